@@ -1,0 +1,70 @@
+#pragma once
+// Not API: how a runtime attaches itself to a drain site.
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tickferry/drain_site.hpp"
+
+namespace tickferry::detail {
+
+/// Work that shares a site's drains with its jobs. Game thread.
+class DrainSource {
+ public:
+  struct Rest {
+    std::size_t left;
+    TimePoint revisit;  // every drain calls the source until this is `never`
+  };
+
+  virtual ~DrainSource() = default;
+  /// Returns how much is waiting.
+  virtual std::size_t begin_drain(TimePoint now) = 0;
+  [[nodiscard]] virtual bool has_work() const = 0;
+  /// Delivers about `count` items, and returns how many.
+  virtual std::size_t deliver(std::size_t count) = 0;
+  virtual Rest end_drain(TimePoint now) = 0;
+};
+
+/// Any thread.
+class SiteDriver {
+ public:
+  virtual ~SiteDriver() = default;
+  /// Asks for a call of expire(). Called under the site's lock.
+  virtual void expire_at(TimePoint when) = 0;
+  /// False on a thread that must leave continuations and the wake callback to expire().
+  [[nodiscard]] virtual bool may_run_host_code() const = 0;
+  virtual void report(std::string_view problem) = 0;
+};
+
+class SiteControl {
+ public:
+  static void attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver);
+  /// Any thread: the source has work.
+  static void notify(DrainSite& site);
+  /// Whether the caller is the game thread, which it becomes if there is none.
+  static bool bind_if_unbound(DrainSite& site);
+};
+
+/// The text of the exception being handled.
+std::string current_exception_text();
+
+/// A heap object that dies with this handle or at its owner's revocation, whichever comes first.
+class OwnedClosure {
+ public:
+  /// Takes over `object`. `owner` may be null. Throws std::logic_error if it is revoked.
+  OwnedClosure(const Owner* owner, void* object, void (*destroy)(void*));
+  OwnedClosure(const OwnedClosure&) = delete;
+  OwnedClosure& operator=(const OwnedClosure&) = delete;
+  ~OwnedClosure();
+
+  /// Calls `visitor(object, argument)` and holds a revocation back meanwhile. False if it was revoked.
+  bool visit(void (*visitor)(void* object, void* argument), void* argument) const;
+
+ private:
+  Origin origin_{};
+  void* object_;
+  void (*destroy_)(void*);
+};
+
+}  // namespace tickferry::detail

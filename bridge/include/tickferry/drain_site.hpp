@@ -1,0 +1,89 @@
+#pragma once
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "tickferry/clock.hpp"
+#include "tickferry/owner.hpp"
+#include "tickferry/site_options.hpp"
+#include "tickferry/site_stats.hpp"
+#include "tickferry/submitter.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class SiteControl;
+
+/// All that an empty drain touches.
+struct Gate {
+  std::atomic<bool> attention{true};  // at first, so that the first drain binds the game thread
+  std::atomic<std::uint64_t> empty_drains{0};
+};
+}  // namespace detail
+
+struct DrainResult {
+  std::size_t peak = 0;       ///< Jobs and batches that were waiting when the drain began.
+  std::size_t drained = 0;    ///< Jobs run, and packets and events delivered.
+  std::size_t left = 0;       ///< Jobs, continuations and batches that wait for the next drain.
+  bool reentered = false;     ///< Called from inside a drain: nothing ran.
+  bool wrong_thread = false;  ///< Called off the game thread with work waiting: nothing ran.
+};
+
+/// A bounded queue of work for one game thread, which empties it when it chooses.
+/// The game thread is whichever drains first, or calls bind(). Other calls are for any thread.
+/// A site starts no thread. It can be `constinit`, and is then usable during static initialization.
+class DrainSite : public Submitter<DrainSite> {
+ public:
+  constexpr DrainSite() noexcept = default;
+  constexpr explicit DrainSite(const SiteOptions& options, const Clock* clock = nullptr) noexcept
+      : options_{options}, clock_{clock} {}
+  DrainSite(const DrainSite&) = delete;
+  DrainSite& operator=(const DrainSite&) = delete;
+  /// Closes the site. Tickets, promises and owners stay usable. Not during a drain.
+  ~DrainSite();
+
+  /// Game thread. Runs what was waiting when it began, oldest first, until `budget` is spent; at least one
+  /// job runs. What a job throws goes to its ticket.
+  DrainResult drain(Duration budget) {
+    if (gate_.attention.load(std::memory_order_relaxed)) return drain_waiting(budget);
+    gate_.empty_drains.store(gate_.empty_drains.load(std::memory_order_relaxed) + 1,
+                             std::memory_order_relaxed);
+    return {};
+  }
+  DrainResult drain() { return drain(options_.budget); }
+
+  /// Makes the calling thread the game thread. Throws std::logic_error if another one is draining.
+  void bind();
+  [[nodiscard]] bool on_game_thread() const noexcept;
+  [[nodiscard]] bool is_draining() const noexcept;
+
+  /// `wake` is called when a drain becomes necessary, on the thread that made it so, outside all locks.
+  /// It should signal the game thread and return. What it throws is ignored.
+  void on_wake(std::function<void()> wake);
+
+  /// Ends the tickets whose deadline has passed, and runs their continuations. Waiting, polling, posting and
+  /// draining do so too, and a Runtime calls it on time. Returns the next deadline, or TimePoint::max().
+  TimePoint expire();
+
+  /// Ends waiting jobs and deferred replies as `closed`, and refuses new jobs. Returns how many never ran.
+  std::size_t close();
+
+  [[nodiscard]] SiteStats stats() const;
+
+ private:
+  friend class Submitter<DrainSite>;
+  friend class Owner;
+  friend class detail::SiteControl;
+
+  [[nodiscard]] detail::SiteCore& core() const;
+  [[nodiscard]] detail::Origin origin() const { return {&core(), nullptr}; }
+  DrainResult drain_waiting(Duration budget);
+
+  mutable detail::Gate gate_;
+  SiteOptions options_;
+  const Clock* clock_ = nullptr;
+  mutable std::atomic<detail::SiteCore*> core_{nullptr};  // made on first use
+};
+
+}  // namespace tickferry

@@ -1,0 +1,37 @@
+#pragma once
+#include "tickferry/submitter.hpp"
+
+namespace tickferry {
+
+class DrainSite;
+namespace detail {
+class OwnedClosure;
+}
+
+/// A plugin's share of a site: what is posted, requested or handled through it can be taken back at once.
+/// Any thread; it may outlive its site. Destroying it revokes it.
+class Owner : public Submitter<Owner> {
+ public:
+  explicit Owner(DrainSite& site);
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner();
+
+  /// Cancels its waiting jobs and the requests to its handlers, refuses new ones as `cancelled`, and waits
+  /// for those that are running. Then destroys its handlers, hooks, continuations, uncollected replies and
+  /// idempotency entries. True means that nothing given through it is left, so its code may be unmapped.
+  ///
+  /// Called from inside the owner's own code, or while that code waits in a revoke() for the caller's, it
+  /// cannot wait and returns false. The rest then happens when that code returns; call again from outside
+  /// before unmapping.
+  [[nodiscard]] bool revoke();
+
+ private:
+  friend class Submitter<Owner>;
+  friend class detail::OwnedClosure;
+  [[nodiscard]] detail::Origin origin() const noexcept { return origin_; }
+
+  detail::Origin origin_;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,70 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace tickferry {
+
+/// How a job ended. Values are stable and may be added to, so give a switch a default.
+enum class Outcome : std::uint8_t {
+  done,            ///< It ran and replied.
+  failed,          ///< It ran and threw or, unless `started`, was malformed. `error` has the text.
+  full,            ///< The queue was at its limit. It never runs.
+  closed,          ///< The site closed first. `started` is true only for a deferred reply.
+  cancelled,       ///< Its ticket was cancelled or its owner revoked. It never runs.
+  timed_out,       ///< The deadline came before it started. It never runs.
+  still_running,   ///< The deadline came after it started. The result can be collected later.
+  would_deadlock,  ///< The game thread waited on its own site. Unless `started`, it never runs.
+  no_handler,      ///< No handler is registered for the message type.
+  dropped,         ///< The handler deferred its reply, then dropped the promise or was revoked.
+};
+
+/// The enumerator's name.
+std::string_view to_string(Outcome outcome) noexcept;
+
+/// What became of a job. A plain value.
+struct Status {
+  Outcome outcome = Outcome::closed;
+  bool started = false;      ///< False means that the job never ran and never will.
+  std::string error{};       ///< For `failed`, the exception's text; for `full`, the limit that was met.
+  std::size_t depth = 0;     ///< For `full`: jobs that were waiting.
+  std::size_t capacity = 0;  ///< For `full`: jobs that may wait.
+
+  explicit operator bool() const noexcept { return outcome == Outcome::done; }
+};
+
+/// A status, with the handler's value when the outcome is `done`. A plain value.
+template <class T>
+class Reply : public Status {
+ public:
+  Reply(Status status, std::optional<T> value) : Status{std::move(status)}, value_{std::move(value)} {}
+
+  /// False for `done` only if the value was collected before, or destroyed with its revoked owner.
+  [[nodiscard]] bool has_value() const noexcept { return value_.has_value(); }
+
+  /// Throws std::logic_error, naming the outcome, unless has_value().
+  [[nodiscard]] T& value() & { return require(), *value_; }
+  [[nodiscard]] const T& value() const& { return require(), *value_; }
+  [[nodiscard]] T value() && { return require(), std::move(*value_); }
+
+ private:
+  void require() const {
+    if (value_) return;
+    if (*this) throw std::logic_error{"the reply's value was already collected, or its owner was revoked"};
+    throw std::logic_error{"the reply has no value: " + std::string{to_string(outcome)} + " " + error};
+  }
+
+  std::optional<T> value_;
+};
+
+template <>
+class Reply<void> : public Status {
+ public:
+  explicit Reply(Status status) : Status{std::move(status)} {}
+};
+
+}  // namespace tickferry

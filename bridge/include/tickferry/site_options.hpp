@@ -1,0 +1,20 @@
+#pragma once
+#include <chrono>
+#include <cstddef>
+
+#include "tickferry/clock.hpp"
+
+namespace tickferry {
+
+/// The limits of a drain site. A plain value; set fields by name, because more may be added.
+struct SiteOptions {
+  std::size_t capacity = 1024;                          ///< Waiting jobs. One more is refused as `full`.
+  std::size_t capacity_bytes = std::size_t{64} << 20U;  ///< Their sizes, with RequestOptions::extra_bytes.
+  Duration budget = std::chrono::milliseconds{2};       ///< What drain() spends when it is given no budget.
+  std::size_t max_keys = 1024;                          ///< Idempotency keys remembered.
+  Duration key_lifetime = std::chrono::minutes{10};     ///< Counted from the first attempt.
+
+  bool operator==(const SiteOptions&) const = default;
+};
+
+}  // namespace tickferry

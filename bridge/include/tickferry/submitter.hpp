@@ -1,0 +1,103 @@
+#pragma once
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "tickferry/ticket.hpp"
+
+namespace tickferry {
+
+/// A message names its reply: `struct Heal { using Reply = int; int player; };`. `void` is allowed.
+template <class M>
+concept Message = std::move_constructible<M> && requires {
+  typename M::Reply;
+};
+
+/// `M::Reply handler(M)`; the parameter may be a const or an rvalue reference.
+template <class H, class M>
+concept DirectHandler = std::invocable<H&, M&&> && std::convertible_to < std::invoke_result_t<H&, M&&>,
+typename M::Reply > ;
+
+/// `void handler(M, Promise<M::Reply>)`, which may answer ticks later.
+template <class H, class M>
+concept DeferringHandler = std::invocable<H&, M&&, Promise<typename M::Reply>> &&
+    std::is_void_v<std::invoke_result_t<H&, M&&, Promise<typename M::Reply>>>;
+
+template <class H, class M>
+concept HandlerFor = DirectHandler<H, M> || DeferringHandler<H, M>;
+
+/// Set fields by name, because more may be added.
+struct RequestOptions {
+  std::size_t extra_bytes = 0;    ///< Heap memory that the job holds, counted against `capacity_bytes`.
+  std::uint64_t fingerprint = 0;  ///< For request_once(): a digest of the message, which a retry must repeat.
+};
+
+/// The calls that DrainSite and Owner share. Any thread. None of them runs a job, or blocks on one.
+/// Use them through those two: this class is not for naming or deriving from.
+template <class Self>
+class Submitter {
+ public:
+  /// Runs `callable` in a later drain, unless it has not started within `timeout`.
+  template <std::invocable Callable>
+  auto post(Callable&& callable, Duration timeout = forever, const RequestOptions& options = {}) {
+    using Value = std::decay_t<std::invoke_result_t<std::decay_t<Callable>&>>;
+    const detail::Origin from = origin();
+    detail::Job* job = detail::make_callable_job<Value>(std::forward<Callable>(callable));
+    return Ticket<Value>{detail::submit(from, job, {.timeout = timeout, .extra_bytes = options.extra_bytes}),
+                         &detail::move_value<detail::Stored<Value>>};
+  }
+
+  /// Gives `message` to its handler in a later drain, unless it has not started within `timeout`.
+  template <Message M>
+  Ticket<typename M::Reply> request(M message, Duration timeout, const RequestOptions& options = {}) {
+    return {send(std::move(message), timeout, {}, options),
+            &detail::move_value<detail::Stored<typename M::Reply>>};
+  }
+
+  /// As request(), but a retry with the same key gets a ticket for the first attempt, with its deadline.
+  /// An attempt that never ran is forgotten, so that its retry can run. Keys are separate for each message
+  /// type and owner. Throws std::invalid_argument for a key that is not 1 to 256 bytes long, or whose first
+  /// attempt had another fingerprint.
+  template <Message M>
+  Ticket<typename M::Reply> request_once(std::string_view key, M message, Duration timeout,
+                                         const RequestOptions& options = {}) {
+    static_assert(std::copy_constructible<detail::Stored<typename M::Reply>>,
+                  "a retry needs a copy of the reply");
+    if (key.empty() || key.size() > 256) throw std::invalid_argument{"an idempotency key has 1 to 256 bytes"};
+    return {send(std::move(message), timeout, key, options),
+            &detail::copy_value<detail::Stored<typename M::Reply>>};
+  }
+
+  /// Registers the handler of `M`, which runs on the game thread. `name` labels its counters, and is the
+  /// type's name by default. Throws std::logic_error if `M` has a handler, or the owner is revoked.
+  template <Message M, HandlerFor<M> Handler>
+  void handle(Handler handler, std::string_view name = {}) {
+    auto call = [shared = std::make_shared<Handler>(std::move(handler))](detail::Job& job) {
+      M& message = detail::object_at<M>(detail::work_of(job));
+      if constexpr (DirectHandler<Handler, M>) {
+        detail::store_result<typename M::Reply>(job, [&] { return (*shared)(std::move(message)); });
+      } else {
+        (*shared)(std::move(message), Promise<typename M::Reply>{detail::JobRef::share(job)});
+      }
+    };
+    detail::add_handler(origin(), typeid(M), std::string{name}, !DirectHandler<Handler, M>, std::move(call));
+  }
+
+ private:
+  detail::Origin origin() { return static_cast<Self&>(*this).origin(); }
+
+  template <class M>
+  detail::JobRef send(M message, Duration timeout, std::string_view key, const RequestOptions& options) {
+    const detail::Origin from = origin();
+    detail::Job* job = detail::make_job<M, typename M::Reply, nullptr>(std::move(message));
+    return detail::submit(from, job, {&typeid(M), timeout, options.extra_bytes, key, options.fingerprint});
+  }
+};
+
+}  // namespace tickferry

@@ -1,0 +1,170 @@
+// One drain that has work, on the game thread.
+#include <algorithm>
+
+#include "job.hpp"
+#include "site_core.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+/// A packet can take less time than reading the clock. So the clock is read after a stride of packets,
+/// which doubles while they prove quick and falls back to one when they do not.
+constexpr std::size_t max_stride = 16;
+constexpr Duration quick_stride = std::chrono::microseconds{10};
+
+class Drain {
+ public:
+  explicit Drain(SiteCore& site) : site_{site}, began_{site.now()}, now_{began_} {}
+
+  DrainResult run(std::unique_lock<std::mutex>& lock, Duration budget) {
+    begin(lock);
+    try {
+      work_until(after(began_, budget));
+    } catch (...) {  // from the source: the next drain must not be taken for a nested one
+      site_.running.store(nullptr, std::memory_order_release);
+      end(lock);
+      throw;
+    }
+    end(lock);
+    return result_;
+  }
+
+ private:
+  void work_until(TimePoint stop) {
+    if (site_.source != nullptr) {
+      result_.peak += site_.source->begin_drain(now_);
+      now_ = site_.now();
+    }
+    do {
+      run_next_job();
+      if (source_has_work()) deliver_packets();
+    } while (now_ < stop && (next_ < site_.batch.size() || source_has_work()));
+  }
+
+  void begin(std::unique_lock<std::mutex>& lock) {
+    site_.draining.store(true, std::memory_order_relaxed);
+    site_.signalled = false;
+    site_.source_notified = false;
+    site_.batch.insert(site_.batch.end(), site_.inbox.begin(), site_.inbox.end());
+    site_.inbox.clear();
+    site_.refresh_departures();
+    result_.peak = site_.depth();
+    const bool expiry_due = site_.next_expiry <= now_;
+    lock.unlock();
+    if (expiry_due) {
+      site_.expire(now_);
+      now_ = site_.now();
+    }
+  }
+
+  [[nodiscard]] bool source_has_work() const { return site_.source != nullptr && site_.source->has_work(); }
+
+  void run_next_job() {
+    while (next_ < site_.batch.size()) {
+      Job& job = *site_.batch[next_++];
+      if (next_ < site_.batch.size()) prefetch_job(*site_.batch[next_]);
+      if (detail::run(job, now_)) {
+        any_deferred_ = any_deferred_ || !job.is(job_state::claimed);
+        result_.drained += 1;
+        return;
+      }
+      now_ = site_.now();  // ending it may have run a continuation
+    }
+  }
+
+  void deliver_packets() {
+    site_.running_since.store(now_, std::memory_order_relaxed);
+    site_.running.store(&site_.packets, std::memory_order_release);
+    result_.drained += site_.source->deliver(stride_);
+    site_.running.store(nullptr, std::memory_order_release);
+    const TimePoint before = std::exchange(now_, site_.now());
+    stride_ = now_ - before < quick_stride ? std::min(stride_ * 2, max_stride) : 1;
+  }
+
+  void end(std::unique_lock<std::mutex>& lock) {
+    const DrainSource::Rest rest =
+        site_.source != nullptr ? site_.source->end_drain(now_) : DrainSource::Rest{0, never};
+    if (result_.drained != 0) {
+      add_alone(site_.drained, result_.drained);
+      add_alone(site_.drain_nanoseconds, static_cast<std::uint64_t>((now_ - began_).count()));
+    }
+
+    retire_jobs(lock);
+    release_all(site_.finished);
+
+    lock_eagerly(lock);
+    site_.refresh_departures();
+    result_.left = site_.depth() + waiting_continuations() + rest.left;
+    site_.source_revisit = rest.revisit;
+    site_.schedule_expiry(rest.revisit);
+    site_.draining.store(false, std::memory_order_relaxed);
+    if (!site_.batch.empty() || !site_.inbox.empty() || rest.left != 0 || site_.source_notified) {
+      site_.signal_and_unlock(lock);
+    } else if (site_.deferred.empty() && rest.revisit == never) {
+      site_.gate->attention.store(false, std::memory_order_relaxed);
+      site_.signalled = false;  // a revisit may have set it meanwhile, and the next job must open the gate
+    }
+  }
+
+  [[nodiscard]] std::size_t waiting_continuations() const {
+    std::size_t count = 0;
+    if (site_.game_continuations.load(std::memory_order_relaxed) != 0) {
+      site_.for_each_job(
+          [&](const Job& job) { count += job.follower && !job.is(job_state::claimed) ? 1U : 0U; });
+    }
+    return count;
+  }
+
+  /// Jobs stay in the batch while it is worked on, so that other threads can still expire or revoke them.
+  void retire_jobs(std::unique_lock<std::mutex>& lock) {
+    if (next_ == 0 && site_.deferred.empty()) return;
+    const auto passed = site_.batch.begin() + static_cast<std::ptrdiff_t>(next_);
+    site_.finished.assign(site_.batch.begin(), passed);
+    lock_eagerly(lock);
+    site_.batch.erase(site_.batch.begin(), passed);
+    if (any_deferred_ || !site_.deferred.empty()) {
+      site_.deferred.insert(site_.deferred.end(), site_.finished.begin(), site_.finished.end());
+      site_.finished.clear();
+      std::erase_if(site_.deferred, [&](Job* job) {
+        if (!job->is(job_state::claimed)) return false;
+        site_.finished.push_back(job);
+        return true;
+      });
+    }
+    lock.unlock();
+  }
+
+  SiteCore& site_;
+  const TimePoint began_;
+  TimePoint now_;
+  std::size_t next_ = 0;
+  std::size_t stride_ = 1;
+  bool any_deferred_ = false;
+  DrainResult result_;
+};
+
+}  // namespace
+
+DrainResult SiteCore::drain(Duration budget) {
+  Drain pass{*this};
+  std::unique_lock lock{mutex, std::defer_lock};
+  lock_eagerly(lock);
+  if (game_thread.load() == std::thread::id{}) game_thread = std::this_thread::get_id();
+  if (!on_game_thread()) {
+    const bool first = wrong_thread_drains++ == 0;
+    refresh_departures();
+    const DrainResult refused{.peak = depth(), .left = depth(), .wrong_thread = true};
+    lock.unlock();
+    if (first) report("drain() was called off the game thread and ran nothing; bind() moves the game thread");
+    return refused;
+  }
+  drain_calls += 1;
+  if (draining.load(std::memory_order_relaxed)) {
+    signalled = false;  // this call may have been the answer to a wake, so the outer drain must wake again
+    refresh_departures();
+    return {.peak = depth(), .left = depth(), .reentered = true};
+  }
+  return pass.run(lock, budget);
+}
+
+}  // namespace tickferry::detail

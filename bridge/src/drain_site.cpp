@@ -1,0 +1,95 @@
+#include "tickferry/drain_site.hpp"
+
+#include <stdexcept>
+
+#include "site_core.hpp"
+
+namespace tickferry {
+
+detail::SiteCore& DrainSite::core() const {
+  detail::SiteCore* core = core_.load(std::memory_order_acquire);
+  if (core != nullptr) return *core;
+  auto made = std::make_unique<detail::SiteCore>(options_, clock_, gate_);
+  return core_.compare_exchange_strong(core, made.get()) ? *made.release() : *core;
+}
+
+DrainSite::~DrainSite() {
+  detail::SiteCore* core = core_.load();
+  if (core == nullptr) return;
+  core->close();
+  {
+    std::vector<detail::Job*> dead;
+    std::unique_lock lock{core->mutex};
+    core->for_each_job([&](detail::Job& job) { dead.push_back(&job); });
+    for (auto* jobs : {&core->inbox, &core->batch, &core->deferred}) jobs->clear();
+    core->keys.forget(nullptr, dead);
+    core->gate = nullptr;
+    const auto driver = std::move(core->driver);
+    const auto wake = std::move(core->wake);
+    // A ticket must not keep closures alive. Those with an owner are left for its revocation.
+    std::vector<std::function<void(detail::Job&)>> closures;
+    for (const auto& handler : core->handlers) {
+      if (handler->owner == nullptr) closures.push_back(std::exchange(handler->call, nullptr));
+    }
+    lock.unlock();
+    detail::release_all(dead);
+  }
+  core->release();
+}
+
+DrainResult DrainSite::drain_waiting(Duration budget) { return core().drain(budget); }
+
+void DrainSite::bind() {
+  detail::SiteCore& site = core();
+  const std::lock_guard lock{site.mutex};
+  if (site.draining.load() && !site.on_game_thread()) {
+    throw std::logic_error{"bind() was called while another thread is draining the site"};
+  }
+  site.game_thread = std::this_thread::get_id();
+}
+
+bool DrainSite::on_game_thread() const noexcept {
+  const detail::SiteCore* core = core_.load(std::memory_order_acquire);
+  return core != nullptr && core->on_game_thread();
+}
+
+bool DrainSite::is_draining() const noexcept {
+  const detail::SiteCore* core = core_.load(std::memory_order_acquire);
+  return core != nullptr && core->draining.load(std::memory_order_relaxed);
+}
+
+void DrainSite::on_wake(std::function<void()> wake) {
+  detail::SiteCore& site = core();
+  auto callback = wake ? std::make_shared<const std::function<void()>>(std::move(wake)) : nullptr;
+  std::unique_lock lock{site.mutex};
+  site.wake.swap(callback);
+  if (std::exchange(site.signalled, false)) site.signal_and_unlock(lock);
+}
+
+TimePoint DrainSite::expire() { return core().expire(core().now()); }
+std::size_t DrainSite::close() { return core().close(); }
+SiteStats DrainSite::stats() const { return core().stats(); }
+
+namespace detail {
+
+void SiteControl::attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver) {
+  site.core().source = &source;
+  site.core().driver = std::move(driver);
+}
+
+void SiteControl::notify(DrainSite& site) {
+  SiteCore& core = site.core();
+  std::unique_lock lock{core.mutex};
+  core.source_notified = true;
+  core.signal_and_unlock(lock);
+}
+
+bool SiteControl::bind_if_unbound(DrainSite& site) {
+  SiteCore& core = site.core();
+  if (core.on_game_thread()) return true;
+  std::thread::id nobody;
+  return core.game_thread.compare_exchange_strong(nobody, std::this_thread::get_id());
+}
+
+}  // namespace detail
+}  // namespace tickferry

@@ -1,0 +1,229 @@
+// A job's life: allocation, the race to end it, running it, and telling those who watch it.
+#include "job.hpp"
+
+#include <exception>
+#include <stdexcept>
+
+#include "owner_state.hpp"
+#include "site_core.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+using namespace job_state;
+
+void depart(Job& job) noexcept {
+  SiteCore& site = *job.site;
+  if (job.follower) {
+    if (job.on_game_thread) site.game_continuations.fetch_sub(1, std::memory_order_relaxed);
+    return;
+  }
+  site.departed_bytes.fetch_add(job.bytes, std::memory_order_relaxed);
+  site.departed.fetch_add(1, std::memory_order_relaxed);
+}
+
+void announce(Job& job) noexcept {
+  Job* newest = nullptr;
+  {
+    const std::lock_guard lock{job.site->mutex};
+    for (Waiter* waiter : job.site->waiters) {
+      if (waiter->job == &job) waiter->changed.notify_one();
+    }
+    newest = std::exchange(job.followers, nullptr);
+  }
+  Job* next = nullptr;
+  while (newest != nullptr) {  // reversed, so that they run in the order they were given
+    Job* const older = std::exchange(newest->next_follower, next);
+    next = std::exchange(newest, older);
+  }
+  while (next != nullptr) dispatch_follower(*std::exchange(next, next->next_follower));
+}
+
+void settle_failed(Job& job, std::string error) noexcept {
+  if (job.follower) job.site->report("a continuation threw: " + error);
+  job.trouble = std::make_unique<Status>(Status{.error = std::move(error)});
+  settle(job, Outcome::failed);
+}
+
+/// Calls a started job's work and destroys it. Returns what it threw.
+std::optional<std::string> call(Job& job) noexcept {
+  std::optional<std::string> error;
+  try {
+    if (job.type->call != nullptr) {
+      job.type->call(job);
+    } else {
+      job.handler->call(job);
+    }
+  } catch (...) {
+    error = current_exception_text();
+  }
+  job.type->destroy_work(work_of(job));
+  return error;
+}
+
+void conclude(Job& job, std::optional<std::string> error) noexcept {
+  if (error) {
+    fail(job, std::move(*error));
+  } else if (!job.handler->defers) {
+    job.state.fetch_or(claimed);
+    settle(job, Outcome::done, true);
+  } else if ((job.state.fetch_or(returned) & orphaned) != 0) {
+    abandon(job, Outcome::dropped);
+  } else if (job.site->closed.load()) {
+    abandon(job, Outcome::closed);
+  }
+}
+
+bool start(Job& job, const JobScope& scope) noexcept {
+  if (scope.revoked()) withdraw(job, Outcome::cancelled);
+  if (!job.try_set(started, 0, started | claimed)) return false;
+  depart(job);
+  return true;
+}
+
+}  // namespace
+
+std::string current_exception_text() {
+  try {
+    throw;
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+Job* allocate_job(const JobType& type) {
+  constexpr std::size_t alignment = alignof(std::max_align_t);
+  const std::size_t value_offset = sizeof(Job) + (type.work_size + alignment - 1) / alignment * alignment;
+  auto* job = new (::operator new(value_offset + type.value_size)) Job;
+  job->type = &type;
+  job->bytes = value_offset + type.value_size;
+  job->value_offset = static_cast<std::uint32_t>(value_offset);
+  return job;
+}
+
+void free_unused_job(Job* job) noexcept {
+  job->~Job();
+  ::operator delete(job);
+}
+
+void* work_of(Job& job) noexcept { return &job + 1; }
+void* value_of(Job& job) noexcept { return reinterpret_cast<std::byte*>(&job) + job.value_offset; }
+
+void destroy_value(Job& job) noexcept {
+  if (job.is(has_value) && (job.state.fetch_and(~has_value) & has_value) != 0) {
+    job.type->destroy_value(value_of(job));
+  }
+}
+
+void release(Job& job) noexcept {
+  const JobScope scope{job};  // before the count drops, so that a revocation cannot miss a dying job
+  if (job.references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  destroy_value(job);
+  if (job.owned) {
+    const std::lock_guard lock{job.site->mutex};
+    job.site->owned_jobs.erase(job);
+    if (job.poster != nullptr) job.poster->release();
+    if (job.handler_owner != nullptr) job.handler_owner->release();
+  }
+  free_unused_job(&job);
+}
+
+void release_all(std::vector<Job*>& jobs) noexcept {
+  for (Job* job : jobs) release(*job);
+  jobs.clear();
+}
+
+void settle(Job& job, Outcome outcome, bool with_value) noexcept {
+  job.outcome = outcome;
+  if (!job.follower && !job.is(overdue)) job.site->count(outcome);
+  if ((job.state.fetch_or(with_value ? settled | has_value : settled) & watched) != 0) announce(job);
+}
+
+bool withdraw(Job& job, Outcome outcome) noexcept {
+  const JobScope scope{job};
+  if (!job.try_set(claimed, 0, started | claimed)) return false;
+  depart(job);
+  if (job.keyed) job.site->keys.note_withdrawal();
+  job.type->destroy_work(work_of(job));
+  settle(job, outcome);
+  return true;
+}
+
+bool abandon(Job& job, Outcome outcome) noexcept {
+  const JobScope scope{job};
+  if (!job.try_set(claimed, returned, claimed)) return false;
+  settle(job, outcome);
+  return true;
+}
+
+void pass_deadline(Job& job) noexcept {
+  if (withdraw(job, Outcome::timed_out) || !job.try_set(overdue, started, claimed | overdue)) return;
+  job.site->count(Outcome::still_running);
+  announce(job);
+}
+
+bool run(Job& job, TimePoint& now) noexcept {
+  const JobScope scope{job};
+  if (job.deadline <= now) withdraw(job, Outcome::timed_out);
+  if (!start(job, scope)) return false;
+
+  SiteCore& site = *job.site;
+  site.running_since.store(now, std::memory_order_relaxed);
+  site.running.store(job.handler, std::memory_order_release);
+  job.handler->wait.record(now - job.submitted);
+  conclude(job, call(job));
+  const TimePoint began = std::exchange(now, site.now());
+  job.handler->run.record(now - began);
+  site.running.store(nullptr, std::memory_order_release);
+  return true;
+}
+
+void dispatch_follower(Job& follower) noexcept {
+  SiteCore& site = *follower.site;
+  if (follower.on_game_thread) {
+    follower.submitted = site.now();
+    std::unique_lock lock{site.mutex};
+    if (!site.closed.load()) {
+      site.inbox.push_back(&follower);
+      site.signal_and_unlock(lock);
+      return;
+    }
+    lock.unlock();
+    withdraw(follower, Outcome::closed);
+  } else if (const JobScope scope{follower}; start(follower, scope)) {
+    conclude(follower, call(follower));
+  }
+  release(follower);
+}
+
+bool fulfil(Job& job, void (*store)(void*, void*), void* source) {
+  const JobScope scope{job};
+  // The revocation may be past destroying values, and this one would outlive its code.
+  if (scope.revoked()) abandon(job, Outcome::dropped);
+  if (!job.try_set(claimed, started, claimed)) return false;
+  try {
+    store(source, value_of(job));
+  } catch (...) {
+    settle_failed(job, current_exception_text());
+    return true;
+  }
+  settle(job, Outcome::done, true);
+  return true;
+}
+
+bool fail(Job& job, std::string error) {
+  const JobScope scope{job};
+  if (!job.try_set(claimed, started, claimed)) return false;
+  settle_failed(job, std::move(error));
+  return true;
+}
+
+// While the handler is still on the stack it may be unwinding, and its exception is the better answer.
+void drop_promise(Job& job) noexcept {
+  job.state.fetch_or(orphaned);
+  abandon(job, Outcome::dropped);
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,119 @@
+#pragma once
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "tickferry/detail/job.hpp"
+
+namespace tickferry::detail {
+
+struct Handler;
+
+/// The bits of Job::state, the one word that decides between run, cancel and timeout.
+namespace job_state {
+inline constexpr std::uint32_t started = 1U << 0U;
+inline constexpr std::uint32_t claimed = 1U << 1U;    // one thread has won the right to end the job
+inline constexpr std::uint32_t settled = 1U << 2U;    // and has published the outcome
+inline constexpr std::uint32_t overdue = 1U << 3U;    // the deadline came between start and claim
+inline constexpr std::uint32_t watched = 1U << 4U;    // a waiter or a continuation must be told
+inline constexpr std::uint32_t has_value = 1U << 5U;  // whoever clears it destroys the value
+inline constexpr std::uint32_t returned = 1U << 6U;   // a deferring handler has returned
+inline constexpr std::uint32_t orphaned = 1U << 7U;   // its promise is gone
+inline constexpr std::uint32_t answered = settled | overdue;
+}  // namespace job_state
+
+/// The head of a job's allocation; its work and value follow. A continuation is a job too: a follower.
+struct alignas(std::max_align_t) Job {
+  std::unique_ptr<Status> trouble;      // for `failed` and `full`
+  OwnerState* poster = nullptr;         // counted reference
+  OwnerState* handler_owner = nullptr;  // counted reference
+  Job* followers = nullptr;             // under the site's lock
+  Job* next_follower = nullptr;
+  Job* previous_owned = nullptr;  // links of OwnedJobs
+  Job* next_owned = nullptr;
+
+  std::atomic<std::uint32_t> state{0};
+  std::atomic<std::uint32_t> references{1};
+  const JobType* type = nullptr;  // may point into a plugin: read it only while the work or value lives
+  SiteCore* site = nullptr;
+  Handler* handler = nullptr;
+  TimePoint submitted{};
+  TimePoint deadline = never;
+  std::size_t bytes = 0;
+  std::uint32_t value_offset = 0;
+  Outcome outcome = Outcome::closed;
+  bool owned : 1 = false;
+  bool keyed : 1 = false;
+  bool follower : 1 = false;
+  bool on_game_thread : 1 = false;
+
+  [[nodiscard]] bool is(std::uint32_t bits) const noexcept {
+    return (state.load(std::memory_order_acquire) & bits) != 0;
+  }
+  [[nodiscard]] bool waiting() const noexcept { return !is(job_state::started | job_state::claimed); }
+
+  /// Sets `bit` if all of `required` are set and none of `forbidden`.
+  bool try_set(std::uint32_t bit, std::uint32_t required, std::uint32_t forbidden) noexcept {
+    std::uint32_t seen = state.load();  // sequentially consistent: close() pairs it with `closed`
+    while ((seen & required) == required && (seen & forbidden) == 0) {
+      if (state.compare_exchange_weak(seen, seen | bit)) return true;
+    }
+    return false;
+  }
+};
+
+/// The jobs that have an owner, oldest first, linked through themselves so that joining allocates nothing.
+/// Under the site's lock. It holds no references: a dying job takes itself out.
+class OwnedJobs {
+ public:
+  [[nodiscard]] Job* first() const noexcept { return first_; }
+
+  void insert(Job& job) noexcept {
+    job.previous_owned = last_;
+    (last_ != nullptr ? last_->next_owned : first_) = &job;
+    last_ = &job;
+  }
+
+  void erase(Job& job) noexcept {
+    (job.previous_owned != nullptr ? job.previous_owned->next_owned : first_) = job.next_owned;
+    (job.next_owned != nullptr ? job.next_owned->previous_owned : last_) = job.previous_owned;
+  }
+
+ private:
+  Job* first_ = nullptr;
+  Job* last_ = nullptr;
+};
+
+/// A job passes between two cores. Asking for its state and its payload at once, and for writing, makes one
+/// round trip of what would be several.
+inline void prefetch_job([[maybe_unused]] const Job& job) noexcept {
+#if defined(__GNUC__) && defined(__x86_64__)
+  constexpr std::size_t small_payload = 24;
+  asm volatile("prefetchw (%0); prefetchw %c2(%1)" : : "r"(&job.state), "r"(&job + 1), "i"(small_payload));
+#endif
+}
+
+inline void retain(Job& job) noexcept { job.references.fetch_add(1, std::memory_order_relaxed); }
+
+// These can run a host's destructors and continuations: never call them under the site's lock.
+
+void release(Job& job) noexcept;
+void release_all(std::vector<Job*>& jobs) noexcept;
+void destroy_value(Job& job) noexcept;
+
+/// Publishes the outcome of a job that the caller has claimed.
+void settle(Job& job, Outcome outcome, bool with_value = false) noexcept;
+/// Ends a job that has not started. False if it has, or has ended.
+bool withdraw(Job& job, Outcome outcome) noexcept;
+/// Ends a job whose handler has returned without replying.
+bool abandon(Job& job, Outcome outcome) noexcept;
+/// The job's deadline has passed: it ends as `timed_out`, or is marked as still running.
+void pass_deadline(Job& job) noexcept;
+/// Runs the job unless it has ended or is late. `now` is the time on entry and on return.
+bool run(Job& job, TimePoint& now) noexcept;
+/// Runs a follower, or queues it for the game thread. Takes over one reference.
+void dispatch_follower(Job& follower) noexcept;
+
+}  // namespace tickferry::detail

@@ -1,0 +1,64 @@
+#include "key_table.hpp"
+
+#include <algorithm>
+
+namespace tickferry::detail {
+namespace {
+
+bool never_ran(const Job& job) { return job.is(job_state::claimed) && !job.is(job_state::started); }
+
+}  // namespace
+
+const KeyTable::Entry* KeyTable::find(const Key& key, TimePoint now, std::vector<Job*>& dead) {
+  forget_old(now, dead);
+  const auto found = index_.find(key);
+  if (found == index_.end()) return nullptr;
+  if (never_ran(*found->second->job)) {
+    erase(found->second, dead);
+    return nullptr;
+  }
+  return &*found->second;
+}
+
+bool KeyTable::make_room(std::vector<Job*>& dead) {
+  if (entries_.size() >= max_keys_ && withdrawals_.exchange(false)) {
+    for (auto position = entries_.begin(); position != entries_.end();) {
+      position = never_ran(*position->job) ? erase(position, dead) : std::next(position);
+    }
+  }
+  if (entries_.size() < max_keys_) return true;
+  const auto finished = std::find_if(entries_.begin(), entries_.end(),
+                                     [](const Entry& entry) { return entry.job->is(job_state::claimed); });
+  if (finished == entries_.end()) return false;
+  erase(finished, dead);
+  return true;
+}
+
+void KeyTable::insert(Key key, Job& job, std::uint64_t fingerprint) {
+  retain(job);
+  entries_.push_back({key, &job, fingerprint});
+  index_.emplace(std::move(key), std::prev(entries_.end()));
+}
+
+void KeyTable::forget_old(TimePoint now, std::vector<Job*>& dead) {
+  auto position = entries_.begin();
+  while (position != entries_.end() && after(position->job->submitted, lifetime_) <= now) {
+    position = position->job->is(job_state::claimed) ? erase(position, dead) : std::next(position);
+  }
+}
+
+void KeyTable::forget(const OwnerState* owner, std::vector<Job*>& dead) {
+  for (auto position = entries_.begin(); position != entries_.end();) {
+    const Job& job = *position->job;
+    const bool involved = owner == nullptr || job.poster == owner || job.handler_owner == owner;
+    position = involved ? erase(position, dead) : std::next(position);
+  }
+}
+
+KeyTable::Position KeyTable::erase(Position position, std::vector<Job*>& dead) {
+  dead.push_back(position->job);
+  index_.erase(position->key);
+  return entries_.erase(position);
+}
+
+}  // namespace tickferry::detail

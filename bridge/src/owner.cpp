@@ -1,0 +1,183 @@
+#include "tickferry/owner.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "owner_state.hpp"
+#include "owner_wait.hpp"
+#include "site_core.hpp"
+
+namespace tickferry {
+
+Owner::Owner(DrainSite& site) : origin_{&site.core(), new detail::OwnerState{site.core()}} {
+  origin_.site->retain();
+}
+
+Owner::~Owner() {
+  origin_.owner->revoke();
+  origin_.owner->release();
+  origin_.site->release();
+}
+
+bool Owner::revoke() { return origin_.owner->revoke(); }
+
+namespace detail {
+namespace {
+
+void move_handlers(const OwnerState* owner, std::vector<std::unique_ptr<Handler>>& from,
+                   std::vector<std::unique_ptr<Handler>>& to) {
+  for (auto& handler : from) {
+    if (handler->owner == owner) to.push_back(std::move(handler));
+  }
+  std::erase(from, nullptr);
+}
+
+}  // namespace
+
+void OwnerScope::enter() {
+  owner_->retain();
+  on_game_thread_ = owner_->site_.on_game_thread();
+  if (on_game_thread_) {
+    owner_->game_scopes_.fetch_add(1);
+  } else {
+    const std::lock_guard lock{owner_->mutex_};
+    owner_->other_scopes_.push_back(std::this_thread::get_id());
+  }
+}
+
+void OwnerScope::leave() {
+  OwnerState& owner = *owner_;
+  if (on_game_thread_) owner.game_scopes_.fetch_sub(1);
+  if (!on_game_thread_ || owner.revoked()) {
+    const std::lock_guard lock{owner.mutex_};
+    auto& scopes = owner.other_scopes_;
+    if (!on_game_thread_) scopes.erase(std::find(scopes.begin(), scopes.end(), std::this_thread::get_id()));
+    owner.unused_.notify_all();
+  }
+  const std::thread::id self = std::this_thread::get_id();
+  if (owner.unfinished_on_.load() == self && !owner.has_inside(self)) {
+    owner.unfinished_on_ = std::thread::id{};
+    owner.revoke();
+  }
+  owner.release();
+}
+
+bool OwnerState::has_inside(std::thread::id thread) {
+  if (site_.game_thread.load() == thread && game_scopes_.load() != 0) return true;
+  const std::lock_guard lock{mutex_};
+  return std::count(other_scopes_.begin(), other_scopes_.end(), thread) != 0;
+}
+
+bool OwnerState::wait_until_unused() {
+  const OwnerWait wait{*this};
+  if (wait.blocker() != std::thread::id{}) {
+    unfinished_on_ = wait.blocker();
+    return false;
+  }
+  std::unique_lock lock{mutex_};
+  unused_.wait(lock, [&] { return game_scopes_.load() == 0 && other_scopes_.empty(); });
+  return true;
+}
+
+bool OwnerState::revoke() {
+  cancel_jobs();
+  if (!wait_until_unused()) return false;
+  destroy_remains();
+  return wait_until_unused();  // for a thread that won the race to destroy one of them
+}
+
+std::vector<Job*> OwnerState::retain_jobs() {
+  std::vector<Job*> jobs;
+  const std::lock_guard lock{site_.mutex};
+  for (Job* job = site_.owned_jobs.first(); job != nullptr; job = job->next_owned) {
+    if (job->poster != this && job->handler_owner != this) continue;
+    std::uint32_t references = job->references.load();
+    while (references != 0 && !job->references.compare_exchange_weak(references, references + 1)) {
+    }
+    if (references != 0) jobs.push_back(job);
+  }
+  return jobs;
+}
+
+void OwnerState::cancel_jobs() {
+  {
+    const std::lock_guard lock{site_.mutex};
+    revoked_ = true;
+    move_handlers(this, site_.handlers, site_.revoked_handlers);
+  }
+  std::vector<Job*> jobs = retain_jobs();
+  for (Job* job : jobs) withdraw(*job, Outcome::cancelled);
+  release_all(jobs);
+}
+
+void OwnerState::destroy_remains() {
+  const OwnerScope scope{this};
+  std::vector<Job*> jobs = retain_jobs();
+  for (Job* job : jobs) {
+    const JobScope both_owners{*job};  // the value's destructor may be the other one's code
+    if (!withdraw(*job, Outcome::cancelled)) abandon(*job, Outcome::dropped);
+    destroy_value(*job);
+  }
+
+  std::vector<std::unique_ptr<Handler>> handlers;
+  std::vector<Closure> closures;
+  {
+    const std::scoped_lock lock{site_.observer_mutex, site_.mutex, mutex_};
+    site_.keys.forget(this, jobs);
+    move_handlers(this, site_.revoked_handlers, handlers);
+    closures.swap(closures_);
+  }
+  release_all(jobs);
+  for (const auto& [object, destroy] : closures) destroy(object);
+}
+
+bool OwnerState::adopt(void* object, void (*destroy)(void*)) {
+  const std::lock_guard lock{mutex_};
+  if (revoked()) return false;
+  closures_.emplace_back(object, destroy);
+  return true;
+}
+
+void OwnerState::discard(void* object) {
+  const OwnerScope scope{this};
+  std::unique_lock lock{mutex_};
+  const auto found = std::find_if(closures_.begin(), closures_.end(),
+                                  [&](const Closure& closure) { return closure.first == object; });
+  if (found == closures_.end()) return;
+  const auto destroy = found->second;
+  closures_.erase(found);
+  lock.unlock();
+  destroy(object);
+}
+
+OwnedClosure::OwnedClosure(const Owner* owner, void* object, void (*destroy)(void*))
+    : object_{object}, destroy_{destroy} {
+  if (owner == nullptr) return;
+  origin_ = owner->origin();
+  if (!origin_.owner->adopt(object, destroy)) {
+    destroy(object);
+    throw std::logic_error{"a revoked owner cannot add a hook"};
+  }
+  origin_.owner->retain();
+  origin_.site->retain();
+}
+
+OwnedClosure::~OwnedClosure() {
+  if (origin_.owner == nullptr) {
+    destroy_(object_);
+    return;
+  }
+  origin_.owner->discard(object_);
+  origin_.owner->release();
+  origin_.site->release();
+}
+
+bool OwnedClosure::visit(void (*visitor)(void*, void*), void* argument) const {
+  const OwnerScope scope{origin_.owner};
+  if (scope.revoked()) return false;
+  visitor(object_, argument);
+  return true;
+}
+
+}  // namespace detail
+}  // namespace tickferry

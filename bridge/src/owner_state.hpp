@@ -1,0 +1,91 @@
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "job.hpp"
+
+namespace tickferry::detail {
+
+/// Knows which threads are inside an owner's code, so that revoking can wait for them. Any thread.
+class OwnerState {
+ public:
+  explicit OwnerState(SiteCore& site) : site_{site} {}
+
+  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  void release() noexcept {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  [[nodiscard]] bool revoked() const noexcept { return revoked_.load(); }
+  bool revoke();
+  /// Whether that thread is inside the owner's code.
+  [[nodiscard]] bool has_inside(std::thread::id thread);
+
+  /// False, and nothing is kept, if the owner is revoked.
+  bool adopt(void* object, void (*destroy)(void*));
+  /// Destroys an adopted object, unless revoking has.
+  void discard(void* object);
+
+ private:
+  friend class OwnerScope;
+  using Closure = std::pair<void*, void (*)(void*)>;
+
+  [[nodiscard]] bool wait_until_unused();
+  std::vector<Job*> retain_jobs();
+  void cancel_jobs();
+  void destroy_remains();
+
+  SiteCore& site_;
+  std::atomic<std::size_t> references_{1};
+  std::atomic<bool> revoked_{false};
+  std::atomic<std::thread::id> unfinished_on_{};  // could not be waited for, so it finishes on its way out
+  std::atomic<std::size_t> game_scopes_{0};       // apart from the rest, so that a hook takes no lock
+
+  std::mutex mutex_;
+  std::condition_variable unused_;
+  std::vector<std::thread::id> other_scopes_;
+  std::vector<Closure> closures_;
+};
+
+/// Marks the calling thread as inside an owner's code: its closures, destructors or move constructors.
+/// Enter first and check revoked() afterwards. Not under the site's lock.
+class OwnerScope {
+ public:
+  explicit OwnerScope(OwnerState* owner) : owner_{owner} {
+    if (owner_ != nullptr) enter();
+  }
+  OwnerScope(const OwnerScope&) = delete;
+  OwnerScope& operator=(const OwnerScope&) = delete;
+  ~OwnerScope() {
+    if (owner_ != nullptr) leave();
+  }
+
+  [[nodiscard]] bool revoked() const noexcept { return owner_ != nullptr && owner_->revoked(); }
+
+ private:
+  void enter();
+  void leave();
+
+  OwnerState* owner_;
+  bool on_game_thread_ = false;
+};
+
+/// The scopes of both of a job's owners.
+class JobScope {
+ public:
+  explicit JobScope(const Job& job)
+      : poster_{job.owned ? job.poster : nullptr}, handler_{job.owned ? job.handler_owner : nullptr} {}
+
+  [[nodiscard]] bool revoked() const noexcept { return poster_.revoked() || handler_.revoked(); }
+
+ private:
+  OwnerScope poster_;
+  OwnerScope handler_;
+};
+
+}  // namespace tickferry::detail

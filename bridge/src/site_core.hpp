@@ -1,0 +1,144 @@
+#pragma once
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "histogram.hpp"
+#include "job.hpp"
+#include "key_table.hpp"
+#include "tickferry/detail/site_control.hpp"
+
+namespace tickferry::detail {
+
+inline constexpr std::size_t cache_line = 64;
+inline constexpr std::size_t outcome_count = static_cast<std::size_t>(Outcome::dropped) + 1;
+
+/// The site's lock is held for tens of nanoseconds, and sleeping on it costs both threads microseconds.
+inline void lock_eagerly(std::unique_lock<std::mutex>& lock) {
+  constexpr int attempts = 32;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (lock.try_lock()) return;
+#if defined(__x86_64__)
+    for (int pause = 0; pause < 4; ++pause) __builtin_ia32_pause();
+#endif
+  }
+  lock.lock();
+}
+
+struct Handler {
+  std::string name;
+  const std::type_info* message = nullptr;
+  OwnerState* owner = nullptr;
+  bool defers = false;
+  std::function<void(Job&)> call{};
+  alignas(cache_line) Histogram wait{};
+  Histogram run{};
+};
+
+struct Waiter {
+  const Job* job;
+  std::condition_variable changed{};
+};
+
+/// A site's state, which tickets and owners keep alive after the site. Counted by hand: a shared_ptr's
+/// control block would have its vtable in whichever plugin happened to use the site first.
+/// Fields are grouped by who writes them, so that producers and the game thread share few cache lines.
+struct SiteCore {
+  SiteCore(const SiteOptions& site_options, const Clock* site_clock, Gate& site_gate)
+      : options{site_options}, clock{site_clock}, gate{&site_gate}, keys{site_options} {}
+
+  void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
+  void release() noexcept {
+    if (references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  [[nodiscard]] TimePoint now() const noexcept { return read_clock(clock); }
+  [[nodiscard]] bool on_game_thread() const noexcept {
+    return game_thread.load(std::memory_order_relaxed) == std::this_thread::get_id();
+  }
+  void count(Outcome outcome) noexcept {
+    outcomes[static_cast<std::size_t>(outcome)].fetch_add(1, std::memory_order_relaxed);
+  }
+
+  DrainResult drain(Duration budget);
+  TimePoint expire(TimePoint now);
+  std::size_t close();
+  SiteStats stats();
+  void report(std::string_view problem) noexcept;
+
+  // With the lock held:
+  /// Opens the gate, unlocks, and wakes the host unless that was done since the last drain began.
+  void signal_and_unlock(std::unique_lock<std::mutex>& lock) noexcept;
+  void schedule_expiry(TimePoint when);
+  void refresh_departures() noexcept;
+  [[nodiscard]] std::size_t depth() const noexcept { return admitted - departed_seen; }
+  [[nodiscard]] std::size_t depth_bytes() const noexcept { return admitted_bytes - departed_bytes_seen; }
+  template <class Visitor>
+  void for_each_job(Visitor visit) {
+    for (const auto* jobs : {&deferred, &batch, &inbox}) {
+      for (Job* job : *jobs) visit(*job);
+    }
+  }
+
+  // Seldom written.
+  const SiteOptions options;
+  const Clock* const clock;
+  std::atomic<std::thread::id> game_thread{};
+  std::atomic<bool> closed{false};
+  DrainSource* source = nullptr;
+  std::mutex observer_mutex;  // keeps handlers alive while their counters are read; taken before `mutex`
+
+  alignas(cache_line) std::atomic<std::size_t> references{1};
+
+  // Under the lock.
+  alignas(cache_line) std::mutex mutex;
+  std::vector<Job*> inbox;
+  std::uint64_t submitted = 0;
+  std::size_t admitted = 0;
+  std::size_t admitted_bytes = 0;
+  std::size_t departed_seen = 0;  // stale copies, so depth() errs on the high side until refreshed
+  std::size_t departed_bytes_seen = 0;
+  std::size_t peak_depth = 0;
+  TimePoint next_expiry = never;  // no deadline is earlier
+  bool signalled = false;
+  bool wake_owed = false;
+  bool source_notified = false;
+  TimePoint source_revisit = never;
+  Gate* gate;  // null once the DrainSite is gone
+  std::vector<std::unique_ptr<Handler>> handlers;
+  std::vector<std::unique_ptr<Handler>> revoked_handlers;  // until their running jobs return
+  std::shared_ptr<SiteDriver> driver;
+  std::shared_ptr<const std::function<void()>> wake;
+  std::vector<Waiter*> waiters;
+  OwnedJobs owned_jobs;
+  KeyTable keys;
+  std::uint64_t replayed = 0;
+  std::uint64_t wrong_thread_drains = 0;
+
+  // Changed under the lock by the game thread alone, which may therefore read it without.
+  alignas(cache_line) std::vector<Job*> batch;
+  std::vector<Job*> deferred;  // under the lock
+  std::uint64_t drain_calls = 0;
+
+  // Written mostly by the game thread.
+  alignas(cache_line) std::atomic<std::size_t> departed{0};
+  std::atomic<std::size_t> departed_bytes{0};
+  alignas(cache_line) std::array<std::atomic<std::uint64_t>, outcome_count> outcomes{};
+  std::atomic<std::size_t> game_continuations{0};
+  std::atomic<bool> draining{false};
+  std::atomic<const Handler*> running{nullptr};
+  std::atomic<TimePoint> running_since{};
+  std::atomic<std::uint64_t> drained{0};
+  std::atomic<std::uint64_t> drain_nanoseconds{0};
+  std::vector<Job*> finished;
+  Handler posts{.name = "post"};
+  Handler packets{.name = "packets"};
+};
+
+}  // namespace tickferry::detail
