@@ -1,0 +1,62 @@
+#pragma once
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "tickferry/codec_options.hpp"
+#include "tickferry/peer.hpp"
+#include "tickferry/transport.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class ChainControl;
+struct Workspace;
+}  // namespace detail
+
+/// Set fields by name, because more may be added.
+struct ChainOptions {
+  Format format = Format::bedrock;
+  Side side = Side::server;
+  std::size_t max_batch = std::size_t{16} << 20U;  ///< Inbound, decompressed.
+  std::size_t max_packets = 8192;                  ///< In one inbound batch.
+  std::vector<HostPeer> peers{};                   ///< At one position, the first is furthest from the wire.
+};
+
+/// One connection's codec: batching, compression, cipher and the host's peers, over a transport.
+/// A Runtime runs one for each connection; use it directly in tools that need no threads.
+/// One thread at a time. Broken input throws Fault, after which the chain is of no further use.
+class Chain {
+ public:
+  /// `transport` must outlive the chain, and take every frame that it is offered.
+  explicit Chain(Transport& transport, ChainOptions options = {});
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+  ~Chain();
+
+  /// Adds a packet to the open batch. Throws std::invalid_argument if it is empty.
+  void send(ByteView packet, SendOptions options = {});
+  /// Sends the open batch, if there is one, as one frame.
+  void flush();
+
+  /// The next packet from the transport's receive(), valid until the next call.
+  std::optional<ByteView> receive();
+  /// Whether the packet last received was the last of its batch.
+  [[nodiscard]] bool at_batch_end() const noexcept;
+
+  /// A switch follows the packets sent before it, and applies to the next frame received.
+  /// Throws std::invalid_argument for an algorithm that the format lacks, and std::logic_error for a
+  /// second key in one direction.
+  void enable_compression(const CompressionOptions& options, Direction direction = Direction::both);
+  void enable_encryption(Cipher cipher, const Key& key, Direction direction = Direction::both);
+
+ private:
+  friend class detail::ChainControl;
+  struct Stages;
+  Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace);
+
+  std::unique_ptr<Stages> stages_;
+};
+
+}  // namespace tickferry

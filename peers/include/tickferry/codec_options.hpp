@@ -1,0 +1,66 @@
+#pragma once
+// Plain values. Enums may gain values, so give a switch a default; set struct fields by name.
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace tickferry {
+
+enum class Format : std::uint8_t {
+  bedrock,
+  native,
+  custom,  ///< Batching only: the host's own peers are the whole codec.
+};
+
+enum class Compression : std::uint8_t {
+  off,      ///< No compression stage, and no id byte.
+  none,     ///< Sends plain under an id byte, and decodes every algorithm of the format.
+  deflate,  ///< Bedrock.
+  snappy,   ///< Bedrock.
+  lz4,      ///< Native.
+};
+
+enum class Cipher : std::uint8_t { none, bedrock_ctr, bedrock_cfb8, aes_gcm };
+
+/// Which end of a connection this is. The native cipher derives each direction's key from it.
+enum class Side : std::uint8_t { server, client };
+
+enum class Direction : std::uint8_t { both, outbound, inbound };
+
+using Key = std::array<std::uint8_t, 32>;
+
+struct CompressionOptions {
+  Compression algorithm = Compression::deflate;
+  std::size_t threshold = 256;  ///< A smaller batch is sent plain. 0: never compress.
+  int level = 1;                ///< For deflate: 1 to 12.
+  bool id_byte = true;          ///< False for Bedrock before protocol 649, which compresses every frame.
+  bool plain_if_larger = true;  ///< A batch that compression made larger is sent plain.
+
+  bool operator==(const CompressionOptions&) const = default;
+};
+
+/// What enable_compression() and enable_encryption() switch on when they are not told.
+struct CodecOptions {
+  Format format = Format::bedrock;
+  std::optional<Compression> compression{};  ///< Unset: deflate for bedrock, lz4 for native, off for custom.
+  std::size_t threshold = 256;
+  int level = 1;
+  bool id_byte = true;
+  std::optional<Cipher> cipher{};  ///< Unset: bedrock_ctr for bedrock, aes_gcm for native, none for custom.
+
+  [[nodiscard]] CompressionOptions compression_options() const noexcept;
+  [[nodiscard]] Cipher effective_cipher() const noexcept;
+  bool operator==(const CodecOptions&) const = default;
+};
+
+/// The spellings of the configuration file and the command line, such as "bedrock-ctr".
+std::string_view to_string(Format format) noexcept;
+std::string_view to_string(Compression compression) noexcept;
+std::string_view to_string(Cipher cipher) noexcept;
+
+bool supports(Format format, Compression compression) noexcept;
+bool supports(Format format, Cipher cipher) noexcept;
+
+}  // namespace tickferry

@@ -1,0 +1,90 @@
+#pragma once
+// Not API: a batch is packets, each behind its length as a varint.
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+#include "tickferry/bytes.hpp"
+
+namespace tickferry::detail {
+
+inline constexpr std::size_t max_varint_size = 5;
+
+constexpr std::size_t varint_size(std::size_t value) noexcept {
+  std::size_t size = 1;
+  for (; value >= 0x80; value >>= 7U) ++size;
+  return size;
+}
+
+inline std::uint8_t* write_varint(std::uint8_t* out, std::size_t value) noexcept {
+  for (; value >= 0x80; value >>= 7U) *out++ = static_cast<std::uint8_t>(value | 0x80U);
+  *out++ = static_cast<std::uint8_t>(value);
+  return out;
+}
+
+/// Takes a varint off the front of `bytes`. Nothing if it is cut off or exceeds 32 bits.
+inline std::optional<std::uint32_t> read_varint(ByteView& bytes) noexcept {
+  std::uint64_t value = 0;
+  for (std::size_t index = 0; index < max_varint_size && index < bytes.size(); ++index) {
+    value |= std::uint64_t{bytes[index] & 0x7fU} << (7 * index);
+    if (bytes[index] >= 0x80) continue;
+    if (value > UINT32_MAX) break;
+    bytes = bytes.subspan(index + 1);
+    return static_cast<std::uint32_t>(value);
+  }
+  return std::nullopt;
+}
+
+constexpr std::size_t framed_size(ByteView packet) noexcept {
+  return varint_size(packet.size()) + packet.size();
+}
+
+/// Copies `Block` to twice `Block` bytes, as two moves that may overlap.
+template <std::size_t Block>
+void copy_both_ends(std::uint8_t* out, const std::uint8_t* in, std::size_t size) noexcept {
+  std::memcpy(out, in, Block);
+  std::memcpy(out + size - Block, in + size - Block, Block);
+}
+
+constexpr bool is_short(ByteView packet) noexcept { return packet.size() >= 8 && packet.size() <= 64; }
+
+/// Most game packets are so short that calling memcpy would cost more than the copy.
+inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
+  const std::size_t size = packet.size();
+  if (!is_short(packet)) [[unlikely]] {
+    out = write_varint(out, size);
+    std::memcpy(out, packet.data(), size);
+    return out + size;
+  }
+  *out++ = static_cast<std::uint8_t>(size);
+  if (size <= 16) {
+    copy_both_ends<8>(out, packet.data(), size);
+  } else if (size <= 32) {
+    copy_both_ends<16>(out, packet.data(), size);
+  } else {
+    copy_both_ends<32>(out, packet.data(), size);
+  }
+  return out + size;
+}
+
+/// Takes the first packet off a batch that was checked and is not empty.
+inline ByteView take_packet(ByteView& batch) noexcept {
+  const std::uint8_t* cursor = batch.data();
+  std::size_t size = *cursor & 0x7fU;
+  for (unsigned shift = 7; *cursor++ >= 0x80; shift += 7) size |= std::size_t{*cursor & 0x7fU} << shift;
+  batch = {cursor + size, batch.data() + batch.size()};
+  return {cursor, size};
+}
+
+constexpr bool worth_compressing(std::size_t batch_bytes, std::size_t incompressible_bytes) noexcept {
+  return (batch_bytes - incompressible_bytes) * 5 > batch_bytes;
+}
+
+/// A received batch whose lengths were all checked.
+struct CheckedBatch {
+  ByteView bytes;
+  std::size_t packets = 0;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,45 @@
+#pragma once
+// Not API: a runtime builds batches on one thread and runs the chain on another, so it drives it by batches.
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tickferry/chain.hpp"
+#include "tickferry/detail/batch.hpp"
+#include "tickferry/detail/prefetch.hpp"
+#include "tickferry/detail/workspace.hpp"
+
+namespace tickferry::detail {
+
+/// A limit with the setting to name when it is met.
+struct NamedLimit {
+  std::size_t value;
+  std::string_view setting;  // a literal
+
+  /// Such as "limits.max_batch = 16777216".
+  [[nodiscard]] std::string text() const { return std::string{setting} + " = " + std::to_string(value); }
+};
+
+class ChainControl {
+ public:
+  static std::unique_ptr<Chain> make(Transport& transport, ChainOptions options, Workspace& workspace);
+  static void move_to(Chain& chain, Workspace& workspace) noexcept;
+  static void set_max_batch(Chain& chain, NamedLimit limit) noexcept;
+
+  static void send_batch(Chain& chain, ByteView batch, SendOptions options);
+  static void add_send_footprint(const Chain& chain, Footprint& footprint) noexcept;
+  /// `frame` must stay valid until receive_batch() returns nothing.
+  static void feed(Chain& chain, ByteView frame) noexcept;
+  /// Valid until the workspace is next used.
+  static std::optional<CheckedBatch> receive_batch(Chain& chain);
+};
+
+/// Throw std::invalid_argument for what the format lacks.
+void check_supported(Format format, const CompressionOptions& options);
+void check_supported(Format format, Cipher cipher);
+
+void wipe(Key& key) noexcept;
+
+}  // namespace tickferry::detail

@@ -1,0 +1,98 @@
+#pragma once
+// The peers of every chain, from the top down.
+#include <memory>
+#include <optional>
+
+#include "ciphers.hpp"
+#include "tickferry/detail/chain_control.hpp"
+
+namespace tickferry::detail {
+
+/// What one chain's peers share.
+struct ChainContext {
+  Format format;
+  Side side;
+  NamedLimit max_batch;
+  NamedLimit max_packets;
+  Workspace* workspace;
+};
+
+/// Joins packets into batches, and splits batches into packets.
+class BatchingPeer final : public Peer {
+ public:
+  explicit BatchingPeer(const ChainContext& context) : context_{context} {}
+
+  void send(ByteView packet, SendOptions options) override;
+  void flush() override;
+  std::optional<ByteView> receive() override;
+
+  void send_batch(ByteView batch, SendOptions options);
+  /// Checks the whole batch first, so that no packet of a broken one is delivered.
+  std::optional<CheckedBatch> receive_batch();
+  [[nodiscard]] bool at_batch_end() const noexcept { return unread_.empty(); }
+
+ private:
+  const ChainContext& context_;
+  Buffer open_;
+  std::size_t incompressible_ = 0;
+  Reliability reliability_ = Reliability::reliable_ordered;
+  ByteView unread_;
+};
+
+class CompressionPeer final : public Peer {
+ public:
+  explicit CompressionPeer(const ChainContext& context) : context_{context} {}
+
+  void enable(const CompressionOptions& options, Direction direction);
+  void send(ByteView batch, SendOptions options) override;
+  std::optional<ByteView> receive() override;
+
+ private:
+  [[nodiscard]] bool compresses(ByteView batch, SendOptions options) const noexcept;
+  void compress(ByteView batch, Buffer& payload) const;
+  ByteView compress_once(SharedBatch& shared) const;
+  [[nodiscard]] ByteView payload_of(ByteView batch, SendOptions options) const;
+  [[nodiscard]] Compression take_algorithm(ByteView& payload) const;
+
+  const ChainContext& context_;
+  CompressionOptions outbound_{.algorithm = Compression::off};
+  CompressionOptions inbound_{.algorithm = Compression::off};
+};
+
+/// Also owns the frame's header byte, which stays clear.
+class CipherPeer final : public Peer {
+ public:
+  explicit CipherPeer(const ChainContext& context) : context_{context} {}
+
+  void enable(Cipher cipher, const Key& key, Direction direction);
+  [[nodiscard]] const CipherStream* encryptor() const noexcept { return encryptor_.get(); }
+  void send(ByteView payload, SendOptions options) override;
+  std::optional<ByteView> receive() override;
+
+ private:
+  [[nodiscard]] std::uint8_t header() const noexcept {
+    return context_.format == Format::bedrock ? bedrock_header : native_header;
+  }
+
+  const ChainContext& context_;
+  std::unique_ptr<CipherStream> encryptor_;
+  std::unique_ptr<CipherStream> decryptor_;
+};
+
+/// Stands on the transport. It holds a frame that was read on another thread, so that the peers above can
+/// pull from it without touching the transport's read buffer.
+class BufferingPeer final : public Peer {
+ public:
+  explicit BufferingPeer(Transport& transport) : transport_{transport} {}
+
+  void hold(ByteView frame) noexcept { held_ = frame; }
+  void send(ByteView frame, SendOptions options) override;
+  void flush() override { transport_.flush(); }
+  std::optional<ByteView> receive() override;
+
+ private:
+  Transport& transport_;
+  std::optional<ByteView> held_;
+};
+
+}  // namespace tickferry::detail

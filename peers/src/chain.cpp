@@ -1,0 +1,111 @@
+#include "tickferry/chain.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include "built_in_peers.hpp"
+
+namespace tickferry {
+
+struct Chain::Stages {
+  Stages(Transport& transport, ChainOptions options, detail::Workspace* workspace)
+      : own_workspace{workspace == nullptr ? std::make_unique<detail::Workspace>() : nullptr},
+        context{options.format,
+                options.side,
+                {options.max_batch, "limits.max_batch"},
+                {options.max_packets, "limits.max_packets"},
+                workspace == nullptr ? own_workspace.get() : workspace},
+        buffering{transport},
+        host_peers{std::move(options.peers)} {}
+
+  std::unique_ptr<detail::Workspace> own_workspace;
+  detail::ChainContext context;
+  detail::BatchingPeer batching{context};
+  detail::CompressionPeer compression{context};
+  detail::CipherPeer cipher{context};
+  detail::BufferingPeer buffering;
+  std::vector<HostPeer> host_peers;
+};
+
+Chain::Chain(Transport& transport, ChainOptions options) : Chain{transport, std::move(options), nullptr} {}
+
+Chain::Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace)
+    : stages_{std::make_unique<Stages>(transport, std::move(options), workspace)} {
+  Peer* last = &stages_->batching;
+  const auto link = [&](Peer& peer) { last = last->next_ = &peer; };
+  const auto link_host_peers = [&](Position position) {
+    for (const HostPeer& host : stages_->host_peers) {
+      if (!host.peer) throw std::invalid_argument{"a host peer is null"};
+      if (host.position == position) link(*host.peer);
+    }
+  };
+  const bool built_in = stages_->context.format != Format::custom;
+  link_host_peers(Position::above_compression);
+  if (built_in) link(stages_->compression);
+  link_host_peers(Position::below_compression);
+  if (built_in) link(stages_->cipher);
+  link_host_peers(Position::below_cipher);
+  link(stages_->buffering);
+}
+
+Chain::~Chain() = default;
+
+void Chain::send(ByteView packet, SendOptions options) { stages_->batching.send(packet, options); }
+void Chain::flush() { stages_->batching.flush(); }
+std::optional<ByteView> Chain::receive() { return stages_->batching.receive(); }
+bool Chain::at_batch_end() const noexcept { return stages_->batching.at_batch_end(); }
+
+void Chain::enable_compression(const CompressionOptions& options, Direction direction) {
+  detail::check_supported(stages_->context.format, options);
+  if (direction != Direction::inbound) flush();
+  stages_->compression.enable(options, direction);
+}
+
+void Chain::enable_encryption(Cipher cipher, const Key& key, Direction direction) {
+  detail::check_supported(stages_->context.format, cipher);
+  if (direction != Direction::inbound) flush();
+  stages_->cipher.enable(cipher, key, direction);
+}
+
+namespace detail {
+
+void BufferingPeer::send(ByteView frame, SendOptions options) {
+  if (!transport_.send(frame, options.reliability)) {
+    throw Fault{Cause::transport_error, "the transport refused a frame, and a bare chain has no queue"};
+  }
+}
+
+std::optional<ByteView> BufferingPeer::receive() {
+  return held_ ? std::exchange(held_, std::nullopt) : transport_.receive();
+}
+
+std::unique_ptr<Chain> ChainControl::make(Transport& transport, ChainOptions options, Workspace& workspace) {
+  return std::unique_ptr<Chain>{new Chain{transport, std::move(options), &workspace}};
+}
+
+void ChainControl::move_to(Chain& chain, Workspace& workspace) noexcept {
+  chain.stages_->context.workspace = &workspace;
+}
+
+void ChainControl::set_max_batch(Chain& chain, NamedLimit limit) noexcept {
+  chain.stages_->context.max_batch = limit;
+}
+
+void ChainControl::send_batch(Chain& chain, ByteView batch, SendOptions options) {
+  chain.stages_->batching.send_batch(batch, options);
+}
+
+void ChainControl::add_send_footprint(const Chain& chain, Footprint& footprint) noexcept {
+  footprint.add(&chain, sizeof chain);
+  footprint.add(chain.stages_.get(), sizeof(Chain::Stages));
+  if (const CipherStream* encryptor = chain.stages_->cipher.encryptor()) encryptor->add_to(footprint);
+}
+
+void ChainControl::feed(Chain& chain, ByteView frame) noexcept { chain.stages_->buffering.hold(frame); }
+
+std::optional<CheckedBatch> ChainControl::receive_batch(Chain& chain) {
+  return chain.stages_->batching.receive_batch();
+}
+
+}  // namespace detail
+}  // namespace tickferry

@@ -1,0 +1,54 @@
+#include <stdexcept>
+#include <string>
+
+#include "built_in_peers.hpp"
+
+namespace tickferry::detail {
+
+void check_supported(Format format, Cipher cipher) {
+  if (supports(format, cipher)) return;
+  throw std::invalid_argument{"the " + std::string{to_string(format)} + " format has no cipher " +
+                              std::string{to_string(cipher)}};
+}
+
+void CipherPeer::enable(Cipher cipher, const Key& key, Direction direction) {
+  if (cipher == Cipher::none) return;
+  const bool outbound = direction != Direction::inbound;
+  const bool inbound = direction != Direction::outbound;
+  // Starting over with the same key would repeat the key stream.
+  if ((outbound && encryptor_) || (inbound && decryptor_)) throw std::logic_error{"encryption is already on"};
+  if (outbound) encryptor_ = make_encryptor(cipher, key, context_.side);
+  if (inbound)
+    decryptor_ = make_decryptor(cipher, key, context_.side == Side::server ? Side::client : Side::server);
+}
+
+void CipherPeer::send(ByteView payload, SendOptions options) {
+  Buffer& frame = context_.workspace->encrypted;
+  *frame.reset(1) = header();
+  if (encryptor_) {
+    const StageScope stage{*context_.workspace, Stage::encrypt};
+    encryptor_->process(payload, frame);
+    options.reliability = Reliability::reliable_ordered;  // one lost frame would break every later one
+  } else {
+    frame.append(payload);
+  }
+  next().send(frame.view(), options);
+}
+
+std::optional<ByteView> CipherPeer::receive() {
+  const auto frame = next().receive();
+  if (!frame) return std::nullopt;
+  if (frame->empty() || frame->front() != header()) {
+    throw Fault{Cause::bad_header, context_.format == Format::bedrock
+                                       ? "a frame does not start with fe"
+                                       : "a frame does not start with 01, the native format's version"};
+  }
+  if (!decryptor_) return frame->subspan(1);
+  Buffer& payload = context_.workspace->decrypted;
+  const StageScope stage{*context_.workspace, Stage::decrypt};
+  payload.clear();
+  decryptor_->process(frame->subspan(1), payload);
+  return payload.view();
+}
+
+}  // namespace tickferry::detail

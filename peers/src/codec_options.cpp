@@ -1,0 +1,70 @@
+#include "tickferry/codec_options.hpp"
+
+namespace tickferry {
+
+CompressionOptions CodecOptions::compression_options() const noexcept {
+  Compression usual = Compression::off;
+  if (format == Format::bedrock) usual = Compression::deflate;
+  if (format == Format::native) usual = Compression::lz4;
+  return {
+      .algorithm = compression.value_or(usual), .threshold = threshold, .level = level, .id_byte = id_byte};
+}
+
+Cipher CodecOptions::effective_cipher() const noexcept {
+  if (cipher) return *cipher;
+  if (format == Format::bedrock) return Cipher::bedrock_ctr;
+  return format == Format::native ? Cipher::aes_gcm : Cipher::none;
+}
+
+std::string_view to_string(Format format) noexcept {
+  switch (format) {
+    case Format::bedrock: return "bedrock";
+    case Format::native: return "native";
+    case Format::custom: return "custom";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(Compression compression) noexcept {
+  switch (compression) {
+    case Compression::off: return "off";
+    case Compression::none: return "none";
+    case Compression::deflate: return "deflate";
+    case Compression::snappy: return "snappy";
+    case Compression::lz4: return "lz4";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(Cipher cipher) noexcept {
+  switch (cipher) {
+    case Cipher::none: return "none";
+    case Cipher::bedrock_ctr: return "bedrock-ctr";
+    case Cipher::bedrock_cfb8: return "bedrock-cfb8";
+    case Cipher::aes_gcm: return "aes-gcm";
+  }
+  return "unknown";
+}
+
+bool supports(Format format, Compression compression) noexcept {
+  switch (compression) {
+    case Compression::off: return true;
+    case Compression::none: return format != Format::custom;
+    case Compression::deflate:
+    case Compression::snappy: return format == Format::bedrock;
+    case Compression::lz4: return format == Format::native;
+  }
+  return false;
+}
+
+bool supports(Format format, Cipher cipher) noexcept {
+  switch (cipher) {
+    case Cipher::none: return true;
+    case Cipher::bedrock_ctr:
+    case Cipher::bedrock_cfb8: return format == Format::bedrock;
+    case Cipher::aes_gcm: return format == Format::native;
+  }
+  return false;
+}
+
+}  // namespace tickferry

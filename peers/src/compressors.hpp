@@ -1,0 +1,37 @@
+#pragma once
+#include <array>
+#include <memory>
+
+#include "tickferry/codec_options.hpp"
+#include "tickferry/detail/buffer.hpp"
+#include "tickferry/detail/chain_control.hpp"
+
+struct libdeflate_compressor;
+struct libdeflate_decompressor;
+
+namespace tickferry::detail {
+
+inline constexpr int max_deflate_level = 12;
+
+/// One thread's compression state, made on first use. No history passes from one batch to the next.
+class Compressors {
+ public:
+  /// Appends to `out`.
+  void compress(Compression algorithm, int level, ByteView batch, Buffer& out);
+  /// Replaces `out`, which never grows past the limit. Throws Fault.
+  void decompress(Compression algorithm, ByteView data, NamedLimit limit, Buffer& out);
+
+ private:
+  struct Free {
+    void operator()(libdeflate_compressor* compressor) const noexcept;
+    void operator()(libdeflate_decompressor* decompressor) const noexcept;
+  };
+
+  void deflate(int level, ByteView batch, Buffer& out);
+  void inflate(ByteView data, NamedLimit limit, Buffer& out);
+
+  std::array<std::unique_ptr<libdeflate_compressor, Free>, max_deflate_level + 1> deflaters_;
+  std::unique_ptr<libdeflate_decompressor, Free> inflater_;
+};
+
+}  // namespace tickferry::detail
