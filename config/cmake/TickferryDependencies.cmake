@@ -1,0 +1,79 @@
+# Defines tickferry_dep::NAME for third-party libraries. Several of them ship no CMake package on Debian,
+# so all are found the same way. The installed package uses this file too.
+
+# tickferry_find(NAME HEADER h PACKAGE debian-name [LIBRARY names...] [DEFINE ...] [NEEDS targets...] [OPTIONAL])
+# With OPTIONAL, a missing library is no error: `tickferry_missing` then says what to install.
+function(tickferry_find name)
+  set_property(GLOBAL PROPERTY TICKFERRY_FIND_${name} ${ARGN}) # the installed package repeats the call
+  if(TARGET tickferry_dep::${name})
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIONAL" "HEADER;PACKAGE" "LIBRARY;DEFINE;NEEDS")
+  if(arg_OPTIONAL AND tickferry_missing)
+    return()
+  endif()
+  set(include_hint "")
+  if(TICKFERRY_DEPENDENCY_PREFIX)
+    set(include_hint HINTS "${TICKFERRY_DEPENDENCY_PREFIX}/include")
+  endif()
+  find_path(TICKFERRY_${name}_INCLUDE "${arg_HEADER}" ${include_hint})
+  set(library "")
+  if(arg_LIBRARY)
+    if(TICKFERRY_DEPENDENCY_PREFIX)
+      list(TRANSFORM arg_LIBRARY REPLACE "(.+)" "lib\\1.a" OUTPUT_VARIABLE archives)
+      find_library(TICKFERRY_${name}_LIBRARY NAMES ${archives} PATHS "${TICKFERRY_DEPENDENCY_PREFIX}"
+                   PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH)
+    endif()
+    find_library(TICKFERRY_${name}_LIBRARY NAMES ${arg_LIBRARY})
+    set(library "${TICKFERRY_${name}_LIBRARY}")
+  endif()
+  if(NOT TICKFERRY_${name}_INCLUDE OR (arg_LIBRARY AND NOT library))
+    set(remedy "tickferry needs ${name} (${arg_HEADER}). On Debian, install ${arg_PACKAGE}.")
+    if(NOT arg_OPTIONAL)
+      message(FATAL_ERROR "${remedy}")
+    endif()
+    set(tickferry_missing "${remedy}" PARENT_SCOPE)
+    return()
+  endif()
+  if(library) # as a location and not a link item, so that CMake puts an archive before those that it needs
+    add_library(tickferry_dep::${name} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(tickferry_dep::${name} PROPERTIES IMPORTED_LOCATION "${library}")
+  else()
+    add_library(tickferry_dep::${name} INTERFACE IMPORTED GLOBAL)
+  endif()
+  target_include_directories(tickferry_dep::${name} INTERFACE "${TICKFERRY_${name}_INCLUDE}")
+  target_compile_definitions(tickferry_dep::${name} INTERFACE ${arg_DEFINE})
+  target_link_libraries(tickferry_dep::${name} INTERFACE ${arg_NEEDS})
+endfunction()
+
+function(tickferry_find_for_peers)
+  tickferry_find(cryptopp HEADER cryptopp/aes.h LIBRARY cryptopp PACKAGE libcrypto++-dev)
+  tickferry_find(deflate HEADER libdeflate.h LIBRARY deflate PACKAGE libdeflate-dev)
+  tickferry_find(snappy HEADER snappy.h LIBRARY snappy PACKAGE libsnappy-dev)
+  tickferry_find(lz4 HEADER lz4.h LIBRARY lz4 PACKAGE liblz4-dev)
+endfunction()
+
+function(tickferry_find_for_core)
+  tickferry_find(caf HEADER caf/all.hpp LIBRARY caf_core caf_core_static PACKAGE libcaf-dev)
+  tickferry_find(fmt HEADER fmt/core.h LIBRARY fmt PACKAGE libfmt-dev)
+  tickferry_find(spdlog HEADER spdlog/logger.h LIBRARY spdlog PACKAGE libspdlog-dev
+                 DEFINE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL NEEDS tickferry_dep::fmt)
+endfunction()
+
+function(tickferry_find_for_listeners)
+  tickferry_find(enet HEADER enet/enet.h LIBRARY enet PACKAGE libenet-dev)
+  tickferry_find(crypto HEADER openssl/crypto.h LIBRARY crypto PACKAGE libssl-dev)
+  tickferry_find(ssl HEADER openssl/ssl.h LIBRARY ssl PACKAGE libssl-dev NEEDS tickferry_dep::crypto)
+  tickferry_find(caf_io HEADER caf/io/all.hpp LIBRARY caf_io caf_io_static PACKAGE libcaf-dev
+                 NEEDS tickferry_dep::caf)
+  tickferry_find(caf_openssl HEADER caf/openssl/all.hpp LIBRARY caf_openssl caf_openssl_static
+                 PACKAGE libcaf-dev NEEDS tickferry_dep::caf_io tickferry_dep::ssl)
+  tickferry_find(httplib HEADER httplib.h LIBRARY cpp-httplib httplib PACKAGE libcpp-httplib-dev)
+  if(NOT TICKFERRY_httplib_LIBRARY MATCHES "\\.a$")
+    # The class layouts depend on the features that the distribution compiled in.
+    find_package(PkgConfig REQUIRED QUIET)
+    pkg_check_modules(TICKFERRY_HTTPLIB_PC REQUIRED QUIET cpp-httplib)
+    set_target_properties(tickferry_dep::httplib PROPERTIES INTERFACE_COMPILE_OPTIONS
+                                                            "${TICKFERRY_HTTPLIB_PC_CFLAGS_OTHER}")
+  endif()
+endfunction()

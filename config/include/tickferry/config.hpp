@@ -1,0 +1,131 @@
+#pragma once
+// Plain values, for any thread. Set fields by name, because more may be added.
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tickferry/codec_options.hpp"
+#include "tickferry/limits.hpp"
+#include "tickferry/site_options.hpp"
+
+namespace tickferry {
+
+/// `[network]`, which describes the pool named "default".
+struct NetworkConfig {
+  bool async = true;        ///< False: codecs run on the game thread, and no loop starts.
+  std::size_t threads = 0;  ///< 0: the cores that this process may use, less 2; at least 1.
+
+  bool operator==(const NetworkConfig&) const = default;
+};
+
+/// `[pools.NAME]`: a further group of loops.
+struct PoolConfig {
+  std::size_t threads = 1;
+
+  bool operator==(const PoolConfig&) const = default;
+};
+
+/// `[sites.NAME]`: one game thread's endpoint. The keys of `options` stand directly in that table.
+struct SiteConfig {
+  std::string pool = "default";  ///< Where its connections go unless they name a pool.
+  SiteOptions options{};
+
+  bool operator==(const SiteConfig&) const = default;
+};
+
+/// `[inspector]`
+struct InspectorConfig {
+  std::string listen{};      ///< "HOST:PORT", or a port on 127.0.0.1. Empty: no listener.
+  std::string token_file{};  ///< A file that holds the bearer token; needed off loopback.
+  std::string token_env{};   ///< Or the name of an environment variable that does.
+  /// What counts as a stall. Zero: no watchdog. Unset: 1 s, or zero when `async` is false.
+  std::optional<Duration> watchdog{};
+
+  bool operator==(const InspectorConfig&) const = default;
+};
+
+/// `[operations]`: handlers that the host exposes as `POST /ops/NAME`.
+struct OperationsConfig {
+  std::string listen{};      ///< As InspectorConfig::listen.
+  std::string token_file{};  ///< A listener always needs this or `token_env`.
+  std::string token_env{};
+  std::size_t threads = 8;  ///< Operations that can wait at once.
+  std::size_t max_body = 64 * Limits::KiB;
+  std::size_t max_depth = 32;                       ///< Of nested JSON.
+  Duration timeout = std::chrono::seconds{5};       ///< When the request names none.
+  Duration max_timeout = std::chrono::seconds{60};  ///< The most that a request may ask for.
+
+  bool operator==(const OperationsConfig&) const = default;
+};
+
+/// `[remote]`: CAF actors in other processes, over mutual TLS. The three PEM files go together.
+struct RemoteConfig {
+  std::string listen{};  ///< "HOST:PORT", with an explicit host. Empty: this node only connects to others.
+  std::string ca_file{};
+  std::string certificate_file{};
+  std::string key_file{};
+
+  bool operator==(const RemoteConfig&) const = default;
+};
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
+
+/// `[log]`
+struct LogConfig {
+  LogLevel level = LogLevel::warning;
+
+  bool operator==(const LogConfig&) const = default;
+};
+
+struct ConfigProblem {
+  std::size_t line = 0;  ///< 0 when the value did not come from a file.
+  std::string key{};     ///< Dotted, such as "limits.max_batch".
+  std::string message{};
+};
+
+/// what() lists every problem, one a line.
+class ConfigError : public std::runtime_error {
+ public:
+  ConfigError(std::string_view source, std::vector<ConfigProblem> problems);
+  [[nodiscard]] const std::vector<ConfigProblem>& problems() const noexcept { return problems_; }
+
+ private:
+  std::vector<ConfigProblem> problems_;
+};
+
+struct Config {
+  NetworkConfig network{};
+  CodecOptions codec{};
+  Limits limits{};
+  std::map<std::string, PoolConfig> pools{};
+  std::map<std::string, SiteConfig> sites{};  ///< Empty: one site named "main".
+  InspectorConfig inspector{};
+  OperationsConfig operations{};
+  RemoteConfig remote{};
+  LogConfig log{};
+
+  /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
+  static Config load(const std::filesystem::path& file, std::string_view table = {});
+  static Config parse(std::string_view toml, std::string_view table = {});
+
+  /// The checks of load(), for a Config filled in code. Runtime calls it. Throws ConfigError.
+  void validate() const;
+
+  /// A copy with what is unset filled in: the site "main", the codec's algorithms and the watchdog.
+  /// `threads = 0` stays, because it depends on the machine.
+  [[nodiscard]] Config effective() const;
+
+  /// effective() as TOML that parses back to it. It names where secrets are, and holds none.
+  [[nodiscard]] std::string to_toml() const;
+
+  bool operator==(const Config&) const = default;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,74 @@
+#pragma once
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "tickferry/clock.hpp"
+
+namespace tickferry {
+
+enum class SendOverflow : std::uint8_t {
+  close,   ///< The connection closes, so its stream never has a gap.
+  refuse,  ///< send() answers `full`, and the caller must deal with the packet.
+};
+
+enum class ReceiveOverflow : std::uint8_t {
+  close,
+  pause,  ///< A transport that can hold frames back is asked to; any other connection closes.
+};
+
+/// The `[limits]` table; docs/limits.md says what happens at each. A plain value; set fields by name.
+/// Limits are per connection unless their name says `total`.
+struct Limits {
+  static constexpr std::size_t KiB = 1024;
+  static constexpr std::size_t MiB = 1024 * KiB;
+
+  std::size_t max_connections = 16384;
+
+  // One inbound batch, decompressed. No larger packet is sent, either.
+  std::size_t max_batch = 16 * MiB;
+  std::size_t max_packets = 8192;
+
+  // Before activation. Each also yields to its general limit, if that is lower.
+  std::size_t handshake_max_batch = 2 * MiB;
+  std::size_t handshake_receive_bytes = 2 * MiB;
+  std::size_t handshake_receive_frames = 1024;
+  Duration handshake_timeout = std::chrono::seconds{30};
+
+  // Where an outbound batch is cut. Each also yields to max_batch or max_packets.
+  std::size_t cut_batch_bytes = 1 * MiB;
+  std::size_t cut_batch_packets = 800;
+  std::size_t broadcast_threshold = 512;  ///< From this size, a broadcast is compressed once.
+
+  // Accepted from the game, and not yet gone from the transport.
+  std::size_t low_watermark = 256 * KiB;
+  std::size_t high_watermark = 1 * MiB;
+  std::size_t send_bytes = 32 * MiB;
+  std::size_t send_batches = 8192;
+  std::size_t total_send_bytes = 1024 * MiB;
+  std::size_t total_send_batches = 1'000'000;
+  SendOverflow on_send_overflow = SendOverflow::close;
+  Duration close_timeout = std::chrono::seconds{5};
+
+  // Frames received, and not yet decoded.
+  std::size_t receive_bytes = 32 * MiB;
+  std::size_t receive_frames = 4096;
+  std::size_t total_receive_bytes = 512 * MiB;
+  std::size_t total_receive_frames = 1'000'000;
+  ReceiveOverflow on_receive_overflow = ReceiveOverflow::close;
+
+  // Batches decoded, and not yet delivered. Decoding waits at these.
+  std::size_t decoded_bytes = 4 * MiB;
+  std::size_t decoded_batches = 256;
+  std::size_t total_decoded_bytes = 512 * MiB;
+  std::size_t total_decoded_batches = 1'000'000;
+
+  // Inbound rates per second, after decompression. 0: no limit.
+  std::size_t packet_rate = 10'000;
+  std::size_t byte_rate = 8 * MiB;
+  Duration rate_burst = std::chrono::seconds{5};  ///< How much of its rate a peer may use at once.
+
+  bool operator==(const Limits&) const = default;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# Sourced by docs/demo.sh, tests/run.sh and .ci/run. It defines:
+#   tickferry_root             the repository
+#   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt
+#   tickferry_configure [-D..] configures an optimised tree in build/
+
+tickferry_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+
+tickferry_packages() {
+  awk -v groups=" $* " '
+    { sub(/\r$/, ""); sub(/#.*/, "") }
+    /^\[/ { wanted = index(groups, " " substr($1, 2, length($1) - 2) " "); next }
+    wanted && NF { print $1 }
+  ' "$tickferry_root/config/packages.txt"
+}
+
+tickferry_install() {
+  local package packages=() missing=() as_root=()
+  while read -r package; do packages+=("$package"); done < <(tickferry_packages "$@")
+
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "tickferry: this system has no apt, so nothing is installed. The build needs its versions of:" >&2
+    echo "  ${packages[*]}" >&2
+    return 0 # CMake names whatever is really absent.
+  fi
+
+  for package in "${packages[@]}"; do
+    # Node is often installed from elsewhere, and Debian's packages would conflict with it.
+    if [[ $package == nodejs ]] && command -v node >/dev/null; then continue; fi
+    if [[ $package == npm ]] && command -v npm >/dev/null; then continue; fi
+    # shellcheck disable=SC2016 # the field is for dpkg-query to expand
+    if [[ $(dpkg-query -W -f '<${db:Status-Status}>' "$package" 2>/dev/null) != *'<installed>'* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "tickferry: missing packages: ${missing[*]}" >&2
+  if (($(id -u) != 0)); then
+    # sudo may ask for a password only where someone can answer.
+    if command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }; then
+      as_root=(sudo)
+    else
+      echo "tickferry: installing them needs root or sudo. Have this run, then try again:" >&2
+      echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
+      return 1
+    fi
+  fi
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
+  # One broken source fails the update, though the lists that matter may be fine.
+  "${apt[@]}" update </dev/null >&2 || echo "tickferry: apt-get update failed; trying the lists at hand" >&2
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+tickferry_configure() {
+  local build=$tickferry_root/build options=()
+  local cache=$build/CMakeCache.txt generator='Unix Makefiles' home
+  if ! command -v cmake >/dev/null; then
+    echo "tickferry: cmake is missing; install CMake 3.25 or later" >&2
+    return 1
+  fi
+  # Another compiler's new warnings should not stop a user's build.
+  local strict=OFF
+  if [[ ${CI:-} == true ]] || grep -qs '^12\.' /etc/debian_version; then strict=ON; fi
+  if command -v ninja >/dev/null; then generator=Ninja; fi
+  if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+
+  # CMake refuses a cache that another generator made, or that was made for a checkout elsewhere.
+  if [[ -f $cache ]]; then
+    home=$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$cache")
+    if ! grep -qxF "CMAKE_GENERATOR:INTERNAL=$generator" "$cache" || [[ ! $home -ef $tickferry_root ]]; then
+      echo "tickferry: build/ was configured another way; configuring it afresh" >&2
+      rm -f -- "$build/Makefile" "$build/build.ninja"
+      options+=(--fresh)
+    fi
+  fi
+  cmake -S "$tickferry_root" -B "$build" -G "$generator" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    -DTICKFERRY_WERROR="$strict" -DTICKFERRY_BRIDGE_ONLY=OFF -DTICKFERRY_BUILD_COMMAND=ON "${options[@]}" "$@" >&2
+}
+
+# Compilers at once: one for each core, unless memory allows fewer at about 1 GiB each.
+tickferry_jobs() {
+  local jobs memory
+  jobs=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+  memory=$(awk '/^MemAvailable:/ { print int($2 / 1048576) }' /proc/meminfo 2>/dev/null) || memory=
+  if [[ -n $memory ]] && ((memory < jobs)); then jobs=$((memory > 1 ? memory : 1)); fi
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}"
+}

@@ -1,0 +1,24 @@
+#pragma once
+// The one description of every key. Reading, validation and printing all follow it.
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "setting.hpp"
+#include "tickferry/config.hpp"
+
+namespace tickferry::settings {
+
+inline constexpr std::int64_t most_pool_threads = 256;
+
+struct Table {
+  std::string path;  ///< Dotted, such as "sites.main".
+  std::vector<Setting> settings;
+};
+
+/// Each result is bound to its argument, which must outlive it.
+std::vector<Table> tables_of(Config& config);
+Table pool_table(const std::string& name, PoolConfig& pool);
+Table site_table(const std::string& name, SiteConfig& site);
+
+}  // namespace tickferry::settings
