@@ -1,0 +1,56 @@
+#include <CLI/CLI.hpp>
+#include <stdexcept>
+#include <utility>
+
+#include "codec_arguments.hpp"
+#include "hex.hpp"
+#include "output.hpp"
+
+namespace tickferry::cli {
+namespace {
+
+/// Gives its chain one frame at a time, so that a fault belongs to a line.
+class OneFrame final : public Transport {
+ public:
+  void hold(ByteView frame) { frame_ = frame; }
+
+  [[nodiscard]] TransportTraits traits() const override { return {.polled = true}; }
+  bool send(ByteView /*frame*/, Reliability /*reliability*/) override { return false; }
+  std::optional<ByteView> receive() override { return std::exchange(frame_, std::nullopt); }
+
+ private:
+  std::optional<ByteView> frame_;
+};
+
+void decode(const CodecArguments& arguments) {
+  OneFrame transport;
+  const auto chain = arguments.make_chain(transport, Direction::inbound);
+  HexReader reader{arguments.file};
+  for (std::size_t number = 1; const auto words = reader.next(); ++number) {
+    const Bytes frame = join(*words);
+    transport.hold(frame);
+    std::string line;
+    try {
+      while (const auto packet = chain->receive()) {
+        if (!line.empty()) line += ' ';
+        append_hex(line, *packet);
+      }
+    } catch (const Fault& fault) {
+      throw std::runtime_error{std::string{to_string(fault.cause())} + " at frame " + std::to_string(number) +
+                               " (" + reader.where() + "): " + fault.what()};
+    }
+    print(line += '\n');
+    flush_output();
+  }
+}
+
+}  // namespace
+
+void add_decode(CLI::App& app) {
+  const auto arguments = std::make_shared<CodecArguments>();
+  CLI::App* command = app.add_subcommand("decode", "Turn frames into batches of packets");
+  arguments->add_to(*command, "One frame a line, in hex");
+  command->callback([arguments] { decode(*arguments); });
+}
+
+}  // namespace tickferry::cli

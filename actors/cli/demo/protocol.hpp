@@ -1,0 +1,63 @@
+#pragma once
+// The demo's login, which has the shape of Bedrock's:
+//
+//   client  hello (player number)   server  settings            both switch compression on
+//   client  login (public key)      server  welcome (salt, key) both switch encryption on
+//   client  ready                   server  start               once all are ready; scripts play from here
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+
+#include "demo/script.hpp"
+#include "tickferry/connection.hpp"
+#include "tickferry/enet.hpp"
+
+namespace tickferry::cli {
+
+inline constexpr std::chrono::milliseconds tick_length{50};
+inline constexpr std::size_t salt_size = 16;
+inline constexpr const char* loopback = "127.0.0.1";
+
+enum class Step : std::uint8_t { hello = 1, settings, login, welcome, ready, start, playing };
+
+/// What the server and its clients both know. Any thread may read it.
+struct Plan {
+  const Script& world;
+  const Script& input;
+  std::size_t players;
+  std::uint64_t ticks;
+};
+
+/// Both throw std::runtime_error.
+void send_step(const Connection& connection, Step step, std::initializer_list<ByteView> body = {});
+ByteView body_of(ByteView packet, Step expected, std::size_t least_size = 0);
+
+/// Plays a stream into a connection, and holds back while that is congested.
+class Sender {
+ public:
+  explicit Sender(const Stream& stream) : stream_{stream} {}
+
+  /// Sends what is due in the first `ticks` ticks. Throws std::runtime_error for a packet that can never go.
+  void send_due(const Connection& connection, std::uint64_t ticks);
+  /// Reads those packets into the cache, where they would be if a game had just built them.
+  void fetch_due(std::uint64_t ticks) const noexcept;
+  void writable() noexcept { congested_ = false; }
+  [[nodiscard]] std::uint64_t sent() const noexcept { return stream_.position(); }
+
+ private:
+  Stream stream_;
+  bool congested_ = false;
+};
+
+/// For either end. Both share one machine, where a peer that seems silent is only short of a core.
+inline EnetOptions enet_options(std::size_t connections) {
+  return {.max_connections = connections,
+          .accept_queue = connections,
+          .timeout = std::chrono::minutes{2},
+          .drain_timeout = std::chrono::milliseconds{200}};
+}
+
+std::string describe(const CloseReason& reason);
+
+}  // namespace tickferry::cli

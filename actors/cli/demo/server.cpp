@@ -1,0 +1,127 @@
+#include "demo/server.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+namespace tickferry::cli {
+namespace {
+
+struct Stall {
+  using Reply = void;
+};
+
+}  // namespace
+
+template <class Action>
+void Server::guarded(const Connection& connection, const Action& action) {
+  try {
+    action(players_.at(connection.id()));
+  } catch (const std::exception& error) {
+    if (failure_.empty())
+      failure_ = "server, connection " + std::to_string(connection.id()) + ": " + error.what();
+  }
+}
+
+Server::Server(const Plan& plan, const Config& config, std::uint16_t port)
+    : plan_{plan}, host_{EnetHost::listen(loopback, port, enet_options(plan.players))}, runtime_{config} {
+  for (const auto& site : runtime_.config().sites) {
+    Endpoint& endpoint = *endpoints_.emplace_back(&runtime_.endpoint(site.first));
+    endpoint.on_packet([this](const Connection& from, Packet packet) {
+      guarded(from, [&](Player& player) {
+        if (player.expected != Step::playing || !player.streams) return log_in(player, packet.bytes());
+        player.streams->verifier.check(packet.bytes());
+        ++verified_;
+      });
+    });
+    endpoint.on_close([this](const Connection& from, const CloseReason& reason) {
+      guarded(from, [&](const Player& player) {
+        if (!closing_ || !player.streams) throw std::runtime_error{describe(reason)};
+        player.streams->verifier.check_complete();
+      });
+    });
+    endpoint.on_writable([this](const Connection& from) {
+      if (auto& streams = players_.at(from.id()).streams) streams->sender.writable();
+    });
+  }
+}
+
+void Server::admit() {
+  while (auto transport = host_.accept()) {
+    Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
+    const Connection connection =
+        endpoint->open(std::move(transport), {.name = "player-" + std::to_string(players_.size() + 1)});
+    players_.emplace(connection.id(), Player{endpoint, connection});
+  }
+}
+
+void Server::log_in(Player& player, ByteView packet) {
+  const Connection& connection = player.connection;
+  if (player.expected == Step::hello) {
+    const ByteView body = body_of(packet, Step::hello, 2);
+    const std::size_t number = body[0] | std::size_t{body[1]} << 8U;
+    player.streams = {Sender{{plan_.world, number, plan_.ticks}},
+                      Verifier{{plan_.input, number, plan_.ticks}}};
+    send_step(connection, Step::settings);
+    connection.enable_compression();
+    player.expected = Step::login;
+  } else if (player.expected == Step::login) {
+    const ByteView client_key = body_of(packet, Step::login);
+    connection.hold_input();
+    key_desk_.agree(
+        client_key, player.endpoint->site(),
+        [this, connection](const KeyDesk::Agreement& agreement) { welcome(connection, agreement); });
+    player.expected = Step::ready;
+  } else {
+    body_of(packet, Step::ready);
+    connection.activate();
+    player.expected = Step::playing;
+    ++ready_;
+  }
+}
+
+void Server::welcome(const Connection& connection, const KeyDesk::Agreement& agreement) {
+  guarded(connection, [&](const Player& /*player*/) {
+    if (!agreement.error.empty()) throw std::runtime_error{agreement.error};
+    send_step(connection, Step::welcome, {agreement.salt, key_desk_.public_key()});
+    connection.enable_encryption(agreement.key);
+    connection.resume_input();
+  });
+}
+
+void Server::start() {
+  for (const auto& [id, player] : players_) send_step(player.connection, Step::start);
+}
+
+void Server::produce(std::uint64_t ticks) const noexcept {
+  for (const auto& [id, player] : players_) {
+    if (player.streams) player.streams->sender.fetch_due(ticks);
+  }
+}
+
+void Server::tick(std::uint64_t ticks) {
+  for (Endpoint* endpoint : endpoints_) endpoint->drain();
+  for (auto& [id, player] : players_) {
+    if (player.streams) player.streams->sender.send_due(player.connection, ticks);
+  }
+  for (Endpoint* endpoint : endpoints_) endpoint->flush();
+}
+
+Ticket<void> Server::stall(std::function<void()> block) {
+  const bool has_main = runtime_.config().sites.contains("main");
+  DrainSite& site = (has_main ? runtime_.endpoint() : *endpoints_.front()).site();
+  site.handle<Stall>([block = std::move(block)](const Stall& /*stall*/) { block(); }, "demo_stall");
+  return site.request(Stall{}, forever);
+}
+
+void Server::close_all() {
+  closing_ = true;
+  for (const auto& [id, player] : players_) player.connection.close();
+}
+
+std::uint64_t Server::sent() const noexcept {
+  std::uint64_t count = 0;
+  for (const auto& [id, player] : players_) count += player.streams ? player.streams->sender.sent() : 0;
+  return count;
+}
+
+}  // namespace tickferry::cli

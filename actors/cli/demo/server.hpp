@@ -1,0 +1,70 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "demo/key_desk.hpp"
+#include "demo/protocol.hpp"
+#include "tickferry/enet.hpp"
+#include "tickferry/runtime.hpp"
+
+namespace tickferry::cli {
+
+/// The demo's game server. One game thread serves every site, and players are dealt out among them.
+class Server {
+ public:
+  Server(const Plan& plan, const Config& config, std::uint16_t port);
+
+  /// Opens a connection for each client that has arrived.
+  void admit();
+  /// Tells the players to begin.
+  void start();
+  /// Stands for the game's own work of producing a tick's packets, which is not measured.
+  void produce(std::uint64_t ticks) const noexcept;
+  /// Drains every site, sends what is due in the first `ticks` ticks, and flushes.
+  void tick(std::uint64_t ticks);
+  /// The next drain calls `block` inside the handler `demo_stall`. Once only.
+  Ticket<void> stall(std::function<void()> block);
+  void close_all();
+
+  [[nodiscard]] std::uint16_t port() const noexcept { return host_.port(); }
+  [[nodiscard]] const Runtime& runtime() const noexcept { return runtime_; }
+  [[nodiscard]] std::size_t ready() const noexcept { return ready_; }
+  [[nodiscard]] std::uint64_t sent() const noexcept;
+  [[nodiscard]] std::uint64_t verified() const noexcept { return verified_; }
+  /// The first one, or nothing.
+  [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
+
+ private:
+  struct Streams {
+    Sender sender;
+    Verifier verifier;
+  };
+  struct Player {
+    Endpoint* endpoint;
+    Connection connection;
+    Step expected = Step::hello;
+    std::optional<Streams> streams{};
+  };
+
+  template <class Action>
+  void guarded(const Connection& connection, const Action& action);
+  void log_in(Player& player, ByteView packet);
+  void welcome(const Connection& connection, const KeyDesk::Agreement& agreement);
+
+  const Plan& plan_;
+  EnetHost host_;  // outlives the runtime, so that its last frames are delivered
+  Runtime runtime_;
+  KeyDesk key_desk_;
+  std::vector<Endpoint*> endpoints_;
+  std::unordered_map<ConnectionId, Player> players_;
+  std::size_t ready_ = 0;
+  std::uint64_t verified_ = 0;
+  bool closing_ = false;
+  std::string failure_;
+};
+
+}  // namespace tickferry::cli

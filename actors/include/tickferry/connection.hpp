@@ -1,0 +1,126 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tickferry/clock.hpp"
+#include "tickferry/codec_options.hpp"
+#include "tickferry/detail/open_batch.hpp"
+#include "tickferry/fault.hpp"
+#include "tickferry/packet.hpp"
+#include "tickferry/peer.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class Session;
+}
+
+/// Never 0, and never reused within a runtime.
+using ConnectionId = std::uint64_t;
+
+/// Values may be added, so give a switch a default.
+enum class SendResult : std::uint8_t {
+  queued,
+  congested,  ///< Queued, above the high watermark. Send less until Endpoint::on_writable.
+  cancelled,  ///< By a hook.
+  full,       ///< Not queued: at a limit, with `on_send_overflow = "refuse"`.
+  too_large,  ///< Not queued: it would exceed `max_batch` on its own.
+  closed,     ///< Not queued: the connection is closing or closed, perhaps by this very send.
+};
+
+enum class ReceiveStatus : std::uint8_t {
+  has_data,
+  no_data,
+  broken,  ///< It has ended, and no packet is left. close_reason() says why.
+};
+
+struct Received {
+  ReceiveStatus status = ReceiveStatus::no_data;
+  Packet packet{};
+};
+
+/// Set fields by name, because more may be added.
+struct ConnectionOptions {
+  std::string name{};                   ///< For logs and the inspector; cut at 64 bytes.
+  std::string pool{};                   ///< Empty: the site's pool.
+  Side side = Side::server;             ///< The two ends of a native connection must differ.
+  std::optional<CodecOptions> codec{};  ///< Unset: the `[codec]` table.
+  std::vector<HostPeer> peers{};        ///< At one position, the first is furthest from the wire.
+};
+
+/// Set fields by name, because more may be added.
+struct CloseOptions {
+  std::string detail{};  ///< Becomes the close reason's.
+  Duration linger{};  ///< Keeps the transport open this long after the last send, or until the peer leaves.
+};
+
+/// A handle to a connection. Dropping it closes nothing. It may outlive the connection and the runtime, and
+/// is then closed, like a default-constructed one.
+///
+/// Any thread may copy it, compare it, and call id() and is_open(). All else is for the endpoint's game
+/// thread. Sends, switches, flushes and the close take effect in the order of their calls.
+/// Misuse throws std::logic_error or std::invalid_argument; what a peer does never throws here.
+class Connection {
+ public:
+  Connection() = default;
+
+  [[nodiscard]] ConnectionId id() const noexcept { return id_; }
+  [[nodiscard]] bool is_open() const noexcept;
+  /// Set once the connection has ended.
+  [[nodiscard]] std::optional<CloseReason> close_reason() const;
+
+  /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
+  SendResult send(ByteView packet) const {
+    if (batch_ && batch_->try_append(packet)) return SendResult::queued;
+    return send(packet, SendOptions{});
+  }
+  /// A change of reliability starts a new batch.
+  SendResult send(ByteView packet, SendOptions options) const;
+
+  /// Sends now what Endpoint::flush() would send at the end of the tick. `done` is called once, in a later
+  /// drain: with true when the transport has the bytes, or with false if the connection ends first.
+  /// False, and no call, if the connection is closing or closed already.
+  bool flush(std::function<void(bool sent)> done = {}) const;
+
+  /// The next packet, for hosts that set no Endpoint::on_packet handler. Receive hooks run here.
+  [[nodiscard]] Received receive() const;
+
+  /// Outbound, a switch follows the packets sent before it. Inbound, it applies from the next frame, and is
+  /// refused after activate(), when frames are decoded ahead of the game. Without options, the connection's
+  /// CodecOptions choose; options replace those whole, so to change one field, start from
+  /// CodecOptions::compression_options(). A direction can be given a key only once.
+  void enable_compression(Direction direction = Direction::both) const;
+  void enable_compression(const CompressionOptions& options, Direction direction = Direction::both) const;
+  void enable_encryption(const Key& key, Direction direction = Direction::both) const;
+
+  /// No packet is delivered, and before activation no frame is decoded, until resume_input().
+  /// Frames that arrive meanwhile count against the receive limits.
+  void hold_input() const;
+  void resume_input() const;
+
+  /// Ends the handshake: the codec moves to the connection's actor, and the general limits apply.
+  /// Throws std::logic_error while input is held. A second call does nothing.
+  void activate() const;
+
+  /// Sends what is queued, then closes the transport. Packets not yet delivered are dropped.
+  /// Endpoint::on_close follows, within `close_timeout` and the linger.
+  void close(CloseOptions options = {}) const;
+  /// Closes without waiting for a transport that refuses frames. The open batch is dropped.
+  void abort(std::string detail = {}) const;
+
+  friend bool operator==(const Connection& left, const Connection& right) noexcept {
+    return left.batch_ == right.batch_;
+  }
+
+ private:
+  friend class detail::Session;
+
+  std::shared_ptr<detail::OpenBatch> batch_;
+  ConnectionId id_ = 0;
+};
+
+}  // namespace tickferry

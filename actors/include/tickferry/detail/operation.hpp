@@ -1,0 +1,64 @@
+#pragma once
+// Not API: an exposed handler, with its types erased.
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "tickferry/clock.hpp"
+#include "tickferry/reply.hpp"
+
+namespace tickferry {
+class Endpoint;
+class Runtime;
+}  // namespace tickferry
+
+namespace tickferry::detail {
+
+struct OperationCall {
+  std::string_view json;
+  Duration timeout{};
+  std::string_view key{};
+  std::uint64_t fingerprint = 0;
+};
+
+struct OperationResult {
+  Status status;
+  std::optional<std::string> json{};  // for `done`, unless there is no value
+};
+
+/// The host's decoder refused the body, so nothing was submitted.
+struct BadOperationBody : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The key was first used for another request, so nothing was submitted.
+struct ReusedOperationKey : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The job ran, and the host's encoder threw.
+struct BadOperationReply : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Calls the host's code, and turns whatever it throws into an `Error`.
+template <class Error, class Callable>
+auto failing_as(Callable&& callable) {
+  try {
+    return callable();
+  } catch (const std::exception& error) {
+    throw Error{error.what()};
+  } catch (...) {
+    throw Error{"an exception that is not a std::exception"};
+  }
+}
+
+/// Blocks until there is an outcome, or throws one of the three above.
+using Operation = std::function<OperationResult(const OperationCall&)>;
+
+void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view name, Operation operation);
+
+}  // namespace tickferry::detail

@@ -1,0 +1,95 @@
+#pragma once
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tickferry/connection.hpp"
+#include "tickferry/drain_site.hpp"
+#include "tickferry/transport.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class EndpointState;
+}
+
+using Hook = std::function<void(const Connection&, PacketEvent&)>;
+enum class HookId : std::uint64_t {};
+
+/// One game thread's drain site and connections. It lives as long as its Runtime.
+///
+/// Any thread may call name() and site(), and one thread may set handlers and hooks before the game thread
+/// starts. All else is for the game thread: the first one to make such a call, unless site().bind() moves it.
+/// Another thread gets std::logic_error, or from drain(), `wrong_thread`.
+///
+/// Handlers run inside drain() and may call anything here. If the packet handler or a hook throws, that
+/// connection closes with `handler_error`; what other handlers throw is logged. Setting a handler replaces
+/// the last, and `{}` clears it. The old one is destroyed at once or, from inside a packet or event, before
+/// the drain's next job.
+class Endpoint {
+ public:
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+
+  [[nodiscard]] const std::string& name() const noexcept;
+  [[nodiscard]] DrainSite& site() const noexcept { return site_; }
+
+  /// The codec runs on the game thread until Connection::activate(). At `max_connections`, or after
+  /// shutdown, the connection closes at once with that cause.
+  /// Throws std::invalid_argument for a null transport or peer, an unknown pool or an impossible codec.
+  Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options = {});
+
+  /// Without this handler, packets wait for Connection::receive().
+  void on_packet(std::function<void(const Connection&, Packet)> handler);
+  /// Once for each connection. A remote close or a fault comes after the packets that preceded it.
+  void on_close(std::function<void(const Connection&, const CloseReason&)> handler);
+  /// A congested connection is back at its low watermark.
+  void on_writable(std::function<void(const Connection&)> handler);
+
+  /// Hooks see each packet in order, and run in the order they were added. What a send hook sends, flushes
+  /// or closes takes effect after the packet in hand. Revoking `owner` removes the hook.
+  HookId add_send_hook(Hook hook, const Owner* owner = nullptr);
+  HookId add_receive_hook(Hook hook, const Owner* owner = nullptr);
+  /// Also from inside a hook. False if there is none with that id.
+  bool remove_hook(HookId id);
+
+  /// As send() to each recipient, but a packet of `broadcast_threshold` bytes or more is copied and
+  /// compressed once. Returns for how many it was queued.
+  std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options = {});
+
+  /// Hands every open batch to its loop. Call it at the end of each tick.
+  void flush();
+
+  /// Empties the read buffers of polled transports, so that decoding can start. drain() does it too.
+  void update();
+
+  /// Delivers packets, events and jobs until the budget is spent: by default, the site's.
+  /// With `decode_wait`, it first waits up to that long for the frames just taken from polled transports.
+  DrainResult drain() {
+    if (has_polled()) poll_before_drain({});
+    return site_.drain();
+  }
+  DrainResult drain(Duration budget, Duration decode_wait = {}) {
+    if (has_polled()) poll_before_drain(decode_wait);
+    return site_.drain(budget);
+  }
+
+ private:
+  friend class detail::EndpointState;
+  Endpoint(detail::EndpointState& state, DrainSite& site) noexcept : state_{state}, site_{site} {}
+  ~Endpoint() = default;
+
+  [[nodiscard]] bool has_polled() const noexcept { return has_polled_.load(std::memory_order_relaxed); }
+  void poll_before_drain(Duration decode_wait);
+
+  detail::EndpointState& state_;
+  DrainSite& site_;
+  std::atomic<bool> has_polled_{false};  // here, so that an empty drain makes no call
+};
+
+}  // namespace tickferry

@@ -1,0 +1,63 @@
+#pragma once
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "tickferry/transport.hpp"
+
+namespace tickferry {
+
+/// A plain value; set fields by name, because more may be added.
+struct EnetOptions {
+  std::size_t max_connections = 1024;  ///< 1 to 4095. A further peer gets no answer.
+  std::size_t accept_queue = 1024;     ///< Peers that wait for accept(). A further one is refused.
+  /// Sending a larger frame closes its connection with `too_large`; a peer's is never taken in.
+  std::size_t max_frame = std::size_t{20} << 20U;
+
+  /// Kept for a transport until it is opened. One more fails its connection.
+  std::size_t early_frames = 1024;
+  std::size_t early_bytes = std::size_t{2} << 20U;
+  /// Sent and not yet acknowledged, for each connection. At either, further frames wait in the runtime.
+  std::size_t window_frames = 1024;
+  std::size_t window_bytes = std::size_t{1} << 20U;
+
+  std::size_t socket_buffer = std::size_t{8} << 20U;  ///< Each way. The system may grant less.
+  /// For connecting, and for a peer that acknowledges nothing, which is noticed at the next resend.
+  std::chrono::milliseconds timeout{10'000};
+  std::chrono::milliseconds drain_timeout{2'000};  ///< How long the destructor keeps delivering.
+};
+
+/// One UDP socket that speaks ENet, and the I/O thread that serves all its connections. Any thread.
+/// Addresses are numeric IPv4. Its transports may outlive it, and have then failed.
+class EnetHost {
+ public:
+  /// Takes connections on `address`; port 0 picks a free one. Throws std::system_error if the port cannot
+  /// be used, and std::invalid_argument for a bad address or option.
+  static EnetHost listen(std::string_view address, std::uint16_t port, const EnetOptions& options = {});
+  /// Only makes connections, from `local_address`: "0.0.0.0" lets the system choose. Throws as listen().
+  static EnetHost client(std::string_view local_address, const EnetOptions& options = {});
+
+  /// One that was moved from may only be assigned to or destroyed.
+  EnetHost(EnetHost&& other) noexcept;
+  EnetHost& operator=(EnetHost&& other) noexcept;
+  /// Delivers what was sent, for at most `drain_timeout`, then frees the port and joins the thread.
+  ~EnetHost();
+
+  [[nodiscard]] std::uint16_t port() const noexcept;
+
+  /// The next peer that has connected, or null. It does not block.
+  [[nodiscard]] std::unique_ptr<Transport> accept();
+  /// Returns at once, and frames may be sent at once. If there is no answer, the connection ends with
+  /// `transport_error`. Throws std::invalid_argument for a bad address.
+  [[nodiscard]] std::unique_ptr<Transport> connect(std::string_view address, std::uint16_t port);
+
+ private:
+  struct State;
+  explicit EnetHost(std::unique_ptr<State> state) noexcept;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,83 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tickferry/config.hpp"
+#include "tickferry/endpoint.hpp"
+#include "tickferry/snapshot.hpp"
+
+namespace tickferry {
+
+class Runtime;
+namespace detail {
+struct CafSetup;
+struct RuntimeState;
+RuntimeState& state_of(const Runtime& runtime) noexcept;
+}  // namespace detail
+
+/// What a file cannot say. Set fields by name, because more may be added.
+struct RuntimeOptions {
+  const Clock* clock = nullptr;  ///< Must outlive the runtime and its tickets.
+  /// Replaces standard error. Called on the log thread, or on the game thread if the runtime has none.
+  std::function<void(LogLevel, std::string_view)> log_sink{};
+  std::shared_ptr<detail::CafSetup> caf{};  ///< Filled by tickferry/caf.hpp.
+};
+
+/// A plain value.
+struct ShutdownReport {
+  bool complete = false;           ///< Every connection was closed, with nothing unsent, before the deadline.
+  std::size_t jobs_never_ran = 0;  ///< Their callers got `closed`.
+  std::size_t connections_closed = 0;   ///< By this shutdown.
+  std::size_t connections_left = 0;     ///< They need their game thread, or are stuck.
+  std::size_t unsent_bytes = 0;         ///< Of sealed batches that no transport took.
+  std::size_t unsent_open_batches = 0;  ///< Other game threads' batches that were never flushed.
+  std::vector<std::string> stuck{};     ///< What was still running at the deadline.
+};
+
+/// The ports in use, which matter when the configuration asked for port 0. Zero: not listening.
+struct ListenerPorts {
+  std::uint16_t inspector = 0;
+  std::uint16_t operations = 0;
+  std::uint16_t remote = 0;
+};
+
+/// Owns the threads, and one Endpoint for each site. Any thread; several can live in one process.
+class Runtime {
+ public:
+  /// Starts the threads and listeners that `config` asks for. Throws ConfigError, or std::runtime_error if
+  /// a port, token or certificate cannot be used; nothing is then left running.
+  explicit Runtime(const Config& config = {}, RuntimeOptions options = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  /// Shuts down within `close_timeout` unless that was done, waits for stuck work, and joins every thread.
+  /// It calls no handler. No game thread may be inside its endpoint. Transports that are still open and
+  /// belong to a game thread are destroyed here, so if there are any, let that thread destroy the runtime.
+  ~Runtime();
+
+  /// The site "main", or the only site. Throws std::invalid_argument, listing the names, if there is none.
+  [[nodiscard]] Endpoint& endpoint() const;
+  [[nodiscard]] Endpoint& endpoint(std::string_view site) const;
+
+  /// The effective configuration.
+  [[nodiscard]] const Config& config() const noexcept;
+  [[nodiscard]] ListenerPorts ports() const noexcept;
+
+  /// Reads published counters, so it answers while the game thread and the loops are stuck.
+  [[nodiscard]] Snapshot snapshot() const;
+
+  /// Closes the sites, sends what was flushed and closes the connections, with no further tick. On a game
+  /// thread it first flushes that endpoint. It calls no handler: a later drain delivers the close events.
+  /// Returns within `deadline`. Later calls return the first one's report.
+  ShutdownReport shutdown(Duration deadline);
+
+ private:
+  friend detail::RuntimeState& detail::state_of(const Runtime& runtime) noexcept;
+  std::unique_ptr<detail::RuntimeState> state_;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,126 @@
+#pragma once
+// What a runtime is doing, as plain values. Fields may be added. They hold no keys and no payloads.
+// A field's name is its name in JSON, and a name that ends in a unit is in that unit.
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tickferry {
+
+struct LoopSnapshot {
+  std::string name{};  ///< "POOL-INDEX".
+  std::string pool{};
+  std::uint64_t connections = 0;
+  double busy_share = 0;  ///< 0 to 1, of recent time.
+  double busy_seconds = 0;
+  std::uint64_t backlog = 0;  ///< Batches and frames that wait for it.
+  std::string running{};      ///< A codec stage, or empty.
+  std::uint64_t running_connection = 0;
+  double running_seconds = 0;
+};
+
+/// One direction of a connection.
+struct FlowSnapshot {
+  std::uint64_t queued_items = 0;
+  std::uint64_t queued_bytes = 0;
+  std::uint64_t packets = 0;
+  std::uint64_t batch_bytes = 0;  ///< Before compression.
+  std::uint64_t wire_bytes = 0;
+  double packets_per_second = 0;
+  double wire_bytes_per_second = 0;
+  double compression_ratio = 0;  ///< batch_bytes over wire_bytes; 0 before any traffic.
+};
+
+struct ConnectionSnapshot {
+  std::uint64_t id = 0;
+  std::string name{};
+  std::string site{};
+  std::string state{};  ///< "handshake", "active" or "closing".
+  std::string loop{};   ///< Empty while the codec runs on the game thread.
+  FlowSnapshot out{};
+  FlowSnapshot in{};
+  double codec_seconds = 0;
+  std::uint64_t mailbox_messages = 0;  ///< Batches, frames and commands that its actor has handled.
+};
+
+struct HandlerSnapshot {
+  std::string name{};
+  std::uint64_t runs = 0;
+  double wait_p50_seconds = 0;
+  double wait_p99_seconds = 0;
+  double run_p50_seconds = 0;
+  double run_p99_seconds = 0;
+  double run_max_seconds = 0;
+  double wait_total_seconds = 0;
+  double run_total_seconds = 0;
+};
+
+struct OutcomeCount {
+  std::string outcome{};
+  std::uint64_t count = 0;
+};
+
+struct SiteSnapshot {
+  std::string name{};
+  std::string pool{};
+  std::uint64_t capacity = 0;
+  std::uint64_t depth = 0;  ///< Waiting jobs.
+  std::uint64_t depth_bytes = 0;
+  std::uint64_t peak_depth = 0;
+  std::uint64_t waiting_batches = 0;  ///< Received, and waiting for the game thread.
+  std::uint64_t drain_calls = 0;
+  std::uint64_t drained = 0;
+  double drain_seconds = 0;
+  std::uint64_t submitted = 0;
+  std::vector<OutcomeCount> outcomes{};
+  double oldest_wait_seconds = 0;
+  double since_last_drain_seconds = 0;  ///< Since an observer last saw `drain_calls` change.
+  std::string running{};                ///< A handler's name, "packets", or empty.
+  double running_seconds = 0;
+  std::vector<HandlerSnapshot> handlers{};
+};
+
+struct CloseSnapshot {
+  std::uint64_t id = 0;
+  std::string name{};
+  std::string cause{};
+  std::string detail{};
+  double age_seconds = 0;
+};
+
+struct StallSnapshot {
+  std::string kind{};   ///< "not_draining", "handler" or "codec".
+  std::string where{};  ///< A site or a loop.
+  std::string what{};   ///< The handler or the stage; empty for "not_draining".
+  double seconds = 0;
+  std::string message{};  ///< The same in plain words.
+};
+
+/// Against the `total_*` limits.
+struct QueueTotals {
+  std::uint64_t send_batches = 0;
+  std::uint64_t send_bytes = 0;
+  std::uint64_t receive_frames = 0;
+  std::uint64_t receive_bytes = 0;
+  std::uint64_t decoded_batches = 0;
+  std::uint64_t decoded_bytes = 0;
+};
+
+struct CauseCount {
+  std::string cause{};
+  std::uint64_t count = 0;
+};
+
+struct Snapshot {
+  double uptime_seconds = 0;
+  std::vector<StallSnapshot> stalls{};
+  std::vector<LoopSnapshot> loops{};
+  std::vector<SiteSnapshot> sites{};
+  QueueTotals queued{};
+  std::uint64_t opened = 0;
+  std::vector<CauseCount> closed{};
+  std::vector<CloseSnapshot> recent_closes{};  ///< The last 32, newest first.
+  std::vector<ConnectionSnapshot> connections{};
+};
+
+}  // namespace tickferry

@@ -1,0 +1,210 @@
+// A site's bridge actor, on the control worker. It fills the site's inbox, and holds the promises of CAF
+// requests, because only the actor that made a promise may deliver it.
+#include <algorithm>
+#include <caf/event_based_actor.hpp>
+#include <caf/send.hpp>
+#include <tuple>
+
+#include "endpoint_state.hpp"
+#include "engine.hpp"
+#include "site_protocol.hpp"
+#include "standing_actor.hpp"
+
+namespace tickferry::detail {
+
+struct NewRoutes {
+  std::vector<CafRoute> routes;
+};
+struct Answer {
+  std::uint64_t serial;
+  caf::message content;
+};
+
+}  // namespace tickferry::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::NewRoutes)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Answer)
+
+namespace tickferry::detail {
+namespace {
+
+/// The way back to a bridge actor. Any thread; a ticket's continuation may keep it past the actor system.
+class ReturnPath {
+ public:
+  void lead_to(caf::actor bridge) {
+    const std::lock_guard lock{mutex_};
+    bridge_ = std::move(bridge);
+  }
+  void send(Answer answer) {
+    const std::lock_guard lock{mutex_};
+    if (bridge_) caf::anon_send(bridge_, std::move(answer));
+  }
+
+ private:
+  std::mutex mutex_;
+  caf::actor bridge_;
+};
+
+class BridgeActor final : public StandingActor {
+ public:
+  BridgeActor(caf::actor_config& config, Engine* engine, EndpointState* endpoint, std::size_t capacity)
+      : StandingActor{config, *engine, call_limit(capacity)}, endpoint_{*endpoint}, capacity_{capacity} {
+    if (const auto& setup = engine->runtime.options.caf) {
+      for (const CafType& type : setup->types) routes_.push_back(type.route);
+    }
+  }
+
+  caf::behavior make_behavior() override {
+    way_back_->lead_to(caf::actor_cast<caf::actor>(this));
+    set_default_handler(
+        [this](caf::scheduled_actor* /*self*/, caf::message_view& view) -> caf::result<caf::message> {
+          caf::message content = view.move_content_to_message();
+          serve(content, std::nullopt);
+          return caf::delegated<caf::message>{};
+        });
+    return {[this](Delivery& delivery) { endpoint_.inbox->push(std::move(delivery)); },
+            [this](Answer& answer) { conclude(answer); },
+            [this](relayed_atom /*relayed*/, std::string& origin, caf::message& content) {
+              serve(content, std::move(origin));
+              return caf::delegated<caf::message>{};
+            },
+            [this](const NewRoutes& added) {
+              for (const CafRoute& route : added.routes) add_route(route);
+            },
+            on_dismiss()};
+  }
+
+  void on_exit() override {
+    way_back_->lead_to(nullptr);
+    for (auto& [serial, call] : calls_)
+      call.promise.deliver(caf::make_error(caf::sec::request_receiver_down));
+    calls_.clear();
+    cancellable_.clear();
+  }
+
+ private:
+  /// Retries and deferred replies take no place in the site's queue, so they need a limit here.
+  static constexpr std::size_t calls_beyond_capacity = 16384;
+  static std::size_t call_limit(std::size_t capacity) noexcept {
+    return std::max(capacity, capacity + calls_beyond_capacity);  // the sum may wrap
+  }
+
+  /// The sender, the actor that it relays for, and the request's id.
+  using Name = std::tuple<caf::actor_addr, std::string, std::uint64_t>;
+  using Names = std::multimap<Name, CafSubmission>;
+
+  struct Call {
+    caf::response_promise promise;
+    bool relayed = false;
+    std::optional<Names::iterator> name{};
+  };
+
+  [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
+    return content.match_elements<Delivery>() || content.match_elements<Answer>() ||
+           content.match_elements<NewRoutes>();
+  }
+
+  void add_route(const CafRoute& route) {
+    const auto same = [&](const CafRoute& known) { return *known.request == *route.request; };
+    if (std::none_of(routes_.begin(), routes_.end(), same)) routes_.push_back(route);
+  }
+
+  void serve(caf::message& content, const std::optional<std::string>& origin) {
+    Name name{caf::actor_cast<caf::actor_addr>(current_sender()), origin.value_or(""), 0};
+    const std::uint64_t serial = ++last_serial_;
+    calls_.emplace(serial, Call{make_response_promise(), origin.has_value()});
+    if (content.match_elements<Cancel>()) {
+      std::get<2>(name) = content.get_as<Cancel>(0).id;
+      return cancel(serial, name);
+    }
+    const auto route = std::find_if(routes_.begin(), routes_.end(), [&](const CafRoute& each) {
+      return content.size() == 1 && content.matches(0, 0, each.request);
+    });
+    if (route == routes_.end()) return refuse(serial, caf::sec::unexpected_message);
+    if (calls_.size() > call_limit(capacity_)) {
+      return refuse(serial,
+                    to_error({.outcome = Outcome::full,
+                              .error = "the site is at its limit of unanswered CAF requests: capacity + " +
+                                       std::to_string(calls_beyond_capacity),
+                              .depth = calls_.size() - 1,
+                              .capacity = capacity_}));
+    }
+    submit(serial, *route, content, std::move(name));
+  }
+
+  void submit(std::uint64_t serial, const CafRoute& route, caf::message& content, Name name) {
+    CafSubmission submission{};
+    try {
+      submission = route.submit(endpoint_.site, content);
+    } catch (...) {  // a bad key
+      return refuse(serial, to_error({.outcome = Outcome::failed, .error = current_exception_text()}));
+    }
+    std::get<2>(name) = submission.id;
+    if (submission.id != 0 && std::get<0>(name) != nullptr)
+      calls_.at(serial).name = cancellable_.emplace(std::move(name), submission);
+    touch_tickets(submission.keyed, [ticket = submission.ticket, way_back = way_back_, serial] {
+      ticket->then([way_back, serial](caf::message reply) { way_back->send({serial, std::move(reply)}); });
+    });
+  }
+
+  void cancel(std::uint64_t serial, const Name& name) {
+    std::vector<std::shared_ptr<CafTicket>> tickets;
+    bool keyed = false;
+    for (auto [each, end] = cancellable_.equal_range(name); each != end; ++each) {
+      tickets.push_back(each->second.ticket);
+      keyed = keyed || each->second.keyed;
+    }
+    touch_tickets(keyed, [tickets, way_back = way_back_, serial] {
+      bool withdrawn = false;
+      for (const auto& ticket : tickets) withdrawn = ticket->cancel() || withdrawn;
+      way_back->send({serial, caf::make_message(withdrawn)});
+    });
+  }
+
+  /// Following or cancelling a ticket can end its job. One with a key may be shared with the host, whose
+  /// continuations must not run here.
+  void touch_tickets(bool keyed, const std::function<void()>& action) {
+    if (!keyed || !endpoint_.runtime.timer->post(action)) action();
+  }
+
+  void refuse(std::uint64_t serial, caf::error error) {
+    Answer answer{serial, caf::make_message(std::move(error))};
+    conclude(answer);
+  }
+
+  void conclude(Answer& answer) {
+    auto entry = calls_.extract(answer.serial);
+    if (!entry) return;
+    Call& call = entry.mapped();
+    if (call.name) cancellable_.erase(*call.name);
+    if (call.relayed && !answer.content.match_elements<caf::error>()) {
+      call.promise.deliver(relayed_atom::value, std::move(answer.content));
+    } else if (!answer.content.empty() || !call.promise.async()) {
+      call.promise.deliver(std::move(answer.content));
+    }
+  }
+
+  EndpointState& endpoint_;
+  const std::size_t capacity_;
+  std::vector<CafRoute> routes_;
+  std::shared_ptr<ReturnPath> way_back_{std::make_shared<ReturnPath>()};
+  std::uint64_t last_serial_ = 0;
+  std::unordered_map<std::uint64_t, Call> calls_;
+  Names cancellable_;
+};
+
+}  // namespace
+
+caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint) {
+  const std::size_t capacity = engine.runtime.config.sites.at(endpoint.name).options.capacity;
+  return engine.system().spawn<BridgeActor, pinned>(&engine, &endpoint, capacity);
+}
+
+// The routes are in the mailbox before the caller has a handle to send with.
+caf::actor local_site_actor(const Runtime& runtime, const Endpoint& endpoint, std::vector<CafRoute> routes) {
+  caf::actor bridge = state_of(runtime).engine().bridge_actor(endpoint.name());
+  caf::anon_send(bridge, NewRoutes{std::move(routes)});
+  return bridge;
+}
+
+}  // namespace tickferry::detail

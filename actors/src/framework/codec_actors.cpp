@@ -1,0 +1,231 @@
+// The actors on a loop: one for each connection, and one that fans an endpoint's parcels out to them and
+// gathers their reports. They share a thread, which is why they may also call each other directly.
+#include <caf/send.hpp>
+#include <unordered_map>
+
+#include "endpoint_state.hpp"
+#include "engine.hpp"
+#include "link.hpp"
+#include "pinned_actor.hpp"
+
+namespace tickferry::detail {
+
+struct Order {
+  const Command* command;
+  Parcel* parcel;
+};
+struct Shipment {
+  Parcel* parcel;
+};
+struct Poke {};
+struct Gather {};
+struct Continue {};
+struct Stop {};
+
+}  // namespace tickferry::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Order)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Frame)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Poke)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Control)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Shipment)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Gather)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Continue)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Stop)
+
+namespace tickferry::detail {
+namespace {
+
+using ConnectionHandle = caf::typed_actor<caf::reacts_to<Order>, caf::reacts_to<Frame>, caf::reacts_to<Poke>,
+                                          caf::reacts_to<Control>>;
+using LoopHandle = caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<Shipment>,
+                                    caf::reacts_to<Gather>, caf::reacts_to<Control>, caf::reacts_to<Stop>>;
+
+class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox, public Reports {
+ public:
+  LoopActor(caf::actor_config& config, Engine* actors, RunQueue* queue, Lane* own_lane, Inbox* inbox,
+            caf::actor bridge)
+      : PinnedActor{config, *queue, *actors->runtime.log},
+        ticket_{actors->codec_actors},
+        engine_{*actors},
+        lane_{*own_lane},
+        inbox_{*inbox},
+        bridge_{std::move(bridge)} {}
+
+  behavior_type make_behavior() override {
+    return {[this](const Continue& /*next_slice*/) { fan_out_slice(); },
+            [this](const Shipment& shipment) {
+              parcels_.push(shipment.parcel);
+              if (!continuing_) fan_out_slice();
+            },
+            [this](const Gather& /*gather*/) { caf::anon_send(bridge_, std::exchange(gathered_, {})); },
+            [this](const Control& control) { tell_all(control); },
+            [this](const Stop& /*stop*/) {
+              tell_all({.kind = Control::Kind::abort, .reason = {Cause::shutdown}});
+              connections_.clear();
+            }};
+  }
+
+  void post(Parcel& parcel) override { accept(Shipment{&parcel}); }
+  void post_to_all(const Control& control) override { accept(control); }
+  void stop() { accept(Stop{}); }
+  [[nodiscard]] Lane& lane() const noexcept { return lane_; }
+  [[nodiscard]] Log& log() const noexcept { return *engine_.runtime.log; }
+
+  // Gather queues behind the actors that are runnable now, so their reports travel together.
+  void report(const Report& report, ByteView payload) override {
+    if (gathered_.reports == 0 && gathered_.fences == 0) {
+      gathered_.stream = inbox_.spare_stream();
+      accept(Gather{});
+    }
+    if (report.kind == Report::Kind::fenced) {
+      ++gathered_.fences;
+    } else {
+      ++gathered_.reports;
+      append_report(gathered_.stream, report, payload);
+    }
+  }
+
+ private:
+  void fan_out_slice();
+  /// True if that woke a connection actor.
+  bool fan_out_next();
+  void tell_all(const Control& control);
+
+  ActorCount::Ticket ticket_;
+  Engine& engine_;
+  Lane& lane_;
+  Inbox& inbox_;
+  caf::actor bridge_;
+  Delivery gathered_;
+  Fifo<Parcel*> parcels_;
+  std::size_t next_command_ = 0;
+  bool continuing_ = false;
+  std::unordered_map<Link*, ConnectionHandle> connections_;
+  std::optional<Control> standing_order_;
+};
+
+/// It ends when the loop actor drops its handle and its mailbox is empty.
+class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public ConnectionMailbox {
+ public:
+  ConnectionActor(caf::actor_config& config, LoopActor* loop, Link* link)
+      : PinnedActor{config, loop->home(), loop->log()},
+        loop_handle_{loop->ctrl()},
+        loop_{*loop},
+        link_{link->shared_from_this()} {}
+
+  behavior_type make_behavior() override {
+    pipeline().move_to(loop_.lane().loop().thread, loop_, *this);
+    return {[this](const Order& order) {
+              pipeline().execute(*order.command, *order.parcel);
+              --orders_;
+              if (order.command->kind == Command::Kind::control) note_footprint();
+              if (--order.parcel->unfinished == 0) loop_.lane().give_back(*order.parcel);
+              take_turn();
+            },
+            [this](Frame& frame) {
+              pipeline().take(std::move(frame));
+              take_turn();
+            },
+            [this](const Poke& /*poke*/) {
+              turn_pending_ = false;
+              pipeline().take_news();
+              take_turn();
+            },
+            [this](Control& control) { pipeline().apply(control); }};
+  }
+
+  void post(Frame frame) override { accept(std::move(frame)); }
+  void poke() override { accept(Poke{}); }
+  /// True if it had no order waiting.
+  bool order(const Command& command, Parcel& parcel) {
+    accept(Order{&command, &parcel});
+    return orders_++ == 0;
+  }
+  void tell(const Control& control) { accept(control); }
+
+ private:
+  [[nodiscard]] Pipeline& pipeline() const noexcept { return link_->pipeline; }
+
+  void note_footprint() {
+    Footprint& footprint = link_->send_footprint = {};
+    footprint.add(ctrl(), sizeof(caf::actor_control_block) + sizeof *this);
+    footprint.add(&bhvr_stack().back(), 1);
+    footprint.add(bhvr_stack().back().as_behavior_impl().get(), 3 * cache_line_size);
+    pipeline().add_send_footprint(footprint);
+  }
+
+  // One frame for each message, so that a backlog takes turns with the other actors on this loop.
+  void take_turn() {
+    pipeline().counters.mailbox_messages.add(1);
+    if (!pipeline().wants_turn()) return;
+    pipeline().decode();
+    if (pipeline().wants_turn() && !std::exchange(turn_pending_, true)) poke();
+  }
+
+  caf::strong_actor_ptr loop_handle_;  // released last, and with it the loop actor's ticket
+  LoopActor& loop_;
+  std::shared_ptr<Link> link_;
+  std::size_t orders_ = 0;
+  bool turn_pending_ = false;
+};
+
+// A slice's actors run while their state is still in the cache, and frames are decoded between slices.
+void LoopActor::fan_out_slice() {
+  constexpr std::size_t actors_per_slice = 8;
+  for (std::size_t woken = 0; woken < actors_per_slice && !parcels_.empty();)
+    woken += fan_out_next() ? 1U : 0U;
+  continuing_ = !parcels_.empty();
+  if (!continuing_) return;
+  accept(Continue{});
+}
+
+bool LoopActor::fan_out_next() {
+  constexpr std::size_t ahead = 2;
+  Parcel& parcel = *parcels_.front();
+  const auto& commands = parcel.commands;
+  const std::size_t index = next_command_++;
+  if (index == 0) parcel.unfinished = commands.size();
+  if (index + 2 * ahead < commands.size())
+    prefetch(&commands[index + 2 * ahead].link->send_footprint, sizeof(Footprint) + sizeof(void*));
+  if (index + ahead < commands.size()) commands[index + ahead].link->send_footprint.prefetch();
+  if (next_command_ == commands.size()) {
+    parcels_.pop();
+    next_command_ = 0;
+  }
+
+  const Command& command = commands[index];
+  Link& link = *command.link;
+  const bool is_control = command.kind == Command::Kind::control;
+  const bool activates = is_control && parcel.controls[command.size_or_index].kind == Control::Kind::activate;
+  if (activates) {
+    const auto& handle = connections_[&link] = system().spawn<ConnectionActor, pinned>(this, &link);
+    link.actor = &actor_behind<ConnectionActor>(handle);
+  }
+  auto& actor = static_cast<ConnectionActor&>(*link.actor);
+  const bool woken = actor.order(command, parcel);
+  if (activates && standing_order_) actor.tell(*standing_order_);
+  if (is_control && parcel.controls[command.size_or_index].kind == Control::Kind::release)
+    connections_.erase(&link);
+  return woken;
+}
+
+void LoopActor::tell_all(const Control& control) {
+  while (!parcels_.empty()) fan_out_next();
+  standing_order_ = control;
+  for (const auto& [link, handle] : connections_) actor_behind<ConnectionActor>(handle).tell(control);
+}
+
+}  // namespace
+
+caf::actor spawn_loop_actor(Engine& engine, RunQueue& home, Lane& lane, EndpointState& endpoint,
+                            const caf::actor& bridge) {
+  const LoopHandle handle =
+      engine.system().spawn<LoopActor, pinned>(&engine, &home, &lane, endpoint.inbox.get(), bridge);
+  lane.mailbox = &actor_behind<LoopActor>(handle);
+  return caf::actor_cast<caf::actor>(handle);
+}
+
+void stop_loop_actor(const caf::actor& loop_actor) { actor_behind<LoopActor>(loop_actor).stop(); }
+
+}  // namespace tickferry::detail

@@ -1,0 +1,70 @@
+#include "engine.hpp"
+
+#include <algorithm>
+#include <caf/scoped_actor.hpp>
+
+#include "endpoint_state.hpp"
+#include "standing_actor.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+// With `async` off there are no loops, and a host's own actors still need a worker.
+std::vector<std::string> worker_names(const RuntimeState& runtime) {
+  std::vector<std::string> names;
+  names.reserve(runtime.loops.size());
+  for (const auto& loop : runtime.loops) names.push_back(loop->name);
+  if (names.empty()) names.emplace_back("default-0");
+  return names;
+}
+
+std::size_t default_pool_size(const RuntimeState& runtime) {
+  const auto count = std::count_if(runtime.loops.begin(), runtime.loops.end(),
+                                   [](const auto& loop) { return loop->pool == "default"; });
+  return std::max<std::size_t>(static_cast<std::size_t>(count), 1);
+}
+
+}  // namespace
+
+Engine::Engine(RuntimeState& state)
+    : runtime{state}, workers{worker_names(state), default_pool_size(state), *state.timer} {
+  workers.install(config_);
+  config_.set("logger.file-verbosity", caf::atom("quiet"));
+  config_.set("logger.inline-output", true);  // no logger thread
+  announce_host_types(config_, runtime.options);
+  if (runtime.network) runtime.network->configure(config_);
+  system_.emplace(config_);
+  // An actor that the host forgot to stop must not hang its exit. CAF still waits for detached ones.
+  system_->await_actors_before_shutdown(false);
+
+  for (const auto& [name, endpoint] : runtime.endpoints) {
+    const caf::actor& bridge = bridge_actors_[name] = spawn_bridge_actor(*this, *endpoint);
+    for (std::size_t loop = 0; loop < endpoint->lanes.size(); ++loop) {
+      loop_actors_.push_back(
+          spawn_loop_actor(*this, workers.queue(loop), *endpoint->lanes[loop], *endpoint, bridge));
+    }
+  }
+  inspector_actor_ = spawn_inspector_actor(*this, bridge_actors_);
+}
+
+Engine::~Engine() {
+  for (const caf::actor& loop_actor : loop_actors_) stop_loop_actor(loop_actor);
+  loop_actors_.clear();
+  codec_actors.wait_for_none();
+
+  // Others may still hold their handles, so they are told to end, after the answers that are on their way.
+  const caf::scoped_actor self{*system_, true};
+  const auto end = [&](const caf::actor& actor) {
+    self->send(actor, Dismiss{});
+    self->wait_for(actor);
+  };
+  end(inspector_actor_);
+  for (const auto& [name, bridge] : bridge_actors_) end(bridge);
+}
+
+std::shared_ptr<Engine> start_engine(RuntimeState& runtime) {
+  const LoggerRelease logger_release;
+  return std::make_shared<Engine>(runtime);
+}
+
+}  // namespace tickferry::detail

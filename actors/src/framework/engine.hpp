@@ -1,0 +1,105 @@
+#pragma once
+#include <caf/actor.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/logger.hpp>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report.hpp"
+#include "runtime_state.hpp"
+#include "workers.hpp"
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Delivery)
+
+namespace tickferry::detail {
+
+class Lane;
+
+/// Counts the actors that may still touch the runtime. Any thread.
+class ActorCount {
+ public:
+  /// A member of each such actor, declared first so that it is destroyed last.
+  class Ticket {
+   public:
+    explicit Ticket(ActorCount& count) : count_{count} { count_.change(1); }
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket() { count_.change(-1); }
+
+   private:
+    ActorCount& count_;
+  };
+
+  void wait_for_none() {
+    std::unique_lock lock{mutex_};
+    none_.wait(lock, [&] { return count_ == 0; });
+  }
+
+ private:
+  void change(std::ptrdiff_t amount) {
+    const std::lock_guard lock{mutex_};
+    count_ += amount;
+    if (count_ == 0) none_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable none_;
+  std::ptrdiff_t count_ = 0;
+};
+
+/// Spawning leaves a reference to CAF's logger on the calling thread, and the actor system's destructor waits
+/// for each of them. So whatever spawns on a host's thread holds one of these.
+struct LoggerRelease {
+  ~LoggerRelease() { caf::logger::set_current_actor_system(nullptr); }
+};
+
+/// The middleman, which only tickferry::tickferry links.
+class Network {
+ public:
+  virtual ~Network() = default;
+  virtual void configure(caf::actor_system_config& config) = 0;
+};
+
+/// A runtime's actor system and its standing actors. Any thread.
+class Engine {
+ public:
+  explicit Engine(RuntimeState& state);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  /// Ends every connection that is still on a loop, waits for stuck work, and joins the threads.
+  ~Engine();
+
+  [[nodiscard]] caf::actor_system& system() noexcept { return *system_; }
+  [[nodiscard]] const caf::actor& bridge_actor(const std::string& site) const {
+    return bridge_actors_.at(site);
+  }
+  [[nodiscard]] const caf::actor& inspector_actor() const noexcept { return inspector_actor_; }
+
+  RuntimeState& runtime;
+  Workers workers;
+  ActorCount codec_actors;
+
+ private:
+  caf::actor_system_config config_;
+  std::optional<caf::actor_system> system_;
+  std::map<std::string, caf::actor> bridge_actors_;
+  std::vector<caf::actor> loop_actors_;
+  caf::actor inspector_actor_;
+};
+
+/// Sets the lane's mailbox.
+caf::actor spawn_loop_actor(Engine& engine, RunQueue& home, Lane& lane, EndpointState& endpoint,
+                            const caf::actor& bridge);
+/// Makes it end its connections and let go of them.
+void stop_loop_actor(const caf::actor& loop_actor);
+caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint);
+caf::actor spawn_inspector_actor(Engine& engine, const std::map<std::string, caf::actor>& bridges);
+void announce_host_types(caf::actor_system_config& config, const RuntimeOptions& options);
+
+}  // namespace tickferry::detail

@@ -1,0 +1,82 @@
+// The inspector actor, on the control worker. It also drives the watchdog, and is what [remote] publishes.
+#include <algorithm>
+#include <caf/event_based_actor.hpp>
+
+#include "engine.hpp"
+#include "site_protocol.hpp"
+#include "standing_actor.hpp"
+#include "watchdog.hpp"
+
+namespace tickferry::detail {
+
+struct WatchdogTick {};
+
+}  // namespace tickferry::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::WatchdogTick)
+
+namespace tickferry::detail {
+namespace {
+
+class Inspecting final : public StandingActor {
+ public:
+  Inspecting(caf::actor_config& config, Engine* engine, std::map<std::string, caf::actor> bridges)
+      : StandingActor{config, *engine, max_waiting_questions},
+        runtime_{engine->runtime},
+        bridges_{std::move(bridges)},
+        watchdog_{runtime_.inspector, *runtime_.log} {}
+
+  caf::behavior make_behavior() override {
+    return {[this](const GetSnapshot& /*request*/) { return runtime_.inspector.snapshot(); },
+            [this](find_site_atom /*find*/, const std::string& site) { return find_site(site); },
+            [this](const WatchdogTick& /*tick*/) { watch(); }, on_dismiss()};
+  }
+
+  void on_exit() override { bridges_.clear(); }
+
+ private:
+  static constexpr std::size_t max_waiting_questions = 1024;
+
+  [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
+    return content.match_elements<WatchdogTick>();
+  }
+
+  void watch() {
+    using std::chrono::milliseconds;
+    watchdog_.check();
+    const Duration threshold = runtime_.config.inspector.watchdog.value_or(Duration::zero());
+    delayed_anon_send(this, std::clamp<Duration>(threshold / 4, milliseconds{1}, milliseconds{250}),
+                      WatchdogTick{});
+  }
+
+  [[nodiscard]] caf::message find_site(const std::string& site) const {
+    std::vector<std::string> exposed;
+    if (const auto& setup = runtime_.options.caf) {
+      for (const CafType& type : setup->types) exposed.push_back(signature_of(type.route, runtime_.options));
+    }
+    const auto found = bridges_.find(site);
+    return caf::make_message(found != bridges_.end() ? found->second : caf::actor{}, std::move(exposed));
+  }
+
+  RuntimeState& runtime_;
+  std::map<std::string, caf::actor> bridges_;
+  Watchdog watchdog_;
+};
+
+}  // namespace
+
+caf::actor spawn_inspector_actor(Engine& engine, const std::map<std::string, caf::actor>& bridges) {
+  caf::actor inspector = engine.system().spawn<Inspecting, pinned>(&engine, bridges);
+  if (engine.runtime.config.inspector.watchdog > Duration::zero()) caf::anon_send(inspector, WatchdogTick{});
+  return inspector;
+}
+
+}  // namespace tickferry::detail
+
+namespace tickferry {
+
+InspectorActor inspector_actor(const Runtime& runtime) {
+  return caf::actor_cast<InspectorActor>(detail::state_of(runtime).engine().inspector_actor());
+}
+
+}  // namespace tickferry

@@ -1,0 +1,61 @@
+#pragma once
+#include <caf/io/network/default_multiplexer.hpp>
+#include <caf/io/network/stream.hpp>
+#include <caf/openssl/session.hpp>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+namespace tickferry::detail {
+
+namespace net = caf::io::network;
+
+/// The sockets of one listener whose peers have shown no certificate yet. The middleman's thread.
+class OpenHandshakes {
+ public:
+  /// At the limit it cuts off the oldest, so that strangers cannot use up the process's descriptors.
+  void add(net::native_socket socket);
+  void remove(net::native_socket socket) { std::erase(sockets_, socket); }
+
+ private:
+  static constexpr std::size_t limit = 128;
+  std::vector<net::native_socket> sockets_;
+};
+
+/// CAF's stream over a TLS session, such that a peer can neither keep it busy nor keep it open. It belongs to
+/// the middleman's thread once its link does.
+class TlsStream final : public net::stream {
+ public:
+  /// `handshakes` is null for an outgoing link.
+  TlsStream(net::default_multiplexer& multiplexer, net::native_socket socket, net::stream_manager& link,
+            caf::openssl::session_ptr session, std::shared_ptr<OpenHandshakes> handshakes);
+  TlsStream(const TlsStream&) = delete;
+  TlsStream& operator=(const TlsStream&) = delete;
+  ~TlsStream() override;
+
+  /// Holds the bytes until the handshake is done: CAF would retry the write without a pause.
+  void flush_when_secure();
+  /// For a link that has just left its broker.
+  void let_go();
+
+  void handle_event(net::operation operation) override;
+
+  // What CAF's stream asks of a protocol.
+  net::rw_state read_some(std::size_t& count, net::native_socket socket, void* data, std::size_t size);
+  net::rw_state write_some(std::size_t& count, net::native_socket socket, const void* data, std::size_t size);
+  bool must_read_more(net::native_socket socket, std::size_t wanted);
+
+ private:
+  enum class Handshake { open, done, failed };
+
+  void advance_handshake();
+  void leave_handshakes();
+  void cut_if_stuck();
+
+  net::stream_manager& link_;
+  caf::openssl::session_ptr session_;
+  std::shared_ptr<OpenHandshakes> handshakes_;
+  Handshake handshake_ = Handshake::open;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,105 @@
+#include "access.hpp"
+
+#include <cryptopp/misc.h>
+#include <cryptopp/sha.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+#include <system_error>
+
+#include "../log.hpp"
+#include "text.hpp"
+#include "tickferry/detail/config_values.hpp"
+
+namespace tickferry::detail::http {
+namespace {
+
+constexpr std::size_t max_token_bytes = 2048;
+
+std::string checked_token(std::string_view text, const std::string& source) {
+  if (text.size() > max_token_bytes) {
+    throw std::runtime_error{source + " holds more than " + std::to_string(max_token_bytes) + " bytes"};
+  }
+  const std::string_view token = trimmed(without_bom(text));
+  if (token.empty()) throw std::runtime_error{source + " is empty; put a long random token in it"};
+  if (!std::all_of(token.begin(), token.end(), [](char letter) { return letter > ' ' && letter <= '~'; })) {
+    throw std::runtime_error{source + " must hold one word of printable ASCII, saved as UTF-8"};
+  }
+  return std::string{token};
+}
+
+bool is_numeric(std::string_view host) {
+  return host.find(':') != std::string_view::npos ||
+         host.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
+}  // namespace
+
+Digest sha256(std::string_view text) {
+  Digest digest{};
+  CryptoPP::SHA256{}.CalculateDigest(digest.data(), reinterpret_cast<const std::uint8_t*>(text.data()),
+                                     text.size());
+  return digest;
+}
+
+std::string token_from_file(const std::string& file, const std::string& setting) {
+  const std::string source = setting + ": " + printable(file);
+  const auto close = [](std::FILE* open) { std::fclose(open); };
+  const std::unique_ptr<std::FILE, decltype(close)> input{std::fopen(file.c_str(), "rb"), close};
+  std::array<char, max_token_bytes + 1> text{};
+  const std::size_t size = input ? std::fread(text.data(), 1, text.size(), input.get()) : 0;
+  if (!input || std::ferror(input.get()) != 0) {
+    throw std::system_error{errno, std::generic_category(), source + " cannot be read"};
+  }
+  return checked_token({text.data(), size}, source);
+}
+
+std::string token_from_environment(const std::string& variable, const std::string& setting) {
+  const std::string source = setting + ": the environment variable " + printable(variable);
+  const char* const text = std::getenv(variable.c_str());
+  if (text == nullptr) throw std::runtime_error{source + " is not set"};
+  return checked_token(text, source);
+}
+
+Access::Access(std::string host, bool any_host, const std::optional<std::string>& token)
+    : host_{std::move(host)}, any_host_{any_host} {
+  if (token) token_ = sha256(*token);
+}
+
+void Access::check(const Request& request) const {
+  const auto host = request.header("Host");
+  if (host && !is_own_host(*host)) {
+    throw Refusal{403, "the Host header names another server; use this listener's address"};
+  }
+  const auto origin = request.header("Origin");
+  if (origin && !(host && same_ignoring_case(*origin, "http://" + *host))) {
+    throw Refusal{403, "the Origin header names another site"};
+  }
+  if (token_ && !has_token(request, *token_)) {
+    throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};
+  }
+}
+
+// A web page can point its own name at this machine, but not an address. Any port will do, for tunnels.
+bool Access::is_own_host(const std::string& header) const {
+  if (any_host_) return true;
+  const bool has_port = header.find(':') != std::string::npos && !header.ends_with(']');
+  const auto address = parse_address(has_port ? header : header + ":80");
+  if (!address) return false;
+  return is_loopback(address->host) || same_ignoring_case(address->host, host_) ||
+         (!is_loopback(host_) && is_numeric(address->host));
+}
+
+bool Access::has_token(const Request& request, const Digest& expected) {
+  constexpr std::string_view scheme = "Bearer ";
+  const std::string header = request.header("Authorization").value_or("");
+  if (!same_ignoring_case(std::string_view{header}.substr(0, scheme.size()), scheme)) return false;
+  const Digest given = sha256(trimmed(std::string_view{header}.substr(scheme.size())));
+  return CryptoPP::VerifyBufsEqual(given.data(), expected.data(), given.size());
+}
+
+}  // namespace tickferry::detail::http

@@ -1,0 +1,38 @@
+#pragma once
+// Who may use a listener.
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "message.hpp"
+
+namespace tickferry::detail::http {
+
+using Digest = std::array<std::uint8_t, 32>;
+Digest sha256(std::string_view text);
+
+/// Both throw std::runtime_error, which starts with `setting` and never holds the token.
+std::string token_from_file(const std::string& file, const std::string& setting);
+std::string token_from_environment(const std::string& variable, const std::string& setting);
+
+/// Constant once made; any thread.
+class Access {
+ public:
+  /// `host` is the listener's own. With `any_host`, a client may call it by any name.
+  Access(std::string host, bool any_host, const std::optional<std::string>& token);
+
+  /// Throws a Refusal for a foreign Host or Origin, or a missing or wrong token.
+  void check(const Request& request) const;
+
+ private:
+  [[nodiscard]] bool is_own_host(const std::string& header) const;
+  static bool has_token(const Request& request, const Digest& expected);
+
+  std::string host_;
+  bool any_host_;
+  std::optional<Digest> token_;  // a digest, so that comparing takes as long whatever the lengths
+};
+
+}  // namespace tickferry::detail::http

@@ -1,0 +1,142 @@
+#include "metrics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <map>
+#include <string_view>
+
+#include "../log.hpp"
+
+namespace tickferry::detail::http {
+namespace {
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = std::string{name} + "=\"";
+  for (const char letter : printable(value)) {
+    if (letter == '"' || letter == '\\') text += '\\';
+    text += letter;
+  }
+  return text += '"';
+}
+
+/// Handlers can share a name, and a series must not repeat: their totals add up, and the worse quantile wins.
+class Families {
+ public:
+  template <class Number>
+  void counter(const std::string& name, const char* help, const std::string& labels, Number value) {
+    series(name, "counter", help, "", labels) += static_cast<double>(value);
+  }
+
+  template <class Number>
+  void gauge(const std::string& name, const char* help, const std::string& labels, Number value) {
+    series(name, "gauge", help, "", labels) += static_cast<double>(value);
+  }
+
+  void summary(const std::string& name, const char* help, const std::string& labels, std::uint64_t count,
+               double sum, const std::map<std::string, double>& quantiles) {
+    for (const auto& [quantile, value] : quantiles) {
+      double& worst = series(name, "summary", help, "", labels + ',' + label("quantile", quantile));
+      worst = std::max(worst, value);
+    }
+    series(name, "summary", help, "_count", labels) += static_cast<double>(count);
+    series(name, "summary", help, "_sum", labels) += sum;
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string out;
+    for (const auto& [name, family] : families_) {
+      out.append("# HELP ").append(name).append(" ").append(family.help).append("\n");
+      out.append("# TYPE ").append(name).append(" ").append(family.type).append("\n");
+      for (const auto& [rest_of_name, value] : family.series) {
+        std::array<char, 32> digits{};
+        char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
+        out.append(name).append(rest_of_name).append(" ").append(digits.data(), end).append("\n");
+      }
+    }
+    return out;
+  }
+
+ private:
+  struct Family {
+    const char* type;
+    const char* help;
+    std::map<std::string, double> series{};
+  };
+
+  double& series(const std::string& name, const char* type, const char* help, const std::string& suffix,
+                 const std::string& labels) {
+    Family& family = families_.try_emplace("tickferry_" + name, Family{type, help}).first->second;
+    return family.series[labels.empty() ? suffix : suffix + '{' + labels + '}'];
+  }
+
+  std::map<std::string, Family> families_;
+};
+
+void add_loop(Families& out, const LoopSnapshot& loop) {
+  const std::string labels = label("loop", loop.name) + ',' + label("pool", loop.pool);
+  out.gauge("loop_connections", "Connections whose codec runs on the loop.", labels, loop.connections);
+  out.counter("loop_busy_seconds_total", "Time spent in codecs.", labels, loop.busy_seconds);
+  out.gauge("loop_backlog", "Batches and frames that wait for the loop.", labels, loop.backlog);
+  out.gauge("loop_running_seconds", "Age of the codec work in hand.", labels, loop.running_seconds);
+}
+
+void add_site(Families& out, const SiteSnapshot& site) {
+  const std::string labels = label("site", site.name);
+  out.gauge("site_capacity", "Jobs that may wait.", labels, site.capacity);
+  out.gauge("site_depth", "Jobs that wait.", labels, site.depth);
+  out.gauge("site_depth_bytes", "Memory of the jobs that wait.", labels, site.depth_bytes);
+  out.gauge("site_peak_depth", "The most jobs that have waited at once.", labels, site.peak_depth);
+  out.gauge("site_waiting_batches", "Received batches that wait for the game.", labels, site.waiting_batches);
+  out.counter("site_drain_calls_total", "Drains, empty ones too.", labels, site.drain_calls);
+  out.counter("site_drained_total", "Jobs run, and packets and events delivered.", labels, site.drained);
+  out.counter("site_drain_seconds_total", "Time in drains that did work.", labels, site.drain_seconds);
+  out.counter("site_submitted_total", "Jobs submitted.", labels, site.submitted);
+  out.gauge("site_oldest_wait_seconds", "Age of the oldest waiting job.", labels, site.oldest_wait_seconds);
+  out.gauge("site_since_last_drain_seconds", "Time since a drain.", labels, site.since_last_drain_seconds);
+  out.gauge("site_running_seconds", "Age of the handler call in hand.", labels, site.running_seconds);
+  for (const auto& [outcome, count] : site.outcomes) {
+    out.counter("site_outcomes_total", "Jobs ended.", labels + ',' + label("outcome", outcome), count);
+  }
+  for (const HandlerSnapshot& handler : site.handlers) {
+    const std::string both = labels + ',' + label("handler", handler.name);
+    out.summary("handler_wait_seconds", "Time that jobs waited for a drain.", both, handler.runs,
+                handler.wait_total_seconds,
+                {{"0.5", handler.wait_p50_seconds}, {"0.99", handler.wait_p99_seconds}});
+    out.summary("handler_run_seconds", "Time that jobs ran.", both, handler.runs, handler.run_total_seconds,
+                {{"0.5", handler.run_p50_seconds},
+                 {"0.99", handler.run_p99_seconds},
+                 {"1", handler.run_max_seconds}});
+  }
+}
+
+void add_queue(Families& out, const char* queue, std::uint64_t items, std::uint64_t bytes) {
+  out.gauge("queued_items", "Batches or frames queued for all connections.", label("queue", queue), items);
+  out.gauge("queued_bytes", "Bytes queued for all connections.", label("queue", queue), bytes);
+}
+
+}  // namespace
+
+std::string to_metrics(const Snapshot& snapshot) {
+  Families out;
+  out.gauge("uptime_seconds", "Time since the runtime started.", "", snapshot.uptime_seconds);
+  out.gauge("stalls", "Sites and loops that are stalled now.", "", snapshot.stalls.size());
+  for (const LoopSnapshot& loop : snapshot.loops) add_loop(out, loop);
+  for (const SiteSnapshot& site : snapshot.sites) add_site(out, site);
+
+  const QueueTotals& queued = snapshot.queued;
+  add_queue(out, "send", queued.send_batches, queued.send_bytes);
+  add_queue(out, "receive", queued.receive_frames, queued.receive_bytes);
+  add_queue(out, "decoded", queued.decoded_batches, queued.decoded_bytes);
+
+  std::uint64_t open = snapshot.opened;
+  for (const auto& [cause, count] : snapshot.closed) {
+    out.counter("connections_closed_total", "Connections closed.", label("cause", cause), count);
+    open -= std::min(open, count);
+  }
+  out.counter("connections_opened_total", "Connections opened.", "", snapshot.opened);
+  out.gauge("connections", "Connections open now.", "", open);
+  return out.text();
+}
+
+}  // namespace tickferry::detail::http

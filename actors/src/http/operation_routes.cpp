@@ -1,0 +1,165 @@
+#include "operation_routes.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <stdexcept>
+
+#include "../log.hpp"
+#include "access.hpp"
+#include "text.hpp"
+#include "tickferry/detail/config_values.hpp"
+
+namespace tickferry::detail::http {
+namespace {
+
+/// A place among the operations in progress.
+class Place {
+ public:
+  Place(std::atomic<std::size_t>& taken, std::size_t places) : taken_{taken} {
+    std::size_t seen = taken.load();
+    do {
+      if (seen >= places) {
+        throw Refusal{
+            503,
+            "as many operations as operations.threads, " + std::to_string(places) + ", are in progress",
+            {{"Retry-After", "1"}}};
+      }
+    } while (!taken.compare_exchange_weak(seen, seen + 1));
+  }
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+  ~Place() { --taken_; }
+
+ private:
+  std::atomic<std::size_t>& taken_;
+};
+
+struct Meaning {
+  int status;
+  const char* words;
+};
+
+Meaning meaning_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::done: return {200, ""};
+    case Outcome::still_running: return {202, "the handler started, and had not replied by the timeout"};
+    case Outcome::cancelled: return {409, "the job was cancelled, or its handler's owner was revoked"};
+    case Outcome::closed: return {410, "the site has closed"};
+    case Outcome::full: return {429, "the site's queue is full"};
+    case Outcome::failed: return {500, "the handler threw"};
+    case Outcome::no_handler: return {501, "no handler is registered for this operation"};
+    case Outcome::dropped: return {502, "the handler dropped its reply, or its owner was revoked"};
+    case Outcome::timed_out: return {504, "the game thread did not start the job within the timeout"};
+    case Outcome::would_deadlock: return {508, "the listener's thread is bound as the game thread"};
+  }
+  return {500, "the outcome is unknown"};
+}
+
+Response unsendable_reply(const std::string& why) {
+  return {500, R"({"outcome":"bad_reply","ran":true,"error":)" +
+                   json_string("the reply cannot be sent as JSON: " + why) + "}\n"};
+}
+
+Response response_to(const OperationResult& result) {
+  const Status& status = result.status;
+  const Meaning meaning = meaning_of(status.outcome);
+  Response response{meaning.status, R"({"outcome":)" + json_string(to_string(status.outcome)) + R"(,"ran":)" +
+                                        (status.started ? "true" : "false")};
+  if (status) {
+    const std::string value = result.json.value_or("null");
+    if (const auto fault = json_fault(value, std::numeric_limits<std::size_t>::max()))
+      return unsendable_reply(*fault);
+    response.body += R"(,"result":)" + value;
+  } else {
+    response.body += R"(,"error":)" + json_string(status.error.empty() ? meaning.words : status.error);
+  }
+  if (status.outcome == Outcome::full) {
+    response.body +=
+        R"(,"depth":)" + std::to_string(status.depth) + R"(,"capacity":)" + std::to_string(status.capacity);
+    response.headers["Retry-After"] = "1";
+  }
+  response.body += "}\n";
+  return response;
+}
+
+// The path counts too, because two operations can share a message type, and so its keys.
+std::uint64_t fingerprint_of(const std::string& path, std::string_view json) {
+  const Digest digest = sha256((path + ' ').append(json));
+  std::uint64_t fingerprint = 0;
+  std::memcpy(&fingerprint, digest.data(), sizeof fingerprint);
+  return fingerprint;
+}
+
+bool fits_a_name(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9') || letter == '_' || letter == '-';
+}
+
+}  // namespace
+
+void OperationRoutes::add(std::string_view name, Operation operation) {
+  if (name.empty() || name.size() > 64 || !std::all_of(name.begin(), name.end(), fits_a_name)) {
+    throw std::invalid_argument{"an operation's name has 1 to 64 letters, digits, _ and -, unlike \"" +
+                                printable(name, 80) + '"'};
+  }
+  const std::lock_guard lock{mutex_};
+  Operation& slot = by_path_["/ops/" + std::string{name}];
+  if (slot) throw std::invalid_argument{"there is already an operation named " + std::string{name}};
+  slot = std::move(operation);
+}
+
+Response OperationRoutes::answer(const Request& request) {
+  const Operation& operation = find(request.path);
+  if (request.method != "POST") throw Refusal{405, "an operation takes POST", {{"Allow", "POST"}}};
+  const Duration timeout = timeout_of(request);
+  const auto key = request.header("Idempotency-Key");
+  if (key && (key->empty() || key->size() > 256)) throw Refusal{400, "an Idempotency-Key has 1 to 256 bytes"};
+
+  // Taken before the body is read, so that slow senders cannot occupy the threads that refuse.
+  const Place place{in_progress_, config_.threads};
+  const std::string body = request.read_body(config_.max_body);
+  const std::string_view json = body.empty() ? "{}" : without_bom(body);
+  if (const auto fault = json_fault(json, config_.max_depth))
+    throw Refusal{400, "the body's JSON is refused: " + *fault};
+
+  try {
+    if (!key) return response_to(operation({json, timeout}));
+    return response_to(operation({json, timeout, *key, fingerprint_of(request.path, trimmed(json))}));
+  } catch (const BadOperationBody& error) {
+    throw Refusal{400, "the body does not fit this operation: " + printable(error.what())};
+  } catch (const ReusedOperationKey&) {
+    throw Refusal{422, "this Idempotency-Key was first used with another body or operation"};
+  } catch (const BadOperationReply& error) {
+    return unsendable_reply(error.what());
+  }
+}
+
+const Operation& OperationRoutes::find(const std::string& path) {
+  const std::lock_guard lock{mutex_};
+  const auto found = by_path_.find(path);
+  if (found != by_path_.end()) return found->second;
+  std::string paths;
+  for (const auto& [known, operation] : by_path_) paths += (paths.empty() ? "" : ", ") + known;
+  throw Refusal{404, "there is no operation at " + printable(path, 80) + "; " +
+                         (paths.empty() ? "none is exposed" : "there are " + paths)};
+}
+
+Duration OperationRoutes::timeout_of(const Request& request) const {
+  if (request.parameters.empty()) return config_.timeout;
+  const auto& [name, text] = *request.parameters.begin();
+  if (request.parameters.size() > 1 || name != "timeout")
+    throw Refusal{400, "the only query parameter is timeout, once"};
+  const auto timeout = parse_duration(text);
+  if (!timeout || *timeout <= Duration::zero()) {
+    throw Refusal{400, "timeout takes a positive time with a unit, such as 500ms or 2s"};
+  }
+  if (*timeout > config_.max_timeout) {
+    const auto most = std::chrono::duration_cast<std::chrono::milliseconds>(config_.max_timeout);
+    throw Refusal{400,
+                  "timeout is longer than operations.max_timeout, " + std::to_string(most.count()) + " ms"};
+  }
+  return *timeout;
+}
+
+}  // namespace tickferry::detail::http

@@ -1,0 +1,98 @@
+#include "services.hpp"
+
+#include <optional>
+#include <stdexcept>
+
+#include "../endpoint_state.hpp"
+#include "../runtime_state.hpp"
+#include "access.hpp"
+#include "inspector_routes.hpp"
+#include "listener.hpp"
+#include "operation_routes.hpp"
+#include "tickferry/detail/config_values.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+constexpr std::size_t inspector_threads = 2;
+constexpr std::size_t refusing_threads = 1;  // answers while every operation's place is taken
+
+struct HttpServices final : Service {
+  explicit HttpServices(const OperationsConfig& config) : operations{config} {}
+
+  http::OperationRoutes operations;  // there with no listener too, so that expose() behaves the same
+  std::vector<std::unique_ptr<http::Listener>> listeners;
+};
+
+/// The port of one configured listener, and its guard.
+struct Door {
+  platform::Descriptor socket;
+  http::Access access;
+};
+
+template <class Settings>
+Door open_door(const std::string& table, const Settings& settings, bool any_host_off_loopback) {
+  std::optional<std::string> token;
+  if (!settings.token_file.empty()) token = http::token_from_file(settings.token_file, table + ".token_file");
+  if (!settings.token_env.empty())
+    token = http::token_from_environment(settings.token_env, table + ".token_env");
+
+  const std::string failure = table + ".listen: cannot listen on " + settings.listen + ": ";
+  const auto address = parse_address(settings.listen);
+  if (!address) throw std::runtime_error{failure + "it is not an address"};
+  try {
+    return {platform::listen_on(address->host, address->port),
+            {address->host, any_host_off_loopback && !is_loopback(address->host), token}};
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{failure + error.what()};
+  }
+}
+
+/// Returns the port.
+std::uint16_t serve(HttpServices& services, Door door, const char* name, std::size_t threads,
+                    http::Route route) {
+  const std::uint16_t port = platform::local_port(door.socket.get());
+  auto guarded = [access = std::move(door.access), inner = std::move(route)](const http::Request& request) {
+    access.check(request);
+    return inner(request);
+  };
+  services.listeners.push_back(
+      std::make_unique<http::Listener>(std::move(door.socket), name, threads, std::move(guarded)));
+  return port;
+}
+
+}  // namespace
+
+void start_http_services(RuntimeState& runtime) {
+  const Config& config = runtime.config;
+  auto services = std::make_unique<HttpServices>(config.operations);
+  if (!config.inspector.listen.empty()) {
+    // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
+    runtime.ports.inspector = serve(*services, open_door("inspector", config.inspector, true), "tf-inspect",
+                                    inspector_threads, [&runtime](const http::Request& request) {
+                                      return http::answer_inspection(runtime.inspector, request);
+                                    });
+  }
+  if (!config.operations.listen.empty()) {
+    runtime.ports.operations = serve(
+        *services, open_door("operations", config.operations, false), "tf-ops",
+        config.operations.threads + refusing_threads,
+        [&routes = services->operations](const http::Request& request) { return routes.answer(request); });
+  }
+  runtime.services.push_back(std::move(services));
+}
+
+void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view name, Operation operation) {
+  RuntimeState& state = state_of(runtime);
+  const auto own = state.endpoints.find(endpoint.name());
+  if (own == state.endpoints.end() || &own->second->facade != &endpoint) {
+    throw std::invalid_argument{"the endpoint " + endpoint.name() + " belongs to another runtime"};
+  }
+  for (const auto& service : state.services) {
+    if (auto* found = dynamic_cast<HttpServices*>(service.get()))
+      return found->operations.add(name, std::move(operation));
+  }
+  throw std::logic_error{"this runtime was built by tickferry::core, which has no operations"};
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,88 @@
+#include "snapshot_json.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <type_traits>
+
+#include "text.hpp"
+#include "tickferry/detail/snapshot_fields.hpp"
+
+namespace tickferry::detail::http {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t max_depth = 16;
+// An empty object takes three bytes of text, and hundreds once it is read.
+constexpr std::ptrdiff_t max_objects = 1'000'000;
+
+template <class T>
+void write(std::string& out, const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    out += json_string(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    out += json(value).dump();
+  } else if constexpr (Described<T>) {
+    const char* before = "{\"";
+    for_each_field(value, [&](const char* name, const auto& member) {
+      out.append(std::exchange(before, ",\"")).append(name).append("\":");
+      write(out, member);
+    });
+    out += '}';
+  } else {
+    out += '[';
+    for (const auto& element : value) {
+      if (&element != value.data()) out += ',';
+      write(out, element);
+    }
+    out += ']';
+  }
+}
+
+void require(bool holds, const char* field, const char* kind) {
+  if (!holds) throw std::runtime_error{std::string{"not a snapshot: "} + field + " should hold " + kind};
+}
+
+template <class T>
+void read(const json& source, const char* field, T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    require(source.is_string(), field, "text");
+    source.get_to(value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    require(source.is_number(), field, "a number");
+    source.get_to(value);
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    require(source.is_number_unsigned(), field, "a count");
+    source.get_to(value);
+  } else if constexpr (Described<T>) {
+    require(source.is_object(), field, "an object");
+    for_each_field(value, [&](const char* name, auto& member) {
+      if (const auto found = source.find(name); found != source.end()) read(*found, name, member);
+    });
+  } else {
+    require(source.is_array(), field, "a list");
+    for (const json& element : source) read(element, field, value.emplace_back());
+  }
+}
+
+}  // namespace
+
+std::string snapshot_to_json(const Snapshot& snapshot) {
+  std::string text;
+  write(text, snapshot);
+  return text += '\n';
+}
+
+Snapshot snapshot_from_json(std::string_view text) {
+  text = without_bom(text);
+  if (const auto fault = json_fault(text, max_depth)) throw std::runtime_error{"not a snapshot: " + *fault};
+  require(std::count(text.begin(), text.end(), '{') <= max_objects, "it", "at most a million objects");
+  const json document = json::parse(text);
+  require(document.contains("uptime_seconds"), "it", "uptime_seconds");
+  Snapshot snapshot;
+  read(document, "it", snapshot);
+  return snapshot;
+}
+
+}  // namespace tickferry::detail::http

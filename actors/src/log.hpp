@@ -1,0 +1,32 @@
+#pragma once
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tickferry/config.hpp"
+
+namespace tickferry::detail {
+
+/// `text` as valid UTF-8 with no control character, cut at `max_bytes`: safe in a log or a terminal.
+std::string printable(std::string_view text, std::size_t max_bytes = 1024);
+
+/// A runtime's private logger. Any thread.
+class Log {
+ public:
+  using Sink = std::function<void(LogLevel, std::string_view)>;
+
+  /// With `own_thread`, writing never blocks: past a bounded queue, the oldest lines are lost.
+  Log(LogLevel level, Sink sink, bool own_thread);
+  ~Log();
+
+  [[nodiscard]] bool wants(LogLevel level) const noexcept { return level >= level_; }
+  void write(LogLevel level, std::string_view text) noexcept;
+
+ private:
+  struct Backend;
+  LogLevel level_;
+  std::unique_ptr<Backend> backend_;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,67 @@
+#pragma once
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "tickferry/detail/prefetch.hpp"
+
+namespace tickferry::detail {
+
+/// Keeps objects side by side, so that visiting them all walks few pages. Any thread. Each object keeps the
+/// pool alive, and the pool keeps the memory of as many as it ever held.
+template <class T>
+class SlotPool : public std::enable_shared_from_this<SlotPool<T>> {
+ public:
+  struct Destroy {
+    std::shared_ptr<SlotPool> pool;
+    void operator()(T* object) const noexcept {
+      object->~T();
+      pool->give_back(object);
+    }
+  };
+  using Pointer = std::unique_ptr<T, Destroy>;
+
+  template <class... Arguments>
+  Pointer make(Arguments&&... arguments) {
+    void* const slot = take();
+    try {
+      return {new (slot) T(std::forward<Arguments>(arguments)...), Destroy{this->shared_from_this()}};
+    } catch (...) {
+      give_back(slot);
+      throw;
+    }
+  }
+
+ private:
+  struct alignas(cache_line_size) Slot {
+    std::array<std::byte, sizeof(T)> bytes;
+  };
+  static constexpr std::size_t slots_per_block = 64;
+  using Block = std::array<Slot, slots_per_block>;
+
+  void* take() {
+    const std::lock_guard lock{mutex_};
+    if (free_.empty()) {
+      free_.reserve((blocks_.size() + 1) * slots_per_block);  // so that giving back cannot fail
+      Block& block = *blocks_.emplace_back(std::make_unique<Block>());
+      for (auto slot = block.rbegin(); slot != block.rend(); ++slot) free_.push_back(&*slot);
+    }
+    void* const slot = free_.back();
+    free_.pop_back();
+    return slot;
+  }
+
+  void give_back(void* slot) noexcept {
+    const std::lock_guard lock{mutex_};
+    free_.push_back(slot);
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<void*> free_;
+};
+
+}  // namespace tickferry::detail
