@@ -1,0 +1,98 @@
+#include "server.hpp"
+
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "handshake.hpp"
+#include "packets.hpp"
+#include "tickferry/bedrock.hpp"
+
+namespace bedrock_server {
+namespace {
+
+using namespace std::chrono_literals;
+using tickferry::Connection;
+
+// A client that sees the disconnect with the message may never show the message, so let it leave first.
+void kick(const Connection& connection, std::string_view message) {
+  connection.send(make_kick(message));
+  connection.close({.detail = "kicked", .linger = 10s});
+}
+
+}  // namespace
+
+Server::Server(tickferry::Runtime& runtime, std::vector<tickferry::cli::TraceTick> world)
+    : game_{runtime.endpoint()},
+      compression_{runtime.config().codec.compression_options()},
+      world_{std::move(world)} {
+  game_.on_packet([this](const Connection& from, tickferry::Packet packet) {
+    on_packet(players_.at(from.id()), packet.bytes());
+  });
+  game_.on_close([this](const Connection& from, const tickferry::CloseReason& reason) {
+    std::cout << "player " << from.id() << " left: " << to_string(reason.cause) << ' ' << reason.detail
+              << std::endl;
+    players_.erase(from.id());
+    ++departures_;
+  });
+}
+
+void Server::admit(std::unique_ptr<tickferry::Transport> transport) {
+  const Connection connection = game_.open(std::move(transport));
+  players_[connection.id()].connection = connection;
+}
+
+// What this throws closes that one connection, with the text as its reason.
+void Server::on_packet(Player& player, ByteView packet) {
+  const Connection& connection = player.connection;
+  const auto parts = tickferry::bedrock::split_packet(packet);
+  if (!parts) throw std::runtime_error{"the packet has no header"};
+  const auto expect = [&](PacketId id, Stage next) {
+    if (parts->header.id != id) {
+      throw std::runtime_error{"expected packet " + std::to_string(id) + ", not " +
+                               std::to_string(parts->header.id)};
+    }
+    player.stage = next;
+  };
+
+  switch (player.stage) {
+    case Stage::settings:
+      expect(request_network_settings, Stage::login);
+      connection.send(make_network_settings(compression_));
+      connection.enable_compression();  // from the next packet on
+      break;
+    case Stage::login: {
+      expect(login, Stage::handshake);
+      const Handshake handshake = answer_login(keys_, read_client_token(parts->body));
+      connection.send(make_handshake(handshake.token));
+      connection.enable_encryption(handshake.key);
+      break;
+    }
+    case Stage::handshake:
+      expect(client_handshake, Stage::playing);
+      connection.activate();  // compression and encryption leave the game thread here
+      break;
+    case Stage::playing:
+      if (const auto chat = parts->header.id == text ? read_chat(parts->body) : std::nullopt) {
+        if (*chat == "quit") return kick(connection, "You asked to leave.");
+        connection.send(packet);
+      }
+      break;
+  }
+}
+
+void Server::tick() {
+  game_.drain(10ms);
+  for (auto& [id, player] : players_) {
+    if (player.stage != Stage::playing || player.world_ticks_sent == world_.size()) continue;
+    for (const Bytes& packet : world_[player.world_ticks_sent++].packets) player.connection.send(packet);
+  }
+  game_.flush();
+}
+
+void Server::kick_all() {
+  for (const auto& [id, player] : players_) kick(player.connection, "The server is stopping.");
+}
+
+}  // namespace bedrock_server
