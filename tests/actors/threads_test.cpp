@@ -1,0 +1,293 @@
+// Which thread does what, and the memory pair.
+#include <filesystem>
+#include <future>
+
+#include "endpoint_state.hpp"
+#include "rig.hpp"
+#include "runtime_state.hpp"
+#include "tickferry/memory_transport.hpp"
+
+namespace tickferry::test {
+namespace {
+
+using Loops = WorkersTest;
+TICKFERRY_IN_EVERY_MODE(Threading);
+
+/// The threads that have started since it was made, and still run.
+class NewThreads {
+ public:
+  NewThreads() {
+    std::thread{[] {}}.join();  // a sanitizer starts a thread of its own with the first one
+    before_ = all();
+  }
+  [[nodiscard]] std::size_t count() const {
+    std::set<std::string> now = all();
+    for (const std::string& thread : before_) now.erase(thread);
+    return now.size();
+  }
+
+ private:
+  static std::set<std::string> all() {
+    std::set<std::string> threads;
+    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/task"})
+      threads.insert(entry.path());
+    return threads;
+  }
+  std::set<std::string> before_;
+};
+
+TEST_P(Threading, T2_OnlyAsyncStartsThreadsAndNoneOutlivesTheRuntime) {
+  const NewThreads started;
+  config.inspector.watchdog.reset();
+  Player& player = join();
+  player.send("out");
+  player.say({"in"});
+  tick();
+  EXPECT_EQ(snapshot_of(player).loop, mode.async ? "default-0" : "");
+  EXPECT_EQ(started.count() != 0, mode.async);
+  destroy_runtime();
+  EXPECT_TRUE(eventually([&] { return started.count() == 0; }));  // the kernel lists a joined thread briefly
+}
+
+TEST_F(Loops, EachConnectionStaysOnOneLoopInBothDirections) {
+  config.network.threads = 4;
+  std::vector<Threads> codec_threads(12);
+  std::vector<Player*> players;
+  players.reserve(codec_threads.size());
+  for (Threads& threads : codec_threads) {
+    players.push_back(&join(with_peer([&threads] { threads.insert(std::this_thread::get_id()); })));
+  }
+  for (int round = 0; round < 20; ++round) {
+    std::thread{[&] {
+      for (Player* player : players) player->say({"in"});
+    }}.join();
+    for (const Player* player : players) player->send("out");
+    game().flush();
+  }
+  settle();
+  std::map<std::thread::id, int> connections_on;
+  for (std::size_t index = 0; index < players.size(); ++index) {
+    ASSERT_THAT(codec_threads[index], SizeIs(1));
+    EXPECT_EQ(players[index]->wire->log().senders, codec_threads[index]);
+    EXPECT_THAT(players[index]->packets, SizeIs(20));
+    ++connections_on[*codec_threads[index].begin()];
+  }
+  EXPECT_THAT(connections_on, Each(testing::Pair(testing::Ne(std::this_thread::get_id()), 3)));
+}
+
+TEST_F(Loops, EveryActivatedBatchPassesThroughItsActorsMailbox) {
+  Player& player = open();
+  const auto messages_after_traffic = [&] {
+    const std::uint64_t before = snapshot_of(player).mailbox_messages;
+    for (int round = 0; round < 10; ++round) {
+      player.send("a");
+      player.send("b");
+      player.say({"c", "d"});
+      tick();
+    }
+    return snapshot_of(player).mailbox_messages - before;
+  };
+  EXPECT_EQ(messages_after_traffic(), 0U);
+  player.connection.activate();
+  settle();
+  EXPECT_EQ(messages_after_traffic(), 20U);
+}
+
+/// Stands in front of a loop actor's mailbox.
+class CountingMailbox final : public detail::LoopMailbox {
+ public:
+  explicit CountingMailbox(detail::Lane& lane) : lane_{lane}, real_{std::exchange(lane.mailbox, this)} {}
+  ~CountingMailbox() override { lane_.mailbox = real_; }
+  void post(detail::Parcel& parcel) override { ++messages, real_->post(parcel); }
+  void post_to_all(const detail::Control& control) override { ++messages, real_->post_to_all(control); }
+
+  int messages = 0;
+
+ private:
+  detail::Lane& lane_;
+  LoopMailbox* real_;
+};
+
+TEST_F(Loops, OneFlushIsOneMessageForEachLoop) {
+  config.network.threads = 4;
+  std::vector<Connection> all;
+  while (all.size() < 40) all.push_back(join().connection);
+  std::list<CountingMailbox> mailboxes;
+  for (const auto& lane : detail::state_of(runtime()).endpoints.at("main")->lanes)
+    mailboxes.emplace_back(*lane);
+  for (const Connection& connection : all) connection.send(bytes_of("direct"));
+  game().broadcast(all, bytes_of(noise(5000)));
+  EXPECT_THAT(mailboxes, Each(testing::Field(&CountingMailbox::messages, 0)));
+  tick();
+  tick();
+  EXPECT_THAT(mailboxes, Each(testing::Field(&CountingMailbox::messages, 1)));
+}
+
+TEST_F(Loops, ANewConnectionGoesToTheLeastLoadedLoopOfItsPool) {
+  config.network.threads = 3;
+  config.pools["bulk"].threads = 1;
+  EXPECT_EQ(snapshot_of(join({.pool = "bulk"})).loop, "bulk-0");
+  std::vector<Player*> players;
+  while (players.size() < 6) players.push_back(&join());
+  const std::string vacated = snapshot_of(*players[1]).loop;
+  for (const Player* player : players) {
+    if (snapshot_of(*player).loop == vacated) player->connection.close();
+  }
+  settle();
+  EXPECT_EQ(snapshot_of(join()).loop, vacated);
+  EXPECT_EQ(snapshot_of(join()).loop, vacated);
+  EXPECT_THAT(snapshot_of(join()).loop, testing::StartsWith("default-"));
+}
+
+TEST_F(Loops, TraitsDecideWhichThreadCallsTheTransport) {
+  const Threads game_thread{std::this_thread::get_id()};
+  for (unsigned bits = 0; bits < 8; ++bits) {
+    SCOPED_TRACE(bits);
+    traits = {
+        .worker_may_send = (bits & 1U) != 0, .worker_may_destroy = (bits & 2U) != 0, .polled = bits >= 4};
+    Player& player = join();
+    player.say({"in"});
+    player.send("out");
+    tick();
+    player.connection.close();
+    settle();
+    const WireLog log = player.wire->log();
+    EXPECT_THAT(player.packets, SizeIs(1));
+    EXPECT_THAT(log.senders, SizeIs(1));
+    EXPECT_EQ(log.senders != game_thread, traits.worker_may_send);
+    EXPECT_EQ(log.readers, traits.polled ? game_thread : Threads{});
+    EXPECT_EQ(log.destroyers != game_thread,
+              traits.worker_may_destroy && traits.worker_may_send && !traits.polled);
+  }
+}
+
+TEST_F(Loops, DecodeWaitDeliversPolledFramesInTheSameDrainAndIsBounded) {
+  traits = {.polled = true};
+  Player& player = join();
+  for (std::size_t round = 1; round <= 20; ++round) {
+    player.say({"a"});
+    player.say({"b"});
+    game().drain(forever, 30s);
+    EXPECT_THAT(player.packets, SizeIs(2 * round));
+  }
+  hold_worker();
+  for (int round = 0; round < 2; ++round) {
+    player.say({"late"});
+    EXPECT_EQ(game().drain(forever, 1ms).drained, 0U);
+  }
+  release();
+  settle();
+  player.say({"prompt again"});
+  game().drain(forever, 30s);
+  EXPECT_THAT(player.packets, SizeIs(43));
+}
+
+TEST_P(Threading, OtherThreadsAreRefused) {
+  Player& player = join();
+  player.send("opens a batch");
+  std::thread{[&] {
+    EXPECT_TRUE(player.connection.is_open());
+    EXPECT_THAT([&] { player.send("x"); },
+                testing::ThrowsMessage<std::logic_error>(HasSubstr("not the game thread")));
+    EXPECT_THROW(player.connection.close(), std::logic_error);
+    EXPECT_THROW(game().flush(), std::logic_error);
+    EXPECT_THROW(game().on_packet({}), std::logic_error);
+    EXPECT_THROW(game().remove_hook({}), std::logic_error);
+    EXPECT_TRUE(game().drain().wrong_thread);
+  }}.join();
+  tick();
+  EXPECT_THAT(player.heard(), ElementsAre("opens a batch"));
+}
+
+// A host that drains only when it is woken must miss nothing.
+TEST_P(Threading, TheWakeCallbackAnnouncesEveryEvent) {
+  traits.polled = false;
+  const auto woken = std::make_shared<std::atomic<bool>>(true);
+  game().site().on_wake([woken] { *woken = true; });
+  const auto sleep_until = [&](const std::function<bool()>& condition) {
+    return eventually([&] {
+      if (woken->exchange(false)) game().drain();
+      return condition();
+    });
+  };
+  Player& player = open();
+  for (std::size_t count = 1; count <= 100; ++count) {
+    if (count == 10) player.connection.activate();
+    player.say({"ping"});
+    ASSERT_TRUE(sleep_until([&] { return player.packets.size() == count; }));
+  }
+  const auto flushed = std::make_shared<bool>(false);
+  player.send("pong");
+  player.connection.flush([flushed](bool sent) { *flushed = sent; });
+  ASSERT_TRUE(sleep_until([&] { return *flushed; }));
+  player.wire->hang_up();
+  ASSERT_TRUE(sleep_until([&] { return !player.closes.empty(); }));
+  if (!mode.async) return;  // with no thread, nothing can wake it for a deadline
+
+  const Player& silent = open();
+  settle();
+  *woken = false;
+  clock.advance(config.limits.handshake_timeout);
+  EXPECT_TRUE(sleep_until([&] { return !silent.closes.empty(); }));
+}
+
+/// A runtime with one end of a memory pair.
+struct Host {
+  Host(const Config& config, std::unique_ptr<Transport> transport) : runtime{config} {
+    game.on_packet(
+        [this](const Connection& /*from*/, Packet packet) { packets.emplace_back(text_of(packet.bytes())); });
+    game.on_close(
+        [this](const Connection& /*closed*/, const CloseReason& reason) { closes.push_back(reason); });
+    connection = game.open(std::move(transport));
+    connection.enable_encryption(key_one);
+    connection.activate();
+  }
+
+  Runtime runtime;
+  Endpoint& game = runtime.endpoint();
+  Connection connection;
+  Texts packets;
+  std::vector<CloseReason> closes;
+};
+
+using MemoryPair = ModeTest;
+INSTANTIATE_TEST_SUITE_P(, MemoryPair, testing::Values(no_workers, workers), mode_name);
+
+TEST_P(MemoryPair, JoinsTwoRuntimesAndHoldsASenderBack) {
+  config.limits.receive_frames = 4;
+  config.limits.decoded_batches = 2;
+  config.limits.close_timeout = 1min;
+  config.limits.on_receive_overflow = ReceiveOverflow::pause;
+  auto [near, far] = make_memory_pair();
+  Host client{config, std::move(near)};
+  Texts all;
+  const auto send = [&](int count) {
+    for (; count != 0; --count) {
+      client.connection.send(bytes_of(all.emplace_back(std::to_string(all.size()))));
+      client.game.flush();
+    }
+  };
+  send(10);  // before the other end is opened
+  Host server{config, std::move(far)};
+  send(200);
+  client.connection.close();
+  EXPECT_TRUE(eventually([&] {
+    client.game.drain();
+    server.game.drain();
+    return !server.closes.empty() && !client.closes.empty();
+  }));
+  EXPECT_EQ(server.packets, all);
+  EXPECT_THAT(server.closes, ClosedAs(Cause::remote_close));
+  EXPECT_THAT(client.closes, ClosedAs(Cause::local_close));
+}
+
+TEST_P(MemoryPair, DestroyingOneEndClosesTheOther) {
+  auto [near, far] = make_memory_pair();
+  Host server{config, std::move(near)};
+  far.reset();
+  EXPECT_TRUE(eventually([&] { return server.game.drain(), !server.closes.empty(); }));
+  EXPECT_THAT(server.closes, ClosedAs(Cause::remote_close));
+}
+
+}  // namespace
+}  // namespace tickferry::test

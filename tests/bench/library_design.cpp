@@ -1,0 +1,77 @@
+// This library, through its public API, with default settings.
+#include <thread>
+
+#include "design.hpp"
+#include "runtime_state.hpp"
+#include "tickferry/runtime.hpp"
+
+namespace tickferry::bench {
+namespace {
+
+Config config_for(Shape shape, bool async) {
+  Config config;
+  config.network = {.async = async, .threads = shape.loops};
+  config.limits.max_connections = std::max(config.limits.max_connections, shape.connections);
+  return config;
+}
+
+class Library final : public Design {
+ public:
+  Library(Shape shape, bool async)
+      : Design{async ? "tickferry" : "inline", shape}, runtime_{config_for(shape, async)} {
+    game_.on_packet(
+        [this](const Connection& from, Packet packet) { consumer.take(from.id() - 1, packet.bytes()); });
+    game_.on_close([this](const Connection& /*connection*/, const CloseReason& reason) { closed_ = reason; });
+    for (std::size_t index = 0; index < shape.connections; ++index) {
+      const Connection& connection =
+          connections_.emplace_back(game_.open(std::make_unique<WireTransport>(wires[index])));
+      connection.enable_compression();
+      connection.enable_encryption(key_of(index));
+      connection.activate();
+    }
+  }
+
+  void send(Packets packets) override {
+    for (const Connection& connection : connections_) {
+      for (const ByteView packet : packets) connection.send(packet);
+    }
+  }
+  void broadcast(Packets packets) override {
+    for (const ByteView packet : packets) game_.broadcast(connections_, packet);
+  }
+  void flush() override { game_.flush(); }
+  void drain() override {
+    while (game_.drain().left != 0) {
+    }
+  }
+  void feed(std::size_t connection, ByteView frame) override { wires[connection].inlet->feed(frame); }
+
+  // The one use of internals: a snapshot would tell the same, and cost more than what is being measured.
+  void settle() override {
+    const double give_up = wall_us() + 60e6;
+    const detail::Totals& totals = detail::state_of(runtime_).shared.totals;
+    while (runtime_.config().network.async &&
+           (totals.send.get().items != 0 || totals.receive.get().items != 0)) {
+      std::this_thread::sleep_for(std::chrono::microseconds{200});
+      if (wall_us() > give_up) throw std::runtime_error{"the loops did not finish a tick in a minute"};
+    }
+    // The totals order nothing, so the frames are acquired here.
+    for (const Wire& wire : wires) static_cast<void>(wire.written.load(std::memory_order_acquire));
+    if (closed_)
+      throw std::runtime_error{"a connection closed: " + std::string{to_string(closed_->cause)} + ": " +
+                               closed_->detail};
+  }
+
+ private:
+  Runtime runtime_;
+  Endpoint& game_{runtime_.endpoint()};
+  std::vector<Connection> connections_;
+  std::optional<CloseReason> closed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Design> make_inline(Shape shape) { return std::make_unique<Library>(shape, false); }
+std::unique_ptr<Design> make_tickferry(Shape shape) { return std::make_unique<Library>(shape, true); }
+
+}  // namespace tickferry::bench

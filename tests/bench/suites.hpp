@@ -1,0 +1,31 @@
+#pragma once
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tickferry/bytes.hpp"
+
+namespace tickferry::bench {
+
+/// Design, then figure.
+using Results = std::map<std::string, std::map<std::string, double>>;
+
+struct Workload {
+  std::vector<std::vector<ByteView>> traffic;  // one entry for each tick, repeated as needed
+  std::size_t connections = 0;
+  std::size_t ticks = 0;
+  double max_seconds = std::numeric_limits<double>::infinity();  // ends a suite before its ticks do
+  std::size_t loops = 1;
+  std::vector<std::string> designs;  // empty: all that the suite has
+};
+
+Results run_send(const Workload& workload);
+Results run_broadcast(const Workload& workload);
+Results run_receive(const Workload& workload);
+Results run_latency(const Workload& workload);
+Results run_idle(const Workload& workload);
+Results run_drain(const Workload& workload);
+
+}  // namespace tickferry::bench

@@ -1,0 +1,230 @@
+// Owners: taking back what a plugin gave to a site.
+#include <dlfcn.h>
+
+#include <fstream>
+#include <stdexcept>
+#include <string>
+
+#include "bridge/plugin.hpp"
+#include "bridge/support.hpp"
+#include "tickferry/detail/site_control.hpp"
+
+namespace tickferry::test {
+namespace {
+
+struct Owners : SiteTest {
+  Owner plugin{site};
+  std::shared_ptr<int> held = std::make_shared<int>();
+};
+
+TEST_F(Owners, L5_RevokeCancelsItsJobsAndKeepsOthersInOrder) {
+  Owner other{site};
+  other.post(note(1));
+  auto queued = plugin.post(note(0));
+  site.post(note(2));
+  plugin.post(note(0));
+  other.post(note(3));
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_TRUE(never_ran(queued, Outcome::cancelled));
+  auto refused = plugin.post(note(0));
+  EXPECT_TRUE(never_ran(refused, Outcome::cancelled));
+  site.drain();
+  EXPECT_EQ(order, (Order{1, 2, 3}));
+}
+
+TEST_F(Owners, RevokeRemovesHandlersAndFreesTheirType) {
+  plugin.handle<Echo>([kept = held](Echo) { return 0; });
+  auto queued = site.request(Echo{}, forever);
+  queued.then([&](const Reply<int>&) { order.push_back(1); });
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_EQ(held.use_count(), 1);
+  EXPECT_TRUE(never_ran(queued, Outcome::cancelled));
+  EXPECT_EQ(order, Order{1}) << "the host's continuation is not the plugin's to take back";
+  EXPECT_EQ(site.request(Echo{}, forever).wait().outcome, Outcome::no_handler);
+  EXPECT_THROW(plugin.handle<Echo>([](Echo) { return 0; }), std::logic_error);
+  EXPECT_NO_THROW(handle_echo());
+}
+
+TEST_F(Owners, RevokeDestroysHooks) {
+  using Hook = std::shared_ptr<int>;
+  const auto destroy = [](void* hook) { delete static_cast<Hook*>(hook); };
+  const auto call = [](void* hook, void*) { **static_cast<Hook*>(hook) += 1; };
+  const detail::OwnedClosure hook{&plugin, new Hook{held}, destroy};
+  EXPECT_TRUE(hook.visit(call, nullptr));
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_FALSE(hook.visit(call, nullptr));
+  EXPECT_THROW((detail::OwnedClosure{&plugin, new Hook{held}, destroy}), std::logic_error);
+  EXPECT_EQ(*held, 1);
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+TEST_F(Owners, RevokeDestroysTheContinuationOfARefusedJob) {
+  auto refused = plugin.request(Echo{}, forever);
+  EXPECT_TRUE(refused.then_on_game_thread([kept = held](const Reply<int>&) {}));
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+TEST_F(Owners, PromiseTakesNoValueOnceRevocationHasBegun) {
+  plugin.handle<Echo>([&](Echo, Promise<int> promise) { promises.push_back(std::move(promise)); });
+  auto first = site.request(Echo{}, forever);
+  auto second = site.request(Echo{}, forever);
+  site.drain();
+  first.then([&](const Reply<int>&) { EXPECT_FALSE(promises.at(1).fulfil(1)); });
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_TRUE(ran(first, Outcome::dropped));
+  EXPECT_TRUE(ran(second, Outcome::dropped));
+}
+
+TEST_F(Owners, L7_RevokeFromAnotherThreadWaitsForTheRunningJob) {
+  Signal started;
+  Ticket<void> behind;
+  std::atomic<bool> revoked{false};
+  auto running = plugin.post([&, kept = held] {
+    started.raise();
+    while (!behind.ready()) std::this_thread::yield();  // the revocation has begun
+    for (int turn = 0; turn < 100; ++turn) std::this_thread::yield();
+    EXPECT_FALSE(revoked);
+  });
+  behind = plugin.post(note(1));
+  std::thread unloader{[&] {
+    started.wait();
+    revoked = plugin.revoke();
+    EXPECT_EQ(held.use_count(), 1);
+  }};
+  site.drain();
+  unloader.join();
+  EXPECT_TRUE(revoked);
+  EXPECT_TRUE(ran(running));
+}
+
+TEST_F(Owners, L7_RevokeFromInsideSaysThatItIsUnfinished) {
+  plugin.handle<Echo>([&, kept = held](Echo) {
+    EXPECT_FALSE(plugin.revoke());
+    EXPECT_EQ(kept.use_count(), 2) << "the running handler is still alive";
+    return 0;
+  });
+  auto running = site.request(Echo{}, forever);
+  auto behind = site.request(Echo{}, forever);
+  site.drain();
+  EXPECT_EQ(held.use_count(), 1);
+  EXPECT_TRUE(ran(running));
+  EXPECT_TRUE(never_ran(behind, Outcome::cancelled));
+  EXPECT_TRUE(plugin.revoke());
+}
+
+TEST_F(Owners, JobMayDestroyItsOwnOwner) {
+  auto doomed = std::make_unique<Owner>(site);
+  doomed->post([&] { doomed.reset(); });
+  doomed->post(note(1));
+  EXPECT_EQ(site.drain().drained, 1U);
+  EXPECT_TRUE(order.empty());
+}
+
+// Each owner's job, on a game thread of its own, revokes the next owner's.
+TEST(OwnerRing, OwnersThatRevokeEachOtherFromInsideDoNotDeadlock) {
+  struct Member {
+    DrainSite site;
+    Owner owner{site};
+    Signal inside;
+    std::shared_ptr<int> held = std::make_shared<int>();
+  };
+  for (const std::size_t size : {2U, 3U}) {
+    std::vector<Member> ring(size);
+    std::atomic<int> unfinished{0};
+    std::vector<std::thread> threads;
+    for (std::size_t index = 0; index < size; ++index) {
+      Member& self = ring[index];
+      Member& next = ring[(index + 1) % size];
+      self.owner.handle<Echo>([kept = self.held](Echo) { return 0; });
+      self.owner.post([&] {
+        self.inside.raise();
+        for (const Member& member : ring) member.inside.wait();
+        if (next.owner.revoke()) {
+          EXPECT_EQ(next.held.use_count(), 1);
+        } else {
+          ++unfinished;
+        }
+      });
+      threads.emplace_back([&] { self.site.drain(); });
+    }
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_EQ(unfinished, 1) << "only the call that would close the ring gives up";
+    for (const Member& member : ring) EXPECT_EQ(member.held.use_count(), 1);
+  }
+}
+
+bool plugin_is_mapped() {
+  std::ifstream maps{"/proc/self/maps"};
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(TICKFERRY_PLUGIN_NAME) != std::string::npos) return true;
+  }
+  return false;
+}
+
+template <class Function>
+Function* symbol(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+TEST(Plugin, L6_CodeIsUnmappedRightAfterUnload) {
+  DrainSite site;  // first used by the plugin, so the plugin's copy of the bridge builds its state
+  PluginHost host{.site = &site};
+  void* library = dlopen(TICKFERRY_PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL);
+  ASSERT_NE(library, nullptr) << dlerror();
+  ASSERT_TRUE(plugin_is_mapped());
+
+  symbol<decltype(plugin_load)>(library, "plugin_load")(host);
+  auto collected = site.request(Ask{}, forever);
+  auto uncollected = site.request(Ask{}, forever);
+  auto keyed = site.request_once("key", Ask{}, forever);
+  auto deferred = site.request(AskLater{}, forever);
+  ASSERT_EQ(site.drain(forever).drained, 6U);
+  EXPECT_TRUE(collected.wait().has_value());
+  symbol<decltype(plugin_queue_work)>(library, "plugin_queue_work")(host);
+  auto queued = site.request(Ask{}, forever);
+  auto hosts_own = site.post([] { return 3; });
+  EXPECT_EQ(site.stats().keys, 2U);
+  EXPECT_GT(host.live_objects, 0);
+
+  ASSERT_TRUE(symbol<decltype(plugin_unload)>(library, "plugin_unload")());
+  ASSERT_EQ(host.live_objects, 0);
+  ASSERT_EQ(dlclose(library), 0);
+  ASSERT_FALSE(plugin_is_mapped());
+
+  EXPECT_EQ(site.drain(forever).drained, 1U);
+  EXPECT_EQ(hosts_own.wait().value(), 3);
+  for (auto* ticket : {&uncollected, &keyed, &host.tickets.front()}) {
+    EXPECT_FALSE(ticket->wait().has_value());
+    EXPECT_TRUE(ran(*ticket));
+  }
+  EXPECT_TRUE(never_ran(queued, Outcome::cancelled));
+  EXPECT_TRUE(never_ran(host.tickets.back(), Outcome::cancelled));
+  EXPECT_TRUE(ran(deferred, Outcome::dropped));
+  EXPECT_FALSE(host.promises.at(0).fulfil(1));
+  EXPECT_EQ(site.stats().keys, 0U);
+
+  site.handle<Ask>([](Ask) { return std::make_shared<int>(8); });
+  auto fresh = site.request_once("key", Ask{}, forever);
+  site.drain();
+  EXPECT_EQ(*fresh.wait().value(), 8);
+}
+
+TEST_F(Owners, L6_DestroyingAReplyCountsAsInsideBothItsOwners) {
+  struct Fetch {
+    using Reply = std::shared_ptr<void>;
+  };
+  Owner caller{site};
+  std::optional<bool> unmappable;
+  plugin.handle<Fetch>([&](Fetch) {
+    return std::shared_ptr<void>{nullptr, [&](void*) { unmappable = caller.revoke(); }};
+  });
+  const auto uncollected = caller.request(Fetch{}, forever);
+  site.drain();
+  EXPECT_TRUE(plugin.revoke());
+  EXPECT_EQ(unmappable, false);
+  EXPECT_TRUE(caller.revoke());
+}
+
+}  // namespace
+}  // namespace tickferry::test

@@ -1,0 +1,323 @@
+// The caller's side: typed requests, timeouts, continuations, deferred replies and idempotency keys.
+#include <stdexcept>
+#include <string>
+
+#include "bridge/support.hpp"
+
+namespace tickferry::test {
+namespace {
+
+using Request = SiteTest;
+using Deferred = SiteTest;
+using Keys = SiteTest;
+
+struct Save {
+  using Reply = void;
+};
+
+struct Box {
+  using Reply = std::unique_ptr<int>;
+  std::unique_ptr<int> content;
+};
+
+template <class M, class Handler>
+constexpr bool registers = requires(DrainSite& site, Handler handler) {
+  site.handle<M>(handler);
+};
+
+static_assert(Message<Echo> && Message<Box> && !Message<int>);
+static_assert(registers<Echo, int (*)(Echo)> && registers<Echo, int (*)(const Echo&)>);
+static_assert(registers<Echo, void (*)(Echo&&, Promise<int>)> && registers<Save, void (*)(Save)>);
+static_assert(!registers<Echo, std::string (*)(Echo)>, "the wrong reply");
+static_assert(!registers<Echo, void (*)(Echo)>, "no reply");
+static_assert(!registers<Save, int (*)(Save)>, "a reply that nobody gets");
+static_assert(!registers<Echo, int (*)(Save)>, "the wrong message");
+static_assert(!registers<Echo, void (*)(Echo, Promise<std::string>)>, "the wrong promise");
+static_assert(!registers<Echo, int (*)(Echo, Promise<int>)>, "two replies");
+
+TEST_F(Request, MoveOnlyAndVoidValuesCross) {
+  site.handle<Box>([extra = std::make_unique<int>(1)](Box box) {
+    *box.content += *extra;
+    return std::move(box.content);
+  });
+  site.handle<Save>([](Save) {});
+  auto box = site.request(Box{std::make_unique<int>(4)}, 1s);
+  auto save = site.request(Save{}, 1s);
+  auto posted = site.post([value = std::make_unique<int>(9)]() mutable { return std::move(value); });
+  EXPECT_FALSE(box.poll());
+  site.drain();
+  EXPECT_EQ(*box.wait().value(), 5);
+  EXPECT_TRUE(ran(save));
+  EXPECT_EQ(*posted.wait().value(), 9);
+  EXPECT_FALSE(box.wait().has_value()) << "it was moved out";
+}
+
+TEST_F(Request, MisuseIsReported) {
+  auto unhandled = site.request(Echo{}, 1s);
+  EXPECT_TRUE(never_ran(unhandled, Outcome::no_handler));
+  EXPECT_THROW((void)unhandled.wait().value(), std::logic_error);
+  handle_echo();
+  EXPECT_THROW(handle_echo(), std::logic_error);
+  EXPECT_THROW(Ticket<int>{}.wait(), std::logic_error);
+}
+
+TEST_F(Request, CancelDestroysTheJobButDroppingATicketDoesNot) {
+  const auto held = std::make_shared<int>();
+  auto cancelled = site.post([held] {});
+  EXPECT_TRUE(cancelled.cancel());
+  EXPECT_EQ(held.use_count(), 1);
+  EXPECT_TRUE(never_ran(cancelled, Outcome::cancelled));
+
+  Ticket<bool> running;
+  running = site.post([&] { return running.cancel(); });
+  site.post(note(1));
+  site.drain();
+  EXPECT_FALSE(running.wait().value());
+  EXPECT_EQ(order, Order{1});
+}
+
+TEST_F(Request, Q8_ExpiredRequestNeverRuns) {
+  handle_echo();
+  auto first = site.request(Echo{1}, 5s);
+  clock.advance(5s - 1ns);
+  EXPECT_FALSE(first.ready());
+  clock.advance(1ns);
+  EXPECT_TRUE(never_ran(first, Outcome::timed_out));
+  site.request(Echo{2}, 5s);
+  site.drain();
+  EXPECT_EQ(order, Order{2});
+}
+
+TEST_F(Request, DeadlineThatPassesInsideADrainStopsTheJob) {
+  site.post([&] { clock.advance(2s); });
+  auto late = site.post(note(1), 1s);
+  site.drain(forever);
+  EXPECT_TRUE(never_ran(late, Outcome::timed_out));
+}
+
+TEST_F(Request, Q9_LateResultIsCollectable) {
+  Signal timed_out;
+  auto ticket = site.post(
+      [&] {
+        clock.advance(2s);
+        timed_out.wait();
+        return 42;
+      },
+      1s);
+  std::thread caller{[&] {
+    const auto early = ticket.wait();
+    EXPECT_EQ(early.outcome, Outcome::still_running);
+    EXPECT_TRUE(early.started);
+    EXPECT_FALSE(ticket.cancel());
+    timed_out.raise();
+    EXPECT_EQ(ticket.wait_late(forever).value(), 42);
+  }};
+  site.drain();
+  caller.join();
+}
+
+TEST_F(Request, Q11_GameThreadCannotBlockOnItsOwnSite) {
+  auto outside = site.post(note(1));
+  EXPECT_EQ(outside.wait().outcome, Outcome::would_deadlock);
+  EXPECT_TRUE(never_ran(outside, Outcome::would_deadlock));
+  auto inside = site.post([&] { return site.post(note(2)).wait().outcome; });
+  EXPECT_EQ(site.drain().left, 0U);
+  EXPECT_EQ(inside.wait().value(), Outcome::would_deadlock);
+  site.drain();
+  EXPECT_TRUE(order.empty());
+}
+
+TEST_F(Request, Q12_DeadlinesPassWhileTheGameIsPaused) {
+  auto waited = site.post(note(1), 5s);
+  site.post(note(2), 30min);
+  site.post(note(3), 2h);
+  std::thread caller{[&] { EXPECT_EQ(waited.wait().outcome, Outcome::timed_out); }};
+  clock.advance(5s);
+  caller.join();
+  clock.advance(1h);
+  site.drain();
+  EXPECT_EQ(order, Order{3});
+}
+
+TEST_F(Request, Q12_SteadyClockTimesOutWithNoDrain) {
+  DrainSite real;
+  const auto began = std::chrono::steady_clock::now();
+  EXPECT_EQ(real.post(note(1), 2ms).wait().outcome, Outcome::timed_out);
+  EXPECT_GE(std::chrono::steady_clock::now() - began, 2ms);
+}
+
+TEST_F(Request, ExpireRunsContinuationsAndNamesTheNextDeadline) {
+  std::vector<Outcome> seen;
+  for (const auto timeout : {1s, 3s}) {
+    site.post(note(0), timeout).then([&](const Reply<void>& reply) { seen.push_back(reply.outcome); });
+  }
+  EXPECT_EQ(site.expire(), TimePoint{1s});
+  clock.advance(2s);
+  EXPECT_EQ(site.expire(), TimePoint{3s});
+  EXPECT_EQ(seen, std::vector{Outcome::timed_out});
+  clock.advance(1s);
+  EXPECT_EQ(site.expire(), TimePoint::max());
+  EXPECT_EQ(seen.size(), 2U);
+}
+
+TEST_F(Request, ContinuationRunsWhereTheTicketCompletes) {
+  std::vector<bool> on_game_thread;
+  const auto record = [&](const Reply<void>&) {
+    on_game_thread.push_back(site.on_game_thread());
+    site.post(note(1));  // would hang under the site's lock
+  };
+  auto drained = site.post([] {});
+  auto cancelled = site.post([] {});
+  drained.then([](const Reply<void>&) { throw 1; });
+  drained.then(record);
+  cancelled.then(record);
+  on_another_thread([&] { cancelled.cancel(); });
+  site.drain();
+  on_another_thread([&] { drained.then(record); });
+  EXPECT_EQ(on_game_thread, (std::vector{false, true, false}));
+}
+
+TEST_F(Request, GameThreadContinuationsWaitForADrainAndAreBounded) {
+  auto ticket = site.post(note(0));
+  const auto next = [&](const Reply<void>&) { order.push_back(1); };
+  for (int n = 0; n < 8; ++n) EXPECT_TRUE(ticket.then_on_game_thread(next));
+  EXPECT_FALSE(ticket.then_on_game_thread(next));
+  on_another_thread([&] { ticket.cancel(); });
+  EXPECT_TRUE(order.empty());
+  site.drain();
+  EXPECT_TRUE(ticket.then_on_game_thread(next));
+  site.close();
+  EXPECT_FALSE(ticket.then_on_game_thread(next));
+  site.drain();
+  EXPECT_EQ(order, Order(8, 1));
+}
+
+TEST_F(Deferred, IsAnsweredTicksLaterFromAnyThread) {
+  defer_echo();
+  auto ticket = site.request(Echo{}, 1s);
+  for (int tick = 0; tick < 3; ++tick) site.drain();
+  EXPECT_FALSE(ticket.ready());
+  EXPECT_FALSE(ticket.cancel());
+  const auto blocked = ticket.wait();
+  EXPECT_EQ(blocked.outcome, Outcome::would_deadlock);
+  EXPECT_TRUE(blocked.started);
+  on_another_thread([&] { EXPECT_TRUE(promises.at(0).fulfil(6)); });
+  EXPECT_FALSE(promises.at(0).fulfil(7));
+  EXPECT_EQ(ticket.wait().value(), 6);
+}
+
+TEST_F(Deferred, CanFailBeDroppedBeLateOrBeClosed) {
+  defer_echo();
+  auto failed = site.request(Echo{}, forever);
+  auto dropped = site.request(Echo{}, forever);
+  auto late = site.request(Echo{}, 1s);
+  auto closed = site.request(Echo{}, forever);
+  site.drain();
+  promises.at(0).fail("disk full");
+  EXPECT_EQ(failed.wait().error, "disk full");
+  promises.at(1) = {};
+  EXPECT_TRUE(ran(dropped, Outcome::dropped));
+  clock.advance(1s);
+  EXPECT_TRUE(ran(late, Outcome::still_running));
+  promises.at(2).fulfil(3);
+  EXPECT_EQ(late.wait().value(), 3);
+  EXPECT_EQ(site.close(), 0U);
+  EXPECT_TRUE(ran(closed, Outcome::closed));
+}
+
+TEST_F(Deferred, HandlerMayAnswerThrowOrForgetAtOnce) {
+  site.handle<Save>([calls = 0](Save, Promise<void> promise) mutable {
+    if (++calls == 1) promise.fulfil();
+    if (calls == 2) throw std::runtime_error{"broken"};
+  });
+  auto answered = site.request(Save{}, 1s);
+  auto thrown = site.request(Save{}, 1s);
+  auto forgotten = site.request(Save{}, 1s);
+  site.drain();
+  EXPECT_TRUE(ran(answered));
+  EXPECT_EQ(thrown.wait().error, "broken");
+  EXPECT_TRUE(ran(forgotten, Outcome::dropped));
+}
+
+TEST_F(Keys, RetryGetsTheFirstOutcome) {
+  handle_echo();
+  auto first = site.request_once("a", Echo{1}, 1s);
+  auto while_waiting = site.request_once("a", Echo{2}, 1s);
+  site.drain();
+  auto afterwards = site.request_once("a", Echo{3}, 1s);
+  for (auto* ticket : {&first, &while_waiting, &afterwards}) EXPECT_EQ(ticket->wait().value(), 1);
+  site.drain();
+  EXPECT_EQ(order, Order{1});
+  EXPECT_EQ(site.stats().replayed, 2U);
+}
+
+TEST_F(Keys, RetryOfAStillRunningAttemptGetsItsLateResult) {
+  defer_echo();
+  site.request_once("a", Echo{}, 1s);
+  site.drain();
+  clock.advance(1h);
+  auto retry = site.request_once("a", Echo{}, 1s);
+  EXPECT_TRUE(ran(retry, Outcome::still_running));
+  promises.at(0).fulfil(4);
+  EXPECT_EQ(retry.wait().value(), 4);
+}
+
+TEST_F(Keys, AttemptThatNeverRanIsForgotten) {
+  handle_echo();
+  site.request_once("a", Echo{1}, 1s);
+  clock.advance(1s);
+  site.request_once("a", Echo{2}, 1s);
+  site.drain();
+  EXPECT_EQ(order, Order{2});
+}
+
+TEST_F(Keys, AttemptsThatNeverRanDoNotPushOutOneThatDid) {
+  handle_echo();
+  site.request_once("ran", Echo{1}, 1s);
+  site.drain();
+  for (int n = 0; n < 10; ++n) site.request_once(std::to_string(n), Echo{}, 1s).cancel();
+  site.request_once("ran", Echo{2}, 1s);
+  site.drain();
+  EXPECT_EQ(order, Order{1});
+}
+
+TEST_F(Keys, MemoryIsBoundedInCountAndAge) {
+  handle_echo();
+  for (const char* key : {"a", "b", "c"}) site.request_once(key, Echo{0}, 1s);
+  auto refused = site.request_once("d", Echo{9}, 1s);
+  EXPECT_EQ(refused.wait().error, "the site is at its limit: max_keys = 3");
+  site.drain();
+  site.request_once("d", Echo{1}, 1s);
+  site.request_once("b", Echo{9}, 1s);
+  site.request_once("a", Echo{2}, 1s);
+  site.drain();
+  EXPECT_EQ(order, (Order{0, 0, 0, 1, 2}));
+  clock.advance(1min - 1ns);
+  site.expire();
+  EXPECT_EQ(site.stats().keys, 3U);
+  clock.advance(1ns);
+  site.expire();
+  EXPECT_EQ(site.stats().keys, 0U);
+}
+
+TEST_F(Keys, AreSeparateForEachTypeAndOwner) {
+  handle_echo();
+  site.handle<Save>([&](Save) { order.push_back(3); });
+  Owner owner{site};
+  site.request_once("a", Echo{1}, 1s);
+  owner.request_once("a", Echo{2}, 1s);
+  site.request_once("a", Save{}, 1s);
+  site.drain();
+  EXPECT_EQ(order, (Order{1, 2, 3}));
+}
+
+TEST_F(Keys, BadKeyOrChangedMessageIsRejected) {
+  handle_echo();
+  EXPECT_THROW(site.request_once("", Echo{}, 1s), std::invalid_argument);
+  EXPECT_THROW(site.request_once(std::string(257, 'k'), Echo{}, 1s), std::invalid_argument);
+  site.request_once("a", Echo{1}, 1s, {.fingerprint = 1});
+  EXPECT_THROW(site.request_once("a", Echo{2}, 1s, {.fingerprint = 2}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace tickferry::test

@@ -1,0 +1,21 @@
+function(tickferry_add_compat_program name)
+  add_executable(compat_${name} ${name}.cpp)
+  tickferry_configure_target(compat_${name})
+  target_compile_options(compat_${name} PRIVATE -O0)
+  target_link_libraries(compat_${name} PRIVATE ${ARGN})
+  add_test(NAME Compat.${name} COMMAND compat_${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(Compat.${name} PROPERTIES LABELS compat TIMEOUT 300)
+endfunction()
+
+tickferry_add_compat_program(bridge_0_1 tickferry::bridge)
+tickferry_add_compat_program(peers_0_1 tickferry::peers)
+tickferry_add_compat_program(config_0_1 tickferry::core)
+tickferry_add_compat_program(runtime_0_1 tickferry::tickferry)
+tickferry_add_compat_program(caf_0_1 tickferry::tickferry tickferry::caf)
+if(TARGET tickferry::raknet)
+  tickferry_add_compat_program(raknet_0_1 tickferry::raknet)
+endif()
+
+add_test(NAME Compat.Unedited COMMAND sha256sum --check --strict SHA256SUMS
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(Compat.Unedited PROPERTIES LABELS compat)

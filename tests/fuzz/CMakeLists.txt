@@ -1,0 +1,26 @@
+option(TICKFERRY_FUZZ "Build the libFuzzer targets; tests/fuzz/run.sh sets the flags that they need" OFF)
+if(NOT TARGET tickferry_trace)
+  return()
+endif()
+
+# Always declared, so that clang-tidy finds their flags; built only for the programs below.
+foreach(name frames_fuzzer trace_fuzzer make_seeds)
+  add_library(${name}_object OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  tickferry_configure_target(${name}_object)
+  target_include_directories(${name}_object PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(${name}_object PUBLIC tickferry::peers tickferry_trace)
+endforeach()
+
+if(NOT TICKFERRY_FUZZ)
+  return()
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  message(FATAL_ERROR "TICKFERRY_FUZZ needs clang, which has libFuzzer.")
+endif()
+
+foreach(name frames_fuzzer trace_fuzzer make_seeds)
+  add_executable(${name} $<TARGET_OBJECTS:${name}_object>)
+  target_link_libraries(${name} PRIVATE tickferry::peers tickferry_trace)
+endforeach()
+target_link_options(frames_fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -1,0 +1,46 @@
+// Writes valid inputs to FOLDER/frames and FOLDER/trace.
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "frame_input.hpp"
+
+namespace {
+
+using namespace tickferry;
+using namespace tickferry::test;
+
+void write(const std::filesystem::path& file, const Bytes& bytes) {
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream stream;
+  stream.exceptions(std::ios::failbit | std::ios::badbit);
+  stream.open(file, std::ios::binary);
+  stream << text_of(bytes) << std::flush;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  const std::filesystem::path folder = argv[1];
+  Bytes text;
+  for (unsigned index = 0; index < 400; ++index)
+    text.push_back(static_cast<std::uint8_t>(index * index % 23));
+  const std::vector<Batches> streams{
+      {{{1}}, {{2, 3}, text}}, {std::vector<Bytes>(64, {7})}, {{Bytes(70'000, 9)}}};
+
+  const std::vector<FuzzCodec> codecs = fuzz_codecs();
+  for (std::size_t number = 0; number < codecs.size() * streams.size(); ++number) {
+    const FuzzCodec& codec = codecs[number % codecs.size()];
+    WiredChain sender{{.format = codec.format}};
+    sender.chain.enable_compression(
+        {.algorithm = codec.compression, .threshold = 32, .id_byte = codec.id_byte});
+    Bytes input{static_cast<std::uint8_t>(number % codecs.size())};
+    for (const Bytes& frame : sender.encode(streams[number / codecs.size()])) {
+      if (frame.size() <= UINT16_MAX) append_frame(input, frame);
+    }
+    write(folder / "frames" / ("seed-" + std::to_string(number)), input);
+  }
+  write(folder / "trace" / "seed",
+        {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});
+}

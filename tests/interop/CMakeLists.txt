@@ -1,0 +1,27 @@
+set(TICKFERRY_NODE_MODULES "${PROJECT_BINARY_DIR}/npm/node_modules"
+    CACHE PATH "Where tests/interop/fetch_client.sh has put the Bedrock client")
+
+function(add_isolated_test name)
+  add_test(NAME ${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/isolated.sh" ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS interop SKIP_RETURN_CODE 77 TIMEOUT 300
+                                          ENVIRONMENT "NODE_PATH=${TICKFERRY_NODE_MODULES}")
+endfunction()
+
+if(NOT TARGET tickferry::raknet)
+  add_isolated_test(Interop.RealClients --skip "TICKFERRY_RAKNET_DIR is not set")
+  return()
+endif()
+
+# One CTest entry, and not one for each case, because the program must start inside the namespace.
+add_executable(raknet_test raknet_test.cpp)
+tickferry_configure_target(raknet_test)
+target_compile_options(raknet_test PRIVATE -O0)
+target_link_libraries(raknet_test PRIVATE tickferry::raknet tickferry_raknet_headers GTest::gmock GTest::gtest_main)
+add_isolated_test(Interop.RakNetTransport $<TARGET_FILE:raknet_test>)
+
+get_filename_component(trace "${PROJECT_SOURCE_DIR}/../shared/traffic/join.trace" ABSOLUTE)
+set(login --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol"
+          node "${CMAKE_CURRENT_SOURCE_DIR}/login.js" $<TARGET_FILE:bedrock_server>)
+add_isolated_test(Interop.TwentyClientsAsync --needs "${trace}" ${login} async 20 "${trace}")
+add_isolated_test(Interop.TwentyClientsInline --needs "${trace}" ${login} inline 20 "${trace}")
+add_isolated_test(Interop.OneClientWithoutAWorld ${login} async 1)

@@ -1,0 +1,1 @@
+tickferry_add_test(layout_test SOURCES layout_test.cpp)

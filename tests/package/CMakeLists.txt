@@ -1,0 +1,43 @@
+function(add_package_test name)
+  add_test(NAME Package.${name} COMMAND ${ARGN})
+  set_tests_properties(Package.${name} PROPERTIES LABELS package TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR};CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}")
+endfunction()
+
+# The same code twice. Only the version script lets it be unmapped; without, it shows what the archives export.
+add_library(package_plugin_code OBJECT plugin.cpp)
+tickferry_configure_target(package_plugin_code)
+target_compile_options(package_plugin_code PRIVATE -O0)
+target_link_libraries(package_plugin_code PUBLIC tickferry::tickferry)
+set_target_properties(package_plugin_code PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                                     VISIBILITY_INLINES_HIDDEN ON)
+foreach(plugin package_plugin package_plugin_unscripted)
+  add_library(${plugin} MODULE)
+  target_link_libraries(${plugin} PRIVATE package_plugin_code)
+  target_link_options(${plugin} PRIVATE LINKER:--no-undefined)
+endforeach()
+target_link_options(package_plugin PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/bridge/plugin.map")
+
+add_executable(package_plugin_host plugin_host.cpp)
+tickferry_configure_target(package_plugin_host)
+target_link_libraries(package_plugin_host PRIVATE ${CMAKE_DL_LIBS})
+add_package_test(PluginUnloadsFiftyTimes package_plugin_host $<TARGET_FILE:package_plugin>)
+# Blocks in the allocator's per-thread caches would count as in use.
+set_property(TEST Package.PluginUnloadsFiftyTimes APPEND PROPERTY ENVIRONMENT
+             GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1)
+
+set(check bash "${CMAKE_CURRENT_SOURCE_DIR}/check.sh")
+add_package_test(PluginExportsNothingOfOurs ${check} exports $<TARGET_FILE:package_plugin>
+                 $<TARGET_FILE:package_plugin_unscripted>)
+add_package_test(FetchContent ${check} fetch_content)
+set_tests_properties(Package.FetchContent PROPERTIES PROCESSORS 2)
+
+if(TICKFERRY_INSTALL AND PROJECT_IS_TOP_LEVEL AND TARGET tickferry_command)
+  set(debs "${CMAKE_CURRENT_BINARY_DIR}/deb")
+  add_package_test(Deb ${check} deb "${debs}" "${PROJECT_BINARY_DIR}")
+  add_package_test(FindPackage ${check} find_package "${debs}")
+  add_package_test(Components ${check} components "${debs}")
+  add_package_test(PkgConfig ${check} pkg_config "${debs}")
+  set_tests_properties(Package.Deb PROPERTIES FIXTURES_SETUP deb)
+  set_tests_properties(Package.FindPackage Package.Components Package.PkgConfig PROPERTIES FIXTURES_REQUIRED deb)
+endif()

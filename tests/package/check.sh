@@ -1,0 +1,172 @@
+#!/usr/bin/env bash
+# The package tests. Each builds its consumer in a scratch folder, outside the checkout.
+# Usage: check.sh CHECK [ARGUMENT...], where CHECK names a check_ function below.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+root=$(cd "$here/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
+unset CXXFLAGS LDFLAGS CMAKE_BUILD_TYPE
+listener_libraries='enet|httplib|ssl|libcrypto\.|caf_io'
+
+fail() {
+  echo "FAILED: $1" >&2
+  exit 1
+}
+
+need() {
+  command -v "$1" >/dev/null && return
+  [[ ${CI:-} != true ]] || fail "$1 is not installed, and CI=true"
+  echo "tickferry: a package test was skipped: $1 is not installed"
+  exit 77
+}
+
+# The package was built for /usr, so using it from here also shows that it can be moved.
+unpack() {
+  need dpkg-shlibdeps
+  dpkg-deb --extract "$1"/tickferry_*.deb unpacked
+  prefix=$scratch/unpacked/usr
+}
+
+copy_consumer() {
+  cp -r "$here/$1" consumer
+  cp "$root/docs/examples/quick_start.cpp" consumer/
+}
+
+run_quick_start() {
+  [[ $("$1") == 'heard hello, healed to 70' ]] || fail "$1 gave the wrong result"
+  ldd "$1" | awk '{ print $1 }' >libraries
+  if grep -E "$listener_libraries" libraries; then fail "tickferry::core brings in a listener's library"; fi
+}
+
+installed_components() {
+  find "$prefix" -name 'tickferry*.pc' -printf '%f\n' | sed 's/\.pc$//; s/^tickferry-//' | sort
+}
+
+check_deb() {
+  need dpkg-shlibdeps
+  local debs=$1 build=$2 depends library package version
+  rm -rf "$debs"
+  cpack --config "$build/CPackConfig.cmake" -B "$debs"
+  unpack "$debs"
+  version=$(dpkg-deb --field "$debs"/*.deb Version)
+  [[ $("$prefix/bin/tickferry" --version) == *"$version"* ]] || fail "the command's version is not $version"
+  if grep -rlIF -e "$root" -e "$build" "$prefix"; then fail "installed files name the build's folders"; fi
+
+  # Whatever a consumer links, and whatever the command loads, comes from a package that the .deb depends on.
+  depends=$(dpkg-deb --field "$debs"/*.deb Depends)
+  echo "Depends: $depends"
+  {
+    find "$prefix" -name '*.pc' -exec sed -n 's/^Libs://p' {} + | tr ' ' '\n' | sed -n '/tickferry/d; s/^-l\(.*\)/lib\1.so/p'
+    readelf --dynamic "$prefix/bin/tickferry" | sed -n 's/.*(NEEDED).*\[\(lib.*\)\]/\1/p'
+  } | sort -u >needed
+  grep -q 'libcaf_core\.so$' needed || fail "found no libraries to check"
+  sed 's/ ([^)]*)//g; s/, /\n/g' <<<"$depends" >names
+  # shellcheck disable=SC2016 # the fields are for dpkg-query; a dependency may be a name that a package provides
+  dpkg-query --show --showformat '${binary:Package} ${Package} ${Provides}\n' | tr -d , |
+    awk 'NR == FNR { wanted[$1]; next } { for (i = 2; i <= NF; i++) if ($i in wanted) print $1 }' names - |
+    xargs dpkg-query --listfiles | sed 's|.*/||' >provided
+  while read -r library; do
+    grep -qxF "$library" provided || fail "no dependency provides $library"
+  done <needed
+  for package in libtomlplusplus-dev libcli11-dev libgtest-dev; do
+    [[ $depends != *"$package"* ]] || fail "$package is needed only to build"
+  done
+}
+
+check_find_package() {
+  unpack "$1"
+  copy_consumer find_package
+  cmake -S consumer -B build -DCMAKE_PREFIX_PATH="$prefix"
+  grep -qF "tickferry_DIR:PATH=$prefix/" build/CMakeCache.txt || fail "another tickferry was found"
+  if grep -E "^TICKFERRY_($listener_libraries)" build/CMakeCache.txt; then fail "core looked for a listener's library"; fi
+  cmake --build build
+  run_quick_start build/quick_start
+}
+
+# refuses TEXT CMAKE_OPTION...
+refuses() {
+  local text=$1
+  shift
+  if cmake "$@" >output 2>&1; then fail "configuring with $* should have failed"; fi
+  tr -s ' \n' ' ' <output | grep -F "$text" >/dev/null || fail "no \"$text\" in: $(<output)"
+}
+
+check_components() {
+  unpack "$1"
+  copy_consumer find_package
+  local component
+  for component in bridge peers core tickferry caf enet; do
+    installed_components | grep -x "$component" >/dev/null || fail "the component $component is not installed"
+  done
+  cmake -S consumer -B all -DCMAKE_PREFIX_PATH="$prefix" -DCOMPONENTS="$(installed_components | paste -sd ';')"
+  for component in $(installed_components); do cmake --build all --target "whole_$component"; done
+
+  # With every search rooted in the package, none of the system's libraries can be found.
+  local alone=(-S consumer -B alone -DCMAKE_FIND_ROOT_PATH="$scratch/unpacked" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
+    -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}"=ONLY")
+  cmake "${alone[@]}" -DCOMPONENTS=bridge
+  cmake --build alone
+  refuses 'On Debian, install lib' "${alone[@]}" -DCOMPONENTS=peers
+  refuses 'Component ferry: There is no such component' "${alone[@]}" -DCOMPONENTS=ferry
+  refuses 'compatible with requested version "99"' "${alone[@]}" -DCOMPONENTS=bridge -DWANTED_VERSION=99
+}
+
+check_pkg_config() {
+  unpack "$1"
+  local flags component
+  PKG_CONFIG_LIBDIR=$(dirname "$(find "$prefix" -name tickferry.pc)")
+  export PKG_CONFIG_LIBDIR
+  cp "$root/docs/examples/quick_start.cpp" .
+  read -ra flags < <(pkg-config --cflags tickferry-core)
+  "$CXX" -std=c++20 -c quick_start.cpp "${flags[@]}"
+  read -ra flags < <(pkg-config --libs tickferry-core)
+  "$CXX" quick_start.o -Wl,--no-as-needed "${flags[@]}" -o quick_start
+  run_quick_start ./quick_start
+  read -ra flags < <(pkg-config --libs tickferry)
+  "$CXX" quick_start.o "${flags[@]}" -o with_listeners
+  ./with_listeners
+
+  find "$prefix/include" -name '*.hpp' -printf '#include <%P>\n' >headers.cpp
+  read -ra flags < <(pkg-config --cflags tickferry-caf)
+  "$CXX" -std=c++20 -fsyntax-only headers.cpp "${flags[@]}" || fail "the installed headers are not complete"
+}
+
+check_fetch_content() {
+  need git
+  local git=(git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false)
+  mkdir repository
+  cp -r "$root"/{CMakeLists.txt,actors,bridge,config,docs,peers,tests} repository/
+  "${git[@]}" init --quiet --initial-branch=main
+  "${git[@]}" add .
+  "${git[@]}" commit --quiet --no-verify --message 'The working files'
+
+  copy_consumer fetch_content
+  cmake -S consumer -B build -DREPOSITORY="file://$scratch/repository"
+  cmake --build build --target quick_start --parallel 2
+  run_quick_start build/quick_start
+
+  grep '"command".*quick_start\.cpp' build/compile_commands.json >compile_line
+  if grep -E ' -(W|f|O|g|D)' compile_line; then fail "our flags reach the parent's own source"; fi
+  [[ $(ctest --test-dir build --show-only) == *'Total Tests: 0'* ]] || fail "the parent got our tests"
+  [[ ! -e build/_deps/tickferry-build/tests ]] || fail "the parent builds our tests"
+  [[ ! -e build/CPackConfig.cmake ]] || fail "the parent got our packaging"
+  cmake --install build --prefix installed
+  [[ ! -e installed ]] || fail "the parent installs our files"
+}
+
+check_exports() {
+  local scripted=$1 unscripted=$2
+  [[ $(nm --dynamic --defined-only --format=just-symbols "$scripted") == plugin_run ]] ||
+    fail "the plugin exports more than its entry point"
+  nm --demangle --defined-only "$unscripted" | grep 'tickferry::Runtime::' >/dev/null || fail "the plugin holds no runtime"
+  # Names in our namespace. The standard library's templates choose their own visibility, even over our types.
+  if nm --dynamic --defined-only "$unscripted" | grep -E ' _Z[A-Z]*9tickferry'; then
+    fail "without a version script, the plugin exports these"
+  fi
+}
+
+"check_$1" "${@:2}"

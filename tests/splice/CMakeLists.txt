@@ -1,0 +1,1 @@
+tickferry_add_test(splice_test SOURCES splice_test.cpp LIBRARIES splice_example)
