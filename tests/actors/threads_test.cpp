@@ -93,6 +93,23 @@ TEST_F(Loops, EveryActivatedBatchPassesThroughItsActorsMailbox) {
   EXPECT_EQ(messages_after_traffic(), 20U);
 }
 
+// The loop actor is scheduled first, so a batch that it encoded by a direct call would overtake the frame.
+TEST_F(Loops, ABatchWaitsInItsActorsMailboxBehindAnEarlierFrame) {
+  std::shared_ptr<Wire> wire;
+  std::vector<std::size_t> sent_before_each_turn;
+  Player& player = join(with_peer([&] { sent_before_each_turn.push_back(wire->frames().size()); }));
+  wire = player.wire;
+  hold_worker();
+  player.send("out");
+  game().flush();
+  player.say({"in"});
+  release();
+  settle();
+  EXPECT_THAT(sent_before_each_turn, ElementsAre(0U, 0U));
+  EXPECT_THAT(player.packets, ElementsAre("in"));
+  EXPECT_THAT(player.heard(), ElementsAre("out"));
+}
+
 /// Stands in front of a loop actor's mailbox.
 class CountingMailbox final : public detail::LoopMailbox {
  public:

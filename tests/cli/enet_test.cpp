@@ -21,6 +21,7 @@ struct Heard {
   std::string ending;  // "closed", or the failure
   std::size_t backlog = 0;
   std::size_t peak_backlog = 0;
+  std::size_t backlog_at_end = 0;
   std::size_t writables = 0;
 };
 
@@ -32,7 +33,10 @@ class Recorder final : public Inlet {
   }
   void closed() override { failed("closed"); }
   void failed(std::string_view what) override {
-    update([&] { heard_.ending += what; });
+    update([&] {
+      heard_.ending += what;
+      heard_.backlog_at_end = heard_.backlog;
+    });
   }
   void writable() override {
     update([&] { ++heard_.writables; });
@@ -186,6 +190,7 @@ TEST(Enet, AnOversizedFrameIsNeitherSentNorTakenIn) {
   EXPECT_THROW(served.send(Bytes(5001)), Fault);
   client.send(Bytes(5001));
   EXPECT_THAT(client.inlet->at_end().ending, HasSubstr("timeout"));
+  EXPECT_EQ(client.inlet->when_delivered().backlog_at_end, 5001U);  // lost, and never shown as delivered
   EXPECT_TRUE(served.inlet->after(0).frames.empty());
 }
 

@@ -70,19 +70,20 @@ class Client {
   RakNet::RakPeerInterface* peer_ = RakNet::RakPeerInterface::GetInstance();
 };
 
-/// Read `frames` and `failure` once `ended` is set.
+/// Read the plain members once `ended` is set.
 struct RecordingInlet : Inlet {
   FeedResult feed(ByteView frame) override {
     frames.emplace_back(frame.begin(), frame.end());
     return FeedResult::accepted;
   }
   void closed() override { ended = true; }
-  void failed(std::string_view what) override { failure = what, ended = true; }
+  void failed(std::string_view what) override { failure = what, backlog_at_failure = backlog, ended = true; }
   void writable() override { may_retry = true; }
   void set_backlog(std::size_t bytes) override { backlog = bytes; }
 
   std::vector<Bytes> frames;
   std::string failure;
+  std::size_t backlog_at_failure = 0;
   std::atomic<bool> ended = false;
   std::atomic<bool> may_retry = false;
   std::atomic<std::size_t> backlog = 0;
@@ -160,6 +161,8 @@ TEST_F(RakNetTransport, SilentPeerFailsAndNamesTheTimeout) {
   ASSERT_TRUE(send(frame_of(5, 0)));
   ASSERT_TRUE(ends());
   EXPECT_THAT(inlet->failure, HasSubstr("timeout = 2000 ms"));
+  EXPECT_GT(inlet->backlog_at_failure, 0U);
+  EXPECT_TRUE(eventually([&] { return inlet->backlog == 0; }));
 }
 
 TEST_F(RakNetTransport, DestroyedHostDeliversAndItsTransportFails) {
