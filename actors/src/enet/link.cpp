@@ -18,9 +18,7 @@ enet_uint32 flags_for(Reliability reliability) {
 
 void Link::start(const std::shared_ptr<Inlet>& inlet) {
   const std::lock_guard lock{mutex_};
-  inlet_ = inlet;
-  for (const PacketPtr& frame : std::exchange(early_, {})) inlet_->feed({frame->data, frame->dataLength});
-  if (ending_) report_end();
+  arrivals_.start(inlet);
 }
 
 bool Link::send(ByteView frame, Reliability reliability) {
@@ -30,7 +28,7 @@ bool Link::send(ByteView frame, Reliability reliability) {
                     " bytes exceeds EnetOptions::max_frame = " + std::to_string(options_.max_frame)};
   }
   const std::lock_guard lock{mutex_};
-  if (ending_ || closed_) return true;  // the connection has been told, and closes
+  if (arrivals_.ended() || closed_) return true;  // the connection has been told, and closes
   if (window_is_full()) {
     refused_ = true;
     return false;
@@ -40,7 +38,7 @@ bool Link::send(ByteView frame, Reliability reliability) {
   outbox_.push_back(std::move(packet));
   ++unacknowledged_.frames;
   unacknowledged_.bytes += frame.size();
-  if (inlet_) inlet_->set_backlog(unacknowledged_.bytes);
+  if (Inlet* inlet = arrivals_.inlet()) inlet->set_backlog(unacknowledged_.bytes);
   return true;
 }
 
@@ -52,7 +50,7 @@ void Link::close() {
 void Link::forget_inlet() {
   std::shared_ptr<Inlet> inlet;  // released outside the lock
   const std::lock_guard lock{mutex_};
-  inlet.swap(inlet_);
+  inlet = arrivals_.take_inlet();
 }
 
 Link::Outbox Link::take_outbox(std::vector<PacketPtr>& packets, std::size_t room) {
@@ -69,43 +67,25 @@ void Link::acknowledge(Amount amount) {
   const std::lock_guard lock{mutex_};
   unacknowledged_.frames -= amount.frames;
   unacknowledged_.bytes -= amount.bytes;
-  if (!inlet_) return;
-  inlet_->set_backlog(unacknowledged_.bytes);
-  if (!window_is_full() && std::exchange(refused_, false)) inlet_->writable();
+  Inlet* inlet = arrivals_.inlet();
+  if (inlet == nullptr) return;
+  inlet->set_backlog(unacknowledged_.bytes);
+  if (!window_is_full() && std::exchange(refused_, false)) inlet->writable();
 }
 
 bool Link::deliver(PacketPtr frame) {
   const std::lock_guard lock{mutex_};
-  if (closed_ || ending_) return true;
-  if (inlet_) {
-    inlet_->feed({frame->data, frame->dataLength});
-    return true;
-  }
-  early_bytes_ += frame->dataLength;
-  if (early_.size() == options_.early_frames || early_bytes_ > options_.early_bytes) return false;
-  early_.push_back(std::move(frame));
-  return true;
+  return closed_ || arrivals_.deliver({frame->data, frame->dataLength});
 }
 
 void Link::end(std::string failure) {
   const std::lock_guard lock{mutex_};
-  if (ending_) return;
-  ending_ = std::move(failure);
   outbox_.clear();
-  if (inlet_) report_end();
+  arrivals_.end(std::move(failure));
 }
 
 bool Link::window_is_full() const noexcept {
   return unacknowledged_.frames >= options_.window_frames || unacknowledged_.bytes >= options_.window_bytes;
-}
-
-void Link::report_end() {
-  if (ending_ && !ending_->empty()) {
-    inlet_->failed(*ending_);
-  } else {
-    inlet_->closed();
-  }
-  inlet_->set_backlog(0);  // after the ending, so that lost frames do not pass for delivered ones
 }
 
 }  // namespace tickferry::detail::enet

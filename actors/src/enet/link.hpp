@@ -4,10 +4,10 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "../arrivals.hpp"
 #include "tickferry/enet.hpp"
 
 namespace tickferry::detail::enet {
@@ -49,20 +49,16 @@ class Link {
 
  private:
   [[nodiscard]] bool window_is_full() const noexcept;
-  void report_end();
 
   const EnetOptions options_;
   const ENetAddress address_;
 
   std::mutex mutex_;
-  std::shared_ptr<Inlet> inlet_;
-  std::vector<PacketPtr> early_;
-  std::size_t early_bytes_ = 0;
+  Arrivals arrivals_{options_.early_frames, options_.early_bytes};
   std::deque<PacketPtr> outbox_;
   Amount unacknowledged_;
   bool refused_ = false;  // a send() is owed a writable()
   bool closed_ = false;
-  std::optional<std::string> ending_;
 };
 
 }  // namespace tickferry::detail::enet

@@ -6,9 +6,7 @@ namespace tickferry::detail::raknet {
 
 void Link::start(const std::shared_ptr<Inlet>& inlet) {
   const std::lock_guard lock{mutex_};
-  inlet_ = inlet;
-  for (const Bytes& frame : std::exchange(early_, {})) inlet_->feed(frame);
-  if (ending_) report_end();
+  arrivals_.start(inlet);
 }
 
 bool Link::send(ByteView frame, Reliability reliability) {
@@ -21,27 +19,27 @@ bool Link::send(ByteView frame, Reliability reliability) {
     throw Fault{Cause::transport_error, "RakNet reserves this frame's first byte: use the bedrock format"};
   }
   const std::lock_guard lock{mutex_};
-  if (ending_ || closed_) return true;  // the connection has been told, and closes
+  if (arrivals_.ended() || closed_) return true;  // the connection has been told, and closes
   if (backlog() >= options_.window_bytes) {
     refused_ = true;
     return false;
   }
   outbox_.push_back({Bytes(frame.begin(), frame.end()), reliability});
   outbox_bytes_ += frame.size();
-  if (inlet_) inlet_->set_backlog(backlog());
+  if (Inlet* inlet = arrivals_.inlet()) inlet->set_backlog(backlog());
   if (outbox_.size() == 1) wake_();
   return true;
 }
 
 void Link::close() {
   const std::lock_guard lock{mutex_};
-  if (!std::exchange(closed_, true) && !ending_) wake_();
+  if (!std::exchange(closed_, true) && !arrivals_.ended()) wake_();
 }
 
 void Link::forget_inlet() {
   std::shared_ptr<Inlet> inlet;  // released outside the lock
   const std::lock_guard lock{mutex_};
-  inlet.swap(inlet_);
+  inlet = arrivals_.take_inlet();
 }
 
 bool Link::take_outbox(std::vector<Outgoing>& frames) {
@@ -54,39 +52,21 @@ bool Link::take_outbox(std::vector<Outgoing>& frames) {
 
 void Link::set_unacknowledged(std::size_t bytes) {
   const std::lock_guard lock{mutex_};
-  if (std::exchange(unacknowledged_, bytes) == bytes || !inlet_) return;
-  inlet_->set_backlog(backlog());
-  if (backlog() < options_.window_bytes && std::exchange(refused_, false)) inlet_->writable();
+  Inlet* inlet = arrivals_.inlet();
+  if (std::exchange(unacknowledged_, bytes) == bytes || inlet == nullptr) return;
+  inlet->set_backlog(backlog());
+  if (backlog() < options_.window_bytes && std::exchange(refused_, false)) inlet->writable();
 }
 
 bool Link::deliver(ByteView frame) {
   const std::lock_guard lock{mutex_};
-  if (closed_ || ending_) return true;
-  if (inlet_) {
-    inlet_->feed(frame);
-    return true;
-  }
-  early_bytes_ += frame.size();
-  if (early_.size() == options_.early_frames || early_bytes_ > options_.early_bytes) return false;
-  early_.emplace_back(frame.begin(), frame.end());
-  return true;
+  return closed_ || arrivals_.deliver(frame);
 }
 
 void Link::end(std::string failure) {
   const std::lock_guard lock{mutex_};
-  if (ending_) return;
-  ending_ = std::move(failure);
   outbox_.clear();
-  if (inlet_) report_end();
-}
-
-void Link::report_end() {
-  if (ending_ && !ending_->empty()) {
-    inlet_->failed(*ending_);
-  } else {
-    inlet_->closed();
-  }
-  inlet_->set_backlog(0);  // after the ending, so that lost frames do not pass for delivered ones
+  arrivals_.end(std::move(failure));
 }
 
 }  // namespace tickferry::detail::raknet

@@ -2,10 +2,10 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "../arrivals.hpp"
 #include "tickferry/raknet.hpp"
 
 namespace tickferry::detail::raknet {
@@ -44,21 +44,17 @@ class Link {
 
  private:
   [[nodiscard]] std::size_t backlog() const noexcept { return outbox_bytes_ + unacknowledged_; }
-  void report_end();
 
   const RakNetOptions options_;
   const std::function<void()> wake_;
 
   std::mutex mutex_;
-  std::shared_ptr<Inlet> inlet_;
-  std::vector<Bytes> early_;
-  std::size_t early_bytes_ = 0;
+  Arrivals arrivals_{options_.early_frames, options_.early_bytes};
   std::vector<Outgoing> outbox_;
   std::size_t outbox_bytes_ = 0;
   std::size_t unacknowledged_ = 0;
   bool refused_ = false;  // a send() is owed a writable()
   bool closed_ = false;
-  std::optional<std::string> ending_;
 };
 
 }  // namespace tickferry::detail::raknet
