@@ -6,6 +6,7 @@ option(TICKFERRY_BRIDGE_ONLY "Build tickferry::bridge alone, which needs no othe
 option(TICKFERRY_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TICKFERRY_BUILD_COMMAND "Build the tickferry command" ${PROJECT_IS_TOP_LEVEL})
 option(TICKFERRY_INSTALL "Add install and packaging rules" ${PROJECT_IS_TOP_LEVEL})
+option(TICKFERRY_UNITY_BUILD "Compile the files of each target together, which is several times quicker" ON)
 option(TICKFERRY_WERROR "Treat compiler warnings as errors" OFF)
 set(TICKFERRY_DEPENDENCY_PREFIX "" CACHE PATH "Static dependencies under this prefix win over the system's")
 set(TICKFERRY_RAKNET_DIR "" CACHE PATH "RakNet's Source folder; enables tickferry::raknet")

@@ -1,22 +1,31 @@
-tickferry_add_library(platform src/platform.cpp)
+tickferry_add_library(platform src/platform/linux.cpp)
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads)
 
-add_subdirectory(src/enet)
+add_subdirectory(src/transports/enet)
 if(TICKFERRY_RAKNET_DIR)
-  add_subdirectory(src/raknet)
+  add_subdirectory(src/transports/raknet)
 endif()
 tickferry_find_for_core()
 
 # Everything but Runtime's constructor, which decides whether the listeners and their libraries are linked.
-tickferry_add_library(runtime
-  src/batch_arena.cpp src/connection.cpp src/dispatcher.cpp src/endpoint.cpp src/endpoint_state.cpp
-  src/hook_list.cpp src/inbox.cpp src/inspector.cpp src/inspector_stalls.cpp src/intake.cpp src/lane.cpp
-  src/log.cpp src/memory_transport.cpp src/outlet.cpp src/pipeline.cpp src/runtime.cpp src/session.cpp
-  src/session_receive.cpp src/session_send.cpp src/shutdown.cpp src/timer.cpp
+tickferry_add_library(runtime)
+tickferry_add_unit(tickferry_runtime connections
+  src/game/connection.cpp src/game/connection_state.cpp src/game/dispatcher.cpp src/game/endpoint.cpp
+  src/game/endpoint_state.cpp src/game/hook_list.cpp src/game/receive_queue.cpp src/game/send_queue.cpp
+  src/game/session.cpp
+  src/codec/intake.cpp src/codec/outlet.cpp src/codec/pipeline.cpp
+  src/handoff/batch_arena.cpp src/handoff/command_queue.cpp src/handoff/report_queue.cpp)
+tickferry_add_unit(tickferry_runtime runtime
+  src/entry/runtime.cpp
+  src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
+  src/monitoring/inspector.cpp src/monitoring/stalls.cpp
+  src/transports/memory_transport.cpp
+  src/support/log.cpp)
+tickferry_add_unit(tickferry_runtime framework
+  src/framework/workers.cpp # first, because it changes a macro that CAF's other headers use
   src/framework/bridge_actor.cpp src/framework/codec_actors.cpp src/framework/engine.cpp
-  src/framework/host_types.cpp src/framework/inspector_actor.cpp src/framework/standing_actor.cpp
-  src/framework/workers.cpp)
+  src/framework/host_types.cpp src/framework/inspector_actor.cpp src/framework/standing_actor.cpp)
 target_link_libraries(tickferry_runtime PUBLIC tickferry::config
                                         PRIVATE tickferry::platform tickferry_dep::caf tickferry_dep::spdlog)
 
@@ -27,17 +36,24 @@ set_target_properties(tickferry_caf PROPERTIES EXPORT_NAME caf)
 set_property(GLOBAL APPEND PROPERTY TICKFERRY_LIBRARIES caf)
 target_link_libraries(tickferry_caf INTERFACE tickferry::runtime tickferry_dep::caf)
 
-tickferry_add_library(core src/runtime_without_listeners.cpp)
-target_link_libraries(tickferry_core PUBLIC tickferry::runtime)
+tickferry_add_library(core src/entry/runtime_without_listeners.cpp)
+target_link_libraries(tickferry_core PUBLIC tickferry::runtime PRIVATE tickferry::platform)
 
-tickferry_add_library(tickferry src/runtime_with_listeners.cpp)
-target_link_libraries(tickferry_tickferry PUBLIC tickferry::runtime tickferry::enet)
 tickferry_find_for_listeners()
-target_sources(tickferry_tickferry PRIVATE src/remote_checks.cpp src/framework/remote_client.cpp
-                                           src/framework/remote_node.cpp src/framework/tls_sockets.cpp
-                                           src/framework/tls_stream.cpp)
-target_link_libraries(tickferry_tickferry PRIVATE tickferry::platform tickferry_dep::caf_openssl)
-add_subdirectory(src/http)
+find_package(nlohmann_json REQUIRED)
+tickferry_add_library(tickferry)
+tickferry_add_unit(tickferry_tickferry remote
+  src/entry/runtime_with_listeners.cpp
+  src/remote/client.cpp src/remote/credentials.cpp src/remote/node.cpp src/remote/tls_sockets.cpp
+  src/remote/tls_stream.cpp)
+tickferry_add_unit(tickferry_tickferry http
+  src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
+  src/http/metrics.cpp src/http/operation_routes.cpp src/http/request_reader.cpp src/http/services.cpp
+  src/http/snapshot_json.cpp src/http/text.cpp)
+target_link_libraries(tickferry_tickferry
+  PUBLIC tickferry::runtime tickferry::enet
+  PRIVATE tickferry::platform tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
+          $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 if(TICKFERRY_BUILD_COMMAND OR TICKFERRY_BUILD_TESTS)
   add_subdirectory(cli)

@@ -54,7 +54,6 @@ build() {
 build fmtlib with_cmake -DFMT_TEST=OFF -DFMT_DOC=OFF
 build spdlog with_cmake -DSPDLOG_FMT_EXTERNAL=ON -DSPDLOG_BUILD_EXAMPLE=OFF -DSPDLOG_BUILD_TESTS=OFF
 build snappy with_cmake -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF
-build cpp-httplib with_cmake -DHTTPLIB_COMPILE=ON -DHTTPLIB_USE_{OPENSSL,ZLIB,BROTLI}"_IF_AVAILABLE=OFF"
 build libcrypto++ with_make
 # Each of CAF's many small files parses most of its headers, so they are precompiled.
 cat >"$work/precompile.cmake" <<'EOF'

@@ -1,10 +1,16 @@
 # shellcheck shell=bash
 # Sourced by docs/demo.sh, tests/run.sh and .ci/run. It defines:
 #   tickferry_root             the repository
+#   tickferry_cache            a folder outside it, for what is slow to make and can be made again
 #   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt
 #   tickferry_configure [-D..] configures an optimised tree in build/
+#   tickferry_ctest TREE [...] runs the tests of a built tree
 
 tickferry_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # for the scripts that source this one
+tickferry_cache=${XDG_CACHE_HOME:-${HOME:-$tickferry_root}/.cache}/tickferry
+# ccache then shares objects between checkouts.
+export CCACHE_BASEDIR=$tickferry_root CCACHE_NOHASHDIR=1
 
 tickferry_packages() {
   awk -v groups=" $* " '
@@ -85,4 +91,9 @@ tickferry_jobs() {
   memory=$(awk '/^MemAvailable:/ { print int($2 / 1048576) }' /proc/meminfo 2>/dev/null) || memory=
   if [[ -n $memory ]] && ((memory < jobs)); then jobs=$((memory > 1 ? memory : 1)); fi
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}"
+}
+
+# Two tests for each core, because many of them wait for a timeout or another process.
+tickferry_ctest() {
+  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((2 * $(tickferry_jobs)))" "${@:2}"
 }

@@ -1,6 +1,8 @@
 #include "codec_arguments.hpp"
 
+#include <fmt/core.h>
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -41,7 +43,7 @@ Key parse_key(const std::string& hex, Cipher cipher) {
   try {
     const Bytes bytes = join(parse_hex_words(hex.substr(0, hex.find_last_not_of("\r\n") + 1)));
     if (bytes.size() != key.size()) {
-      throw std::invalid_argument{"a key has 64 hex digits, not " + std::to_string(bytes.size() * 2)};
+      throw std::invalid_argument{fmt::format("a key has 64 hex digits, not {}", bytes.size() * 2)};
     }
     std::copy(bytes.begin(), bytes.end(), key.begin());
     return key;

@@ -1,4 +1,6 @@
+#include <fmt/core.h>
 #include <CLI/CLI.hpp>
+
 #include <stdexcept>
 #include <utility>
 
@@ -36,8 +38,8 @@ void decode(const CodecArguments& arguments) {
         append_hex(line, *packet);
       }
     } catch (const Fault& fault) {
-      throw std::runtime_error{std::string{to_string(fault.cause())} + " at frame " + std::to_string(number) +
-                               " (" + reader.where() + "): " + fault.what()};
+      throw std::runtime_error{fmt::format("{} at frame {} ({}): {}", to_string(fault.cause()), number,
+                                           reader.where(), fault.what())};
     }
     print(line += '\n');
     flush_output();

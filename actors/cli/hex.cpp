@@ -1,15 +1,14 @@
 #include "hex.hpp"
 
-#include <cerrno>
+#include <fmt/core.h>
+
 #include <cstdio>
 #include <stdexcept>
-#include <system_error>
-#include <utility>
+
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::cli {
 namespace {
-
-constexpr std::size_t max_line_size = std::size_t{256} << 20U;
 
 int digit_value(char character) {
   if (character >= '0' && character <= '9') return character - '0';
@@ -20,7 +19,8 @@ int digit_value(char character) {
 
 /// Web pages turn spaces into no-break spaces, and joined files have byte order marks in the middle.
 std::size_t space_size(std::string_view text) {
-  for (const std::string_view space : {" ", "\t", "\xc2\xa0", "\xef\xbb\xbf"}) {
+  using namespace std::string_view_literals;
+  for (const std::string_view space : {" "sv, "\t"sv, "\u00a0"sv, detail::byte_order_mark}) {
     if (text.starts_with(space)) return space.size();
   }
   return 0;
@@ -39,12 +39,12 @@ Bytes take_word(std::string_view line, std::size_t& at) {
   const std::size_t start = at;
   while (at < line.size() && digit_value(line[at]) >= 0) ++at;
   if (at < line.size() && space_size(line.substr(at)) == 0) {
-    throw std::invalid_argument{describe(line[at]) + " in column " + std::to_string(at + 1) +
-                                " is not a hex digit"};
+    throw std::invalid_argument{
+        fmt::format("{} in column {} is not a hex digit", describe(line[at]), at + 1)};
   }
   if (at == start || (at - start) % 2 != 0) {
-    throw std::invalid_argument{"the hex in column " + std::to_string(column) + " has " +
-                                (at == start ? "no digits" : "an odd number of digits")};
+    throw std::invalid_argument{fmt::format("the hex in column {} has {}", column,
+                                            at == start ? "no digits" : "an odd number of digits")};
   }
   Bytes word;
   word.reserve((at - start) / 2);
@@ -80,18 +80,8 @@ void append_hex(std::string& text, ByteView bytes) {
   }
 }
 
-HexReader::HexReader(const std::string& path)
-    : name_{path == "-" ? "standard input" : path},
-      file_{path == "-" ? stdin : std::fopen(path.c_str(), "rb")} {
-  if (file_ == nullptr) throw std::system_error{errno, std::generic_category(), "cannot open " + path};
-}
-
-HexReader::~HexReader() {
-  if (file_ != stdin) std::fclose(file_);
-}
-
 std::optional<std::vector<Bytes>> HexReader::next() {
-  for (std::string line; next_line(line);) {
+  for (std::string line; file_.next_line(line);) {
     try {
       auto words = parse_hex_words(line);
       if (words.empty()) continue;
@@ -101,41 +91,8 @@ std::optional<std::vector<Bytes>> HexReader::next() {
       throw std::runtime_error{where() + ": " + error.what()};
     }
   }
-  if (!had_words_) std::fprintf(stderr, "tickferry: note: %s is empty\n", name_.c_str());
+  if (!had_words_) std::fprintf(stderr, "tickferry: note: %s is empty\n", file_.name().c_str());
   return std::nullopt;
-}
-
-std::string HexReader::where() const { return name_ + ", line " + std::to_string(line_number_); }
-
-int HexReader::next_character() {
-  const int first = std::getc(file_);
-  if (encoding_ == Encoding::unknown) {
-    encoding_ = Encoding::utf8;
-    if (first != 0xff && first != 0xfe) return first;
-    if (std::getc(file_) != (first ^ 1)) return first;  // no hex digit either, so the line is refused
-    encoding_ = first == 0xff ? Encoding::utf16_little : Encoding::utf16_big;
-    return next_character();
-  }
-  if (encoding_ == Encoding::utf8 || first == EOF) return first;
-  const int second = std::getc(file_);
-  if (second == EOF) return 0xff;  // half a character
-  const int unit = encoding_ == Encoding::utf16_little ? second * 256 + first : first * 256 + second;
-  if (unit == 0xa0 || unit == 0xfeff) return ' ';
-  return unit < 0x80 ? unit : 0xff;
-}
-
-bool HexReader::next_line(std::string& line) {
-  line.clear();
-  ++line_number_;
-  for (int character = next_character(); character != EOF; character = next_character()) {
-    if (std::exchange(after_return_, character == '\r') && character == '\n') continue;
-    if (character == '\n' || character == '\r') return true;
-    if (line.size() == max_line_size) throw std::runtime_error{where() + ": a line has at most 256 MiB"};
-    line += static_cast<char>(character);
-  }
-  if (std::ferror(file_) != 0)
-    throw std::system_error{errno, std::generic_category(), "cannot read " + name_};
-  return !line.empty();
 }
 
 }  // namespace tickferry::cli

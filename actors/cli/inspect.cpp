@@ -8,8 +8,8 @@
 #include "http/snapshot_json.hpp"
 #include "inspect/render.hpp"
 #include "inspect/top.hpp"
-#include "log.hpp"
 #include "output.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/config_values.hpp"
 #include "whole_number.hpp"
 

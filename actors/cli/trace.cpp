@@ -1,5 +1,7 @@
 #include "trace.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -42,13 +44,12 @@ Trace parse_trace(ByteView data) {
   if (data.empty()) throw TraceError{"the trace is empty"};
   Trace trace;
   for (std::size_t offset = 0; offset < data.size();) {
-    const auto record = [&] {
-      return "record " + std::to_string(trace.packets + 1) + ", at byte " + std::to_string(offset) + ",";
-    };
+    const auto record = [&] { return fmt::format("record {}, at byte {},", trace.packets + 1, offset); };
     const auto cut_off = [&](std::size_t missing) {
-      return TraceError{
-          std::string{offset == 0 ? "not a trace, or one that is cut off: " : "the trace is cut off: "} +
-          record() + " lacks " + std::to_string(missing) + " of its bytes"};
+      return TraceError{fmt::format(
+          "{}{} lacks {} of its bytes",
+          offset == 0 ? "not a trace, or one that is cut off: " : "the trace is cut off: ", record(),
+          missing)};
     };
     const auto foreign = [&](const std::string& why) {
       return TraceError{"not a trace: " + record() + " " + why +
@@ -59,10 +60,9 @@ Trace parse_trace(ByteView data) {
     if (rest.size() < record_header_size) throw cut_off(record_header_size - rest.size());
     const std::uint32_t tick = read_u32(rest);
     const std::size_t size = read_u32(rest.subspan(4));
-    if (size == 0 || size > max_packet_size) throw foreign("has a length of " + std::to_string(size));
+    if (size == 0 || size > max_packet_size) throw foreign(fmt::format("has a length of {}", size));
     if (!trace.ticks.empty() && tick < trace.ticks.back().number) {
-      throw foreign("goes back from tick " + std::to_string(trace.ticks.back().number) + " to " +
-                    std::to_string(tick));
+      throw foreign(fmt::format("goes back from tick {} to {}", trace.ticks.back().number, tick));
     }
     if (rest.size() - record_header_size < size) throw cut_off(record_header_size + size - rest.size());
 

@@ -1,5 +1,7 @@
 #pragma once
+#include <fmt/core.h>
 #include <CLI/CLI.hpp>
+
 #include <charconv>
 #include <cstdint>
 #include <string>
@@ -8,7 +10,7 @@ namespace tickferry::cli {
 
 /// For Option::transform(). CLI11 alone would read 010 as octal, and wrap -1 around.
 inline CLI::Validator whole_number(std::uint64_t least, std::uint64_t most) {
-  const std::string range = std::to_string(least) + " to " + std::to_string(most);
+  const std::string range = fmt::format("{} to {}", least, most);
   const auto check = [=](std::string& text) -> std::string {
     std::uint64_t value = 0;
     const char* end = text.data() + text.size();

@@ -53,9 +53,14 @@ function(tickferry_find_for_peers)
   tickferry_find(lz4 HEADER lz4.h LIBRARY lz4 PACKAGE liblz4-dev)
 endfunction()
 
+function(tickferry_find_for_config)
+  tickferry_find(fmt HEADER fmt/core.h LIBRARY fmt PACKAGE libfmt-dev)
+  tickferry_find(toml HEADER toml++/toml.h PACKAGE libtomlplusplus-dev)
+  tickferry_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev)
+endfunction()
+
 function(tickferry_find_for_core)
   tickferry_find(caf HEADER caf/all.hpp LIBRARY caf_core caf_core_static PACKAGE libcaf-dev)
-  tickferry_find(fmt HEADER fmt/core.h LIBRARY fmt PACKAGE libfmt-dev)
   tickferry_find(spdlog HEADER spdlog/logger.h LIBRARY spdlog PACKAGE libspdlog-dev
                  DEFINE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL NEEDS tickferry_dep::fmt)
 endfunction()
@@ -68,12 +73,11 @@ function(tickferry_find_for_listeners)
                  NEEDS tickferry_dep::caf)
   tickferry_find(caf_openssl HEADER caf/openssl/all.hpp LIBRARY caf_openssl caf_openssl_static
                  PACKAGE libcaf-dev NEEDS tickferry_dep::caf_io tickferry_dep::ssl)
-  tickferry_find(httplib HEADER httplib.h LIBRARY cpp-httplib httplib PACKAGE libcpp-httplib-dev)
-  if(NOT TICKFERRY_httplib_LIBRARY MATCHES "\\.a$")
-    # The class layouts depend on the features that the distribution compiled in.
-    find_package(PkgConfig REQUIRED QUIET)
-    pkg_check_modules(TICKFERRY_HTTPLIB_PC REQUIRED QUIET cpp-httplib)
-    set_target_properties(tickferry_dep::httplib PROPERTIES INTERFACE_COMPILE_OPTIONS
-                                                            "${TICKFERRY_HTTPLIB_PC_CFLAGS_OTHER}")
-  endif()
+  # Headers alone, compiled in under another name, because the host may have a Boost of its own.
+  tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev DEFINE boost=tickferry_boost)
+  # Some of its headers spell their includes through macros, and so look under that name.
+  set(alias "${PROJECT_BINARY_DIR}/boost_alias")
+  file(MAKE_DIRECTORY "${alias}")
+  file(CREATE_LINK "${TICKFERRY_boost_INCLUDE}/boost" "${alias}/tickferry_boost" SYMBOLIC)
+  set_property(TARGET tickferry_dep::boost APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${alias}")
 endfunction()

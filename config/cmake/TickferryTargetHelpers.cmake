@@ -1,10 +1,13 @@
 # Flags are set target by target, so that a parent project's stay as they are.
 function(tickferry_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD ${TICKFERRY_UNITY_BUILD}
+                                             UNITY_BUILD_BATCH_SIZE 0)
   if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                                              $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
+    # __FILE__ must not name the checkout, or ccache could not share objects between two of them.
+    target_compile_options(${target} PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 reports overlapping copies inside std::string's operator+ that cannot happen.
@@ -23,4 +26,12 @@ function(tickferry_add_library name)
                                              CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# tickferry_add_unit(TARGET NAME SOURCES...) adds sources that are compiled together, and apart from the target's
+# other units, so that a change rebuilds only its own. All of that target's sources must be added this way.
+function(tickferry_add_unit target name)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${name})
 endfunction()

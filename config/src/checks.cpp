@@ -1,5 +1,7 @@
 #include "checks.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <utility>
 
@@ -80,8 +82,7 @@ void check_orders(const Config& config, Report& report) {
 
 void check_name(const std::string& group, const std::string& name, Report& report) {
   if (is_bare_key(name) && name.size() <= longest_name) return;
-  report.add(dotted(group, name),
-             "a name is 1 to " + std::to_string(longest_name) + " letters, digits, - and _");
+  report.add(dotted(group, name), fmt::format("a name is 1 to {} letters, digits, - and _", longest_name));
 }
 
 void check_topology(const Config& config, Report& report) {
@@ -97,8 +98,8 @@ void check_topology(const Config& config, Report& report) {
                "[network] describes the default pool; set network.threads, or pick another name");
   }
   if (threads > most_threads) {
-    report.add("pools", std::to_string(threads) + " threads in all is too many; expected at most " +
-                            std::to_string(most_threads));
+    report.add("pools",
+               fmt::format("{} threads in all is too many; expected at most {}", threads, most_threads));
   }
   for (const auto& [name, site] : config.sites) {
     if (report.full()) return;
@@ -156,8 +157,8 @@ void check_ports(const Config& config, Report& report) {
       const auto& a = listeners[first].second;
       const auto& b = listeners[second].second;
       if (a && b && a->port != 0 && a->port == b->port && hosts_overlap(a->host, b->host)) {
-        report.add(listeners[second].first, std::string{listeners[first].first} + " already takes port " +
-                                                std::to_string(a->port) + " there; pick another port");
+        report.add(listeners[second].first, fmt::format("{} already takes port {} there; pick another port",
+                                                        listeners[first].first, a->port));
       }
     }
   }

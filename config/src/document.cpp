@@ -7,6 +7,7 @@
 #include "source_text.hpp"
 #include "text.hpp"
 #include "tickferry/config.hpp"
+#include "tickferry/detail/utf8.hpp"
 #include "toml_library.hpp"
 
 namespace tickferry::settings {
@@ -52,7 +53,7 @@ Node convert(const toml::node& from) {
 }  // namespace
 
 Node parse_document(std::string_view text, std::string_view source) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = detail::without_bom(text);
   if (const auto problem = screen(text)) throw ConfigError{source, {*problem}};
   try {
     return convert(toml::parse(text));

@@ -1,5 +1,7 @@
 #include "report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -13,7 +15,7 @@ std::string describe(std::string_view source, const std::vector<ConfigProblem>& 
   for (const ConfigProblem& problem : problems) {
     std::string line;
     if (!source.empty()) line += std::string{source} + ": ";
-    if (problem.line != 0) line += "line " + std::to_string(problem.line) + ": ";
+    if (problem.line != 0) line += fmt::format("line {}: ", problem.line);
     if (!problem.key.empty()) line += problem.key + ": ";
     if (!all.empty()) all += '\n';
     all += settings::printable(line + problem.message);
@@ -47,8 +49,7 @@ void Report::throw_if_any(std::string_view source) const {
   for (const auto& [key, message] : problems_) list.push_back({line_of(key), prefix + key, message});
   std::stable_sort(list.begin(), list.end(), [](const auto& a, const auto& b) { return a.line < b.line; });
   if (full())
-    list.back() = {.message =
-                       "there are more problems; only " + std::to_string(most_problems) + " are listed"};
+    list.back() = {.message = fmt::format("there are more problems; only {} are listed", most_problems)};
   throw ConfigError{source, std::move(list)};
 }
 

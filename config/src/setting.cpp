@@ -1,5 +1,7 @@
 #include "setting.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -37,7 +39,7 @@ template <class Integer>
 Setting whole_number(std::string&& name, Integer& field, Range range) {
   return {
       .name = std::move(name),
-      .allowed = "a whole number from " + std::to_string(range.least) + " to " + std::to_string(range.most),
+      .allowed = fmt::format("a whole number from {} to {}", range.least, range.most),
       .read =
           [&field](const Node& node) {
             if (node.kind == Kind::integer) return store(std::stoll(node.text), field, node);
@@ -50,10 +52,10 @@ Setting whole_number(std::string&& name, Integer& field, Range range) {
   };
 }
 
-std::string size_text(std::size_t bytes) {
-  if (bytes == 0 || !std::in_range<std::int64_t>(bytes)) return std::to_string(bytes);
-  const std::string spelt = format_amount(static_cast<std::int64_t>(bytes), Measure::bytes);
-  return spelt.ends_with(" B") ? std::to_string(bytes) : in_quotes(spelt);
+std::string size_text(std::size_t size) {
+  if (size == 0 || !std::in_range<std::int64_t>(size)) return std::to_string(size);
+  const std::string spelt = format_amount(static_cast<std::int64_t>(size), Measure::bytes);
+  return spelt.ends_with(" B") ? std::to_string(size) : in_quotes(spelt);
 }
 
 std::string time_text(Duration span) {
@@ -197,7 +199,7 @@ Setting choice(std::string name, const std::vector<std::string>& words,
       .check =
           [get, known = words.size()] {
             const std::size_t index = get().value_or(0);
-            return index < known ? "" : "the value " + std::to_string(index) + " is unknown";
+            return index < known ? "" : fmt::format("the value {} is unknown", index);
           },
       .print =
           [get, spelt] {

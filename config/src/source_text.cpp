@@ -1,5 +1,7 @@
 #include "source_text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -57,7 +59,7 @@ std::optional<ConfigProblem> screen_nesting(std::string_view text) {
     }
     if (brackets > deepest_nesting || dots >= deepest_nesting) {
       return ConfigProblem{.line = line_at(text, at),
-                           .message = "nested more than " + std::to_string(deepest_nesting) + " levels deep"};
+                           .message = fmt::format("nested more than {} levels deep", deepest_nesting)};
     }
   }
   return std::nullopt;

@@ -1,46 +1,17 @@
 #include "text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
-#include <cstddef>
+#include <cstdint>
 #include <limits>
+
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::settings {
 namespace {
 
 constexpr std::size_t longest_excerpt = 64;
-
-struct Character {
-  char32_t code = 0;
-  std::size_t size = 0;  // 0: not UTF-8
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return {};
-  char32_t code = lead & (0x7FU >> size);
-  for (const char next : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80) return {};
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  if (code < least[size] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, size};
-}
-
-bool steers_a_terminal(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x200E || code == 0x200F ||
-         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) || code == 0xFEFF;
-}
-
-std::string hex(char32_t value, std::size_t digits) {
-  std::string text(digits, '0');
-  for (; digits > 0; value >>= 4U) text[--digits] = "0123456789ABCDEF"[value & 0xFU];
-  return text;
-}
 
 /// Insertions, deletions, replacements and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -75,24 +46,21 @@ std::string spelling(std::string_view word) {
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    const auto [code, size] = first_character(text);
-    if (size == 0) {
-      out += "\\x" + hex(static_cast<unsigned char>(text.front()), 2);
-    } else if (steers_a_terminal(code)) {
-      out += "\\u" + hex(code, 4);
+    const detail::Character character = detail::take_character(text);
+    if (character.is_printable()) {
+      out += character.bytes;
+    } else if (character.valid) {
+      out += fmt::format("\\u{:04X}", std::uint32_t{character.code});
     } else {
-      out += text.substr(0, size);
+      out += fmt::format("\\x{:02X}", static_cast<unsigned char>(character.bytes.front()));
     }
-    text.remove_prefix(std::max<std::size_t>(size, 1));
   }
   return out;
 }
 
 std::size_t find_invalid_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t size = first_character(text.substr(at)).size;
-    if (size == 0) return at;
-    at += size;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (!detail::take_character(rest).valid) return text.size() - rest.size() - 1;
   }
   return std::string_view::npos;
 }

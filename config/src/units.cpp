@@ -1,5 +1,7 @@
 #include "units.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -127,7 +129,7 @@ std::string format_amount(std::int64_t value, Measure measure) {
   const auto units = units_of(measure);
   const auto unit =
       std::find_if(units.begin(), units.end(), [&](const Unit& known) { return value % known.factor == 0; });
-  return std::to_string(value / unit->factor) + ' ' + std::string{unit->printed};
+  return fmt::format("{} {}", value / unit->factor, unit->printed);
 }
 
 }  // namespace tickferry::settings

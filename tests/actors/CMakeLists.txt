@@ -1,15 +1,37 @@
+# The folders mirror actors/src. A program holds the tests that share a rig, and is compiled as one unit.
 find_package(nlohmann_json REQUIRED)
+
+# The parts of a connection, with no runtime.
+tickferry_add_test(parts_test
+  SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/report_test.cpp
+          support/log_test.cpp transports/enet_test.cpp transports/peer_channel_test.cpp
+  LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::fmt)
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.
 add_library(actors_rig STATIC rig.cpp)
 tickferry_configure_target(actors_rig)
 target_compile_options(actors_rig PRIVATE -O0)
-target_include_directories(actors_rig PUBLIC "${PROJECT_SOURCE_DIR}/actors/src")
-target_link_libraries(actors_rig PUBLIC tickferry::core GTest::gmock PRIVATE tickferry_dep::caf)
+target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test_support GTest::gmock
+                                 PRIVATE tickferry_dep::caf)
 
 tickferry_add_test(connections_test
-  SOURCES codec_test.cpp connection_test.cpp equivalence_test.cpp hooks_test.cpp lifecycle_test.cpp
-          limits_test.cpp threads_test.cpp
+  SOURCES codec/codec_test.cpp framework/threads_test.cpp game/connection_test.cpp game/hooks_test.cpp
+          game/limits_test.cpp runtime/equivalence_test.cpp runtime/lifecycle_test.cpp transports/memory_test.cpp
   LIBRARIES actors_rig nlohmann_json::nlohmann_json)
-tickferry_add_test(runtime_allocation_test SOURCES allocation_test.cpp LIBRARIES actors_rig)
-tickferry_add_test(load_test SOURCES load_test.cpp LIBRARIES tickferry::core)
+tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
+tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
+
+add_executable(remote_node remote/node.cpp)
+tickferry_configure_target(remote_node)
+target_compile_options(remote_node PRIVATE -O0)
+target_link_libraries(remote_node PRIVATE tickferry::tickferry tickferry::caf test_support)
+
+tickferry_add_test(actors_test
+  SOURCES framework/site_actor_test.cpp framework/topology_test.cpp monitoring/inspector_test.cpp
+          remote/remote_test.cpp
+  LIBRARIES tickferry::tickferry tickferry::caf tickferry::platform tickferry_dep::ssl)
+add_dependencies(actors_test remote_node)
+
+tickferry_add_test(http_test
+  SOURCES http/inspector_routes_test.cpp http/operations_test.cpp http/request_reader_test.cpp
+  LIBRARIES tickferry::tickferry tickferry::platform nlohmann_json::nlohmann_json)

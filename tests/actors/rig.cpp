@@ -1,4 +1,4 @@
-#include "rig.hpp"
+#include "actors/rig.hpp"
 
 #include <algorithm>
 #include <random>
@@ -246,7 +246,7 @@ Rig::~Rig() {
     EXPECT_EQ(snapshot.connections.size(), 0U);
     // Read raw, since a snapshot shows a total that has gone below zero as zero.
     const detail::Totals& totals = detail::state_of(*runtime_).shared.totals;
-    for (const detail::Load load : {totals.send.get(), totals.receive.get(), totals.decoded.get()}) {
+    for (const detail::QueueDepth load : {totals.send.get(), totals.receive.get(), totals.decoded.get()}) {
       EXPECT_EQ(load.items, 0U);
       EXPECT_EQ(load.bytes, 0U);
     }

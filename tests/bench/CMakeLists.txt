@@ -4,7 +4,10 @@ tickferry_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev DEFINE ZLIB_CONST
 add_executable(tickferry-bench main.cpp asio_design.cpp drain_suite.cpp floor_design.cpp library_design.cpp
                                tick_suites.cpp)
 tickferry_configure_target(tickferry-bench)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+if(CMAKE_BUILD_TYPE STREQUAL "Release") # where it measures, no design may be inlined into the suites
+  set_target_properties(tickferry-bench PROPERTIES UNITY_BUILD OFF)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 target_link_libraries(tickferry-bench PRIVATE tickferry::core tickferry::platform tickferry_trace
                                               tickferry_dep::asio tickferry_dep::zlib)
 

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "design.hpp"
-#include "runtime_state.hpp"
+#include "runtime/runtime_state.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::bench {

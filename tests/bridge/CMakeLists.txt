@@ -8,8 +8,7 @@ set_target_properties(bridge_test_plugin PROPERTIES LINK_DEPENDS "${CMAKE_CURREN
 tickferry_add_test(bridge_test SOURCES drain_test.cpp owner_test.cpp race_test.cpp shared_drain_test.cpp ticket_test.cpp
                    LIBRARIES tickferry::bridge ${CMAKE_DL_LIBS})
 add_dependencies(bridge_test bridge_test_plugin)
-set_source_files_properties(owner_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "TICKFERRY_PLUGIN_PATH=\"$<TARGET_FILE:bridge_test_plugin>\";TICKFERRY_PLUGIN_NAME=\"$<TARGET_FILE_NAME:bridge_test_plugin>\"")
+target_compile_definitions(bridge_test PRIVATE TICKFERRY_PLUGIN_NAME="$<TARGET_FILE_NAME:bridge_test_plugin>")
 
 tickferry_add_test(bridge_allocation_test SOURCES allocation_test.cpp LIBRARIES tickferry::bridge)
 

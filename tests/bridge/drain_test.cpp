@@ -10,7 +10,7 @@ namespace {
 
 using Drain = SiteTest;
 
-TEST_F(Drain, Q1_ThrowingJobSparesTheRest) {
+TEST_F(Drain, Q1_AThrowingJobFailsAloneAndTheOthersRun) {
   site.post(note(1));
   auto second = site.post([] { throw std::runtime_error{"no such player"}; });
   site.post(note(3));
@@ -99,7 +99,7 @@ TEST_F(Drain, DefaultCapacityIs1024) {
   EXPECT_EQ(plain.post(note(0)).wait().capacity, 1024U);
 }
 
-TEST_F(Drain, BytesAreLimitedToo) {
+TEST_F(Drain, AQueueThatIsFullInBytesRefuses) {
   DrainSite small{{.capacity_bytes = 10'000}};
   auto first = small.post(note(1), forever, {.extra_bytes = 6000});
   auto second = small.post(note(2), forever, {.extra_bytes = 6000});
@@ -243,10 +243,11 @@ TEST(EmptyDrain, IsCountedAndReadsNoClock) {
     mutable int reads = 0;
   } clock;
   DrainSite site{{}, &clock};
-  site.post([] {}, 1s);
+  auto job = site.post([] {}, 1s);
   site.drain();
+  EXPECT_EQ(job.wait().outcome, Outcome::done);
   clock.reads = 0;
-  for (int n = 0; n < 100; ++n) site.drain();
+  for (int n = 0; n < 100; ++n) EXPECT_EQ(site.drain().drained, 0U);
   EXPECT_EQ(clock.reads, 0);
   EXPECT_EQ(site.stats().drain_calls, 101U);
 }
@@ -257,6 +258,7 @@ TEST_F(Drain, CountersMeasureWaitAndRunTime) {
         clock.advance(echo.value * 1ms);
         EXPECT_EQ(site.stats().running, "echo");
         EXPECT_EQ(site.stats().running_for, echo.value * 1ms);
+        order.push_back(echo.value);
         return 0;
       },
       "echo");
@@ -266,6 +268,7 @@ TEST_F(Drain, CountersMeasureWaitAndRunTime) {
   site.drain(forever);
 
   const SiteStats stats = site.stats();
+  EXPECT_EQ(order, (Order{1, 2, 9}));
   EXPECT_EQ(stats.drained, 3U);
   EXPECT_EQ(stats.peak_depth, 3U);
   EXPECT_EQ(stats.drain_time, 12ms);
@@ -280,25 +283,36 @@ TEST_F(Drain, CountersMeasureWaitAndRunTime) {
 }
 
 TEST_F(Drain, M3_EverySubmissionCountsUnderOneOutcome) {
-  site.request(Echo{}, forever);  // no_handler
+  auto no_handler = site.request(Echo{}, forever);
   defer_echo();
-  site.post(note(1));             // done
-  site.post([] { throw 1; });     // failed
-  site.post(note(0)).cancel();    // cancelled
-  site.post(note(0)).wait();      // would_deadlock
-  site.post(note(0), 0s);         // timed_out
-  site.request(Echo{}, 1s);       // still_running, and not counted again when it is answered
-  site.request(Echo{}, forever);  // dropped
-  site.post(note(0), forever, {.extra_bytes = SIZE_MAX});  // full
+  auto done = site.post(note(1));
+  auto failed = site.post([] { throw 1; });
+  auto cancelled = site.post(note(0));
+  cancelled.cancel();
+  EXPECT_EQ(site.post(note(0)).wait().outcome, Outcome::would_deadlock);
+  auto timed_out = site.post(note(0), 0s);
+  auto late = site.request(Echo{}, 1s);  // not counted again when it is answered
+  auto dropped = site.request(Echo{}, forever);
+  auto full = site.post(note(0), forever, {.extra_bytes = SIZE_MAX});
   site.drain();
   clock.advance(1s);
   site.expire();
+  EXPECT_EQ(late.wait().outcome, Outcome::still_running);
   EXPECT_TRUE(promises.at(0).fulfil(1));
   promises.clear();
-  site.post(note(0));  // closed
+  auto closed = site.post(note(0));
   EXPECT_GT(site.stats().depth_bytes, 0U);
   site.close();
 
+  EXPECT_EQ(order, (Order{1}));
+  EXPECT_EQ(no_handler.wait().outcome, Outcome::no_handler);
+  EXPECT_EQ(done.wait().outcome, Outcome::done);
+  EXPECT_EQ(failed.wait().outcome, Outcome::failed);
+  EXPECT_EQ(cancelled.wait().outcome, Outcome::cancelled);
+  EXPECT_EQ(timed_out.wait().outcome, Outcome::timed_out);
+  EXPECT_EQ(dropped.wait().outcome, Outcome::dropped);
+  EXPECT_EQ(full.wait().outcome, Outcome::full);
+  EXPECT_EQ(closed.wait().outcome, Outcome::closed);
   const SiteStats stats = site.stats();
   EXPECT_EQ(stats.submitted, 10U);
   EXPECT_EQ(stats.outcomes.size(), 10U);

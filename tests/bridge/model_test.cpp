@@ -139,7 +139,7 @@ class Trial {
   DrainSite site_{{.capacity = capacity}, &clock_};
 };
 
-TEST(SiteModel, RandomSequencesMatch) {
+TEST(SiteModel, RandomCallsGiveTheOutcomesOfASimpleModel) {
   const auto property = [] {
     Trial trial;
     for (const int code : *rc::gen::container<Order>(rc::gen::resize(100, rc::gen::inRange(0, 1000)))) {

@@ -7,6 +7,7 @@
 
 #include "bridge/plugin.hpp"
 #include "bridge/support.hpp"
+#include "support/paths.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::test {
@@ -98,7 +99,7 @@ TEST_F(Owners, L7_RevokeFromAnotherThreadWaitsForTheRunningJob) {
   EXPECT_TRUE(ran(running));
 }
 
-TEST_F(Owners, L7_RevokeFromInsideSaysThatItIsUnfinished) {
+TEST_F(Owners, L7_RevokeFromInsideItsOwnJobReturnsFalse) {
   plugin.handle<Echo>([&, kept = held](Echo) {
     EXPECT_FALSE(plugin.revoke());
     EXPECT_EQ(kept.use_count(), 2) << "the running handler is still alive";
@@ -170,7 +171,7 @@ Function* symbol(void* library, const char* name) {
 TEST(Plugin, L6_CodeIsUnmappedRightAfterUnload) {
   DrainSite site;  // first used by the plugin, so the plugin's copy of the bridge builds its state
   PluginHost host{.site = &site};
-  void* library = dlopen(TICKFERRY_PLUGIN_PATH, RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(test::plugin_path, RTLD_NOW | RTLD_LOCAL);
   ASSERT_NE(library, nullptr) << dlerror();
   ASSERT_TRUE(plugin_is_mapped());
 
@@ -210,7 +211,7 @@ TEST(Plugin, L6_CodeIsUnmappedRightAfterUnload) {
   EXPECT_EQ(*fresh.wait().value(), 8);
 }
 
-TEST_F(Owners, L6_DestroyingAReplyCountsAsInsideBothItsOwners) {
+TEST_F(Owners, L6_AReplysDestructorCountsAsCodeOfBothItsOwners) {
   struct Fetch {
     using Reply = std::shared_ptr<void>;
   };

@@ -33,7 +33,7 @@ void expect_balanced(const SiteStats& stats) {
   EXPECT_EQ(stats.depth_bytes, 0U);
 }
 
-TEST(Race, Q10_MillionRequestsAgainstCancelsAndTimeouts) {
+TEST(Race, Q10_EachRequestHasOneTrueOutcomeWhileCancelsAndTimeoutsRace) {
   constexpr unsigned threads = 8;
   constexpr std::size_t each = 125'000;
   constexpr std::size_t window = 500;
@@ -191,7 +191,7 @@ class Teardown {
   std::vector<Promise<Fetch::Reply>> promises_;
 };
 
-TEST(Race, RevokeAndCloseAgainstContinuationsAndPromises) {
+TEST(Race, RevokeAndCloseMayRaceContinuationsAndPromises) {
   for (unsigned seed = 0; seed < 300 && !HasFailure(); ++seed) Teardown{seed}.run();
 }
 

@@ -95,7 +95,7 @@ TEST_F(Request, DeadlineThatPassesInsideADrainStopsTheJob) {
   EXPECT_TRUE(never_ran(late, Outcome::timed_out));
 }
 
-TEST_F(Request, Q9_LateResultIsCollectable) {
+TEST_F(Request, Q9_AResultThatComesAfterTheTimeoutCanStillBeCollected) {
   Signal timed_out;
   auto ticket = site.post(
       [&] {

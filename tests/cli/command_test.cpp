@@ -70,7 +70,10 @@ TEST(Decode, TakesHexAsPeoplePasteIt) {
   for (const std::string& text : std::vector<std::string>{
            "fe01ab\nfe02cdef0101", "FE01AB\nFe02cDeF0101\n", windows, "\xef\xbb\xbf" + windows,
            "fe01ab\rfe02cdef0101\r", "\n \n\tfe01ab  \n\n\nfe02cdef0101\n\n",
-           "fe 01 ab\n0xfe 0x02 cdef\u00a00101", utf16(windows, true), utf16(windows, false)}) {
+           "fe 01 ab\n0xfe 0x02 cdef\u00a00101", utf16(windows, true), utf16(windows, false),
+           utf16("fe 01 ab\nfe02\xa0"
+                 "cdef0101",
+                 true)}) {
     const Finished run = run_command(with({"decode"}, plain), text);
     EXPECT_EQ(run.status, 0) << run.err;
     EXPECT_EQ(run.out, "ab\ncdef 01\n") << text;
@@ -78,15 +81,18 @@ TEST(Decode, TakesHexAsPeoplePasteIt) {
 }
 
 TEST(Decode, NotesAnEmptyInput) {
-  const Finished run = run_command(with({"decode"}, plain), "\n");
-  EXPECT_EQ(run.status, 0);
-  EXPECT_EQ(run.out, "");
-  EXPECT_THAT(run.err, HasSubstr("standard input is empty"));
+  for (const std::string& text : std::vector<std::string>{"", "\n", "\xef\xbb\xbf", utf16("", true),
+                                                          utf16("", false), utf16("\r\n", true)}) {
+    const Finished run = run_command(with({"decode"}, plain), text);
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(run.out, "");
+    EXPECT_THAT(run.err, HasSubstr("standard input is empty"));
+  }
 }
 
 TEST(Decode, NamesTheLineOfAnythingElse) {
-  for (const std::string& line :
-       std::vector<std::string>{"fe01zz", "fe01a", "f e01ab", "0x", "# note", "fe,01,ab", {'f', 'e', 0}}) {
+  for (const std::string& line : std::vector<std::string>{
+           "fe01zz", "fe01a", "f e01ab", "0x", "# note", "fe,01,ab", "fe01\xa0", {'f', 'e', 0}}) {
     const Finished run = run_command(with({"decode"}, plain), "fe01ab\r\n\r\n" + line + "\r\nfe01ab\r\n");
     expect_refusal(run, 1, "line 3: ");
     EXPECT_EQ(run.out, "ab\n");

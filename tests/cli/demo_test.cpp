@@ -103,9 +103,9 @@ TEST(Demo, HonoursTheCodec) {
   const auto wire_bytes = [](const std::string& codec) {
     return verified_report(demo_with("[codec]\n" + codec)).at("offloaded").at("wire_bytes").get<int>();
   };
-  const int plain = wire_bytes("compression = 'off'");
-  EXPECT_LT(wire_bytes("format = 'native'"), plain);
-  EXPECT_LT(wire_bytes("id_byte = false\ncipher = 'bedrock-cfb8'"), plain);
+  const int uncompressed = wire_bytes("compression = 'off'");
+  EXPECT_LT(wire_bytes("format = 'native'"), uncompressed);
+  EXPECT_LT(wire_bytes("id_byte = false\ncipher = 'bedrock-cfb8'"), uncompressed);
 }
 
 TEST(Demo, ServesEverySiteUnderTightLimits) {

@@ -11,7 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "eventually.hpp"
+#include "support/eventually.hpp"
+#include "support/paths.hpp"
 #include "support/shared_files.hpp"
 
 extern char** environ;
@@ -55,7 +56,7 @@ struct Finished {
 class Process {
  public:
   explicit Process(const Arguments& arguments, const std::string& input = {}, const char* output = nullptr) {
-    Arguments words = with({TICKFERRY_COMMAND}, arguments);
+    Arguments words = with({command_path}, arguments);
     std::vector<char*> argv(words.size() + 1);
     for (std::size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
     const std::string in = folder_.write("in", input);

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "config/refusal.hpp"
+#include "support/paths.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -101,7 +102,7 @@ TEST(ConfigProblems, T3_ImpossibleAmountsAreRefused) {
   });
 }
 
-TEST(ConfigProblems, T3_MarksMustBeInOrder) {
+TEST(ConfigProblems, T3_WatermarksMustBeInOrder) {
   expect_refusals({
       {"[limits]\nhigh_watermark = 10\nlow_watermark = 11", 3, "limits.low_watermark",
        "above limits.high_watermark"},
@@ -243,7 +244,7 @@ TEST(ConfigProblems, WhatIsNoConfigurationFileIsRefused) {
     return error_of([&] { Config::load(path); }).what();
   };
   EXPECT_THAT(message("absent.toml"), HasSubstr("absent.toml: cannot open the file: No such file"));
-  EXPECT_THAT(message(TICKFERRY_SOURCE_DIR), HasSubstr("is a directory"));
+  EXPECT_THAT(message(source_path().c_str()), HasSubstr("is a directory"));
   EXPECT_THAT(message("/dev/zero"), HasSubstr("larger than 1 MiB"));
 }
 

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "config/refusal.hpp"
+#include "support/paths.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -11,7 +12,7 @@ using testing::UnorderedElementsAreArray;
 using Lines = std::vector<std::string>;
 
 std::string contents(const std::string& path) {
-  const std::ifstream in{TICKFERRY_SOURCE_DIR "/" + path};
+  const std::ifstream in{source_path(path)};
   EXPECT_TRUE(in.is_open()) << path;
   std::ostringstream text;
   text << in.rdbuf();
@@ -65,7 +66,7 @@ std::string fenced(const std::string& page, const std::string& language) {
 }
 
 TEST(ConfigReference, TheExampleShowsEveryKeyAtItsDefault) {
-  EXPECT_EQ(Config::load(TICKFERRY_SOURCE_DIR "/config/example.toml").effective(), Config{}.effective());
+  EXPECT_EQ(Config::load(source_path("config/example.toml")).effective(), Config{}.effective());
   EXPECT_THAT(settings_in(contents("config/example.toml")),
               UnorderedElementsAreArray(defaults("bulk", "main")));
 }

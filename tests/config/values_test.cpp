@@ -20,7 +20,7 @@ TEST(ConfigValues, T1_AutomaticThreadCountIsAtLeastOne) {
   EXPECT_EQ(detail::thread_count(5, 0), 5U);
 }
 
-TEST(ConfigValues, T4_NoSettingsGiveFiniteLimitsThatReadBack) {
+TEST(ConfigValues, T4_AnEmptyFileGivesFiniteLimitsThatPrintAndLoadAgain) {
   const Config config = Config::parse("");
   EXPECT_EQ(config, Config{});
   const Config effective = config.effective();
@@ -111,7 +111,7 @@ listen = "127.0.0.1:9470"
   EXPECT_EQ(Config::parse("\xEF\xBB\xBF"), Config{});
 }
 
-TEST(ConfigValues, OneTableOfALargerFile) {
+TEST(ConfigValues, OneTableOfALargerFileLoadsAlone) {
   const std::string text = "motd = 'hi'\n[server.ferry.network]\nthreads = 3\n[broken.log]\nlevle = 'off'";
   EXPECT_EQ(Config::parse(text, "server.ferry").network.threads, 3U);
   EXPECT_THAT(refusal_of(text, "broken").what(), HasSubstr("line 5: broken.log.levle: unknown key"));
@@ -156,7 +156,7 @@ TEST(ConfigValues, TimesTakeTheUsualSpellings) {
   }
 }
 
-TEST(ConfigValues, Addresses) {
+TEST(ConfigValues, AddressesTakeAPortAHostOrBrackets) {
   const auto parsed = [](std::string_view text) {
     const auto address = detail::parse_address(text);
     return address ? address->host + ' ' + std::to_string(address->port) : "refused";

@@ -152,6 +152,9 @@ TEST_F(RakNetTransport, BacklogReturnsToZero) {
   ASSERT_TRUE(send(frame_of(100'000, 1)));
   EXPECT_TRUE(eventually([&] { return inlet->backlog == 0; }));
   EXPECT_FALSE(inlet->ended);
+  transport->close();
+  ASSERT_TRUE(client->await(ID_DISCONNECTION_NOTIFICATION));
+  EXPECT_TRUE(client->frames == std::vector<Bytes>{frame_of(100'000, 1)});
 }
 
 TEST_F(RakNetTransport, SilentPeerFailsAndNamesTheTimeout) {

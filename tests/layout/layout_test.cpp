@@ -1,6 +1,7 @@
 // The rules about what may include what, and that the README shows real code.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <regex>
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "support/paths.hpp"
 #include "support/shared_files.hpp"
 
 namespace tickferry {
@@ -20,13 +22,23 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const fs::path root{TICKFERRY_SOURCE_DIR};
+const fs::path root{test::source_path()};
 
 const std::map<std::string, std::set<std::string>> may_use{
     {"peers", {"peers"}},
     {"bridge", {"bridge"}},
     {"config", {"config", "peers", "bridge"}},
     {"actors", {"actors", "config", "peers", "bridge"}}};
+
+/// The folders of actors/src, top to bottom.
+const std::vector<std::string> folders{"entry", "remote", "http",    "framework",  "runtime", "monitoring",
+                                       "game",  "codec",  "handoff", "transports", "support", "platform"};
+
+/// Its place in `folders`, or their count for a path that starts with none of them.
+std::size_t level_of(const fs::path& path) {
+  return static_cast<std::size_t>(std::find(folders.begin(), folders.end(), path.begin()->string()) -
+                                  folders.begin());
+}
 
 std::vector<std::string> includes_in(const std::string& source) {
   static const std::regex directive{R"(\s*#\s*include\s*[<"]([^>"]+)[>"].*)"};
@@ -52,7 +64,9 @@ std::vector<std::string> forbidden_includes(const fs::path& file, const std::str
   static const std::set<std::string> threads_and_clocks{"thread", "chrono", "future", "condition_variable"};
   const std::string module = file.begin()->string();
   const bool is_public = *std::next(file.begin()) == "include";
-  const bool may_use_caf = file.parent_path() == "actors/src/framework" ||
+  const fs::path in_src = file.lexically_relative("actors/src");
+  const bool is_layered = *in_src.begin() != "..";
+  const bool may_use_caf = in_src.parent_path() == "framework" || in_src.parent_path() == "remote" ||
                            file == "actors/include/tickferry/caf.hpp" ||
                            file == "actors/include/tickferry/detail/caf_routes.hpp";
   std::vector<std::string> forbidden;
@@ -60,7 +74,7 @@ std::vector<std::string> forbidden_includes(const fs::path& file, const std::str
     const bool standard = name.find_first_of("./") == std::string::npos;
     const bool caf =
         name.starts_with("caf/") || name == "tickferry/caf.hpp" || name == "tickferry/detail/caf_routes.hpp";
-    bool allowed = !name.starts_with("../") || module == "actors";
+    bool allowed = !name.starts_with("../") || (module == "actors" && !is_layered);
     if (caf) {
       allowed = may_use_caf;
     } else if (name.starts_with("tickferry/")) {
@@ -69,6 +83,8 @@ std::vector<std::string> forbidden_includes(const fs::path& file, const std::str
       allowed = module != "peers" || !threads_and_clocks.contains(name);
     } else if (is_public) {
       allowed = false;
+    } else if (is_layered && level_of(name) < folders.size()) {
+      allowed = level_of(name) >= level_of(in_src) && name.find("..") == std::string::npos;
     } else if (module == "bridge") {
       allowed = allowed && (name == "cxxabi.h" || fs::exists(root / file.parent_path() / name));
     }
@@ -101,7 +117,43 @@ TEST(Layout, TheCheckSeesEachKindOfBreach) {
               ElementsAre("tickferry/runtime.hpp"));
   EXPECT_THAT(forbidden_includes("bridge/src/x.cpp", "#include <spdlog/logger.h>"),
               ElementsAre("spdlog/logger.h"));
-  EXPECT_THAT(forbidden_includes("actors/src/x.cpp", "#include <caf/all.hpp>"), ElementsAre("caf/all.hpp"));
+  EXPECT_THAT(forbidden_includes("actors/src/game/x.cpp", "#include <caf/all.hpp>"),
+              ElementsAre("caf/all.hpp"));
+  EXPECT_THAT(forbidden_includes("actors/src/codec/x.cpp", R"(#include "handoff/report.hpp"
+                                                              #include "game/session.hpp"
+                                                              #include "../game/session.hpp"
+                                                              #include "codec/../game/session.hpp")"),
+              ElementsAre("game/session.hpp", "../game/session.hpp", "codec/../game/session.hpp"));
+}
+
+TEST(Layout, TheRuntimesSourceIsInTheOrderedFoldersAndItsTestsMirrorThem) {
+  std::vector<std::string> found;
+  for (const auto& entry : fs::directory_iterator{root / "actors/src"})
+    found.push_back(entry.path().filename());
+  EXPECT_THAT(found, testing::UnorderedElementsAreArray(folders));
+  for (const auto& entry : fs::recursive_directory_iterator{root / "tests/actors"}) {
+    if (!entry.path().string().ends_with("_test.cpp")) continue;
+    EXPECT_LT(level_of(entry.path().lexically_relative(root / "tests/actors")), folders.size())
+        << entry.path();
+  }
+}
+
+TEST(Architecture, ListsTheFoldersInOrderAndNamesOnlyFilesThatExist) {
+  const std::string page = read_file(root / "docs/architecture.md");
+  std::size_t place = 0;
+  for (const std::string& folder : folders) {
+    place = page.find("\n| `" + folder + "/` |", place);
+    ASSERT_NE(place, std::string::npos) << folder;
+  }
+  const std::regex file_name{R"(`([\w/]+\.[ch]pp)`)"};
+  std::size_t named = 0;
+  for (std::sregex_iterator each{page.begin(), page.end(), file_name}, end; each != end; ++each, ++named) {
+    const std::string name = (*each)[1];
+    EXPECT_TRUE(fs::exists(root / "actors/src" / name) || fs::exists(root / name) ||
+                !module_of_header(name).empty())
+        << name;
+  }
+  EXPECT_GT(named, 20U);
 }
 
 TEST(Readme, ShowsTheExampleThatIsCompiled) {

@@ -30,7 +30,7 @@ set(check bash "${CMAKE_CURRENT_SOURCE_DIR}/check.sh")
 add_package_test(PluginExportsNothingOfOurs ${check} exports $<TARGET_FILE:package_plugin>
                  $<TARGET_FILE:package_plugin_unscripted>)
 add_package_test(FetchContent ${check} fetch_content)
-set_tests_properties(Package.FetchContent PROPERTIES PROCESSORS 2)
+set_tests_properties(Package.FetchContent PROPERTIES PROCESSORS 2 COST 100)
 
 if(TICKFERRY_INSTALL AND PROJECT_IS_TOP_LEVEL AND TARGET tickferry_command)
   set(debs "${CMAKE_CURRENT_BINARY_DIR}/deb")

@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
 unset CXXFLAGS LDFLAGS CMAKE_BUILD_TYPE
-listener_libraries='enet|httplib|ssl|libcrypto\.|caf_io'
+listener_libraries='enet|ssl|libcrypto\.|caf_io'
 
 fail() {
   echo "FAILED: $1" >&2
@@ -72,7 +72,7 @@ check_deb() {
   while read -r library; do
     grep -qxF "$library" provided || fail "no dependency provides $library"
   done <needed
-  for package in libtomlplusplus-dev libcli11-dev libgtest-dev; do
+  for package in libtomlplusplus-dev libcli11-dev libgtest-dev libboost-dev rapidjson-dev; do
     [[ $depends != *"$package"* ]] || fail "$package is needed only to build"
   done
 }

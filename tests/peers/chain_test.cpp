@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr Key key{1, 2, 3};
+constexpr Key test_key{1, 2, 3};
 constexpr std::array algorithms{Compression::off, Compression::none, Compression::deflate,
                                 Compression::snappy, Compression::lz4};
 constexpr std::array ciphers{Cipher::none, Cipher::bedrock_ctr, Cipher::bedrock_cfb8, Cipher::aes_gcm};
@@ -64,7 +64,7 @@ TEST(Chain, RandomTrafficSurvivesEveryCodecAndSwitch) {
     for (WiredChain* end : {&server, &client}) end->chain.enable_compression(options);
     ASSERT_TRUE(exchange()) << "round " << round;
     const Cipher cipher = pick(ciphers);
-    for (WiredChain* end : {&server, &client}) end->chain.enable_encryption(cipher, key);
+    for (WiredChain* end : {&server, &client}) end->chain.enable_encryption(cipher, test_key);
     ASSERT_TRUE(exchange()) << "round " << round;
   }
 }
@@ -130,24 +130,24 @@ TEST(Chain, EveryCipherNoticesTampering) {
       return receiver.decode(frames).outcome;
     };
     WiredChain sender{{.format = format}};
-    sender.chain.enable_encryption(cipher, key);
+    sender.chain.enable_encryption(cipher, test_key);
     const auto frames = sender.encode({{{1, 2, 3}}, {{4, 5, 6}}});
-    EXPECT_EQ(outcome(frames, key), "ok");
+    EXPECT_EQ(outcome(frames, test_key), "ok");
     EXPECT_EQ(outcome(frames, Key{9}), "bad_checksum");
-    EXPECT_EQ(outcome({frames[1]}, key), "bad_checksum");
-    EXPECT_EQ(outcome({frames[0], frames[0]}, key), "bad_checksum");
+    EXPECT_EQ(outcome({frames[1]}, test_key), "bad_checksum");
+    EXPECT_EQ(outcome({frames[0], frames[0]}, test_key), "bad_checksum");
     for (std::size_t at = 1; at < frames[0].size(); ++at) {
       Bytes changed = frames[0];
       changed[at] ^= 1U;
-      EXPECT_EQ(outcome({changed}, key), "bad_checksum");
-      EXPECT_EQ(outcome({Bytes(frames[0].data(), frames[0].data() + at)}, key), "bad_checksum");
+      EXPECT_EQ(outcome({changed}, test_key), "bad_checksum");
+      EXPECT_EQ(outcome({Bytes(frames[0].data(), frames[0].data() + at)}, test_key), "bad_checksum");
     }
   }
 }
 
 TEST(Chain, ANativeFrameCannotBeReflected) {
   WiredChain server{{.format = Format::native}};
-  server.chain.enable_encryption(Cipher::aes_gcm, key);
+  server.chain.enable_encryption(Cipher::aes_gcm, test_key);
   EXPECT_EQ(server.decode(server.encode({{{1}}})).outcome, "bad_checksum");
 }
 
@@ -156,7 +156,7 @@ TEST(Chain, ASwitchFollowsThePacketsBeforeItAndKeepsToItsDirection) {
   wired.chain.send(Bytes{7});
   wired.chain.enable_compression({}, Direction::outbound);
   wired.chain.send(Bytes{8});
-  wired.chain.enable_encryption(Cipher::bedrock_ctr, key, Direction::outbound);
+  wired.chain.enable_encryption(Cipher::bedrock_ctr, test_key, Direction::outbound);
   EXPECT_THAT(wired.encode(), ElementsAre(Bytes{0xfe, 1, 7}, Bytes{0xfe, 0xff, 1, 8}));
   EXPECT_EQ(wired.decode({{0xfe, 1, 9}}).batches, Batches{{{9}}});
 }
@@ -167,12 +167,12 @@ TEST(Chain, MisuseIsRefused) {
   EXPECT_THROW(bedrock.chain.send({}), std::invalid_argument);
   EXPECT_THROW(bedrock.chain.enable_compression({.algorithm = Compression::lz4}), std::invalid_argument);
   EXPECT_THROW(bedrock.chain.enable_compression({.level = 13}), std::invalid_argument);
-  EXPECT_THROW(bedrock.chain.enable_encryption(Cipher::aes_gcm, key), std::invalid_argument);
-  EXPECT_THROW(native.chain.enable_encryption(Cipher::bedrock_ctr, key), std::invalid_argument);
+  EXPECT_THROW(bedrock.chain.enable_encryption(Cipher::aes_gcm, test_key), std::invalid_argument);
+  EXPECT_THROW(native.chain.enable_encryption(Cipher::bedrock_ctr, test_key), std::invalid_argument);
   EXPECT_THROW(native.chain.enable_compression({.algorithm = Compression::lz4, .id_byte = false}),
                std::invalid_argument);
-  bedrock.chain.enable_encryption(Cipher::bedrock_ctr, key, Direction::inbound);
-  EXPECT_THROW(bedrock.chain.enable_encryption(Cipher::bedrock_ctr, key), std::logic_error);
+  bedrock.chain.enable_encryption(Cipher::bedrock_ctr, test_key, Direction::inbound);
+  EXPECT_THROW(bedrock.chain.enable_encryption(Cipher::bedrock_ctr, test_key), std::logic_error);
   ChainOptions options;
   options.peers.emplace_back();
   EXPECT_THROW(WiredChain{std::move(options)}, std::invalid_argument);
@@ -199,7 +199,7 @@ TEST(Chain, ReliabilityCutsBatchesAndEncryptionOverridesIt) {
   WiredChain sender;
   sender.chain.send(Bytes{1});
   sender.chain.send(Bytes{2}, {.reliability = Reliability::unreliable});
-  sender.chain.enable_encryption(Cipher::bedrock_ctr, key);
+  sender.chain.enable_encryption(Cipher::bedrock_ctr, test_key);
   sender.chain.send(Bytes{3}, {.reliability = Reliability::unreliable});
   sender.chain.flush();
   sender.chain.flush();
@@ -241,7 +241,7 @@ TEST(HostPeers, EachStandsAtItsPosition) {
   const Bytes packet(1000, 5);
   WiredChain sender{marked(Format::bedrock)};
   sender.chain.enable_compression({});
-  sender.chain.enable_encryption(Cipher::bedrock_ctr, key);
+  sender.chain.enable_encryption(Cipher::bedrock_ctr, test_key);
   const auto frames = sender.encode({{packet}});
   EXPECT_EQ(sender.decode(frames).batches, Batches{{packet}});
 
@@ -262,7 +262,7 @@ TEST(HostPeers, EachStandsAtItsPosition) {
   lower.peers.push_back({std::make_unique<Marker>(0xc), Position::below_compression});
   WiredChain receiver{std::move(lower)};
   receiver.chain.enable_compression({});
-  receiver.chain.enable_encryption(Cipher::bedrock_ctr, key);
+  receiver.chain.enable_encryption(Cipher::bedrock_ctr, test_key);
   EXPECT_EQ(receiver.decode({Bytes(frames[0].begin(), frames[0].end() - 1)}).batches, Batches{{packet}});
 }
 

@@ -8,6 +8,7 @@
 
 #include <map>
 
+#include "support/paths.hpp"
 #include "tickferry/key_pair.hpp"
 #include "wired_chain.hpp"
 
@@ -94,7 +95,7 @@ TEST(BedrockVectors, KeysAreDerivedAsRecorded) {
 
 /// The lines of the manual's block of test vectors, by their first word.
 std::map<std::string, std::vector<Bytes>> documented_vectors() {
-  const std::string manual = read_file(TICKFERRY_SOURCE_DIR "/docs/wire-formats.md");
+  const std::string manual = read_file(source_path("docs/wire-formats.md"));
   std::istringstream words{manual.substr(manual.find("```text\n") + 8)};
   std::map<std::string, std::vector<Bytes>> lines;
   for (std::string label, hex; words >> label >> hex && label != "```";)

@@ -9,6 +9,7 @@
 
 #include "adapter.hpp"
 #include "stand_in_host.hpp"
+#include "support/paths.hpp"
 #include "tickferry/chain.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -242,7 +243,7 @@ TEST(SpliceExample, StandInHostNoticesAWrongThread) {
 }
 
 TEST(SpliceExample, AdapterIsUnderAHundredLines) {
-  std::ifstream file{TICKFERRY_SOURCE_DIR "/docs/examples/splice/adapter.hpp"};
+  std::ifstream file{test::source_path("docs/examples/splice/adapter.hpp")};
   ASSERT_TRUE(file);
   EXPECT_LT(std::count(std::istreambuf_iterator<char>{file}, {}, '\n'), 100);
 }

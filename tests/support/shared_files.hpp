@@ -10,11 +10,13 @@
 #include <string>
 #include <string_view>
 
+#include "support/paths.hpp"
+
 namespace tickferry::test {
 
 /// Such as shared_path("traffic/play.trace").
 inline std::filesystem::path shared_path(std::string_view name) {
-  return (std::filesystem::path{TICKFERRY_SOURCE_DIR} / ".." / "shared" / name).lexically_normal();
+  return (std::filesystem::path{source_path("../shared")} / name).lexically_normal();
 }
 
 inline bool in_ci() {

@@ -1,5 +1,7 @@
 #include "demo/clients.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -106,7 +108,7 @@ class Crowd {
     try {
       action(client);
     } catch (const std::exception& error) {
-      if (failure_.empty()) failure_ = "client " + std::to_string(client.number) + ": " + error.what();
+      if (failure_.empty()) failure_ = fmt::format("client {}: {}", client.number, error.what());
     }
   }
 

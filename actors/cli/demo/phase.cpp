@@ -1,5 +1,7 @@
 #include "demo/phase.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ctime>
 #include <iostream>
@@ -59,7 +61,7 @@ class Phase {
                              .wire_bytes = clients_.progress().wire_bytes,
                              .packets_sent = server_.sent() + clients_.progress().sent,
                              .packets_verified = verified()};
-    say("all " + std::to_string(result.packets_verified) + " packets verified");
+    say(fmt::format("all {} packets verified", result.packets_verified));
     return result;
   }
 
@@ -69,12 +71,11 @@ class Phase {
   void say(const std::string& text) const { std::cerr << options_.name + ": " + text + "\n"; }
 
   void announce() const {
-    say("logging in " + std::to_string(plan_.players) + " players on UDP " + loopback + ":" +
-        std::to_string(server_.port()));
+    say(fmt::format("logging in {} players on UDP {}:{}", plan_.players, loopback, server_.port()));
     const ListenerPorts ports = server_.runtime().ports();
-    if (ports.inspector != 0) say("inspector on port " + std::to_string(ports.inspector));
-    if (ports.operations != 0) say("operations on port " + std::to_string(ports.operations));
-    if (ports.remote != 0) say("remote actors on port " + std::to_string(ports.remote));
+    if (ports.inspector != 0) say(fmt::format("inspector on port {}", ports.inspector));
+    if (ports.operations != 0) say(fmt::format("operations on port {}", ports.operations));
+    if (ports.remote != 0) say(fmt::format("remote actors on port {}", ports.remote));
   }
 
   std::vector<double> play() {
@@ -91,8 +92,7 @@ class Phase {
       samples.push_back(thread_cpu_us() - before);
       check();
       if (tick % ticks_per_second == 0) {
-        say("tick " + std::to_string(tick) + " of " + std::to_string(plan_.ticks) + ", " +
-            std::to_string(verified()) + " packets verified");
+        say(fmt::format("tick {} of {}, {} packets verified", tick, plan_.ticks, verified()));
       }
       next = std::max(next + tick_length, SteadyClock::now());  // a late tick is not made up for
     }
@@ -118,8 +118,7 @@ class Phase {
       if (current >= goal) return;
       if (std::exchange(reached, current) != current) deadline = SteadyClock::now() + patience;
       if (SteadyClock::now() > deadline) {
-        fail("only " + std::to_string(reached) + " of " + std::to_string(goal) + " " + what +
-             ", and no more for " + std::to_string(patience.count()) + " s");
+        fail(fmt::format("only {} of {} {}, and no more for {} s", reached, goal, what, patience.count()));
       }
     }
   }

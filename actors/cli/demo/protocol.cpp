@@ -1,5 +1,7 @@
 #include "demo/protocol.hpp"
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 #include <string>
 
@@ -7,7 +9,7 @@ namespace tickferry::cli {
 namespace {
 
 [[noreturn]] void refuse(ByteView packet, const std::string& why) {
-  throw std::runtime_error{"a packet of " + std::to_string(packet.size()) + " bytes " + why};
+  throw std::runtime_error{fmt::format("a packet of {} bytes {}", packet.size(), why)};
 }
 
 }  // namespace
@@ -22,7 +24,7 @@ void send_step(const Connection& connection, Step step, std::initializer_list<By
 
 ByteView body_of(ByteView packet, Step expected, std::size_t least_size) {
   if (packet.size() <= least_size || packet.front() != static_cast<std::uint8_t>(expected)) {
-    refuse(packet, "is not step " + std::to_string(static_cast<int>(expected)) + " of the login");
+    refuse(packet, fmt::format("is not step {} of the login", static_cast<int>(expected)));
   }
   return packet.subspan(1);
 }

@@ -1,5 +1,7 @@
 #include "demo/script.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -29,20 +31,21 @@ std::uint64_t Stream::due(std::uint64_t ticks) const noexcept {
 
 void Verifier::check(ByteView packet) {
   if (expected_.position() == expected_.total()) {
-    throw std::runtime_error{"a packet arrived after the last of " + std::to_string(expected_.total())};
+    throw std::runtime_error{fmt::format("a packet arrived after the last of {}", expected_.total())};
   }
   const ByteView wanted = expected_.packet();
   if (!std::equal(packet.begin(), packet.end(), wanted.begin(), wanted.end())) {
-    throw std::runtime_error{"packet " + std::to_string(expected_.position() + 1) +
-                             " is not the one that was sent: it was changed, reordered or lost"};
+    throw std::runtime_error{
+        fmt::format("packet {} is not the one that was sent: it was changed, reordered or lost",
+                    expected_.position() + 1)};
   }
   expected_.advance();
 }
 
 void Verifier::check_complete() const {
   if (expected_.position() == expected_.total()) return;
-  throw std::runtime_error{"packets were lost: " + std::to_string(expected_.position()) + " of " +
-                           std::to_string(expected_.total()) + " arrived"};
+  throw std::runtime_error{
+      fmt::format("packets were lost: {} of {} arrived", expected_.position(), expected_.total())};
 }
 
 }  // namespace tickferry::cli

@@ -1,5 +1,7 @@
 #include "demo/server.hpp"
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 #include <utility>
 
@@ -17,8 +19,7 @@ void Server::guarded(const Connection& connection, const Action& action) {
   try {
     action(players_.at(connection.id()));
   } catch (const std::exception& error) {
-    if (failure_.empty())
-      failure_ = "server, connection " + std::to_string(connection.id()) + ": " + error.what();
+    if (failure_.empty()) failure_ = fmt::format("server, connection {}: {}", connection.id(), error.what());
   }
 }
 
@@ -49,7 +50,7 @@ void Server::admit() {
   while (auto transport = host_.accept()) {
     Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
     const Connection connection =
-        endpoint->open(std::move(transport), {.name = "player-" + std::to_string(players_.size() + 1)});
+        endpoint->open(std::move(transport), {.name = fmt::format("player-{}", players_.size() + 1)});
     players_.emplace(connection.id(), Player{endpoint, connection});
   }
 }

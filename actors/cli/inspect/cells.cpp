@@ -1,34 +1,27 @@
 #include "cells.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdio>
+#include <fmt/core.h>
 
-#include "log.hpp"
+#include "support/log.hpp"
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::cli {
 namespace {
 
-/// The columns of the character that `byte` starts. Any from U+1000 up may be wide, and counts as such, so
-/// that no line overflows whatever the terminal's font and locale.
-std::size_t columns_of(char byte) {
-  const auto value = static_cast<unsigned char>(byte);
-  if (value >= 0x80 && value < 0xc0) return 0;
-  return value > 0xe0 ? 2 : 1;
-}
-
 /// The bytes of `text` that fit.
 std::size_t fitting(std::string_view text, std::size_t columns) {
   std::size_t bytes = 0;
-  for (std::size_t used = 0; bytes < text.size(); ++bytes) {
-    used += columns_of(text[bytes]);
+  for (std::size_t used = 0; !text.empty();) {
+    const detail::Character character = detail::take_character(text);
+    used += character.columns();
     if (used > columns) break;
+    bytes += character.bytes.size();
   }
   return bytes;
 }
 
 std::string padding(std::string_view text, std::size_t columns) {
-  for (const char byte : text) columns -= columns_of(byte);
+  while (!text.empty()) columns -= detail::take_character(text).columns();
   return std::string(columns, ' ');
 }
 
@@ -65,11 +58,7 @@ std::vector<std::string> wrapped(std::string_view text, std::size_t columns, std
   return lines;
 }
 
-std::string decimal(double value, int places) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.*f", places, value);
-  return text.data();
-}
+std::string decimal(double value, int places) { return fmt::format("{:.{}f}", value, places); }
 
 std::string short_count(double value) {
   if (value < 9999.5) return decimal(value, 0);

@@ -2,8 +2,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "log.hpp"
 #include "render.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/snapshot_fields.hpp"
 
 namespace tickferry::cli {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -64,8 +66,8 @@ Table loop_table(const Snapshot& snapshot, std::size_t most) {
     return std::floor(loop.busy_share * 4);
   };  // coarse, so rows stay put
   fill(table, snapshot.loops, most, weight, [](const LoopSnapshot& loop) {
-    const std::string running = clipped(loop.running, 14) + " #" + std::to_string(loop.running_connection) +
-                                ' ' + short_time(loop.running_seconds);
+    const std::string running = fmt::format("{} #{} {}", clipped(loop.running, 14), loop.running_connection,
+                                            short_time(loop.running_seconds));
     return row(loop.name,
                {count(loop.connections), decimal(loop.busy_share * 100, 0) + '%', count(loop.backlog)},
                loop.running.empty() ? "" : running);
@@ -86,7 +88,7 @@ Table connection_table(const Snapshot& snapshot, std::size_t most) {
   };
   fill(table, snapshot.connections, most, weight, [](const ConnectionSnapshot& each) {
     return row(
-        '#' + std::to_string(each.id) + ' ' + each.name,
+        fmt::format("#{} {}", each.id, each.name),
         {short_count(each.out.wire_bytes_per_second), short_count(each.in.wire_bytes_per_second),
          count(queued_bytes(each)), decimal(each.out.compression_ratio, 1), short_time(each.codec_seconds)},
         each.state == "active" && !each.loop.empty() ? each.loop : each.state);
@@ -131,7 +133,7 @@ std::vector<Line> alarms(const std::vector<ServerView>& servers, std::size_t col
   }
   if (lines.size() > rows) {
     lines.resize(rows);
-    if (rows > 1) lines.back().text = "... and " + std::to_string(messages.size() - rows + 1) + " more";
+    if (rows > 1) lines.back().text = fmt::format("... and {} more", messages.size() - rows + 1);
   }
   return lines;
 }

@@ -4,6 +4,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
+
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -30,7 +32,7 @@ const platform::Event& signalled() {
   return *event;
 }
 
-void on_signal(int number) {
+void on_terminal_signal(int number) {
   const int error = errno;
   if (number != SIGWINCH) (number == SIGTSTP ? suspend_asked : quit_asked) = true;
   signalled().raise();
@@ -72,7 +74,7 @@ bool Terminal::is_available() {
 Terminal::Terminal() : state_{std::make_unique<State>()} {
   signalled();
   struct sigaction action {};
-  action.sa_handler = on_signal;
+  action.sa_handler = on_terminal_signal;
   action.sa_flags = SA_RESTART;
   for (std::size_t index = 0; index < handled_signals.size(); ++index) {
     sigaction(handled_signals[index], &action, &state_->actions[index]);
@@ -99,7 +101,7 @@ void Terminal::draw(const std::vector<Line>& lines) const {
   std::string frame;
   const std::size_t rows = size().rows;
   for (std::size_t index = 0; index < rows; ++index) {
-    frame += "\x1b[" + std::to_string(index + 1) + "H\x1b[2K";
+    frame += fmt::format("\x1b[{}H\x1b[2K", index + 1);
     if (index >= lines.size()) continue;
     if (lines[index].style == Line::Style::heading) frame += "\x1b[1m";
     if (lines[index].style == Line::Style::alarm) frame += "\x1b[1;31m";

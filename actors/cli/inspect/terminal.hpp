@@ -2,7 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "platform.hpp"
+#include "platform/platform.hpp"
 #include "render.hpp"
 
 namespace tickferry::cli {

@@ -70,6 +70,7 @@ class Endpoint {
 
   /// Delivers packets, events and jobs until the budget is spent: by default, the site's.
   /// With `decode_wait`, it first waits up to that long for the frames just taken from polled transports.
+  /// It throws only std::bad_alloc, if the library's own allocation fails.
   DrainResult drain() {
     if (has_polled()) poll_before_drain({});
     return site_.drain();

@@ -1,14 +1,16 @@
-// A site's bridge actor, on the control worker. It fills the site's inbox, and holds the promises of CAF
-// requests, because only the actor that made a promise may deliver it.
+// A site's bridge actor, on the control worker. It fills the site's report queue, and holds the promises of
+// CAF requests, because only the actor that made a promise may deliver it.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <caf/event_based_actor.hpp>
 #include <caf/send.hpp>
 #include <tuple>
 
-#include "endpoint_state.hpp"
-#include "engine.hpp"
-#include "site_protocol.hpp"
-#include "standing_actor.hpp"
+#include "framework/engine.hpp"
+#include "framework/site_protocol.hpp"
+#include "framework/standing_actor.hpp"
+#include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
 
@@ -48,7 +50,10 @@ class ReturnPath {
 class BridgeActor final : public StandingActor {
  public:
   BridgeActor(caf::actor_config& config, Engine* engine, EndpointState* endpoint, std::size_t capacity)
-      : StandingActor{config, *engine, call_limit(capacity)}, endpoint_{*endpoint}, capacity_{capacity} {
+      : StandingActor{config, *engine, call_limit(capacity)},
+        endpoint_{*endpoint},
+        timer_{*engine->runtime.timer},
+        capacity_{capacity} {
     if (const auto& setup = engine->runtime.options.caf) {
       for (const CafType& type : setup->types) routes_.push_back(type.route);
     }
@@ -62,7 +67,7 @@ class BridgeActor final : public StandingActor {
           serve(content, std::nullopt);
           return caf::delegated<caf::message>{};
         });
-    return {[this](Delivery& delivery) { endpoint_.inbox->push(std::move(delivery)); },
+    return {[this](ReportList& reports) { endpoint_.report_queue->push(std::move(reports)); },
             [this](Answer& answer) { conclude(answer); },
             [this](relayed_atom /*relayed*/, std::string& origin, caf::message& content) {
               serve(content, std::move(origin));
@@ -100,7 +105,7 @@ class BridgeActor final : public StandingActor {
   };
 
   [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
-    return content.match_elements<Delivery>() || content.match_elements<Answer>() ||
+    return content.match_elements<ReportList>() || content.match_elements<Answer>() ||
            content.match_elements<NewRoutes>();
   }
 
@@ -122,12 +127,13 @@ class BridgeActor final : public StandingActor {
     });
     if (route == routes_.end()) return refuse(serial, caf::sec::unexpected_message);
     if (calls_.size() > call_limit(capacity_)) {
-      return refuse(serial,
-                    to_error({.outcome = Outcome::full,
-                              .error = "the site is at its limit of unanswered CAF requests: capacity + " +
-                                       std::to_string(calls_beyond_capacity),
-                              .depth = calls_.size() - 1,
-                              .capacity = capacity_}));
+      return refuse(
+          serial,
+          to_error({.outcome = Outcome::full,
+                    .error = fmt::format("the site is at its limit of unanswered CAF requests: capacity + {}",
+                                         calls_beyond_capacity),
+                    .depth = calls_.size() - 1,
+                    .capacity = capacity_}));
     }
     submit(serial, *route, content, std::move(name));
   }
@@ -164,7 +170,7 @@ class BridgeActor final : public StandingActor {
   /// Following or cancelling a ticket can end its job. One with a key may be shared with the host, whose
   /// continuations must not run here.
   void touch_tickets(bool keyed, const std::function<void()>& action) {
-    if (!keyed || !endpoint_.runtime.timer->post(action)) action();
+    if (!keyed || !timer_.post(action)) action();
   }
 
   void refuse(std::uint64_t serial, caf::error error) {
@@ -185,6 +191,7 @@ class BridgeActor final : public StandingActor {
   }
 
   EndpointState& endpoint_;
+  Timer& timer_;
   const std::size_t capacity_;
   std::vector<CafRoute> routes_;
   std::shared_ptr<ReturnPath> way_back_{std::make_shared<ReturnPath>()};

@@ -1,21 +1,21 @@
-// The actors on a loop: one for each connection, and one that fans an endpoint's parcels out to them and
+// The actors on a loop: one for each connection, and one that fans an endpoint's commands out to them and
 // gathers their reports. They share a thread, which is why they may also call each other directly.
 #include <caf/send.hpp>
 #include <unordered_map>
 
-#include "endpoint_state.hpp"
-#include "engine.hpp"
-#include "link.hpp"
-#include "pinned_actor.hpp"
+#include "framework/engine.hpp"
+#include "framework/pinned_actor.hpp"
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
 
 struct Order {
   const Command* command;
-  Parcel* parcel;
+  CommandList* list;
 };
-struct Shipment {
-  Parcel* parcel;
+struct NewCommands {
+  CommandList* list;
 };
 struct Poke {};
 struct Gather {};
@@ -28,7 +28,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Order)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Frame)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Poke)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Control)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Shipment)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::NewCommands)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Gather)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Continue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Stop)
@@ -38,24 +38,25 @@ namespace {
 
 using ConnectionHandle = caf::typed_actor<caf::reacts_to<Order>, caf::reacts_to<Frame>, caf::reacts_to<Poke>,
                                           caf::reacts_to<Control>>;
-using LoopHandle = caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<Shipment>,
+using LoopHandle = caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<NewCommands>,
                                     caf::reacts_to<Gather>, caf::reacts_to<Control>, caf::reacts_to<Stop>>;
 
-class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox, public Reports {
+class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox, public ReportSink {
  public:
-  LoopActor(caf::actor_config& config, Engine* actors, RunQueue* queue, Lane* own_lane, Inbox* inbox,
+  LoopActor(caf::actor_config& config, Engine* actors, std::size_t loop, EndpointState* endpoint,
             caf::actor bridge)
-      : PinnedActor{config, *queue, *actors->runtime.log},
+      : PinnedActor{config, actors->workers.queue(loop), *actors->runtime.log},
         ticket_{actors->codec_actors},
         engine_{*actors},
-        lane_{*own_lane},
-        inbox_{*inbox},
+        thread_{actors->runtime.loops[loop]->thread},
+        commands_{*endpoint->command_queues[loop]},
+        report_queue_{*endpoint->report_queue},
         bridge_{std::move(bridge)} {}
 
   behavior_type make_behavior() override {
     return {[this](const Continue& /*next_slice*/) { fan_out_slice(); },
-            [this](const Shipment& shipment) {
-              parcels_.push(shipment.parcel);
+            [this](const NewCommands& arrived) {
+              lists_.push(arrived.list);
               if (!continuing_) fan_out_slice();
             },
             [this](const Gather& /*gather*/) { caf::anon_send(bridge_, std::exchange(gathered_, {})); },
@@ -66,19 +67,20 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
             }};
   }
 
-  void post(Parcel& parcel) override { accept(Shipment{&parcel}); }
+  void post(CommandList& list) override { accept(NewCommands{&list}); }
   void post_to_all(const Control& control) override { accept(control); }
   void stop() { accept(Stop{}); }
-  [[nodiscard]] Lane& lane() const noexcept { return lane_; }
+  [[nodiscard]] CodecThread& thread() const noexcept { return thread_; }
+  [[nodiscard]] CommandQueue& commands() const noexcept { return commands_; }
   [[nodiscard]] Log& log() const noexcept { return *engine_.runtime.log; }
 
   // Gather queues behind the actors that are runnable now, so their reports travel together.
   void report(const Report& report, ByteView payload) override {
     if (gathered_.reports == 0 && gathered_.fences == 0) {
-      gathered_.stream = inbox_.spare_stream();
+      gathered_.stream = report_queue_.spare_stream();
       accept(Gather{});
     }
-    if (report.kind == Report::Kind::fenced) {
+    if (std::holds_alternative<Fenced>(report.event)) {
       ++gathered_.fences;
     } else {
       ++gathered_.reports;
@@ -94,33 +96,34 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
 
   ActorCount::Ticket ticket_;
   Engine& engine_;
-  Lane& lane_;
-  Inbox& inbox_;
+  CodecThread& thread_;
+  CommandQueue& commands_;
+  ReportQueue& report_queue_;
   caf::actor bridge_;
-  Delivery gathered_;
-  Fifo<Parcel*> parcels_;
+  ReportList gathered_;
+  Fifo<CommandList*> lists_;
   std::size_t next_command_ = 0;
   bool continuing_ = false;
-  std::unordered_map<Link*, ConnectionHandle> connections_;
+  std::unordered_map<ConnectionState*, ConnectionHandle> connections_;
   std::optional<Control> standing_order_;
 };
 
 /// It ends when the loop actor drops its handle and its mailbox is empty.
 class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public ConnectionMailbox {
  public:
-  ConnectionActor(caf::actor_config& config, LoopActor* loop, Link* link)
+  ConnectionActor(caf::actor_config& config, LoopActor* loop, ConnectionState* connection)
       : PinnedActor{config, loop->home(), loop->log()},
         loop_handle_{loop->ctrl()},
         loop_{*loop},
-        link_{link->shared_from_this()} {}
+        connection_{connection->shared_from_this()} {}
 
   behavior_type make_behavior() override {
-    pipeline().move_to(loop_.lane().loop().thread, loop_, *this);
+    pipeline().move_to(loop_.thread(), loop_, *this);
     return {[this](const Order& order) {
-              pipeline().execute(*order.command, *order.parcel);
+              pipeline().execute(*order.command, *order.list);
               --orders_;
               if (order.command->kind == Command::Kind::control) note_footprint();
-              if (--order.parcel->unfinished == 0) loop_.lane().give_back(*order.parcel);
+              if (--order.list->unfinished == 0) loop_.commands().give_back(*order.list);
               take_turn();
             },
             [this](Frame& frame) {
@@ -129,7 +132,7 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
             },
             [this](const Poke& /*poke*/) {
               turn_pending_ = false;
-              pipeline().take_news();
+              pipeline().take_transport_events();
               take_turn();
             },
             [this](Control& control) { pipeline().apply(control); }};
@@ -138,17 +141,17 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
   void post(Frame frame) override { accept(std::move(frame)); }
   void poke() override { accept(Poke{}); }
   /// True if it had no order waiting.
-  bool order(const Command& command, Parcel& parcel) {
-    accept(Order{&command, &parcel});
+  bool order(const Command& command, CommandList& list) {
+    accept(Order{&command, &list});
     return orders_++ == 0;
   }
   void tell(const Control& control) { accept(control); }
 
  private:
-  [[nodiscard]] Pipeline& pipeline() const noexcept { return link_->pipeline; }
+  [[nodiscard]] Pipeline& pipeline() const noexcept { return connection_->pipeline; }
 
   void note_footprint() {
-    Footprint& footprint = link_->send_footprint = {};
+    Footprint& footprint = connection_->send_footprint = {};
     footprint.add(ctrl(), sizeof(caf::actor_control_block) + sizeof *this);
     footprint.add(&bhvr_stack().back(), 1);
     footprint.add(bhvr_stack().back().as_behavior_impl().get(), 3 * cache_line_size);
@@ -165,7 +168,7 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
 
   caf::strong_actor_ptr loop_handle_;  // released last, and with it the loop actor's ticket
   LoopActor& loop_;
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<ConnectionState> connection_;
   std::size_t orders_ = 0;
   bool turn_pending_ = false;
 };
@@ -173,56 +176,55 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
 // A slice's actors run while their state is still in the cache, and frames are decoded between slices.
 void LoopActor::fan_out_slice() {
   constexpr std::size_t actors_per_slice = 8;
-  for (std::size_t woken = 0; woken < actors_per_slice && !parcels_.empty();)
-    woken += fan_out_next() ? 1U : 0U;
-  continuing_ = !parcels_.empty();
+  for (std::size_t woken = 0; woken < actors_per_slice && !lists_.empty();) woken += fan_out_next() ? 1U : 0U;
+  continuing_ = !lists_.empty();
   if (!continuing_) return;
   accept(Continue{});
 }
 
 bool LoopActor::fan_out_next() {
   constexpr std::size_t ahead = 2;
-  Parcel& parcel = *parcels_.front();
-  const auto& commands = parcel.commands;
+  CommandList& list = *lists_.front();
+  const auto& commands = list.commands;
   const std::size_t index = next_command_++;
-  if (index == 0) parcel.unfinished = commands.size();
+  if (index == 0) list.unfinished = commands.size();
   if (index + 2 * ahead < commands.size())
-    prefetch(&commands[index + 2 * ahead].link->send_footprint, sizeof(Footprint) + sizeof(void*));
-  if (index + ahead < commands.size()) commands[index + ahead].link->send_footprint.prefetch();
+    prefetch(&commands[index + 2 * ahead].connection->send_footprint, sizeof(Footprint) + sizeof(void*));
+  if (index + ahead < commands.size()) commands[index + ahead].connection->send_footprint.prefetch();
   if (next_command_ == commands.size()) {
-    parcels_.pop();
+    lists_.pop();
     next_command_ = 0;
   }
 
   const Command& command = commands[index];
-  Link& link = *command.link;
+  ConnectionState& connection = *command.connection;
   const bool is_control = command.kind == Command::Kind::control;
-  const bool activates = is_control && parcel.controls[command.size_or_index].kind == Control::Kind::activate;
+  const bool activates = is_control && list.controls[command.size_or_index].kind == Control::Kind::activate;
   if (activates) {
-    const auto& handle = connections_[&link] = system().spawn<ConnectionActor, pinned>(this, &link);
-    link.actor = &actor_behind<ConnectionActor>(handle);
+    const auto& handle = connections_[&connection] =
+        system().spawn<ConnectionActor, pinned>(this, &connection);
+    connection.actor = &actor_behind<ConnectionActor>(handle);
   }
-  auto& actor = static_cast<ConnectionActor&>(*link.actor);
-  const bool woken = actor.order(command, parcel);
+  auto& actor = static_cast<ConnectionActor&>(*connection.actor);
+  const bool woken = actor.order(command, list);
   if (activates && standing_order_) actor.tell(*standing_order_);
-  if (is_control && parcel.controls[command.size_or_index].kind == Control::Kind::release)
-    connections_.erase(&link);
+  if (is_control && list.controls[command.size_or_index].kind == Control::Kind::release)
+    connections_.erase(&connection);
   return woken;
 }
 
 void LoopActor::tell_all(const Control& control) {
-  while (!parcels_.empty()) fan_out_next();
+  while (!lists_.empty()) fan_out_next();
   standing_order_ = control;
-  for (const auto& [link, handle] : connections_) actor_behind<ConnectionActor>(handle).tell(control);
+  for (const auto& [connection, handle] : connections_) actor_behind<ConnectionActor>(handle).tell(control);
 }
 
 }  // namespace
 
-caf::actor spawn_loop_actor(Engine& engine, RunQueue& home, Lane& lane, EndpointState& endpoint,
+caf::actor spawn_loop_actor(Engine& engine, std::size_t loop, EndpointState& endpoint,
                             const caf::actor& bridge) {
-  const LoopHandle handle =
-      engine.system().spawn<LoopActor, pinned>(&engine, &home, &lane, endpoint.inbox.get(), bridge);
-  lane.mailbox = &actor_behind<LoopActor>(handle);
+  const LoopHandle handle = engine.system().spawn<LoopActor, pinned>(&engine, loop, &endpoint, bridge);
+  endpoint.command_queues[loop]->mailbox = &actor_behind<LoopActor>(handle);
   return caf::actor_cast<caf::actor>(handle);
 }
 

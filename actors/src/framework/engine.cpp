@@ -1,10 +1,10 @@
-#include "engine.hpp"
+#include "framework/engine.hpp"
 
 #include <algorithm>
 #include <caf/scoped_actor.hpp>
 
-#include "endpoint_state.hpp"
-#include "standing_actor.hpp"
+#include "framework/standing_actor.hpp"
+#include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -39,9 +39,8 @@ Engine::Engine(RuntimeState& state)
 
   for (const auto& [name, endpoint] : runtime.endpoints) {
     const caf::actor& bridge = bridge_actors_[name] = spawn_bridge_actor(*this, *endpoint);
-    for (std::size_t loop = 0; loop < endpoint->lanes.size(); ++loop) {
-      loop_actors_.push_back(
-          spawn_loop_actor(*this, workers.queue(loop), *endpoint->lanes[loop], *endpoint, bridge));
+    for (std::size_t loop = 0; loop < endpoint->command_queues.size(); ++loop) {
+      loop_actors_.push_back(spawn_loop_actor(*this, loop, *endpoint, bridge));
     }
   }
   inspector_actor_ = spawn_inspector_actor(*this, bridge_actors_);

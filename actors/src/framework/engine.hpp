@@ -11,15 +11,13 @@
 #include <string>
 #include <vector>
 
-#include "report.hpp"
-#include "runtime_state.hpp"
-#include "workers.hpp"
+#include "framework/workers.hpp"
+#include "handoff/report.hpp"
+#include "runtime/runtime_state.hpp"
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Delivery)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::ReportList)
 
 namespace tickferry::detail {
-
-class Lane;
 
 /// Counts the actors that may still touch the runtime. Any thread.
 class ActorCount {
@@ -93,8 +91,8 @@ class Engine {
   caf::actor inspector_actor_;
 };
 
-/// Sets the lane's mailbox.
-caf::actor spawn_loop_actor(Engine& engine, RunQueue& home, Lane& lane, EndpointState& endpoint,
+/// Sets the mailbox of the endpoint's command queue for that loop.
+caf::actor spawn_loop_actor(Engine& engine, std::size_t loop, EndpointState& endpoint,
                             const caf::actor& bridge);
 /// Makes it end its connections and let go of them.
 void stop_loop_actor(const caf::actor& loop_actor);

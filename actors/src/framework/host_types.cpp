@@ -1,8 +1,8 @@
 // Outcomes as CAF errors, and the message types that a host registers.
 #include <stdexcept>
 
-#include "engine.hpp"
-#include "site_protocol.hpp"
+#include "framework/engine.hpp"
+#include "framework/site_protocol.hpp"
 
 namespace tickferry {
 namespace detail {

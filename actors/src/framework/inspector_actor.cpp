@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <caf/event_based_actor.hpp>
 
-#include "engine.hpp"
-#include "site_protocol.hpp"
-#include "standing_actor.hpp"
-#include "watchdog.hpp"
+#include "framework/engine.hpp"
+#include "framework/site_protocol.hpp"
+#include "framework/standing_actor.hpp"
+#include "monitoring/watchdog.hpp"
 
 namespace tickferry::detail {
 

@@ -5,8 +5,8 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <exception>
 
-#include "log.hpp"
-#include "run_queue.hpp"
+#include "framework/run_queue.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {

@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "counters.hpp"
-#include "fifo.hpp"
+#include "handoff/counters.hpp"
+#include "support/fifo.hpp"
 
 namespace tickferry::detail {
 

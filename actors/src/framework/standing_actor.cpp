@@ -1,6 +1,7 @@
-#include "standing_actor.hpp"
+#include "framework/standing_actor.hpp"
 
-#include <string>
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "tickferry/detail/caf_routes.hpp"
@@ -48,7 +49,7 @@ void StandingActor::enqueue(caf::mailbox_element_ptr message, caf::execution_uni
 void StandingActor::refuse_as_full(const caf::mailbox_element& message) {
   if (!message.sender || message.mid.is_response()) return;
   const Status full{.outcome = Outcome::full,
-                    .error = "the actor's mailbox is at its limit of " + std::to_string(mailbox_limit_),
+                    .error = fmt::format("the actor's mailbox is at its limit of {}", mailbox_limit_),
                     .depth = mailbox_limit_,
                     .capacity = mailbox_limit_};
   message.sender->enqueue(ctrl(), message.mid.response_id(), caf::make_message(to_error(full)), nullptr);

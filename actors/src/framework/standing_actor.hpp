@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <memory>
 
-#include "engine.hpp"
-#include "pinned_actor.hpp"
+#include "framework/engine.hpp"
+#include "framework/pinned_actor.hpp"
 
 namespace tickferry::detail {
 

@@ -1,4 +1,4 @@
-#include "workers.hpp"
+#include "framework/workers.hpp"
 
 // CAF's worker loop makes a dynamic_cast for every job, only to label log lines that we never write.
 #include <caf/logger.hpp>
@@ -12,7 +12,7 @@
 #include <caf/scheduler/coordinator.hpp>
 #include <caf/thread_hook.hpp>
 
-#include "timer.hpp"
+#include "runtime/timer.hpp"
 
 namespace tickferry::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "platform.hpp"
-#include "run_queue.hpp"
+#include "framework/run_queue.hpp"
+#include "platform/platform.hpp"
 
 namespace tickferry::detail {
 

@@ -1,7 +1,9 @@
-#include "access.hpp"
+#include "http/access.hpp"
 
 #include <cryptopp/misc.h>
 #include <cryptopp/sha.h>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,8 +13,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "../log.hpp"
-#include "text.hpp"
+#include "http/text.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail::http {
@@ -22,7 +24,7 @@ constexpr std::size_t max_token_bytes = 2048;
 
 std::string checked_token(std::string_view text, const std::string& source) {
   if (text.size() > max_token_bytes) {
-    throw std::runtime_error{source + " holds more than " + std::to_string(max_token_bytes) + " bytes"};
+    throw std::runtime_error{fmt::format("{} holds more than {} bytes", source, max_token_bytes)};
   }
   const std::string_view token = trimmed(without_bom(text));
   if (token.empty()) throw std::runtime_error{source + " is empty; put a long random token in it"};

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "message.hpp"
+#include "http/message.hpp"
 
 namespace tickferry::detail::http {
 

@@ -1,7 +1,7 @@
-#include "inspector_routes.hpp"
+#include "http/inspector_routes.hpp"
 
-#include "metrics.hpp"
-#include "snapshot_json.hpp"
+#include "http/metrics.hpp"
+#include "http/snapshot_json.hpp"
 
 namespace tickferry::detail::http {
 namespace {

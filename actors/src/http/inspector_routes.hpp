@@ -1,6 +1,6 @@
 #pragma once
-#include "../inspector.hpp"
-#include "message.hpp"
+#include "http/message.hpp"
+#include "monitoring/inspector.hpp"
 
 namespace tickferry::detail::http {
 

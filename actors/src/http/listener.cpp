@@ -1,184 +1,245 @@
-#include "listener.hpp"
+#include "http/listener.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <array>
-#include <iterator>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <utility>  // before Asio, which forgets it
+#include <vector>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "http/request_reader.hpp"
 
 namespace tickferry::detail::http {
-namespace {
 
-constexpr std::size_t max_head_bytes = 16 << 10;
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
 constexpr std::size_t max_clients = 128;  // with the I/O thread; as many again may wait for a worker
 constexpr std::size_t max_unsent_bytes = 64 << 20;
+constexpr std::chrono::seconds client_patience{5};  // for each of the head, the body and the answer
 constexpr std::chrono::milliseconds accept_pause{50};
 
-std::chrono::steady_clock::time_point now() { return std::chrono::steady_clock::now(); }
+/// The I/O thread's. It lives, and its socket stays open, while an operation or a worker holds it.
+struct Client : std::enable_shared_from_this<Client> {
+  enum class Stage : std::uint8_t { head, routed, body, answer };
 
-}  // namespace
+  explicit Client(asio::io_context& io) : socket{io}, timer{io} {}
 
-void Listener::Client::answer(std::string response) {
-  stage = Stage::sending;
-  bytes = std::move(response);
-  deadline = now() + client_patience;
-}
+  void enter(Stage next) {
+    stage = next;
+    timer.expires_after(client_patience);
+    timer.async_wait([weak = weak_from_this(), next](error_code cancelled) {
+      const auto self = weak.lock();
+      if (cancelled || !self || self->stage != next || next == Stage::routed) return;
+      if (next != Stage::body) return self->drop();
+      self->fail_body(std::make_exception_ptr(Refusal{408, "the body did not arrive in time"}));
+    });
+  }
+  void fail_body(const std::exception_ptr& refusal) {
+    stage = Stage::routed;
+    body.set_exception(refusal);
+  }
+  void drop() {
+    error_code ignored;
+    socket.close(ignored);
+  }
+
+  tcp::socket socket;
+  asio::steady_timer timer;
+  Stage stage = Stage::head;
+  bool reading = false;
+  std::array<char, 16384> block{};
+  RequestReader reader;
+  std::promise<std::string> body;  // a worker waits for it
+  std::string answer;
+};
+using ClientPtr = std::shared_ptr<Client>;
+
+class Listener::Server {
+ public:
+  Server(platform::Descriptor socket, Route route) : route_{std::move(route)} {
+    acceptor_.assign(tcp::v4(), socket.get());  // the family matters only to calls that we do not make
+    static_cast<void>(socket.release());
+    accept();
+  }
+
+  ~Server() {
+    work_.stop();
+    asio::post(io_, [this] {
+      stopping_ = true;
+      for (const auto& held : clients_) {
+        if (const auto client = held.lock(); client && client->stage == Client::Stage::body)
+          client->fail_body(std::make_exception_ptr(RequestReader::broken_body()));
+      }
+    });
+    for (std::thread& worker : workers_) worker.join();
+    asio::post(io_, [this] { io_.stop(); });  // after the last answers have had one try
+    if (io_thread_.joinable()) io_thread_.join();
+  }
+
+  void start(const std::string& name, std::size_t workers) {
+    io_thread_ = std::thread{run, std::ref(io_), name + "-io"};
+    while (workers_.size() < workers)
+      workers_.emplace_back(run, std::ref(work_), fmt::format("{}-{}", name, workers_.size()));
+  }
+
+ private:
+  static void run(asio::io_context& context, const std::string& name) {
+    platform::name_this_thread(name);
+    const auto busy = asio::make_work_guard(context);
+    while (!context.stopped()) {
+      try {
+        context.run();
+      } catch (...) {  // out of memory: a client loses its answer, and the game keeps its process
+      }
+    }
+  }
+
+  // Asio's own accept makes sockets that child processes inherit.
+  void accept() {
+    acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code /*error*/) {
+      platform::Descriptor socket = platform::accept_from(acceptor_.native_handle());
+      if (!socket) {  // with no descriptor left, the listener would stay ready for ever
+        pause_.expires_after(accept_pause);
+        return pause_.async_wait([this](error_code /*cancelled*/) { accept(); });
+      }
+      accept();
+      const auto client = std::make_shared<Client>(io_);
+      client->socket.assign(tcp::v4(), socket.get());
+      static_cast<void>(socket.release());
+      hold(client, Client::Stage::head);
+    });
+  }
+
+  /// Makes it the newest client, and drops the oldest ones beyond the limits.
+  void hold(const ClientPtr& client, Client::Stage stage) {
+    client->enter(stage);
+    std::erase_if(clients_, [&](const auto& held) { return held.expired() || held.lock() == client; });
+    clients_.push_back(client);
+    std::size_t count = 0;
+    std::size_t unsent = 0;
+    for (auto held = clients_.rbegin(); held != clients_.rend(); ++held) {
+      const ClientPtr each = held->lock();
+      if (!each || each->stage == Client::Stage::routed || each->stage == Client::Stage::body) continue;
+      if (++count > max_clients || (!each->answer.empty() && unsent > max_unsent_bytes)) each->drop();
+      if (each->socket.is_open()) unsent += each->answer.size();
+    }
+    read(client);
+  }
+
+  // It reads on during the answer: closing with a refused body unread could reset the connection.
+  void read(const ClientPtr& client) {
+    if (std::exchange(client->reading, true)) return;
+    client->socket.async_read_some(
+        asio::buffer(client->block), [this, client](error_code error, std::size_t size) {
+          client->reading = false;
+          const std::string_view bytes{client->block.data(), size};
+          if (client->stage == Client::Stage::body) return take_body(client, bytes, error.failed());
+          if (error) return;
+          client->stage == Client::Stage::head ? take_head(client, bytes) : read(client);
+        });
+  }
+
+  void take_head(const ClientPtr& client, std::string_view bytes) {
+    try {
+      std::optional<Request> request = client->reader.read_head(bytes);
+      if (!request) return read(client);
+      if (stopping_) throw Refusal{503, "the listener is stopping"};
+      if (waiting_ >= max_clients) throw Refusal{503, "too many requests are waiting"};
+      client->enter(Client::Stage::routed);
+      ++waiting_;
+      asio::post(work_, [this, held = client, head = std::move(*request)]() mutable {
+        --waiting_;
+        serve(std::move(held), head);
+      });
+    } catch (...) {
+      answer(client, serialize(response_to_current_exception(), true));
+    }
+  }
+
+  /// On a worker.
+  void serve(ClientPtr client, Request& request) {
+    request.read_body = [&](std::size_t max_body) {
+      std::future<std::string> body = client->body.get_future();
+      const bool go_on = client->reader.expect_body(request, max_body);
+      asio::post(io_, [this, client, go_on] {
+        client->enter(Client::Stage::body);
+        error_code error;  // the socket's buffer is empty, so this does not block
+        if (go_on)
+          client->socket.send(asio::buffer(std::string_view{"HTTP/1.1 100 Continue\r\n\r\n"}), 0, error);
+        take_body(client, {}, stopping_ || error);
+      });
+      return body.get();
+    };
+    Response response;
+    try {
+      response = route_(request);
+    } catch (...) {
+      response = response_to_current_exception();
+    }
+    std::string bytes = serialize(response, request.method != "HEAD");
+    asio::post(io_, [this, held = std::move(client), text = std::move(bytes)]() mutable {
+      answer(held, std::move(text));
+    });
+  }
+
+  void take_body(const ClientPtr& client, std::string_view bytes, bool last) {
+    try {
+      std::optional<std::string> body = client->reader.read_body(bytes);
+      if (!body && last) throw RequestReader::broken_body();
+      if (!body) return read(client);
+      client->stage = Client::Stage::routed;
+      client->body.set_value(std::move(*body));
+    } catch (...) {
+      client->fail_body(std::current_exception());
+    }
+  }
+
+  void answer(const ClientPtr& client, std::string bytes) {
+    client->answer = std::move(bytes);
+    hold(client, Client::Stage::answer);
+    write(client, 0);
+  }
+
+  static void write(const ClientPtr& client, std::size_t sent) {
+    client->socket.async_write_some(asio::buffer(client->answer) + sent,
+                                    [client, sent](error_code error, std::size_t size) {
+                                      if (!error && sent + size < client->answer.size())
+                                        return write(client, sent + size);
+                                      std::string{}.swap(client->answer);
+                                      client->socket.shutdown(tcp::socket::shutdown_send, error);
+                                    });
+  }
+
+  const Route route_;
+  asio::io_context io_{1};
+  asio::io_context work_;  // destroyed first, with the clients that wait in it
+  std::atomic<std::size_t> waiting_{0};
+
+  // The I/O thread's.
+  tcp::acceptor acceptor_{io_};
+  asio::steady_timer pause_{io_};
+  std::vector<std::weak_ptr<Client>> clients_;  // oldest first
+  bool stopping_ = false;
+
+  std::thread io_thread_;
+  std::vector<std::thread> workers_;
+};
 
 Listener::Listener(platform::Descriptor socket, const std::string& name, std::size_t workers, Route route)
-    : socket_{std::move(socket)}, route_{std::move(route)} {
-  try {
-    for (std::size_t index = 0; index < workers; ++index) {
-      workers_.emplace_back([this, label = name + "-" + std::to_string(index),
-                             responder = std::make_unique<Responder>(route_, stopping_event_)] {
-        platform::name_this_thread(label);
-        work(*responder);
-      });
-    }
-    io_ = std::thread{[this, label = name + "-io"] {
-      platform::name_this_thread(label);
-      serve();
-    }};
-  } catch (...) {
-    stop();
-    throw;
-  }
+    : server_{std::make_unique<Server>(std::move(socket), std::move(route))} {
+  server_->start(name, workers);
 }
 
-Listener::~Listener() { stop(); }
-
-void Listener::stop() {
-  std::unique_lock lock{mutex_};
-  stopping_ = true;
-  lock.unlock();
-  stopping_event_.raise();
-  work_ready_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
-
-  lock.lock();
-  workers_gone_ = true;
-  lock.unlock();
-  wake_.raise();
-  if (io_.joinable()) io_.join();
-}
-
-void Listener::work(Responder& responder) {
-  std::unique_lock lock{mutex_};
-  for (;;) {
-    work_ready_.wait(lock, [&] { return stopping_ || !requests_.empty(); });
-    if (stopping_) return;
-    Client client = std::move(requests_.front());
-    requests_.pop_front();
-    lock.unlock();
-    try {
-      client.answer(responder.respond(client.socket.get(), client.bytes));
-    } catch (...) {
-      client.answer({});  // out of memory: the client loses its answer, and the game keeps its process
-    }
-    lock.lock();
-    answered_.push_back(std::move(client));
-    wake_.raise();
-  }
-}
-
-void Listener::serve() {
-  std::vector<platform::Watch> watches;
-  for (bool last_round = false; !last_round;) {
-    const bool accepting = now() >= accept_again_;
-    Time deadline = accepting ? Time::max() : accept_again_;
-    watches.clear();
-    for (const Client& client : clients_) {
-      watches.push_back({client.socket.get(), client.stage == Client::Stage::sending});
-      deadline = std::min(deadline, client.deadline);
-    }
-    watches.push_back({wake_.get()});
-    watches.push_back({accepting ? socket_.get() : -1});
-    platform::wait_for_any(watches, deadline);
-
-    const std::size_t watched = clients_.size();
-    last_round = collect_answers();
-    if (watches.back().ready) accept();
-    for (std::size_t index = 0; index < clients_.size(); ++index) {
-      if (index >= watched || watches[index].ready) advance(clients_[index]);
-    }
-    shed();
-  }
-}
-
-/// True if there will be no more.
-bool Listener::collect_answers() {
-  wake_.clear();
-  const std::lock_guard lock{mutex_};
-  std::move(answered_.begin(), answered_.end(), std::back_inserter(clients_));
-  answered_.clear();
-  return workers_gone_;
-}
-
-void Listener::accept() {
-  if (platform::Descriptor socket = platform::accept_from(socket_.get())) {
-    clients_.push_back({std::move(socket), now() + client_patience});
-  } else {
-    accept_again_ = now() + accept_pause;  // with no descriptor left, the listener would stay ready for ever
-  }
-}
-
-void Listener::advance(Client& client) {
-  const int socket = client.socket.get();
-  if (client.stage == Client::Stage::receiving) {
-    receive(client);
-  } else if (client.stage == Client::Stage::sending) {
-    const auto sent = platform::send_some(socket, std::string_view{client.bytes}.substr(client.sent));
-    client.sent += sent.value_or(0);
-    if (sent == 0U) {
-      client.socket = platform::Descriptor{};
-    } else if (client.sent == client.bytes.size()) {
-      platform::finish_sending(socket);
-      client.stage = Client::Stage::closing;
-      std::string{}.swap(client.bytes);
-    }
-  } else {
-    // Closing with a refused body unread would reset the connection, and could destroy the answer.
-    std::array<char, 16384> discarded{};
-    if (platform::receive_some(socket, discarded) == 0U) client.socket = platform::Descriptor{};
-  }
-}
-
-void Listener::receive(Client& client) {
-  std::array<char, max_head_bytes> block{};
-  const auto count =
-      platform::receive_some(client.socket.get(), {block.data(), block.size() - client.bytes.size()});
-  client.bytes.append(block.data(), count.value_or(0));
-  if (count == 0U) {
-    client.socket = platform::Descriptor{};
-  } else if (client.bytes.find(end_of_head) != std::string::npos) {
-    const std::lock_guard lock{mutex_};
-    if (stopping_ || requests_.size() >= max_clients) {
-      client.answer(Refusal{503, stopping_ ? "the listener is stopping" : "too many requests are waiting"}
-                        .on_the_wire());
-    } else {
-      requests_.push_back(std::move(client));
-      work_ready_.notify_one();
-    }
-  } else if (client.bytes.size() == max_head_bytes) {
-    client.answer(Refusal{431, "the request line and headers exceed 16 KiB"}.on_the_wire());
-  } else if (client.bytes.starts_with('\x16') || client.bytes.find("\n\n") != std::string::npos) {
-    client.answer(
-        Refusal{400, "this listener speaks HTTP without TLS, with lines that end in CR LF"}.on_the_wire());
-  }
-}
-
-/// Drops the clients that are done or late, and the oldest ones beyond the limits.
-void Listener::shed() {
-  const Time time = now();
-  std::size_t count = 0;
-  std::size_t unsent = 0;
-  for (auto client = clients_.rbegin(); client != clients_.rend(); ++client) {
-    if (!client->socket) continue;
-    const bool sending = client->stage == Client::Stage::sending;
-    if (time >= client->deadline || ++count > max_clients || (sending && unsent > max_unsent_bytes)) {
-      client->socket = platform::Descriptor{};
-    } else if (sending) {
-      unsent += client->bytes.size();
-    }
-  }
-  std::erase_if(clients_, [](const Client& client) { return !client.socket; });
-}
+Listener::~Listener() = default;
 
 }  // namespace tickferry::detail::http

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace tickferry::detail::http {
 
@@ -22,10 +23,6 @@ struct Refusal {
   int status = 400;
   std::string reason{};
   std::map<std::string, std::string> headers{};
-
-  [[nodiscard]] Response response() const;
-  /// The whole answer, for a request that could not be parsed.
-  [[nodiscard]] std::string on_the_wire() const;
 };
 
 /// Valid on the thread that serves it, until the route returns.
@@ -33,13 +30,21 @@ struct Request {
   std::string method{};
   std::string path{};
   std::multimap<std::string, std::string> parameters{};
-  /// Nothing if it is absent. Throws a Refusal if it is repeated.
-  std::function<std::optional<std::string>(const std::string& name)> header{};
-  /// Once, for a POST. Throws a Refusal if the body is late, broken or larger than `max_body`.
+  std::vector<std::pair<std::string, std::string>> headers{};
+  /// Once. Throws a Refusal if the body is late, broken or larger than `max_body`.
   std::function<std::string(std::size_t max_body)> read_body{};
+
+  /// Nothing if it is absent. Throws a Refusal if it is repeated.
+  [[nodiscard]] std::optional<std::string> header(std::string_view name) const;
 };
 
 /// Called on several threads at once.
 using Route = std::function<Response(const Request&)>;
+
+/// Call inside a catch block.
+Response response_to_current_exception();
+
+/// The bytes to send, on a connection that then closes.
+std::string serialize(const Response& response, bool with_body);
 
 }  // namespace tickferry::detail::http

@@ -1,12 +1,12 @@
-#include "metrics.hpp"
+#include "http/metrics.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <map>
 #include <string_view>
 
-#include "../log.hpp"
+#include "support/log.hpp"
 
 namespace tickferry::detail::http {
 namespace {
@@ -46,13 +46,9 @@ class Families {
   [[nodiscard]] std::string text() const {
     std::string out;
     for (const auto& [name, family] : families_) {
-      out.append("# HELP ").append(name).append(" ").append(family.help).append("\n");
-      out.append("# TYPE ").append(name).append(" ").append(family.type).append("\n");
-      for (const auto& [rest_of_name, value] : family.series) {
-        std::array<char, 32> digits{};
-        char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
-        out.append(name).append(rest_of_name).append(" ").append(digits.data(), end).append("\n");
-      }
+      out += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.help, family.type);
+      for (const auto& [rest_of_name, value] : family.series)
+        out += fmt::format("{}{} {}\n", name, rest_of_name, value);
     }
     return out;
   }

@@ -1,13 +1,16 @@
-#include "operation_routes.hpp"
+#include "http/operation_routes.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "../log.hpp"
-#include "access.hpp"
-#include "text.hpp"
+#include "http/access.hpp"
+#include "http/text.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail::http {
@@ -20,10 +23,9 @@ class Place {
     std::size_t seen = taken.load();
     do {
       if (seen >= places) {
-        throw Refusal{
-            503,
-            "as many operations as operations.threads, " + std::to_string(places) + ", are in progress",
-            {{"Retry-After", "1"}}};
+        throw Refusal{503,
+                      fmt::format("as many operations as operations.threads, {}, are in progress", places),
+                      {{"Retry-After", "1"}}};
       }
     } while (!taken.compare_exchange_weak(seen, seen + 1));
   }
@@ -57,29 +59,30 @@ Meaning meaning_of(Outcome outcome) {
 }
 
 Response unsendable_reply(const std::string& why) {
-  return {500, R"({"outcome":"bad_reply","ran":true,"error":)" +
-                   json_string("the reply cannot be sent as JSON: " + why) + "}\n"};
+  return {500, json_line({{"outcome", "bad_reply"},
+                          {"ran", true},
+                          {"error", "the reply cannot be sent as JSON: " + why}})};
 }
 
 Response response_to(const OperationResult& result) {
   const Status& status = result.status;
   const Meaning meaning = meaning_of(status.outcome);
-  Response response{meaning.status, R"({"outcome":)" + json_string(to_string(status.outcome)) + R"(,"ran":)" +
-                                        (status.started ? "true" : "false")};
-  if (status) {
-    const std::string value = result.json.value_or("null");
-    if (const auto fault = json_fault(value, std::numeric_limits<std::size_t>::max()))
-      return unsendable_reply(*fault);
-    response.body += R"(,"result":)" + value;
-  } else {
-    response.body += R"(,"error":)" + json_string(status.error.empty() ? meaning.words : status.error);
-  }
+  nlohmann::ordered_json body{{"outcome", to_string(status.outcome)}, {"ran", status.started}};
+  Response response{meaning.status};
+  if (!status) body["error"] = status.error.empty() ? meaning.words : status.error;
   if (status.outcome == Outcome::full) {
-    response.body +=
-        R"(,"depth":)" + std::to_string(status.depth) + R"(,"capacity":)" + std::to_string(status.capacity);
+    body["depth"] = status.depth;
+    body["capacity"] = status.capacity;
     response.headers["Retry-After"] = "1";
   }
-  response.body += "}\n";
+  response.body = json_line(body);
+  if (!status) return response;
+
+  // The host's text goes in as it is: parsing and printing it would round its numbers, and recurse.
+  const std::string value = result.json.value_or("null");
+  if (const auto fault = json_fault(value, std::numeric_limits<std::size_t>::max()))
+    return unsendable_reply(*fault);
+  response.body.insert(response.body.rfind('}'), R"(,"result":)" + value);
   return response;
 }
 
@@ -156,8 +159,7 @@ Duration OperationRoutes::timeout_of(const Request& request) const {
   }
   if (*timeout > config_.max_timeout) {
     const auto most = std::chrono::duration_cast<std::chrono::milliseconds>(config_.max_timeout);
-    throw Refusal{400,
-                  "timeout is longer than operations.max_timeout, " + std::to_string(most.count()) + " ms"};
+    throw Refusal{400, fmt::format("timeout is longer than operations.max_timeout, {} ms", most.count())};
   }
   return *timeout;
 }

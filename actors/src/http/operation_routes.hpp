@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "message.hpp"
+#include "http/message.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/detail/operation.hpp"
 

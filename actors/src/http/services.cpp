@@ -1,14 +1,13 @@
-#include "services.hpp"
+#include "http/services.hpp"
 
 #include <optional>
 #include <stdexcept>
 
-#include "../endpoint_state.hpp"
-#include "../runtime_state.hpp"
-#include "access.hpp"
-#include "inspector_routes.hpp"
-#include "listener.hpp"
-#include "operation_routes.hpp"
+#include "http/access.hpp"
+#include "http/inspector_routes.hpp"
+#include "http/listener.hpp"
+#include "http/operation_routes.hpp"
+#include "runtime/runtime_state.hpp"
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail {

@@ -1,11 +1,11 @@
-#include "snapshot_json.hpp"
+#include "http/snapshot_json.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <type_traits>
 
-#include "text.hpp"
+#include "http/text.hpp"
 #include "tickferry/detail/snapshot_fields.hpp"
 
 namespace tickferry::detail::http {
@@ -13,30 +13,22 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::size_t max_depth = 16;
+constexpr std::size_t max_snapshot_depth = 16;
 // An empty object takes three bytes of text, and hundreds once it is read.
 constexpr std::ptrdiff_t max_objects = 1'000'000;
 
 template <class T>
-void write(std::string& out, const T& value) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    out += json_string(value);
-  } else if constexpr (std::is_arithmetic_v<T>) {
-    out += json(value).dump();
+nlohmann::ordered_json to_json(const T& value) {
+  if constexpr (std::is_same_v<T, std::string> || std::is_arithmetic_v<T>) {
+    return value;
   } else if constexpr (Described<T>) {
-    const char* before = "{\"";
-    for_each_field(value, [&](const char* name, const auto& member) {
-      out.append(std::exchange(before, ",\"")).append(name).append("\":");
-      write(out, member);
-    });
-    out += '}';
+    nlohmann::ordered_json object;
+    for_each_field(value, [&](const char* name, const auto& member) { object[name] = to_json(member); });
+    return object;
   } else {
-    out += '[';
-    for (const auto& element : value) {
-      if (&element != value.data()) out += ',';
-      write(out, element);
-    }
-    out += ']';
+    auto list = nlohmann::ordered_json::array();
+    for (const auto& element : value) list.push_back(to_json(element));
+    return list;
   }
 }
 
@@ -68,15 +60,12 @@ void read(const json& source, const char* field, T& value) {
 
 }  // namespace
 
-std::string snapshot_to_json(const Snapshot& snapshot) {
-  std::string text;
-  write(text, snapshot);
-  return text += '\n';
-}
+std::string snapshot_to_json(const Snapshot& snapshot) { return json_line(to_json(snapshot)); }
 
 Snapshot snapshot_from_json(std::string_view text) {
   text = without_bom(text);
-  if (const auto fault = json_fault(text, max_depth)) throw std::runtime_error{"not a snapshot: " + *fault};
+  if (const auto fault = json_fault(text, max_snapshot_depth))
+    throw std::runtime_error{"not a snapshot: " + *fault};
   require(std::count(text.begin(), text.end(), '{') <= max_objects, "it", "at most a million objects");
   const json document = json::parse(text);
   require(document.contains("uptime_seconds"), "it", "uptime_seconds");

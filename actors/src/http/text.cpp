@@ -1,9 +1,12 @@
-#include "text.hpp"
+#include "http/text.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/beast/core/string.hpp>
 #include <nlohmann/json.hpp>
 
-#include "../log.hpp"
+#include "support/log.hpp"
 
 namespace tickferry::detail::http {
 namespace {
@@ -37,7 +40,7 @@ class JsonChecker final : public json::json_sax_t {
 
  private:
   bool enter() {
-    if (++depth_ > max_depth_) fault = "it is nested deeper than max_depth, " + std::to_string(max_depth_);
+    if (++depth_ > max_depth_) fault = fmt::format("it is nested deeper than max_depth, {}", max_depth_);
     return !fault;
   }
   bool leave() {
@@ -49,15 +52,7 @@ class JsonChecker final : public json::json_sax_t {
   std::size_t depth_ = 0;
 };
 
-char lower(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
-
 }  // namespace
-
-std::string_view without_bom(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
@@ -66,19 +61,18 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool same_ignoring_case(std::string_view first, std::string_view second) {
-  return std::equal(first.begin(), first.end(), second.begin(), second.end(),
-                    [](char a, char b) { return lower(a) == lower(b); });
+  return boost::beast::iequals({first.data(), first.size()}, {second.data(), second.size()});
 }
 
-std::string json_string(std::string_view text) {
-  return json(text).dump(-1, ' ', true, json::error_handler_t::replace);
+std::string json_line(const nlohmann::ordered_json& value) {
+  return value.dump(-1, ' ', true, json::error_handler_t::replace) + '\n';
 }
 
 std::optional<std::string> json_fault(std::string_view text, std::size_t max_depth) {
   // The parser would take a zero byte for the end and skip a mark; the text's next reader may do neither.
   if (text.find('\0') != std::string_view::npos)
     return "it has a zero byte, as UTF-16 does; JSON must be UTF-8";
-  if (without_bom(text).size() != text.size()) return "it has a stray byte order mark";
+  if (text.starts_with(byte_order_mark)) return "it has a stray byte order mark";
   JsonChecker checker{max_depth};
   json::sax_parse(text, &checker);
   return checker.fault;

@@ -1,0 +1,173 @@
+#include "codec/intake.hpp"
+
+#include <string>
+#include <utility>
+
+namespace tickferry::detail {
+
+std::optional<NamedLimit> Intake::limit_met(QueueDepth depth) const {
+  const Limits& limits = context_.shared.limits;
+  const QueueDepth own = queued() + depth;
+  if (handshake_ && own.bytes > limits.handshake_receive_bytes) {
+    return NamedLimit{limits.handshake_receive_bytes, "limits.handshake_receive_bytes"};
+  }
+  if (handshake_ && own.items > limits.handshake_receive_frames) {
+    return NamedLimit{limits.handshake_receive_frames, "limits.handshake_receive_frames"};
+  }
+  if (own.bytes > limits.receive_bytes) return NamedLimit{limits.receive_bytes, "limits.receive_bytes"};
+  if (own.items > limits.receive_frames) return NamedLimit{limits.receive_frames, "limits.receive_frames"};
+
+  const Totals& totals = context_.shared.totals;
+  const QueueDepth limit{limits.total_receive_frames, limits.total_receive_bytes};
+  const QueueDepth total = totals.receive.get() + depth;
+  if (total.bytes > limit.bytes && own.bytes > totals.share_of(limit).bytes) {
+    return NamedLimit{limit.bytes, "limits.total_receive_bytes"};
+  }
+  if (total.items > limit.items && own.items > totals.share_of(limit).items) {
+    return NamedLimit{limit.items, "limits.total_receive_frames"};
+  }
+  return std::nullopt;
+}
+
+// With nothing queued, nothing would ever make room, so a frame that does not fit then cannot wait.
+bool Intake::pauses() const {
+  return context_.shared.limits.on_receive_overflow == ReceiveOverflow::pause && queued().items != 0 &&
+         (context_.traits.can_pause || context_.traits.polled);
+}
+
+FeedResult Intake::feed(ByteView frame) {
+  Lock lock{mutex_};
+  if (ended_) return FeedResult::closed;
+  const TimePoint now = context_.shared.now();
+  if (context_.traits.can_pause && pauses() && (paused_ || limit_met({1, frame.size()}))) {
+    paused_ = true;
+    lagging_since_ = lagging_since_.value_or(now);
+    return FeedResult::paused;
+  }
+  return admit(lock, frame, lagging_since_.value_or(now), now);
+}
+
+bool Intake::wants_frame() {
+  const Lock lock{mutex_};
+  return !ended_ && !(pauses() && limit_met({1, 1}));
+}
+
+FeedResult Intake::feed_polled(ByteView frame, TimePoint earliest, TimePoint arrival) {
+  Lock lock{mutex_};
+  return ended_ ? FeedResult::closed : admit(lock, frame, earliest, arrival);
+}
+
+FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival) {
+  const QueueDepth depth{1, bytes.size()};
+  // A polled frame cannot be put back, so a connection that pauses may overshoot by that one.
+  if (const auto limit = limit_met(depth); limit && !(context_.traits.polled && pauses())) {
+    end(lock, {{Cause::receive_overflow, "undecoded frames exceed " + limit->text()}, 0});
+    return FeedResult::closed;
+  }
+  Frame frame{std::move(spare_), arrival, earliest};
+  frame.bytes.append(bytes);
+  set_queued(queued() + depth);
+  context_.shared.totals.receive.add(depth);
+  ++accepted_;
+  if (mailbox_ != nullptr) {
+    mailbox_->post(std::move(frame));
+  } else {
+    waiting_.push(std::move(frame));
+    announce(lock);
+  }
+  return FeedResult::accepted;
+}
+
+void Intake::closed() {
+  Lock lock{mutex_};
+  end(lock, {{Cause::remote_close}, accepted_});
+}
+
+void Intake::failed(std::string_view what) {
+  Lock lock{mutex_};
+  end(lock, {{Cause::transport_error, std::string{what}}, accepted_});
+}
+
+void Intake::end(Lock& lock, End end) {
+  if (std::exchange(ended_, true)) return;
+  events_.end = std::move(end);
+  announce(lock);
+}
+
+void Intake::writable() {
+  Lock lock{mutex_};
+  if (shut_) return;
+  events_.writable = true;
+  announce(lock);
+}
+
+void Intake::set_backlog(std::size_t bytes) {
+  const Lock lock{mutex_};
+  if (shut_) return;
+  context_.shared.totals.send.add({0, bytes - backlog_.get()});
+  const std::size_t low = context_.shared.limits.low_watermark;
+  const bool was_large = backlog_.get() > low;
+  backlog_.set(bytes);
+  if (was_large != (bytes > low)) listener_.on_large_backlog(!was_large);
+}
+
+void Intake::announce(Lock& lock) {
+  if (std::exchange(announced_, true)) return;
+  if (mailbox_ != nullptr) return mailbox_->poke();
+  lock.unlock();
+  listener_.on_input();
+}
+
+void Intake::end_handshake() {
+  const Lock lock{mutex_};
+  handshake_ = false;
+}
+
+Intake::TransportEvents Intake::take_transport_events(Fifo<Frame>& frames) {
+  const Lock lock{mutex_};
+  while (!waiting_.empty()) frames.push(waiting_.pop());
+  announced_ = false;
+  return std::exchange(events_, {});
+}
+
+void Intake::attach(ConnectionMailbox& mailbox) {
+  const Lock lock{mutex_};
+  if (shut_) return;
+  mailbox_ = &mailbox;
+}
+
+bool Intake::consumed(Frame frame) {
+  constexpr std::size_t keep = 1024;
+  const QueueDepth depth{1, frame.bytes.size()};
+  frame.bytes.clear_and_trim(keep);
+  const Lock lock{mutex_};
+  if (shut_) return false;
+  set_queued(queued() - depth);
+  context_.shared.totals.receive.subtract(depth);
+  if (spare_.capacity() == 0) spare_ = std::move(frame.bytes);
+  if (!paused_ && queued().items == 0) lagging_since_.reset();
+  // Resuming at half the limit keeps a flood from pausing again at every frame.
+  if (!paused_ || (queued().items != 0 && limit_met(queued()))) return false;
+  paused_ = false;
+  return true;
+}
+
+void Intake::shut() {
+  const Lock lock{mutex_};
+  if (std::exchange(shut_, true)) return;
+  ended_ = true;
+  mailbox_ = nullptr;
+  waiting_.reset();
+  spare_ = Buffer{};
+  context_.shared.totals.receive.subtract(queued());
+  context_.shared.totals.send.subtract({0, backlog_.get()});
+  set_queued({});
+  backlog_.set(0);
+}
+
+void Intake::set_queued(QueueDepth depth) noexcept {
+  queued_frames_.set(depth.items);
+  queued_bytes_.set(depth.bytes);
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,105 @@
+#pragma once
+#include <mutex>
+#include <optional>
+
+#include "codec/context.hpp"
+#include "support/fifo.hpp"
+#include "tickferry/detail/chain_control.hpp"
+
+namespace tickferry::detail {
+
+struct Frame {
+  Buffer bytes;
+  TimePoint arrival{};
+  TimePoint earliest{};  // it may have been waiting for the server since then
+};
+
+/// A connection actor's mailbox. Any thread.
+class ConnectionMailbox {
+ public:
+  virtual ~ConnectionMailbox() = default;
+  virtual void post(Frame frame) = 0;
+  /// The intake has transport events.
+  virtual void poke() = 0;
+};
+
+/// What an intake tells the game thread. Any thread.
+class IntakeListener {
+ public:
+  virtual ~IntakeListener() = default;
+  /// Frames or transport events wait, and there is no actor to take them. Called outside the lock.
+  virtual void on_input() = 0;
+  /// What the transport still holds has crossed the low watermark.
+  virtual void on_large_backlog(bool large) = 0;
+};
+
+/// Takes a transport's frames and signals, applies the receive limits, and passes them to whoever has the
+/// codec: the game thread at first, and the actor once it has seen its activation. Any thread.
+class Intake final : public Inlet {
+ public:
+  struct End {
+    CloseReason reason;
+    std::uint64_t after_frames;  // 0 for an overflow, which does not wait for the frames before it
+  };
+  struct TransportEvents {
+    bool writable = false;
+    std::optional<End> end;
+  };
+
+  Intake(const CodecContext& context, IntakeListener& listener) : context_{context}, listener_{listener} {}
+
+  FeedResult feed(ByteView frame) override;
+  void closed() override;
+  void failed(std::string_view what) override;
+  void writable() override;
+  void set_backlog(std::size_t bytes) override;
+
+  // The game thread:
+  /// Whether a polled transport should be asked for another frame.
+  [[nodiscard]] bool wants_frame();
+  FeedResult feed_polled(ByteView frame, TimePoint earliest, TimePoint arrival);
+  void end_handshake();
+
+  // The codec's thread:
+  /// Moves the frames that did not go to a mailbox into `frames`.
+  TransportEvents take_transport_events(Fifo<Frame>& frames);
+  void attach(ConnectionMailbox& mailbox);
+  /// True if a paused transport should now resume.
+  bool consumed(Frame frame);
+  /// From now on nothing is accepted, and nothing of the runtime is touched.
+  void shut();
+
+  [[nodiscard]] QueueDepth queued() const noexcept { return {queued_frames_.get(), queued_bytes_.get()}; }
+  [[nodiscard]] std::size_t backlog() const noexcept { return backlog_.get(); }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  [[nodiscard]] std::optional<NamedLimit> limit_met(QueueDepth depth) const;
+  [[nodiscard]] bool pauses() const;
+  FeedResult admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival);
+  void end(Lock& lock, End end);
+  void announce(Lock& lock);
+  void set_queued(QueueDepth depth) noexcept;
+
+  const CodecContext context_;
+  IntakeListener& listener_;
+
+  std::mutex mutex_;
+  ConnectionMailbox* mailbox_ = nullptr;
+  Fifo<Frame> waiting_;
+  Buffer spare_;
+  Counter queued_frames_;
+  Counter queued_bytes_;
+  Counter backlog_;
+  std::uint64_t accepted_ = 0;
+  std::optional<TimePoint> lagging_since_;  // from a pause until its backlog is gone
+  TransportEvents events_;
+  bool handshake_ = true;
+  bool paused_ = false;
+  bool announced_ = false;
+  bool ended_ = false;
+  bool shut_ = false;
+};
+
+}  // namespace tickferry::detail

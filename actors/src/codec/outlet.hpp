@@ -1,0 +1,56 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "codec/context.hpp"
+#include "support/fifo.hpp"
+
+namespace tickferry::detail {
+
+/// Gives finished frames to the transport, and keeps in order whatever it refuses. It belongs to the codec's
+/// thread if a worker may send on the transport, and otherwise to the game thread. No call throws.
+class Outlet {
+ public:
+  Outlet(const CodecContext& context, std::unique_ptr<Transport> transport, ReportSink& reports)
+      : context_{context}, transport_{std::move(transport)}, reports_{&reports} {}
+
+  void report_to(ReportSink& reports) noexcept { reports_ = &reports; }
+
+  void perform(OutletCall call, ByteView frame);
+  /// Closes the transport now.
+  void abort();
+
+  [[nodiscard]] bool lingering() const noexcept { return lingering_; }
+  /// Any thread.
+  [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
+  /// What the transport threw, if that is why it closed.
+  [[nodiscard]] const std::optional<CloseReason>& failure() const noexcept { return failure_; }
+  /// Any thread: the commands whose bytes the transport has taken.
+  [[nodiscard]] QueueDepth completed() const noexcept { return completed_.get(); }
+
+  /// For the game thread's start() and receive().
+  [[nodiscard]] Transport& transport() const noexcept { return *transport_; }
+  void destroy_transport() noexcept { transport_.reset(); }
+
+ private:
+  struct Waiting {
+    OutletCall call;
+    Buffer frame;
+  };
+
+  bool attempt(OutletCall call, ByteView frame);
+  void retry();
+
+  const CodecContext context_;
+  std::unique_ptr<Transport> transport_;
+  ReportSink* reports_;
+  DepthCounter completed_;
+  Fifo<Waiting> waiting_;
+  bool unflushed_ = false;
+  bool lingering_ = false;
+  std::atomic<bool> closed_{false};
+  std::optional<CloseReason> failure_;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,307 @@
+#include "codec/pipeline.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/site_control.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+CloseReason reason_of_current_exception() {
+  try {
+    throw;
+  } catch (const Fault& fault) {
+    return {fault.cause(), fault.what()};
+  } catch (...) {
+    return {Cause::peer_error, current_exception_text()};
+  }
+}
+
+}  // namespace
+
+/// Shows observers that this thread is working for this connection, and charges the time to both.
+class Pipeline::Work {
+ public:
+  explicit Work(Pipeline& pipeline)
+      : pipeline_{pipeline},
+        thread_{*pipeline.thread_},
+        outermost_{thread_.running_connection.load(std::memory_order_relaxed) == 0} {
+    if (!outermost_) return;
+    thread_.running_since.store(pipeline_.context_.shared.now(), std::memory_order_relaxed);
+    thread_.running_connection.store(pipeline_.context_.id, std::memory_order_release);
+  }
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  ~Work() {
+    if (!outermost_) return;
+    const Duration spent =
+        pipeline_.context_.shared.now() - thread_.running_since.load(std::memory_order_relaxed);
+    pipeline_.counters.nanoseconds.add(static_cast<std::uint64_t>(spent.count()));
+    thread_.busy_nanoseconds.add(static_cast<std::uint64_t>(spent.count()));
+    thread_.running_connection.store(0, std::memory_order_release);
+    thread_.workspace.trim();
+  }
+
+ private:
+  Pipeline& pipeline_;
+  CodecThread& thread_;
+  bool outermost_;
+};
+
+Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& intake, Outlet& outlet,
+                   CodecThread& game_thread, ReportSink& reports)
+    : context_{context},
+      intake_{intake},
+      outlet_{outlet},
+      thread_{&game_thread},
+      reports_{&reports},
+      packet_rate_{context.shared.limits.packet_rate, context.shared.limits.rate_burst, context.shared.now()},
+      byte_rate_{context.shared.limits.byte_rate, context.shared.limits.rate_burst, context.shared.now()} {
+  const Limits& limits = context.shared.limits;
+  options.max_batch = limits.max_batch;
+  options.max_packets = limits.max_packets;
+  chain_ = ChainControl::make(*this, std::move(options), game_thread.workspace);
+  if (limits.handshake_max_batch < limits.max_batch) {
+    ChainControl::set_max_batch(*chain_, {limits.handshake_max_batch, "limits.handshake_max_batch"});
+  }
+}
+
+Pipeline::~Pipeline() = default;
+
+void Pipeline::move_to(CodecThread& loop, ReportSink& reports, ConnectionMailbox& mailbox) {
+  thread_ = &loop;
+  reports_ = &reports;
+  offloaded_ = true;
+  relays_ = !context_.traits.worker_may_send;
+  ChainControl::move_to(*chain_, loop.workspace);
+  if (!relays_) outlet_.report_to(reports);
+  intake_.attach(mailbox);
+  take_transport_events();
+}
+
+void Pipeline::execute(const Command& command, CommandList& list) {
+  switch (command.kind) {
+    case Command::Kind::batch:
+      return send({command.bytes, command.size_or_index}, command.options, command.notify);
+    case Command::Kind::shared_batch: {
+      SharedBatch& shared = *list.shared_batches[command.size_or_index];
+      return send(shared.batch.view(), command.options, false, &shared);
+    }
+    case Command::Kind::control: return apply(list.controls[command.size_or_index]);
+  }
+}
+
+void Pipeline::send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared) {
+  if (ended_ || closing_) return;
+  const Work work{*this};
+  try {
+    thread_->workspace.shared = shared;
+    if (!batch.empty()) ChainControl::send_batch(*chain_, batch, options);
+    counters.batch_bytes_out.add(batch.size());
+    to_outlet(FinishCommand{static_cast<std::uint32_t>(batch.size())});
+    if (notify) to_outlet(ConfirmFlush{});
+  } catch (...) {
+    end(reason_of_current_exception());
+  }
+  thread_->workspace.shared = nullptr;
+  settle();
+}
+
+bool Pipeline::send(ByteView frame, Reliability reliability) {
+  counters.wire_bytes_out.add(frame.size());
+  to_outlet(WriteFrame{reliability}, frame);
+  return true;
+}
+
+void Pipeline::to_outlet(OutletCall call, ByteView frame) {
+  if (relays_) return tell(call, frame);
+  const StageScope stage{thread_->workspace, Stage::transport};
+  outlet_.perform(call, frame);
+}
+
+void Pipeline::tell(Report::Event event, ByteView payload) {
+  reports_->report({&context_.recipient, event}, payload);
+}
+
+void Pipeline::apply(Control& control) {
+  const Work work{*this};
+  switch (control.kind) {
+    case Control::Kind::compress:
+    case Control::Kind::encrypt: switch_codec(control); break;
+    case Control::Kind::activate:
+      activated_ = true;
+      if (!ended_)
+        ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+      break;
+    case Control::Kind::close:
+    case Control::Kind::shut_down: begin_close(control); break;
+    case Control::Kind::abort: abort(control.reason); break;
+    case Control::Kind::resume: stalled_ = false; break;
+    case Control::Kind::fence: ++fences_; break;
+    case Control::Kind::release: break;
+  }
+  settle();
+}
+
+void Pipeline::switch_codec(Control& control) {
+  try {
+    if (!ended_ && !closing_) {
+      if (control.kind == Control::Kind::compress)
+        chain_->enable_compression(control.compression, control.direction);
+      if (control.kind == Control::Kind::encrypt)
+        chain_->enable_encryption(control.cipher, control.key, control.direction);
+      to_outlet(FinishCommand{0});
+    }
+  } catch (...) {
+    end(reason_of_current_exception());
+  }
+  wipe(control.key);
+}
+
+void Pipeline::add_send_footprint(Footprint& footprint) const noexcept {
+  if (ended_) return;
+  footprint.add(this, sizeof *this);
+  footprint.add(&outlet_, sizeof outlet_);
+  ChainControl::add_send_footprint(*chain_, footprint);
+  if (!relays_) footprint.add(&outlet_.transport(), 1);
+}
+
+void Pipeline::take(Frame frame) {
+  if (ended_) return;
+  frames_.push(std::move(frame));
+  if (closing_) settle();
+}
+
+void Pipeline::take_transport_events() {
+  if (ended_) return;
+  Intake::TransportEvents events = intake_.take_transport_events(frames_);
+  if (events.end) remote_end_ = std::move(events.end);
+  if (events.writable) {
+    const Work work{*this};
+    to_outlet(RetryWrites{});
+  }
+  settle();
+}
+
+bool Pipeline::game_has_room() {
+  const Limits& limits = context_.shared.limits;
+  const QueueDepth limit{limits.decoded_batches, limits.decoded_bytes};
+  if ((counters.decoded.get() - delivered_seen_).reaches(limit))
+    delivered_seen_ = context_.recipient.delivered.get();
+  if ((counters.decoded.get() - delivered_seen_).reaches(limit)) return false;
+  return !offloaded_ || !context_.shared.totals.decoded.get().reaches(
+                            {limits.total_decoded_batches, limits.total_decoded_bytes});
+}
+
+bool Pipeline::decode() {
+  if (frames_.empty() || stalled_) return false;
+  if (!game_has_room()) {
+    stalled_ = offloaded_;
+    if (stalled_) tell(Stalled{});
+    settle();
+    return false;
+  }
+  const Work work{*this};
+  Frame frame = frames_.pop();
+  ++frames_decoded_;
+  try {
+    decode_batches(frame);
+  } catch (...) {
+    end(reason_of_current_exception());
+  }
+  if (intake_.consumed(std::move(frame))) to_outlet(ResumeReads{});
+  settle();
+  return true;
+}
+
+void Pipeline::decode_batches(const Frame& frame) {
+  const auto charge = [&](RateLimiter& limiter, std::size_t amount, NamedLimit limit) {
+    if (!limiter.allow(amount, frame.earliest, frame.arrival)) {
+      throw Fault{Cause::rate_limited, "the peer sends faster than " + limit.text() + " a second"};
+    }
+  };
+  const Limits& limits = context_.shared.limits;
+  counters.wire_bytes_in.add(frame.bytes.size());
+  ChainControl::feed(*chain_, frame.bytes.view());
+  while (const auto batch = ChainControl::receive_batch(*chain_)) {
+    // Padding and empty batches cost work too.
+    charge(packet_rate_, std::max<std::size_t>(batch->packets, 1),
+           {limits.packet_rate, "limits.packet_rate"});
+    charge(byte_rate_, std::max(batch->bytes.size(), frame.bytes.size()),
+           {limits.byte_rate, "limits.byte_rate"});
+    if (batch->packets == 0) continue;
+    const QueueDepth depth{1, batch->bytes.size()};
+    counters.packets_in.add(batch->packets);
+    counters.decoded.add(depth);
+    context_.shared.totals.decoded.add(depth);
+    tell(DecodedBatch{frame.arrival}, batch->bytes);
+  }
+}
+
+// A fault in what had already arrived is the first cause, whether or not decoding had reached it.
+// Before activation it cannot be known: a later frame may need a key that the game has not installed.
+void Pipeline::decode_before_ending() {
+  take_transport_events();
+  while (activated_ && decode()) {
+  }
+}
+
+void Pipeline::begin_close(const Control& control) {
+  if (!closing_) decode_before_ending();
+  if (ended_) return;
+  if (remote_end_) return end(remote_end_->reason);
+  if (!std::exchange(closing_, true)) {
+    reason_ = control.reason;
+    to_outlet(control.linger ? OutletCall{BeginLinger{}} : CloseTransport{});
+  }
+  if (control.kind != Control::Kind::shut_down) return;
+  if (relays_) return end(reason_);
+  to_outlet(CloseTransport{});  // cuts a linger short
+}
+
+void Pipeline::abort(const CloseReason& reason) {
+  if (!closing_) decode_before_ending();
+  if (ended_) return;
+  if (!closing_) return end(remote_end_ ? remote_end_->reason : reason);
+  const bool all_sent = !relays_ && outlet_.lingering();
+  end(reason.is_fault() && !all_sent ? reason : reason_);
+}
+
+/// Acts on whatever the last call has brought about.
+void Pipeline::settle() {
+  // A paused transport is resumed even now, since the peer's own close may be waiting behind its frames.
+  while (closing_ && !frames_.empty()) {
+    if (intake_.consumed(frames_.pop())) to_outlet(ResumeReads{});
+  }
+  if (!ended_ && !relays_ && outlet_.closed() && !std::exchange(outlet_gone_, true)) {
+    if (!closing_) decode_before_ending();
+    end(outlet_.failure().value_or(reason_));
+  }
+  if (!ended_ && closing_) {
+    // What a departing peer still sends is not read, so it cannot overflow anything that matters.
+    if (remote_end_ && remote_end_->reason.cause != Cause::receive_overflow) abort(remote_end_->reason);
+  } else if (!ended_ && remote_end_ && frames_decoded_ >= remote_end_->after_frames) {
+    end(remote_end_->reason);
+  }
+  for (; fences_ != 0 && !wants_turn(); --fences_) tell(Fenced{});
+}
+
+void Pipeline::end(CloseReason reason) {
+  if (std::exchange(ended_, true)) return;
+  const Work work{*this};
+  reason_ = std::move(reason);
+  intake_.shut();
+  frames_.reset();
+  chain_.reset();
+  if (!relays_) {
+    const StageScope stage{thread_->workspace, Stage::transport};
+    outlet_.abort();
+    if (offloaded_ && worker_destroys_transport(context_.traits)) outlet_.destroy_transport();
+  }
+  tell(Ended{});
+}
+
+}  // namespace tickferry::detail

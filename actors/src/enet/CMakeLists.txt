@@ -1,8 +1,0 @@
-tickferry_find_for_listeners()
-tickferry_add_library(enet enet_host.cpp exchange.cpp io_loop.cpp link.cpp socket.cpp)
-# Its header stands with the runtime's.
-set_property(TARGET tickferry_enet PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
-target_include_directories(tickferry_enet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/actors/include>
-                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(tickferry_enet PUBLIC tickferry::peers
-                                     PRIVATE tickferry::platform tickferry_dep::enet Threads::Threads)

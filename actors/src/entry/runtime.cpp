@@ -1,0 +1,31 @@
+#include "tickferry/runtime.hpp"
+
+#include <stdexcept>
+
+#include "runtime/runtime_state.hpp"
+
+namespace tickferry {
+
+detail::RuntimeState& detail::state_of(const Runtime& runtime) noexcept { return *runtime.state_; }
+
+Runtime::~Runtime() = default;
+
+Endpoint& Runtime::endpoint() const {
+  return state_->endpoints.size() == 1 ? state_->endpoints.begin()->second->facade : endpoint("main");
+}
+
+Endpoint& Runtime::endpoint(std::string_view site) const {
+  const auto found = state_->endpoints.find(site);
+  if (found != state_->endpoints.end()) return found->second->facade;
+  std::string names;
+  for (const auto& [name, endpoint] : state_->endpoints) names += (names.empty() ? "" : ", ") + name;
+  throw std::invalid_argument{"there is no site named " + detail::printable(site, 64) + "; the sites are " +
+                              names};
+}
+
+const Config& Runtime::config() const noexcept { return state_->config; }
+ListenerPorts Runtime::ports() const noexcept { return state_->ports; }
+Snapshot Runtime::snapshot() const { return state_->inspector.snapshot(); }
+ShutdownReport Runtime::shutdown(Duration deadline) { return state_->shutdown(deadline); }
+
+}  // namespace tickferry

@@ -1,0 +1,80 @@
+#include "tickferry/connection.hpp"
+
+#include "game/connection_state.hpp"
+
+namespace tickferry {
+
+using detail::Control;
+using detail::Session;
+
+bool Connection::is_open() const noexcept {
+  const detail::ConnectionState* state = Session::state_of(*this);
+  return state != nullptr && state->phase.load() != detail::Phase::closing && !state->outlet.closed();
+}
+
+std::optional<CloseReason> Connection::close_reason() const {
+  Session::of(*this, "close_reason");
+  const detail::ConnectionState* state = Session::state_of(*this);
+  return state != nullptr ? state->session.reason() : std::nullopt;
+}
+
+SendResult Connection::send(ByteView packet, SendOptions options) const {
+  Session* session = Session::of(*this, "send");
+  return session != nullptr ? session->send_queue().send(packet, options) : SendResult::closed;
+}
+
+bool Connection::flush(std::function<void(bool)> done) const {
+  Session* session = Session::of(*this, "flush");
+  return session != nullptr && session->send_queue().flush(std::move(done));
+}
+
+Received Connection::receive() const {
+  Session* session = Session::of(*this, "receive");
+  return session != nullptr ? session->receive_queue().receive() : Received{ReceiveStatus::broken};
+}
+
+void Connection::enable_compression(Direction direction) const {
+  if (const Session* session = Session::of(*this, "enable_compression")) {
+    enable_compression(session->codec().compression_options(), direction);
+  }
+}
+
+void Connection::enable_compression(const CompressionOptions& options, Direction direction) const {
+  if (Session* session = Session::of(*this, "enable_compression")) {
+    detail::check_supported(session->codec().format, options);
+    session->switch_codec({.kind = Control::Kind::compress, .direction = direction, .compression = options});
+  }
+}
+
+void Connection::enable_encryption(const Key& key, Direction direction) const {
+  if (Session* session = Session::of(*this, "enable_encryption")) {
+    session->switch_codec({.kind = Control::Kind::encrypt,
+                           .direction = direction,
+                           .cipher = session->codec().effective_cipher(),
+                           .key = key});
+  }
+}
+
+void Connection::hold_input() const {
+  if (Session* session = Session::of(*this, "hold_input")) session->receive_queue().hold(true);
+}
+
+void Connection::resume_input() const {
+  if (Session* session = Session::of(*this, "resume_input")) session->receive_queue().hold(false);
+}
+
+void Connection::activate() const {
+  if (Session* session = Session::of(*this, "activate")) session->activate();
+}
+
+void Connection::close(CloseOptions options) const {
+  if (Session* session = Session::of(*this, "close")) {
+    session->close({Cause::local_close, std::move(options.detail)}, options.linger);
+  }
+}
+
+void Connection::abort(std::string detail) const {
+  if (Session* session = Session::of(*this, "abort")) session->abort({Cause::local_close, std::move(detail)});
+}
+
+}  // namespace tickferry

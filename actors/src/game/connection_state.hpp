@@ -1,0 +1,59 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "codec/pipeline.hpp"
+#include "game/session.hpp"
+#include "handoff/report_queue.hpp"
+#include "support/slot_pool.hpp"
+
+namespace tickferry::detail {
+
+enum class Phase : std::uint8_t { handshake, active, closing };
+
+/// Owns a connection's parts and joins them. Each has its own thread and cache lines. Handles, the
+/// transport's inlet and the actor keep it alive, perhaps past the runtime; by then no part follows its
+/// references.
+struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private IntakeListener {
+  ConnectionState(EndpointState& home, ConnectionId number, std::unique_ptr<Transport> transport,
+                  ConnectionOptions options);
+
+  /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
+  [[nodiscard]] QueueDepth unsent() const noexcept {
+    const QueueDepth completed = outlet.completed();
+    return session.send_queue().submitted() - completed;
+  }
+  /// Any thread: decoded, but not yet delivered.
+  [[nodiscard]] QueueDepth undelivered() const noexcept {
+    return pipeline.counters.decoded.get() - session.receiver().delivered.get();
+  }
+
+  EndpointState& endpoint;
+  const std::shared_ptr<ReportQueue> report_queue;
+  const ConnectionId id;
+  const TransportTraits traits;
+  const TimePoint opened;
+  const std::string name;
+  // Written by the game thread.
+  std::atomic<Phase> phase{Phase::handshake};
+  std::atomic<Loop*> loop{nullptr};  // null while the codec is on the game thread
+
+  const SlotPool<Session>::Pointer owned_session;
+  Session& session{*owned_session};
+
+  // The loop's.
+  alignas(cache_line_size) Footprint send_footprint;
+  ConnectionMailbox* actor = nullptr;
+  Pipeline pipeline;
+  Outlet outlet;
+
+  alignas(cache_line_size) Intake intake;
+
+ private:
+  [[nodiscard]] CodecContext context() const noexcept;
+  void on_input() override { report_queue->push_ready(shared_from_this()); }
+  void on_large_backlog(bool large) override { session.send_queue().note_large_backlog(large); }
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,263 @@
+#include "game/endpoint_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+#include "game/connection_state.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+std::string label(const ConnectionState& connection) {
+  if (connection.name.empty()) return fmt::format("connection {}", connection.id);
+  return fmt::format("connection {} ({})", connection.id, connection.name);
+}
+
+}  // namespace
+
+EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::shared_ptr<SiteDriver> timer)
+    : runtime{owner},
+      shared{owner.shared},
+      name{std::move(site_name)},
+      default_pool{owner.config.sites.at(name).pool},
+      cut{std::min(shared.limits.cut_batch_packets, shared.limits.max_packets),
+          std::min(shared.limits.cut_batch_bytes, shared.limits.max_batch)},
+      site{owner.config.sites.at(name).options, shared.clock},
+      total_limit_{shared.limits.total_send_batches, shared.limits.total_send_bytes} {
+  while (command_queues.size() < runtime.loops.size())
+    command_queues.push_back(std::make_unique<CommandQueue>(arena));
+  SiteControl::attach(site, dispatcher, std::move(timer));
+}
+
+EndpointState::~EndpointState() = default;
+
+void EndpointState::check_game_thread(const char* call) {
+  if (!SiteControl::bind_if_unbound(site)) {
+    std::ostringstream text;
+    text << call << "() was called on thread " << std::this_thread::get_id()
+         << ", which is not the game thread of site " << name
+         << "; post a job to the site, or move it with site().bind()";
+    throw std::logic_error{text.str()};
+  }
+  known_game_thread_ = std::this_thread::get_id();
+}
+
+Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
+  if (!transport) throw std::invalid_argument{"open() needs a transport"};
+  for (const HostPeer& host : options.peers) {
+    if (!host.peer) throw std::invalid_argument{"a host peer is null"};
+  }
+  if (options.pool.empty()) options.pool = default_pool;
+  if (options.pool != "default" && !runtime.config.pools.contains(options.pool)) {
+    throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
+                                " in the configuration"};
+  }
+  const CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(runtime.config.codec);
+  check_supported(codec.format, codec.compression_options());
+  check_supported(codec.format, codec.effective_cipher());
+
+  const auto connection = std::make_shared<ConnectionState>(*this, runtime.registry.next_id(),
+                                                            std::move(transport), std::move(options));
+  runtime.registry.add(connection->id, connection);
+  sessions_.emplace(connection->id, &connection->session);
+  if (connection->traits.polled) polled_.push_back(&connection->session);
+  facade.has_polled_.store(!polled_.empty(), std::memory_order_relaxed);
+
+  std::optional<CloseReason> refusal;
+  if (const std::size_t most = shared.limits.max_connections; shared.totals.connections++ >= most) {
+    refusal = {Cause::too_many_connections,
+               "the runtime is at " + NamedLimit{most, "limits.max_connections"}.text()};
+  }
+  if (shared.stopping) refusal = CloseReason{Cause::shutdown};
+  connection->session.start(std::move(refusal));
+  return connection->session.handle();
+}
+
+void EndpointState::forget(Session& session) {
+  if (const std::uint32_t index = session.send_queue().dirty_index_; index != SendQueue::not_dirty) {
+    dirty_[index] = dirty_.back();
+    dirty_[index]->dirty_index_ = index;
+    dirty_.pop_back();
+  }
+  const ConnectionState& connection = session.connection();
+  const CloseReason& reason = *session.reason();
+  set_deadline(session, never);
+  std::erase(congested_, &session.send_queue());
+  if (connection.traits.polled) std::erase(polled_, &session);
+  facade.has_polled_.store(!polled_.empty(), std::memory_order_relaxed);
+  sessions_.erase(connection.id);
+  shared.totals.connections -= 1;
+  runtime.registry.remove(
+      {connection.id, connection.name, {reason.cause, printable(reason.detail, 256)}, shared.now()});
+
+  const LogLevel level = reason.is_fault() ? LogLevel::warning : LogLevel::debug;
+  if (runtime.log->wants(level)) {
+    runtime.log->write(level, fmt::format("{} closed: {}{}{}", label(connection), to_string(reason.cause),
+                                          reason.detail.empty() ? "" : ": ", reason.detail));
+  }
+}
+
+void EndpointState::log_exception(std::string_view thrower, const Session& session) {
+  runtime.log->write(LogLevel::error, fmt::format("{}: {} threw: {}", label(session.connection()), thrower,
+                                                  current_exception_text()));
+}
+
+HookId EndpointState::add_hook(HookList& list, Hook hook, const Owner* owner) {
+  const HookId id{++last_hook_};
+  list.add(id, std::move(hook), owner);
+  for (SendQueue* queue : dirty_) queue->leave_fast_path();  // no send may pass the hook inline
+  return id;
+}
+
+std::size_t EndpointState::broadcast(std::span<const Connection> recipients, ByteView packet,
+                                     SendOptions options) {
+  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  const auto session_of = [&](const Connection& recipient) {
+    Session* session = Session::of(recipient, "broadcast");
+    return session != nullptr && !session->reached(CloseState::requested) ? session : nullptr;
+  };
+  const auto counts = [](SendResult result) { return is_queued(result) ? 1U : 0U; };
+  std::size_t queued = 0;
+  const bool plain = options.reliability == Reliability::reliable_ordered && options.compressible;
+  const bool small = packet.size() < shared.limits.broadcast_threshold || recipients.size() < 2;
+  if (sequencer.busy() || (small && send_hooks.empty())) {
+    for (const Connection& recipient : recipients)
+      queued += counts(plain ? recipient.send(packet) : recipient.send(packet, options));
+    return queued;
+  }
+
+  // Settled first, because a hook may change the list, or close a recipient that this call has already named.
+  std::vector<Session*> sessions;
+  sessions.reserve(recipients.size());
+  for (const Connection& recipient : recipients) {
+    Session* session = session_of(recipient);
+    if (session == nullptr) continue;
+    if (&session->connection().endpoint == this) {
+      sessions.push_back(session);
+    } else {
+      queued += counts(session->send_queue().send(packet, options));
+    }
+  }
+  std::shared_ptr<SharedBatch> batch;
+  if (!small) {
+    batch = std::make_shared<SharedBatch>();
+    write_packet(batch->batch.extend(framed_size(packet)), packet);
+  }
+  const Sequencer::Turn turn{sequencer};
+  for (Session* session : sessions)
+    queued += counts(session->send_queue().send_in_turn(packet, options, small ? nullptr : &batch));
+  return queued;
+}
+
+void EndpointState::flush() {
+  sequencer.run([this] {
+    for (std::size_t index = 0; index < dirty_.size(); ++index) {
+      constexpr std::size_t ahead = 8;
+      if (index + ahead < dirty_.size()) prefetch(dirty_[index + ahead], SendQueue::hot_bytes);
+      dirty_[index]->dirty_index_ = SendQueue::not_dirty;
+      dirty_[index]->seal();
+    }
+    last_dirty_.swap(dirty_);
+    dirty_.clear();
+    submit();
+  });
+  notice_shutdown();
+  if (!deadlines_.empty()) pass_deadlines(shared.now());
+}
+
+void EndpointState::submit() {
+  publish_submitted();
+  for (const auto& queue : command_queues) queue->submit();
+}
+
+void EndpointState::publish_submitted() noexcept {
+  if (unpublished_.items != 0) shared.totals.send.add(std::exchange(unpublished_, {}));
+  total_seen_ = shared.totals.send.get();
+}
+
+void EndpointState::reclaim_slabs() {
+  for (const auto& queue : command_queues) queue->reclaim();
+}
+
+void EndpointState::poll(Duration decode_wait) {
+  const TimePoint now = shared.now();
+  // While earlier fences are unanswered the loops are behind, and more would only pile up.
+  const bool waits = decode_wait > Duration::zero();
+  const bool fence = waits && report_queue->fences() == fences_sent_;
+  {
+    const Sequencer::Turn turn{sequencer};
+    for (std::size_t index = 0; index < polled_.size(); ++index)
+      fences_sent_ += polled_[index]->receive_queue().poll(now, fence) ? 1U : 0U;
+  }
+  if (!waits) return;
+  submit();
+  report_queue->await_fences(fences_sent_, decode_wait);
+}
+
+void EndpointState::report(const Report& report, ByteView payload) {
+  receiver_of(report).session->absorb(report, payload);
+}
+
+std::size_t EndpointState::least_loaded_loop(const std::string& pool) const {
+  const auto rank = [&](const auto& loop) { return std::pair{loop->pool != pool, loop->connections.load()}; };
+  const auto best =
+      std::min_element(runtime.loops.begin(), runtime.loops.end(),
+                       [&](const auto& left, const auto& right) { return rank(left) < rank(right); });
+  return static_cast<std::size_t>(best - runtime.loops.begin());
+}
+
+void EndpointState::mark_congested(SendQueue& queue) {
+  congested_.push_back(&queue);
+  dispatcher.request_drain();
+}
+
+void EndpointState::set_deadline(Session& session, TimePoint when) {
+  if (session.deadline_) deadlines_.erase(*std::exchange(session.deadline_, std::nullopt));
+  if (when == never) return;
+  session.deadline_ = deadlines_.emplace(when, &session);
+  if (*session.deadline_ == deadlines_.begin()) dispatcher.request_drain();
+}
+
+void EndpointState::pass_deadlines(TimePoint now) {
+  while (next_deadline() <= now) {
+    Session& session = *deadlines_.begin()->second;
+    set_deadline(session, never);
+    session.on_deadline();
+  }
+}
+
+TimePoint EndpointState::revisit(TimePoint now) const noexcept {
+  // Nothing signals that a congested connection has room, so a host that sleeps is woken to look.
+  constexpr Duration congestion_check = std::chrono::milliseconds{10};
+  return std::min(next_deadline(), congested_.empty() ? never : after(now, congestion_check));
+}
+
+void EndpointState::begin_drain() {
+  known_game_thread_.store(std::this_thread::get_id(),
+                           std::memory_order_relaxed);  // bind() may have moved it
+  notice_shutdown();
+  std::erase_if(congested_, [](SendQueue* queue) { return queue->check_writable(); });
+}
+
+std::vector<Session*> EndpointState::sessions() const {
+  std::vector<Session*> all;
+  all.reserve(sessions_.size());
+  for (const auto& [id, session] : sessions_) all.push_back(session);
+  std::sort(all.begin(), all.end(),
+            [](Session* left, Session* right) { return left->connection().id < right->connection().id; });
+  return all;
+}
+
+void EndpointState::notice_shutdown() {
+  if (!shut_down_ && shared.stopping.load(std::memory_order_relaxed)) shut_down();
+}
+
+void EndpointState::shut_down() {
+  shut_down_ = true;
+  for (Session* session : sessions()) session->shut_down();
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,137 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "game/dispatcher.hpp"
+#include "game/hook_list.hpp"
+#include "game/runtime_context.hpp"
+#include "game/sequencer.hpp"
+#include "game/session.hpp"
+#include "handoff/command_queue.hpp"
+#include "support/slot_pool.hpp"
+#include "tickferry/endpoint.hpp"
+
+namespace tickferry::detail {
+
+/// A host's handler, or null. It has a place of its own, so that it may replace itself while it runs.
+template <class Signature>
+using HandlerSlot = std::unique_ptr<const std::function<Signature>>;
+
+/// What one game thread owns, and its sessions share. That thread only, except for the first group.
+class EndpointState final : public ReportSink {
+ public:
+  EndpointState(RuntimeContext& owner, std::string site_name, std::shared_ptr<SiteDriver> timer);
+  ~EndpointState() override;
+
+  // Any thread.
+  RuntimeContext& runtime;
+  SharedState& shared;
+  const std::string name;
+  const std::string default_pool;
+  const QueueDepth cut;  // where an outbound batch is sealed
+  DrainSite site;
+  Endpoint facade{*this, site};
+  const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(site, shared.clock)};
+  std::vector<std::unique_ptr<CommandQueue>> command_queues;  // one for each of the runtime's loops
+  CodecThread codec_thread;
+  const std::shared_ptr<SlotPool<Session>> session_pool{std::make_shared<SlotPool<Session>>()};
+
+  BatchArena arena;
+  ReceiverTable receivers;
+  BufferPool buffers;  // for parked batches
+  Sequencer sequencer;
+  Dispatcher dispatcher{*this};
+  HookList send_hooks;
+  HookList receive_hooks;
+  HandlerSlot<void(const Connection&, Packet)> packet_handler;
+  HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
+  HandlerSlot<void(const Connection&)> writable_handler;
+
+  void require_game_thread(const char* call) {
+    if (known_game_thread_.load(std::memory_order_relaxed) != std::this_thread::get_id())
+      check_game_thread(call);
+  }
+
+  /// For the calls that any one thread may make until the game thread has begun.
+  void require_game_thread_if_known(const char* call) {
+    if (known_game_thread_.load(std::memory_order_relaxed) != std::thread::id{}) require_game_thread(call);
+  }
+  /// Inside a hook, a transport or a peer: a packet is in hand, so nothing may be read or freed.
+  [[nodiscard]] bool mid_packet() const noexcept { return sequencer.busy() || receive_hooks.running(); }
+
+  template <class Signature>
+  void set_handler(HandlerSlot<Signature>& slot, std::function<Signature> handler) {
+    auto next = handler ? std::make_unique<const std::function<Signature>>(std::move(handler)) : nullptr;
+    dispatcher.retire_handler(std::exchange(slot, std::move(next)));
+  }
+  Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options);
+  HookId add_hook(HookList& list, Hook hook, const Owner* owner);
+  std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options);
+  void flush();
+  void poll(Duration decode_wait);
+  [[nodiscard]] std::vector<Session*> sessions() const;
+  /// Closes every connection as `shutdown`. It may be called again, to cut lingers short.
+  void shut_down();
+
+  // For sessions.
+  void report(const Report& report, ByteView payload) override;
+  void mark_dirty(SendQueue& queue) {
+    if (queue.dirty_index_ != SendQueue::not_dirty) return;
+    if (dirty_.empty()) reclaim_slabs();
+    queue.dirty_index_ = static_cast<std::uint32_t>(dirty_.size());
+    dirty_.push_back(&queue);
+    // A game tends to visit its connections in the same order every tick.
+    if (const std::size_t next = dirty_.size() + 5; next < last_dirty_.size())
+      prefetch(last_dirty_[next], SendQueue::hot_bytes);
+  }
+  void mark_congested(SendQueue& queue);
+  void set_deadline(Session& session, TimePoint when);
+  [[nodiscard]] std::size_t least_loaded_loop(const std::string& pool) const;
+  void forget(Session& session);
+  void submit();
+  /// Call inside a catch block.
+  void log_exception(std::string_view thrower, const Session& session);
+
+  /// The runtime's send total is updated once for each message, not for each batch.
+  void count_submitted(QueueDepth depth) noexcept { unpublished_ += depth; }
+  void publish_submitted() noexcept;
+  [[nodiscard]] bool near_total_limit() const noexcept {
+    return (total_seen_ + unpublished_).reaches(total_limit_);
+  }
+
+  // For the dispatcher.
+  void begin_drain();
+  [[nodiscard]] TimePoint next_deadline() const noexcept {
+    return deadlines_.empty() ? never : deadlines_.begin()->first;
+  }
+  void pass_deadlines(TimePoint now);
+  [[nodiscard]] TimePoint revisit(TimePoint now) const noexcept;
+
+ private:
+  void check_game_thread(const char* call);
+  void reclaim_slabs();
+  void notice_shutdown();
+
+  std::atomic<std::thread::id> known_game_thread_{};
+  QueueDepth unpublished_;
+  QueueDepth total_seen_;
+  const QueueDepth total_limit_;
+  std::vector<SendQueue*> dirty_;
+  std::vector<SendQueue*> last_dirty_;  // some may be gone
+  std::vector<SendQueue*> congested_;
+  std::vector<Session*> polled_;
+  std::unordered_map<ConnectionId, Session*> sessions_;
+  Deadlines deadlines_;
+  std::size_t fences_sent_ = 0;
+  std::uint64_t last_hook_ = 0;
+  bool shut_down_ = false;
+};
+
+using Endpoints = std::map<std::string, std::unique_ptr<EndpointState>, std::less<>>;
+
+}  // namespace tickferry::detail

@@ -1,0 +1,180 @@
+#include "game/receive_queue.hpp"
+
+#include <utility>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+
+namespace tickferry::detail {
+
+ReceiveQueue::ReceiveQueue(Receiver& receiver, ConnectionState& connection, EndpointState& endpoint)
+    : session_{*receiver.session},
+      receiver_{receiver},
+      connection_{connection},
+      endpoint_{endpoint},
+      polled_at_{connection.opened} {}
+
+bool ReceiveQueue::has_handler() const noexcept { return endpoint_.packet_handler != nullptr; }
+void ReceiveQueue::schedule() { endpoint_.dispatcher.schedule(session_); }
+
+void ReceiveQueue::deliver(Packet packet) {
+  try {
+    const auto& handler = *endpoint_.packet_handler.get();
+    if (endpoint_.receive_hooks.empty()) return handler(receiver_.handle, packet);
+    PacketEvent event{packet.bytes()};
+    if (pass_hooks(event)) handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
+  } catch (...) {
+    session_.fail_in_handler("the packet handler");
+  }
+}
+
+bool ReceiveQueue::pass_hooks(PacketEvent& event) {
+  try {
+    endpoint_.receive_hooks.run(receiver_.handle, event);
+  } catch (...) {
+    session_.fail_in_handler("a receive hook");
+  }
+  return !event.cancelled() && !dropping_;
+}
+
+void ReceiveQueue::count_delivered(std::size_t batch_bytes) noexcept {
+  endpoint_.dispatcher.count_delivered(receiver_, batch_bytes);
+}
+
+void ReceiveQueue::park(ByteView packets, TimePoint arrival, std::size_t batch_bytes) {
+  if (dropping_) return count_delivered(batch_bytes);
+  Buffer copy = endpoint_.buffers.take();
+  copy.append(packets);
+  parked_.push({std::move(copy), arrival, batch_bytes});
+  receiver_.has_parked = true;
+  if (!receiver_.blocked && has_handler()) schedule();
+}
+
+void ReceiveQueue::note_stall() {
+  resume_due_ = true;
+  schedule();
+}
+
+void ReceiveQueue::take_transport_events() {
+  if (session_.reached(CloseState::finished) || session_.commands() != nullptr) return;
+  const Sequencer::Turn turn{endpoint_.sequencer};
+  connection_.pipeline.take_transport_events();
+  if (can_decode_here() && has_handler()) schedule();
+}
+
+bool ReceiveQueue::can_decode_here() const noexcept {
+  return session_.commands() == nullptr && !receiver_.blocked && connection_.pipeline.has_frames();
+}
+
+/// Decodes at most one frame, and only when every packet before it has been handed out.
+std::optional<Packet> ReceiveQueue::next_packet() {
+  if (receiver_.blocked) return std::nullopt;
+  if (!receiver_.has_parked && can_decode_here()) {
+    const Sequencer::Turn turn{endpoint_.sequencer};
+    connection_.pipeline.decode();
+  }
+  if (!receiver_.has_parked) return std::nullopt;
+  if (unread_.empty()) {
+    endpoint_.buffers.give(std::move(reading_.packets));
+    reading_ = parked_.pop();
+    unread_ = reading_.packets.view();
+  }
+  const Packet packet{take_packet(unread_), reading_.arrival};
+  if (unread_.empty()) {
+    count_delivered(reading_.batch_bytes);
+    receiver_.has_parked = !parked_.empty();
+  }
+  return packet;
+}
+
+/// No packet is in hand.
+void ReceiveQueue::after_reading() {
+  if (receiver_.has_parked) return;
+  endpoint_.buffers.give(std::move(reading_.packets));
+  if (!std::exchange(resume_due_, false)) return;
+  endpoint_.dispatcher.publish_delivered();
+  session_.command({.kind = Control::Kind::resume});
+}
+
+bool ReceiveQueue::can_deliver() const noexcept {
+  return has_handler() && !receiver_.blocked && (receiver_.has_parked || can_decode_here());
+}
+
+std::size_t ReceiveQueue::deliver_some(std::size_t quota) {
+  std::size_t count = 0;
+  while (has_handler()) {
+    const auto packet = next_packet();
+    if (!packet) break;
+    deliver(*packet);
+    if (++count >= quota || unread_.empty()) break;
+  }
+  after_reading();
+  return count;
+}
+
+Received ReceiveQueue::receive() {
+  Dispatcher& dispatcher = endpoint_.dispatcher;
+  // Pulling inside the handler's own drain would overtake the packets that it is being given.
+  if (dispatcher.in_drain() && has_handler()) return {};
+  if (endpoint_.mid_packet()) return {};
+  if (!receiver_.has_parked) dispatcher.absorb_all();
+  while (receiver_.has_parked || can_decode_here()) {
+    if (receiver_.blocked) return {};
+    const auto packet = next_packet();
+    if (!packet) continue;
+    if (!receiver_.has_parked && (resume_due_ || session_.reached(CloseState::ended))) schedule();
+    if (endpoint_.receive_hooks.empty()) return {ReceiveStatus::has_data, *packet};
+    if (pass_hooks(pulled_.emplace(packet->bytes()))) {
+      return {ReceiveStatus::has_data, Packet{pulled_->bytes(), packet->arrival()}};
+    }
+  }
+  dispatcher.publish_delivered();
+  const bool resumes = resume_due_;
+  after_reading();
+  if (resumes) endpoint_.submit();
+  return {session_.reached(CloseState::ended) ? ReceiveStatus::broken : ReceiveStatus::no_data};
+}
+
+void ReceiveQueue::hold(bool held) {
+  receiver_.blocked = held || dropping_;
+  if (!held) schedule();
+}
+
+// The buffer being read is kept: a handler may still hold a packet in it.
+void ReceiveQueue::drop() {
+  receiver_.blocked = dropping_ = true;
+  if (!std::exchange(unread_, {}).empty()) count_delivered(reading_.batch_bytes);
+  while (!parked_.empty()) count_delivered(parked_.pop().batch_bytes);
+  receiver_.has_parked = false;
+  if (session_.reached(CloseState::ended)) schedule();
+}
+
+void ReceiveQueue::release() noexcept {
+  parked_.reset();
+  reading_ = {};
+}
+
+bool ReceiveQueue::poll(TimePoint now, bool fence) {
+  Intake& intake = connection_.intake;
+  if (connection_.outlet.closed()) return false;
+  const std::size_t most = endpoint_.shared.limits.receive_frames + 1;
+  std::size_t frames = 0;
+  try {
+    for (; frames < most && intake.wants_frame(); ++frames) {
+      const auto frame = connection_.outlet.transport().receive();
+      if (!frame) {
+        polled_at_ = now;
+        break;
+      }
+      intake.feed_polled(*frame, polled_at_, now);
+    }
+  } catch (...) {
+    intake.failed(current_exception_text());
+  }
+  if (!fence || frames == 0 || session_.commands() == nullptr || session_.reached(CloseState::ended))
+    return false;
+  session_.command({.kind = Control::Kind::fence});
+  return true;
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,70 @@
+#pragma once
+#include <optional>
+
+#include "game/receiver.hpp"
+#include "handoff/command.hpp"
+#include "support/fifo.hpp"
+#include "tickferry/connection.hpp"
+
+namespace tickferry::detail {
+
+class EndpointState;
+
+/// A session's inbound half: receive hooks, and the batches that could not go straight to the handler.
+/// Game thread.
+class ReceiveQueue {
+ public:
+  ReceiveQueue(Receiver& receiver, ConnectionState& connection, EndpointState& endpoint);
+
+  // The calls of Connection.
+  Received receive();
+  void hold(bool held);
+
+  /// Through the receive hooks, to the packet handler.
+  void deliver(Packet packet);
+  /// Keeps what is left of a batch of `batch_bytes` for a later turn.
+  void park(ByteView packets, TimePoint arrival, std::size_t batch_bytes);
+  [[nodiscard]] bool can_deliver() const noexcept;
+  /// Delivers from one batch: at least one packet if it can, and then up to `quota`. Returns how many.
+  std::size_t deliver_some(std::size_t quota);
+  /// The codec waits to be told that the parked batches are gone.
+  void note_stall();
+
+  /// For a codec that is on the game thread.
+  void take_transport_events();
+  /// Empties a polled transport. True if a fence now follows the frames.
+  bool poll(TimePoint now, bool fence);
+
+  /// Discards what is here and whatever comes later.
+  void drop();
+  void release() noexcept;
+
+ private:
+  struct Parked {
+    Buffer packets;
+    TimePoint arrival;
+    std::size_t batch_bytes = 0;
+  };
+
+  [[nodiscard]] bool has_handler() const noexcept;
+  [[nodiscard]] bool can_decode_here() const noexcept;
+  void schedule();
+  void count_delivered(std::size_t batch_bytes) noexcept;
+  std::optional<Packet> next_packet();
+  bool pass_hooks(PacketEvent& event);
+  void after_reading();
+
+  Session& session_;
+  Receiver& receiver_;
+  ConnectionState& connection_;
+  EndpointState& endpoint_;
+  bool dropping_ = false;
+  bool resume_due_ = false;
+  Fifo<Parked> parked_;
+  Parked reading_;
+  ByteView unread_;
+  std::optional<PacketEvent> pulled_;  // keeps a hook's replacement alive for receive()
+  TimePoint polled_at_;
+};
+
+}  // namespace tickferry::detail

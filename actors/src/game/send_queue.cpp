@@ -1,0 +1,259 @@
+#include "game/send_queue.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+
+namespace tickferry::detail {
+
+SendResult SendQueue::send(ByteView packet, SendOptions options) {
+  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  if (session_.reached(CloseState::requested)) return SendResult::closed;
+  Sequencer& sequencer = endpoint_.sequencer;
+  if (!sequencer.busy()) {
+    const Sequencer::Turn turn{sequencer};
+    return endpoint_.send_hooks.empty() ? append(packet, options) : send_in_turn(packet, options, nullptr);
+  }
+
+  if (framed_size(packet) > endpoint_.shared.limits.max_batch) return SendResult::too_large;
+  sequencer.check_depth();
+  leave_fast_path();
+  sequencer.run([this, alive = session_.handle(), bytes = Bytes(packet.begin(), packet.end()), options] {
+    // Its sender was told that it is queued, so a refusal now would be a silent gap.
+    if (!session_.reached(CloseState::queued) && send_in_turn(bytes, options, nullptr) == SendResult::full) {
+      session_.abort({Cause::send_overflow, "a packet sent from a hook met a send limit"});
+    }
+  });
+  return SendResult::queued;
+}
+
+SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
+                                   const std::shared_ptr<SharedBatch>* shared) {
+  if (session_.reached(CloseState::queued)) return SendResult::closed;
+  PacketEvent event{packet};
+  try {
+    if (!endpoint_.send_hooks.empty()) endpoint_.send_hooks.run(session_.handle(), event);
+    if (!event.cancelled() && event.bytes().empty())
+      throw std::invalid_argument{"the packet was replaced by no bytes"};
+  } catch (...) {
+    session_.fail_in_handler("a send hook");
+    return SendResult::closed;
+  }
+  if (event.cancelled()) return SendResult::cancelled;
+  return shared != nullptr && !event.replaced() ? append_shared(*shared, options)
+                                                : append(event.bytes(), options);
+}
+
+SendResult SendQueue::append(ByteView packet, SendOptions options) {
+  const std::size_t size = framed_size(packet);
+  if (size > endpoint_.shared.limits.max_batch) return SendResult::too_large;
+  if (cursor != nullptr && (options.reliability != reliability_ || packets_left == 0 ||
+                            open_size() + size > endpoint_.cut.bytes)) {
+    seal();
+  }
+  const SendResult result = admit(size);
+  if (!is_queued(result)) return result;
+
+  if (cursor == nullptr) {
+    begin_batch(size, options.reliability);
+  } else if (const std::size_t used = open_size(); used + size + max_varint_size > open_.capacity()) {
+    endpoint_.arena.grow(open_, used, used + size + max_varint_size);
+    cursor = open_.begin + used;
+  }
+  cursor = write_packet(cursor, packet);
+  --packets_left;
+  if (!options.compressible) incompressible_ += static_cast<std::uint32_t>(size);
+
+  // The inline path may copy up to the nearest point at which something must be decided.
+  writer.store(this_thread_tag(), std::memory_order_relaxed);
+  limit = cursor;
+  if (!congested_ && reliability_ == Reliability::reliable_ordered && endpoint_.send_hooks.empty() &&
+      !endpoint_.sequencer.has_waiting()) {
+    const std::size_t to_watermark =
+        endpoint_.shared.limits.high_watermark - (queued_estimate().bytes - open_size());
+    limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_.cut.bytes, to_watermark}));
+  }
+  return result;
+}
+
+void SendQueue::begin_batch(std::size_t bytes, Reliability reliability) {
+  constexpr std::size_t slack = 48;
+  endpoint_.mark_dirty(*this);
+  open_ = endpoint_.arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 8U) + slack);
+  cursor = open_.begin;
+  packets_left = endpoint_.cut.items;
+  reliability_ = reliability;
+  has_open_batch_.store(true, std::memory_order_relaxed);
+}
+
+SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options) {
+  const ByteView bytes = batch->batch.view();
+  if (bytes.size() > endpoint_.shared.limits.max_batch) return SendResult::too_large;
+  seal();
+  const SendResult result = admit(bytes.size());
+  if (!is_queued(result)) return result;
+  packets_sent_.add(1);
+  count_submitted(bytes.size());
+  if (CommandQueue* commands = session_.commands()) {
+    commands->add_shared(connection_, batch, options);
+  } else {
+    connection_.pipeline.send(bytes, options, false, batch.get());
+  }
+  return result;
+}
+
+/// Counts the open batch as one item, whether or not it has begun.
+QueueDepth SendQueue::queued_estimate() const noexcept {
+  return {submitted_.items.get() - completed_seen_.items + 1,
+          submitted_.bytes.get() - completed_seen_.bytes + backlog_seen_ + open_size()};
+}
+
+void SendQueue::refresh_estimate() noexcept {
+  completed_seen_ = connection_.outlet.completed();
+  backlog_seen_ = connection_.intake.backlog();
+}
+
+SendResult SendQueue::admit(std::size_t bytes) {
+  const SharedState& shared = endpoint_.shared;
+  if (session_.reached(CloseState::queued) || shared.stopping.load(std::memory_order_relaxed))
+    return SendResult::closed;
+  const QueueDepth queued = queued_estimate() + QueueDepth{0, bytes};
+  const bool near_limits = congested_ ||
+                           queued.exceeds({shared.limits.send_batches, shared.limits.high_watermark}) ||
+                           large_backlog_.load(std::memory_order_relaxed) || endpoint_.near_total_limit();
+  return near_limits ? admit_near_limits(bytes) : SendResult::queued;
+}
+
+SendResult SendQueue::admit_near_limits(std::size_t bytes) {
+  const Limits& limits = endpoint_.shared.limits;
+  endpoint_.publish_submitted();
+  refresh_estimate();
+  const QueueDepth queued = queued_estimate() + QueueDepth{0, bytes};
+  const auto met = limit_met(queued);
+  if (met && limits.on_send_overflow == SendOverflow::close) {
+    session_.abort({Cause::send_overflow, "unsent data exceeds " + met->text()});
+    return SendResult::closed;
+  }
+  if (!congested_ && (met || queued.bytes > limits.high_watermark)) {
+    congested_ = true;
+    leave_fast_path();
+    endpoint_.mark_congested(*this);
+  }
+  if (met) return SendResult::full;
+  return congested_ ? SendResult::congested : SendResult::queued;
+}
+
+std::optional<NamedLimit> SendQueue::limit_met(QueueDepth queued) const {
+  const Limits& limits = endpoint_.shared.limits;
+  if (queued.bytes > limits.send_bytes) return NamedLimit{limits.send_bytes, "limits.send_bytes"};
+  if (queued.items > limits.send_batches) return NamedLimit{limits.send_batches, "limits.send_batches"};
+
+  const Totals& totals = endpoint_.shared.totals;
+  const QueueDepth total = totals.send.get();
+  const QueueDepth share = totals.share_of({limits.total_send_batches, limits.total_send_bytes});
+  if (total.bytes >= limits.total_send_bytes && queued.bytes > share.bytes) {
+    return NamedLimit{limits.total_send_bytes, "limits.total_send_bytes"};
+  }
+  if (total.items >= limits.total_send_batches && queued.items > share.items) {
+    return NamedLimit{limits.total_send_batches, "limits.total_send_batches"};
+  }
+  return std::nullopt;
+}
+
+bool SendQueue::check_writable() {
+  refresh_estimate();
+  const Limits& limits = endpoint_.shared.limits;
+  const QueueDepth queued = queued_estimate();
+  if (queued.exceeds({limits.send_batches / 2 + 1, limits.low_watermark}) || limit_met(queued)) return false;
+  congested_ = false;
+  writable_due_ = true;
+  endpoint_.dispatcher.schedule(session_);
+  return true;
+}
+
+void SendQueue::count_submitted(std::size_t bytes) {
+  submitted_.add({1, bytes});
+  endpoint_.count_submitted({1, bytes});
+  if (session_.commands() == nullptr) endpoint_.publish_submitted();
+}
+
+void SendQueue::seal(bool notify) {
+  if (cursor == nullptr && !notify) return;
+  const std::size_t size = open_size();
+  const SendOptions options{reliability_, worth_compressing(size, std::exchange(incompressible_, 0))};
+  if (cursor != nullptr) packets_sent_.add(endpoint_.cut.items - packets_left);
+  if (size != 0) last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, 8192));
+  const Region batch = std::exchange(open_, {});
+  cursor = limit = nullptr;
+  has_open_batch_.store(false, std::memory_order_relaxed);
+
+  count_submitted(size);
+  if (CommandQueue* commands = session_.commands()) {
+    commands->add_batch(connection_, batch, size, options, notify);
+  } else {
+    connection_.pipeline.send({batch.begin, size}, options, notify);
+    endpoint_.arena.release(batch.slab);
+  }
+}
+
+void SendQueue::drop_open_batch() noexcept {
+  endpoint_.arena.release(std::exchange(open_, {}).slab);
+  cursor = limit = nullptr;
+  has_open_batch_.store(false, std::memory_order_relaxed);
+}
+
+bool SendQueue::flush(std::function<void(bool)> done) {
+  if (session_.reached(CloseState::requested)) return false;
+  const bool notify = static_cast<bool>(done);
+  if (notify) flush_callbacks_.push(std::move(done));
+  endpoint_.sequencer.run([this, alive = session_.handle(), notify] {
+    if (session_.reached(CloseState::queued)) return;
+    // A callback is queued work even with no bytes, and cannot be refused once it has been promised.
+    if (const std::size_t most = endpoint_.shared.limits.send_batches;
+        flush_callbacks_.size() - flushes_done_ > most) {
+      return session_.abort({Cause::send_overflow,
+                             "unfinished flushes exceed " + NamedLimit{most, "limits.send_batches"}.text()});
+    }
+    seal(notify);
+    endpoint_.submit();
+  });
+  return true;
+}
+
+void SendQueue::note_flushed() {
+  ++flushes_done_;
+  endpoint_.dispatcher.schedule(session_);
+}
+
+std::size_t SendQueue::due_callbacks() const noexcept {
+  return session_.reached(CloseState::ended) ? flush_callbacks_.size() : flushes_done_;
+}
+
+std::size_t SendQueue::deliver_events() {
+  std::size_t count = 0;
+  for (std::size_t due = due_callbacks(); due != 0; --due, ++count) {
+    const bool sent = flushes_done_ != 0;
+    if (sent) --flushes_done_;
+    try {
+      flush_callbacks_.pop()(sent);
+    } catch (...) {
+      endpoint_.log_exception("a flush callback", session_);
+    }
+  }
+  const auto* on_writable = endpoint_.writable_handler.get();
+  if (std::exchange(writable_due_, false) && !session_.reached(CloseState::requested) &&
+      on_writable != nullptr) {
+    ++count;
+    try {
+      (*on_writable)(session_.handle());
+    } catch (...) {
+      endpoint_.log_exception("the writable handler", session_);
+    }
+  }
+  return count;
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,103 @@
+#pragma once
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "handoff/batch_arena.hpp"
+#include "handoff/command.hpp"
+#include "handoff/counters.hpp"
+#include "support/fifo.hpp"
+#include "tickferry/connection.hpp"
+#include "tickferry/detail/chain_control.hpp"
+
+namespace tickferry::detail {
+
+class EndpointState;
+class Session;
+
+constexpr bool is_queued(SendResult result) noexcept {
+  return result == SendResult::queued || result == SendResult::congested;
+}
+
+/// A session's outbound half: send hooks, send limits, the open batch and flush callbacks. Game thread.
+class SendQueue : public OpenBatch {
+ public:
+  SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint)
+      : endpoint_{endpoint}, session_{session}, connection_{connection} {}
+
+  [[nodiscard]] Session& session() const noexcept { return session_; }
+
+  // The calls of Connection.
+  SendResult send(ByteView packet, SendOptions options);
+  bool flush(std::function<void(bool)> done);
+
+  // Inside a turn of the endpoint's sequencer.
+  /// Runs the send hooks and queues the packet. If `shared` is not null, it holds the same packet.
+  SendResult send_in_turn(ByteView packet, SendOptions options, const std::shared_ptr<SharedBatch>* shared);
+  /// Passes the open batch to the codec.
+  void seal(bool notify = false);
+  void count_submitted(std::size_t bytes);
+
+  /// Makes the next Connection::send() call in here, and not only copy.
+  void leave_fast_path() noexcept { limit = cursor; }
+  void drop_open_batch() noexcept;
+
+  // Events.
+  /// If a congested connection has room again, schedules its event and returns true.
+  bool check_writable();
+  void note_flushed();
+  [[nodiscard]] bool has_flushed() const noexcept { return flushes_done_ != 0; }
+  [[nodiscard]] std::size_t due_callbacks() const noexcept;
+  /// Returns how many it delivered.
+  std::size_t deliver_events();
+  void drop_callbacks() noexcept { flush_callbacks_.reset(); }
+
+  // Any thread.
+  [[nodiscard]] QueueDepth submitted() const noexcept { return submitted_.get(); }
+  [[nodiscard]] std::uint64_t packets_sent() const noexcept { return packets_sent_.get(); }
+  [[nodiscard]] bool has_open_batch() const noexcept {
+    return has_open_batch_.load(std::memory_order_relaxed);
+  }
+  void note_large_backlog(bool large) noexcept { large_backlog_.store(large, std::memory_order_relaxed); }
+
+ private:
+  friend class EndpointState;  // for dirty_index_
+
+  static constexpr std::size_t hot_bytes = 144;  // up to `flush_callbacks_`: what a send or a flush touches
+  static constexpr std::uint32_t not_dirty = UINT32_MAX;
+
+  [[nodiscard]] std::size_t open_size() const noexcept {
+    return static_cast<std::size_t>(cursor - open_.begin);
+  }
+  SendResult append(ByteView packet, SendOptions options);
+  SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
+  SendResult admit(std::size_t bytes);
+  SendResult admit_near_limits(std::size_t bytes);
+  [[nodiscard]] QueueDepth queued_estimate() const noexcept;
+  void refresh_estimate() noexcept;
+  [[nodiscard]] std::optional<NamedLimit> limit_met(QueueDepth queued) const;
+  void begin_batch(std::size_t bytes, Reliability reliability);
+
+  EndpointState& endpoint_;
+  Session& session_;
+  Region open_;
+  ConnectionState& connection_;
+  DepthCounter submitted_;
+  QueueDepth completed_seen_;  // a stale copy of the outlet's counter, refreshed only near a limit
+  std::size_t backlog_seen_ = 0;
+  Counter packets_sent_;
+  std::uint32_t dirty_index_ = not_dirty;
+  std::uint32_t incompressible_ = 0;
+  std::uint16_t last_size_ = 0;  // of a batch, capped: the guess at the next one
+  Reliability reliability_ = Reliability::reliable_ordered;
+  bool congested_ = false;
+  bool writable_due_ = false;
+  std::atomic<bool> has_open_batch_{false};
+  std::atomic<bool> large_backlog_{false};
+
+  Fifo<std::function<void(bool)>> flush_callbacks_;
+  std::size_t flushes_done_ = 0;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,73 @@
+#pragma once
+#include <cstddef>
+#include <functional>
+#include <stdexcept>
+#include <utility>
+
+#include "support/fifo.hpp"
+
+namespace tickferry::detail {
+
+/// Keeps an endpoint's outbound calls in call order when one is made inside another, as a send hook or a
+/// transport on the game thread may do: the inner one waits until the outer one is done. Game thread.
+class Sequencer {
+ public:
+  /// Held during a call. When the outermost one ends, the calls that were put off run.
+  class Turn {
+   public:
+    explicit Turn(Sequencer& sequencer) noexcept
+        : sequencer_{sequencer}, outermost_{!std::exchange(sequencer.busy_, true)} {}
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (!outermost_) return;
+      if (sequencer_.has_waiting()) sequencer_.run_waiting();
+      sequencer_.busy_ = false;
+    }
+
+   private:
+    Sequencer& sequencer_;
+    bool outermost_;
+  };
+
+  [[nodiscard]] bool busy() const noexcept { return busy_; }
+  [[nodiscard]] bool has_waiting() const noexcept { return !waiting_.empty(); }
+
+  /// `call` must own what it uses, and not throw.
+  template <class Call>
+  void run(Call call) {
+    if (busy_) return waiting_.push({std::move(call), depth_ + 1});
+    const Turn turn{*this};
+    call();
+  }
+
+  /// Before putting a send off: a hook that sends for every packet, its own included, would never end.
+  void check_depth() const {
+    if (depth_ >= max_depth || (depth_ != 0 && waiting_.size() >= max_waiting))
+      throw std::logic_error{"a send hook keeps sending in answer to its own packets"};
+  }
+
+ private:
+  static constexpr std::size_t max_depth = 8;
+  static constexpr std::size_t max_waiting = 65536;  // a hook that broadcasts grows wide before it is deep
+
+  struct Waiting {
+    std::function<void()> call;
+    std::size_t depth;
+  };
+
+  void run_waiting() {
+    while (!waiting_.empty()) {
+      const Waiting next = waiting_.pop();
+      depth_ = next.depth;
+      next.call();
+    }
+    depth_ = 0;
+  }
+
+  bool busy_ = false;
+  std::size_t depth_ = 0;
+  Fifo<Waiting> waiting_;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,253 @@
+#include "game/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+#include "support/overloaded.hpp"
+
+namespace tickferry::detail {
+
+Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
+                 std::string pool)
+    : endpoint_{endpoint},
+      send_queue_{*this, connection, endpoint},
+      connection_{connection},
+      receiver_{endpoint.receivers.acquire(*this)},
+      receive_queue_{receiver_, connection, endpoint},
+      codec_{codec},
+      pool_{std::move(pool)} {}
+
+Session* Session::of(const Connection& handle, const char* call) {
+  if (!handle.batch_) return nullptr;
+  Session& session = static_cast<SendQueue&>(*handle.batch_).session();
+  if (session.reached(CloseState::finished)) return nullptr;
+  session.endpoint_.require_game_thread(call);
+  return &session;
+}
+
+const ConnectionState* Session::state_of(const Connection& handle) noexcept {
+  return handle.batch_ ? &static_cast<SendQueue&>(*handle.batch_).session().connection_ : nullptr;
+}
+
+void Session::start(std::optional<CloseReason> refusal) {
+  const std::shared_ptr<ConnectionState> owner = connection_.shared_from_this();
+  receiver_.handle.batch_ = std::shared_ptr<OpenBatch>{owner, &send_queue_};
+  receiver_.handle.id_ = connection_.id;
+  endpoint_.set_deadline(*this, after(connection_.opened, endpoint_.shared.limits.handshake_timeout));
+  try {
+    if (!refusal) connection_.outlet.transport().start(std::shared_ptr<Inlet>{owner, &connection_.intake});
+  } catch (...) {
+    refusal = CloseReason{Cause::transport_error, current_exception_text()};
+  }
+  if (refusal) abort(std::move(*refusal));
+}
+
+void Session::command(Control control) {
+  if (reached(CloseState::ended)) return;
+  if (commands_ != nullptr) return commands_->add_control(connection_, std::move(control));
+  connection_.pipeline.apply(control);
+}
+
+void Session::switch_codec(Control control) {
+  const bool inbound = control.direction != Direction::outbound;
+  const bool outbound = control.direction != Direction::inbound;
+  if (inbound && activated_) {
+    throw std::logic_error{
+        "an inbound switch after activate() has no exact position, because frames are decoded ahead of the "
+        "game: switch before activate(), or pass Direction::outbound"};
+  }
+  if (control.kind == Control::Kind::encrypt && control.cipher != Cipher::none) {
+    if ((inbound && inbound_key_) || (outbound && outbound_key_))
+      throw std::logic_error{"encryption is already on"};
+    inbound_key_ = inbound_key_ || inbound;
+    outbound_key_ = outbound_key_ || outbound;
+  }
+  if (reached(CloseState::requested)) return;
+  send_queue_.leave_fast_path();
+  endpoint_.sequencer.run([this, alive = handle(), control = std::move(control), outbound]() mutable {
+    if (outbound) send_queue_.seal();
+    if (!reached(CloseState::queued)) {
+      send_queue_.count_submitted(0);
+      command(control);
+    }
+    wipe(control.key);
+  });
+}
+
+void Session::activate() {
+  if (activated_ || reached(CloseState::requested)) return;
+  if (receiver_.blocked)
+    throw std::logic_error{"activate() would decode held input: call resume_input() first"};
+  activated_ = true;
+  connection_.phase = Phase::active;
+  connection_.intake.end_handshake();
+  endpoint_.set_deadline(*this, never);
+  endpoint_.sequencer.run([this, alive = handle()] {
+    if (reached(CloseState::queued)) return;
+    if (const auto& loops = endpoint_.runtime.loops; !loops.empty()) {
+      const std::size_t index = endpoint_.least_loaded_loop(pool_);
+      commands_ = endpoint_.command_queues[index].get();
+      loops[index]->connections += 1;
+      connection_.loop = loops[index].get();
+    }
+    command({.kind = Control::Kind::activate});
+    endpoint_.submit();
+  });
+}
+
+void Session::advance_to(CloseState state) noexcept {
+  close_state_ = std::max(close_state_, state);
+  send_queue_.leave_fast_path();
+  connection_.phase = Phase::closing;
+}
+
+void Session::close(CloseReason reason, Duration linger) {
+  receive_queue_.drop();
+  if (reached(CloseState::requested)) return;
+  advance_to(CloseState::requested);
+  linger_ = linger;
+  endpoint_.set_deadline(*this, after(endpoint_.shared.now(), endpoint_.shared.limits.close_timeout));
+  endpoint_.sequencer.run([this, alive = handle(), reason = std::move(reason)] {
+    if (reached(CloseState::queued)) return;
+    send_queue_.seal();
+    advance_to(CloseState::queued);
+    command({.kind = Control::Kind::close, .reason = reason, .linger = linger_ > Duration::zero()});
+    endpoint_.submit();
+  });
+}
+
+void Session::abort(CloseReason reason) {
+  receive_queue_.drop();
+  advance_to(CloseState::queued);
+  send_queue_.drop_open_batch();
+  endpoint_.sequencer.run([this, alive = handle(), reason = std::move(reason)] {
+    if (reached(CloseState::ended)) return;
+    command({.kind = Control::Kind::abort, .reason = reason});
+    endpoint_.submit();
+  });
+}
+
+// What was queued before the failure still goes out.
+void Session::fail_in_handler(const char* what) {
+  if (reached(CloseState::requested)) endpoint_.log_exception(what, *this);
+  close({Cause::handler_error, fmt::format("{} threw: {}", what, current_exception_text())}, {});
+}
+
+void Session::on_deadline() {
+  const Limits& limits = endpoint_.shared.limits;
+  constexpr std::chrono::milliseconds ms{1};
+  if (close_state_ == CloseState::lingering) {
+    abort({Cause::local_close});
+  } else if (reached(CloseState::requested)) {
+    abort({Cause::close_timeout, fmt::format("{} bytes were unsent after limits.close_timeout = {} ms",
+                                             connection_.unsent().bytes, limits.close_timeout / ms)});
+  } else {
+    abort({Cause::handshake_timeout, fmt::format("not activated within limits.handshake_timeout = {} ms",
+                                                 limits.handshake_timeout / ms)});
+  }
+}
+
+void Session::shut_down() {
+  if (close_state_ == CloseState::open) return close({Cause::shutdown}, {});
+  if (close_state_ != CloseState::lingering) return;
+  close_state_ = CloseState::queued;  // the one step back, so that a linger is cut short only once
+  abort({Cause::shutdown});
+}
+
+void Session::absorb(const Report& report, ByteView payload) {
+  std::visit(
+      Overloaded{[&](DecodedBatch batch) { receive_queue_.park(payload, batch.arrival, payload.size()); },
+                 [&](Stalled) { receive_queue_.note_stall(); }, [&](Flushed) { send_queue_.note_flushed(); },
+                 [&](Lingering) {
+                   advance_to(CloseState::lingering);
+                   endpoint_.set_deadline(*this, after(endpoint_.shared.now(), linger_));
+                 },
+                 [](Fenced) {}, [&](Ended) { conclude(); },
+                 [&](OutletCall call) { drive_outlet(call, payload); }},
+      report.event);
+}
+
+std::size_t Session::take_turn(std::size_t quota, std::uint32_t drain) {
+  constexpr std::uint32_t turns_per_drain = 256;
+  Dispatcher& dispatcher = endpoint_.dispatcher;
+  // Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.
+  if ((!receiver_.has_parked || send_queue_.has_flushed()) && receiver_.count_turn(drain) > turns_per_drain) {
+    dispatcher.schedule_next_drain(*this);
+    return 0;
+  }
+  std::size_t count = send_queue_.deliver_events();
+  count += receive_queue_.deliver_some(quota - std::min(quota, count));
+
+  scheduled_ = false;
+  const bool has_events = send_queue_.due_callbacks() != 0;
+  if (reached(CloseState::ended) && !receiver_.has_parked && !has_events) {
+    finish();
+    return count + 1;
+  }
+  if (has_events || receive_queue_.can_deliver()) dispatcher.schedule(*this);
+  return count;
+}
+
+void Session::drive_outlet(OutletCall call, ByteView frame) {
+  Outlet& outlet = connection_.outlet;
+  if (outlet.closed()) return;
+  const Sequencer::Turn turn{endpoint_.sequencer};
+  outlet.perform(call, frame);
+  if (!outlet.closed()) return;
+  advance_to(CloseState::requested);
+  command({.kind = Control::Kind::abort, .reason = outlet.failure().value_or(CloseReason{})});
+  endpoint_.submit();
+}
+
+/// The codec has ended, and no other thread will touch the outlet again.
+void Session::conclude() {
+  advance_to(CloseState::ended);
+  send_queue_.drop_open_batch();
+  reason_ = connection_.pipeline.reason();
+  if (commands_ != nullptr) {
+    commands_->add_control(connection_, {.kind = Control::Kind::release});
+    connection_.loop.load()->connections -= 1;
+    const Sequencer::Turn turn{endpoint_.sequencer};
+    connection_.outlet.abort();
+  }
+  endpoint_.publish_submitted();
+  endpoint_.shared.totals.send.subtract(connection_.unsent());
+  endpoint_.dispatcher.schedule(*this);
+}
+
+void Session::finish() {
+  const Connection last = std::move(receiver_.handle);
+  endpoint_.forget(*this);
+  advance_to(CloseState::finished);
+  release_resources();
+  endpoint_.receivers.release(receiver_);
+  try {
+    if (const auto* on_close = endpoint_.close_handler.get()) (*on_close)(last, *reason_);
+  } catch (...) {
+    endpoint_.log_exception("the close handler", *this);
+  }
+}
+
+void Session::detach() noexcept {
+  advance_to(CloseState::finished);
+  send_queue_.drop_open_batch();
+  connection_.intake.shut();
+  const Pipeline& pipeline = connection_.pipeline;
+  if (!reason_) reason_ = pipeline.ended() ? pipeline.reason() : CloseReason{Cause::shutdown};
+}
+
+void Session::release_resources() noexcept {
+  const Connection last = std::move(receiver_.handle);
+  receive_queue_.release();
+  send_queue_.drop_callbacks();
+  connection_.pipeline.destroy_chain();
+  connection_.outlet.abort();
+  connection_.outlet.destroy_transport();
+}
+
+}  // namespace tickferry::detail

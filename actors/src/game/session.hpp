@@ -1,0 +1,98 @@
+#pragma once
+#include <map>
+#include <optional>
+#include <string>
+
+#include "game/receive_queue.hpp"
+#include "game/send_queue.hpp"
+#include "handoff/command_queue.hpp"
+
+namespace tickferry::detail {
+
+using Deadlines = std::multimap<TimePoint, Session*>;
+
+/// How far a connection has come towards its end. A later state implies the earlier ones.
+enum class CloseState : std::uint8_t {
+  open,
+  requested,  // it takes no more calls, but those that a hook put off may still send
+  queued,     // the close has its place among the commands, so nothing more is sent
+  lingering,  // the transport has everything, and stays open for a while
+  ended,      // the codec has made its last report
+  finished,   // the endpoint has let go of it
+};
+
+/// The game thread's half of a connection: its two queues, and its life from opening to the close event.
+class Session {
+ public:
+  Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec, std::string pool);
+
+  /// The session behind a handle, or null if the handle is empty or the endpoint has let go of it.
+  /// Throws std::logic_error, naming `call`, off the game thread.
+  static Session* of(const Connection& handle, const char* call);
+  /// Any thread.
+  static const ConnectionState* state_of(const Connection& handle) noexcept;
+
+  [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
+  [[nodiscard]] ReceiveQueue& receive_queue() noexcept { return receive_queue_; }
+  [[nodiscard]] const Connection& handle() const noexcept { return receiver_.handle; }
+  [[nodiscard]] Receiver& receiver() const noexcept { return receiver_; }
+  [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
+  [[nodiscard]] const CodecOptions& codec() const noexcept { return codec_; }
+  [[nodiscard]] const std::optional<CloseReason>& reason() const noexcept { return reason_; }
+  [[nodiscard]] bool reached(CloseState state) const noexcept { return close_state_ >= state; }
+  /// Null while the codec is on the game thread.
+  [[nodiscard]] CommandQueue* commands() const noexcept { return commands_; }
+
+  // The calls of Connection that are neither a send nor a read.
+  void switch_codec(Control control);
+  void activate();
+  void close(CloseReason reason, Duration linger);
+  void abort(CloseReason reason);
+
+  // For its queues and the dispatcher.
+  /// Gives `control` to the codec, wherever that is, after the batches sealed so far.
+  void command(Control control);
+  /// Call inside a catch block.
+  void fail_in_handler(const char* what);
+  void absorb(const Report& report, ByteView payload);
+  /// Returns how many packets and events it delivered. It may end the session.
+  std::size_t take_turn(std::size_t quota, std::uint32_t drain);
+
+  // For the endpoint and the runtime.
+  void start(std::optional<CloseReason> refusal);
+  void on_deadline();
+  void shut_down();
+  /// With the runtime going, and no actor left: first for every session, then release_resources().
+  void detach() noexcept;
+  void release_resources() noexcept;
+
+ private:
+  friend class EndpointState;  // for deadline_
+  friend class Dispatcher;     // for scheduled_
+
+  void advance_to(CloseState state) noexcept;
+  void drive_outlet(OutletCall call, ByteView frame);
+  void conclude();
+  void finish();
+
+  // With the start of the send queue, these fill the three cache lines that a send or a flush touches.
+  EndpointState& endpoint_;
+  CommandQueue* commands_ = nullptr;
+  CloseState close_state_ = CloseState::open;
+  bool scheduled_ = false;
+  bool activated_ = false;
+  bool outbound_key_ = false;
+  bool inbound_key_ = false;
+  SendQueue send_queue_;
+
+  ConnectionState& connection_;
+  Receiver& receiver_;  // the endpoint's again once finished
+  ReceiveQueue receive_queue_;
+  Duration linger_{};
+  std::optional<Deadlines::iterator> deadline_;
+  std::optional<CloseReason> reason_;
+  const CodecOptions codec_;
+  const std::string pool_;
+};
+
+}  // namespace tickferry::detail

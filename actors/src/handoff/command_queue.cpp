@@ -1,0 +1,68 @@
+#include "handoff/command_queue.hpp"
+
+#include <utility>
+
+namespace tickferry::detail {
+
+void CommandQueue::add_shared(ConnectionState& connection, const std::shared_ptr<SharedBatch>& batch,
+                              SendOptions options) {
+  if (open_ == nullptr) open_list();
+  auto& shared = open_->shared_batches;
+  if (shared.empty() || shared.back() != batch) shared.push_back(batch);
+  open_->commands.push_back({.connection = &connection,
+                             .size_or_index = static_cast<std::uint32_t>(shared.size() - 1),
+                             .kind = Command::Kind::shared_batch,
+                             .options = options});
+}
+
+void CommandQueue::add_control(ConnectionState& connection, Control control) {
+  if (open_ == nullptr) open_list();
+  open_->commands.push_back({.connection = &connection,
+                             .size_or_index = static_cast<std::uint32_t>(open_->controls.size()),
+                             .kind = Command::Kind::control});
+  open_->controls.push_back(std::move(control));
+}
+
+void CommandQueue::submit() {
+  if (open_ != nullptr) mailbox->post(*std::exchange(open_, nullptr));
+}
+
+void CommandQueue::open_list() {
+  reclaim();
+  auto& from = spare_.empty() ? shells_ : spare_;
+  if (from.empty()) from.push_back(lists_.emplace_back(std::make_unique<CommandList>()).get());
+  open_ = from.back();
+  from.pop_back();
+}
+
+void CommandQueue::reclaim() {
+  constexpr std::size_t max_spare = 8;
+  if (!any_finished_.load(std::memory_order_relaxed)) return;
+  {
+    const std::lock_guard lock{mutex_};
+    any_finished_.store(false, std::memory_order_relaxed);
+    reclaiming_.swap(finished_);
+  }
+  for (CommandList* list : reclaiming_) {
+    for (Slab* slab : list->slabs) arena_.release(slab);
+    list->slabs.clear();
+    if (spare_.size() < max_spare) {
+      spare_.push_back(list);
+    } else {  // after a burst: keep the shell, and let its memory go
+      *list = CommandList{};
+      shells_.push_back(list);
+    }
+  }
+  reclaiming_.clear();
+}
+
+void CommandQueue::give_back(CommandList& list) {
+  list.commands.clear();
+  list.shared_batches.clear();
+  list.controls.clear();
+  const std::lock_guard lock{mutex_};
+  finished_.push_back(&list);
+  any_finished_.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,76 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "handoff/batch_arena.hpp"
+#include "handoff/command.hpp"
+
+namespace tickferry::detail {
+
+/// A loop actor's mailbox. Any thread.
+class LoopMailbox {
+ public:
+  virtual ~LoopMailbox() = default;
+  virtual void post(CommandList& list) = 0;
+  /// For each of its connections, present and future, after the lists posted so far.
+  virtual void post_to_all(const Control& control) = 0;
+};
+
+/// The one ordered stream of commands from an endpoint to a loop. Game thread, except where it says.
+class CommandQueue {
+ public:
+  explicit CommandQueue(BatchArena& arena) : arena_{arena} {}
+
+  /// Set before the runtime's constructor returns; any thread may then post.
+  LoopMailbox* mailbox = nullptr;
+
+  /// Takes over the region, which is empty for a flush with no bytes.
+  void add_batch(ConnectionState& connection, const Region& region, std::size_t size, SendOptions options,
+                 bool notify) {
+    constexpr std::size_t ahead = 32;
+    if (open_ == nullptr) open_list();
+    auto& commands = open_->commands;
+    if (commands.size() + ahead < commands.capacity())
+      prefetch_to_write(commands.data() + commands.size() + ahead);
+    Command& command = commands.emplace_back();
+    command.connection = &connection;
+    command.bytes = region.begin;
+    command.size_or_index = static_cast<std::uint32_t>(size);
+    command.options = options;
+    command.notify = notify;
+    if (!open_->slabs.empty() && open_->slabs.back() == region.slab) {
+      arena_.release(region.slab);
+    } else {
+      open_->slabs.push_back(region.slab);
+    }
+  }
+  void add_shared(ConnectionState& connection, const std::shared_ptr<SharedBatch>& batch,
+                  SendOptions options);
+  void add_control(ConnectionState& connection, Control control);
+
+  /// Sends what was added as one message.
+  void submit();
+  /// Lets go of the slabs of finished lists.
+  void reclaim();
+
+  /// The loop's thread: it has finished with `list`.
+  void give_back(CommandList& list);
+
+ private:
+  void open_list();
+
+  BatchArena& arena_;
+  CommandList* open_ = nullptr;
+  std::vector<CommandList*> spare_;
+  std::vector<CommandList*> shells_;
+  std::vector<CommandList*> reclaiming_;
+  std::vector<std::unique_ptr<CommandList>> lists_;
+
+  alignas(cache_line_size) std::atomic<bool> any_finished_{false};
+  std::mutex mutex_;
+  std::vector<CommandList*> finished_;
+};
+
+}  // namespace tickferry::detail

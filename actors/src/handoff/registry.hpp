@@ -1,0 +1,69 @@
+#pragma once
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "tickferry/connection.hpp"
+
+namespace tickferry::detail {
+
+struct ConnectionState;
+
+/// A runtime's connections and their latest endings, for observers. Any thread; the lock is held only to
+/// copy.
+class Registry {
+ public:
+  struct Ending {
+    ConnectionId id;
+    std::string name;
+    CloseReason reason;
+    TimePoint time;
+  };
+  struct History {
+    std::uint64_t opened = 0;
+    std::map<Cause, std::uint64_t> closed;
+    std::deque<Ending> recent;  // newest first
+  };
+
+  ConnectionId next_id() noexcept { return ++last_id_; }
+
+  void add(ConnectionId id, std::shared_ptr<ConnectionState> connection) {
+    const std::lock_guard lock{mutex_};
+    connections_.emplace(id, std::move(connection));
+    ++history_.opened;
+  }
+
+  void remove(Ending ending) {
+    constexpr std::size_t remembered = 32;
+    const std::lock_guard lock{mutex_};
+    connections_.erase(ending.id);
+    ++history_.closed[ending.reason.cause];
+    history_.recent.push_front(std::move(ending));
+    if (history_.recent.size() > remembered) history_.recent.pop_back();
+  }
+
+  [[nodiscard]] std::vector<std::shared_ptr<ConnectionState>> connections() {
+    std::vector<std::shared_ptr<ConnectionState>> connections;
+    const std::lock_guard lock{mutex_};
+    connections.reserve(connections_.size());
+    for (const auto& [id, connection] : connections_) connections.push_back(connection);
+    return connections;
+  }
+
+  [[nodiscard]] History history() {
+    const std::lock_guard lock{mutex_};
+    return history_;
+  }
+
+ private:
+  std::atomic<ConnectionId> last_id_{0};
+  std::mutex mutex_;
+  std::unordered_map<ConnectionId, std::shared_ptr<ConnectionState>> connections_;
+  History history_;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,85 @@
+#pragma once
+// What a connection's codec tells its game thread.
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <variant>
+
+#include "handoff/counters.hpp"
+#include "tickferry/clock.hpp"
+#include "tickferry/detail/buffer.hpp"
+#include "tickferry/peer.hpp"
+
+namespace tickferry::detail {
+
+/// Its payload is the frame.
+struct WriteFrame {
+  Reliability reliability;
+};
+/// Follows the frames of one command, whose batch had `bytes`.
+struct FinishCommand {
+  std::uint32_t bytes;
+};
+struct ConfirmFlush {};  // asks for Flushed
+struct BeginLinger {};   // asks for Lingering
+struct CloseTransport {};
+struct RetryWrites {};
+struct ResumeReads {};
+/// What a pipeline asks of its outlet. It travels as a report if only the game thread may use the transport.
+using OutletCall = std::variant<WriteFrame, FinishCommand, ConfirmFlush, BeginLinger, CloseTransport,
+                                RetryWrites, ResumeReads>;
+
+/// Its payload is the packets.
+struct DecodedBatch {
+  TimePoint arrival;
+};
+struct Stalled {};    // decoding waits for the game to catch up
+struct Flushed {};    // the transport has the bytes of the oldest flush that has a callback
+struct Lingering {};  // it has everything before a close
+struct Fenced {};     // the frames before a fence are decoded
+struct Ended {};      // the last report
+
+/// The game thread's end of a connection, as its codec knows it.
+struct Recipient {
+  DepthCounter delivered;
+};
+
+/// In a stream, `size` bytes of payload follow it, and then padding, so that each is read in place.
+struct Report {
+  using Event = std::variant<DecodedBatch, Stalled, Flushed, Lingering, Fenced, Ended, OutletCall>;
+
+  Recipient* to = nullptr;
+  [[no_unique_address]] Event event;  // `size` fits in its padding
+  std::uint32_t size = 0;
+
+  // In a stream:
+  [[nodiscard]] ByteView payload() const noexcept {
+    return {reinterpret_cast<const std::uint8_t*>(this + 1), size};
+  }
+  [[nodiscard]] std::size_t stride() const noexcept {
+    return sizeof(Report) + (size + alignof(Report) - 1) / alignof(Report) * alignof(Report);
+  }
+};
+static_assert(std::is_trivially_copyable_v<Report>);
+
+class ReportSink {
+ public:
+  virtual ~ReportSink() = default;
+  virtual void report(const Report& report, ByteView payload) = 0;
+};
+
+inline void append_report(Buffer& stream, Report report, ByteView payload) {
+  report.size = static_cast<std::uint32_t>(payload.size());
+  std::uint8_t* place = stream.extend(report.stride());
+  std::memcpy(place, &report, sizeof report);
+  if (!payload.empty()) std::memcpy(place + sizeof report, payload.data(), payload.size());
+}
+
+/// One loop's reports for one endpoint, gathered into one message.
+struct ReportList {
+  Buffer stream;
+  std::size_t reports = 0;
+  std::size_t fences = 0;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,77 @@
+#include "handoff/report_queue.hpp"
+
+#include "tickferry/detail/site_control.hpp"
+
+namespace tickferry::detail {
+
+// Short lists are joined here, off the game thread, so that it reads its packets from one run of memory.
+void ReportQueue::push(ReportList list) {
+  constexpr std::size_t join_below = std::size_t{16} << 10U;
+  constexpr std::size_t joined_size = std::size_t{256} << 10U;
+  std::unique_lock lock{mutex_};
+  auto& streams = contents_.streams;
+  if (!streams.empty() && list.stream.size() < join_below && streams.back().size() < joined_size) {
+    streams.back().append(list.stream.view());
+    spare_.give(std::move(list.stream));
+  } else if (!list.stream.empty()) {
+    streams.push_back(std::move(list.stream));
+  }
+  contents_.reports += list.reports;
+  fences_ += list.fences;
+  notify_site(lock);
+  if (list.fences != 0) changed_.notify_all();
+}
+
+void ReportQueue::push_ready(std::shared_ptr<ConnectionState> connection) {
+  std::unique_lock lock{mutex_};
+  if (site_ == nullptr) return;
+  contents_.ready.push_back(std::move(connection));
+  notify_site(lock);
+}
+
+Buffer ReportQueue::spare_stream() {
+  const std::lock_guard lock{mutex_};
+  return spare_.take();
+}
+
+// The site is notified outside the lock, because that may call the host's wake callback.
+void ReportQueue::notify_site(std::unique_lock<std::mutex>& lock) {
+  if (filled_.exchange(true) || site_ == nullptr) return;
+  filled_since_.store(read_clock(clock_), std::memory_order_relaxed);
+  DrainSite& site = *site_;
+  ++notifying_;
+  lock.unlock();
+  SiteControl::notify(site);
+  lock.lock();
+  if (--notifying_ == 0) changed_.notify_all();
+}
+
+void ReportQueue::take(Contents& empty, std::vector<Buffer>& used) {
+  const std::lock_guard lock{mutex_};
+  std::swap(empty, contents_);
+  filled_ = false;
+  filled_since_.store(never, std::memory_order_relaxed);
+  for (Buffer& stream : used) spare_.give(std::move(stream));
+  used.clear();
+}
+
+std::size_t ReportQueue::fences() {
+  const std::lock_guard lock{mutex_};
+  return fences_;
+}
+
+void ReportQueue::await_fences(std::size_t count, Duration patience) {
+  std::unique_lock lock{mutex_};
+  changed_.wait_until(lock, after(read_clock(nullptr), patience),
+                      [&] { return fences_ >= count && notifying_ == 0; });
+}
+
+void ReportQueue::detach() {
+  Contents last;
+  std::unique_lock lock{mutex_};
+  site_ = nullptr;
+  std::swap(last, contents_);
+  changed_.wait(lock, [&] { return notifying_ == 0; });
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,60 @@
+#pragma once
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "handoff/report.hpp"
+#include "support/buffer_pool.hpp"
+#include "tickferry/drain_site.hpp"
+
+namespace tickferry::detail {
+
+struct ConnectionState;
+
+/// The packet half of a site's drain queue. Any thread; a transport's inlet keeps it alive.
+/// It needs no limit of its own: what each connection may put here is limited.
+class ReportQueue {
+ public:
+  struct Contents {
+    std::vector<Buffer> streams;
+    std::size_t reports = 0;
+    std::vector<std::shared_ptr<ConnectionState>> ready;  // their codec is on the game thread, and has input
+  };
+
+  ReportQueue(DrainSite& site, const Clock* clock) : site_{&site}, clock_{clock} {}
+
+  void push(ReportList list);
+  void push_ready(std::shared_ptr<ConnectionState> connection);
+  Buffer spare_stream();
+
+  [[nodiscard]] bool filled() const noexcept { return filled_.load(std::memory_order_acquire); }
+  /// For observers: when it was filled, or `never` while it is empty.
+  [[nodiscard]] TimePoint filled_since() const noexcept {
+    return filled_since_.load(std::memory_order_relaxed);
+  }
+  /// Swaps the contents with `empty`, and takes the `used` streams back.
+  void take(Contents& empty, std::vector<Buffer>& used);
+
+  [[nodiscard]] std::size_t fences();
+  void await_fences(std::size_t count, Duration patience);
+
+  /// When it returns, no thread is inside the site on this queue's behalf, and none will be.
+  void detach();
+
+ private:
+  void notify_site(std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  DrainSite* site_;
+  const Clock* clock_;
+  std::atomic<TimePoint> filled_since_{never};
+  std::size_t notifying_ = 0;
+  std::atomic<bool> filled_{false};
+  Contents contents_;
+  BufferPool spare_;
+  std::size_t fences_ = 0;
+};
+
+}  // namespace tickferry::detail

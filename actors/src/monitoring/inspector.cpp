@@ -1,0 +1,256 @@
+#include "monitoring/inspector.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <unordered_map>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+#include "monitoring/stalls.hpp"
+
+namespace tickferry::detail {
+
+/// The growth per second of some counters. It keeps two samples and measures from the older, which is at
+/// least a second old, so that a rate is steady however often it is asked for.
+template <std::size_t Count>
+class Rates {
+ public:
+  using Values = std::array<std::uint64_t, Count>;
+
+  explicit Rates(TimePoint start) : older_{start}, newer_{start} {}
+
+  std::array<double, Count> sample(const Values& values, TimePoint now) {
+    if (elapsed(newer_.time, now) >= std::chrono::seconds{1}) older_ = std::exchange(newer_, {now, values});
+    const double span = seconds(elapsed(older_.time, now));
+    std::array<double, Count> rates{};
+    for (std::size_t index = 0; index < Count; ++index) {
+      if (span > 0 && values[index] > older_.values[index])
+        rates[index] = static_cast<double>(values[index] - older_.values[index]) / span;
+    }
+    return rates;
+  }
+
+ private:
+  struct Sample {
+    TimePoint time;
+    Values values{};
+  };
+
+  Sample older_;
+  Sample newer_;
+};
+
+namespace {
+
+using Connections = std::vector<std::shared_ptr<ConnectionState>>;
+
+constexpr double nanosecond = 1e-9;
+
+HandlerSnapshot describe(const HandlerStats& handler) {
+  return {.name = printable(handler.name, 128),
+          .runs = handler.runs,
+          .wait_p50_seconds = seconds(handler.wait.p50),
+          .wait_p99_seconds = seconds(handler.wait.p99),
+          .run_p50_seconds = seconds(handler.run.p50),
+          .run_p99_seconds = seconds(handler.run.p99),
+          .run_max_seconds = seconds(handler.run.max),
+          .wait_total_seconds = seconds(handler.wait.total),
+          .run_total_seconds = seconds(handler.run.total)};
+}
+
+SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Duration since_last_drain) {
+  SiteSnapshot site{.name = endpoint.name,
+                    .pool = endpoint.default_pool,
+                    .capacity = endpoint.runtime.config.sites.at(endpoint.name).options.capacity,
+                    .depth = stats.depth,
+                    .depth_bytes = stats.depth_bytes,
+                    .peak_depth = stats.peak_depth,
+                    .drain_calls = stats.drain_calls,
+                    .drained = stats.drained,
+                    .drain_seconds = seconds(stats.drain_time),
+                    .submitted = stats.submitted,
+                    .oldest_wait_seconds = seconds(stats.oldest_wait),
+                    .since_last_drain_seconds = seconds(since_last_drain),
+                    .running = printable(stats.running, 128),
+                    .running_seconds = seconds(stats.running_for)};
+  for (const auto& [outcome, count] : stats.outcomes)
+    site.outcomes.push_back({std::string{to_string(outcome)}, count});
+  for (const HandlerStats& handler : stats.handlers) site.handlers.push_back(describe(handler));
+  return site;
+}
+
+FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, const Counter& batch,
+                           const Counter& wire) {
+  FlowSnapshot flow{queued.items, queued.bytes, packets, batch.get(), wire.get()};
+  if (flow.wire_bytes != 0)
+    flow.compression_ratio = static_cast<double>(flow.batch_bytes) / static_cast<double>(flow.wire_bytes);
+  return flow;
+}
+
+const char* to_string(Phase phase) {
+  if (phase == Phase::handshake) return "handshake";
+  return phase == Phase::active ? "active" : "closing";
+}
+
+ConnectionSnapshot describe(const ConnectionState& connection) {
+  const CodecCounters& codec = connection.pipeline.counters;
+  const Loop* loop = connection.loop.load();
+  return {.id = connection.id,
+          .name = connection.name,
+          .site = connection.endpoint.name,
+          .state = to_string(connection.phase.load()),
+          .loop = loop != nullptr ? loop->name : "",
+          .out = describe_flow(connection.unsent() + QueueDepth{0, connection.intake.backlog()},
+                               connection.session.send_queue().packets_sent(), codec.batch_bytes_out,
+                               codec.wire_bytes_out),
+          .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
+                              codec.decoded.bytes, codec.wire_bytes_in),
+          .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
+          .mailbox_messages = codec.mailbox_messages.get()};
+}
+
+void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
+  const Totals& totals = runtime.shared.totals;
+  // A loop can take off its share an instant before the game thread has added it.
+  const auto amount = [](std::uint64_t value) { return value > INT64_MAX ? 0 : value; };
+  const QueueDepth send = totals.send.get();
+  const QueueDepth receive = totals.receive.get();
+  const QueueDepth decoded = totals.decoded.get();
+  snapshot.queued = {amount(send.items),    amount(send.bytes),    amount(receive.items),
+                     amount(receive.bytes), amount(decoded.items), amount(decoded.bytes)};
+
+  const Registry::History history = runtime.registry.history();
+  const TimePoint now = runtime.shared.now();
+  snapshot.opened = history.opened;
+  for (const auto& [cause, count] : history.closed)
+    snapshot.closed.push_back({std::string{to_string(cause)}, count});
+  for (const Registry::Ending& ending : history.recent) {
+    snapshot.recent_closes.push_back({ending.id, ending.name, std::string{to_string(ending.reason.cause)},
+                                      ending.reason.detail, seconds(elapsed(ending.time, now))});
+  }
+}
+
+void add_backlogs(const RuntimeContext& runtime, const Endpoints& endpoints, const Connections& connections,
+                  Snapshot& snapshot) {
+  std::unordered_map<const Loop*, std::uint64_t> on_loop;
+  std::unordered_map<const EndpointState*, std::uint64_t> on_site;
+  for (const auto& connection : connections) {
+    const Loop* loop = connection->loop.load();
+    const std::uint64_t frames = connection->intake.queued().items;
+    on_loop[loop] += connection->unsent().items + frames;
+    on_site[&connection->endpoint] += connection->undelivered().items + (loop == nullptr ? frames : 0);
+  }
+  auto loop = snapshot.loops.begin();
+  for (const auto& each : runtime.loops) (loop++)->backlog = on_loop[each.get()];
+  auto site = snapshot.sites.begin();
+  for (const auto& [name, endpoint] : endpoints) (site++)->waiting_batches = on_site[endpoint.get()];
+}
+
+}  // namespace
+
+/// The earlier samples: a fixed amount for each loop, site and open connection. Only observers take its
+/// locks.
+class Inspector::Samples {
+ public:
+  explicit Samples(TimePoint start) : start_{start} {}
+
+  /// Fills in the loops, the sites and the stalls.
+  std::vector<Stall> add_threads(const RuntimeContext& runtime, const Endpoints& endpoints,
+                                 Snapshot& snapshot) {
+    const Duration threshold = stall_threshold(runtime.config);
+    std::vector<Stall> stalls;
+    const auto note = [&](std::optional<Stall> stall) {
+      if (!stall) return;
+      snapshot.stalls.push_back(stall->description);
+      stalls.push_back(std::move(*stall));
+    };
+
+    const std::lock_guard lock{threads_mutex_};
+    const TimePoint now = runtime.shared.now();
+    snapshot.uptime_seconds = seconds(elapsed(start_, now));
+    for (const auto& [name, endpoint] : endpoints) {
+      SiteWatch& watch = sites_.try_emplace(endpoint.get(), start_).first->second;
+      const SiteStats stats = endpoint->site.stats();
+      note(watch.sample(*endpoint, stats, now, threshold));
+      snapshot.sites.push_back(describe(*endpoint, stats, elapsed(watch.last_drain(), now)));
+    }
+    for (const auto& loop : runtime.loops) {
+      const CodecWork work{loop->thread, now};
+      Rates<1>& busy = loops_.try_emplace(loop.get(), start_).first->second;
+      const double share = busy.sample({static_cast<std::uint64_t>(work.busy.count())}, now)[0] * nanosecond;
+      note(work.stall("loop", loop->name, threshold));
+      snapshot.loops.push_back({.name = loop->name,
+                                .pool = loop->pool,
+                                .connections = loop->connections.load(),
+                                .busy_share = std::min(share, 1.0),
+                                .busy_seconds = seconds(work.busy),
+                                .running = work.stage,
+                                .running_connection = work.connection,
+                                .running_seconds = seconds(work.age)});
+    }
+    return stalls;
+  }
+
+  void add_connections(const RuntimeContext& runtime, const Connections& connections, Snapshot& snapshot) {
+    snapshot.connections.reserve(connections.size());
+    const std::lock_guard lock{connections_mutex_};
+    const TimePoint now = runtime.shared.now();
+    auto earlier = std::exchange(connections_, {});
+    for (const auto& connection : connections) {
+      connections_.insert(earlier.extract(connection->id));
+      ConnectionSnapshot& described = snapshot.connections.emplace_back(describe(*connection));
+      FlowSnapshot& out = described.out;
+      FlowSnapshot& in = described.in;
+      const auto rates =
+          connections_.try_emplace(connection->id, connection->opened)
+              .first->second.sample({out.packets, out.wire_bytes, in.packets, in.wire_bytes}, now);
+      out.packets_per_second = rates[0];
+      out.wire_bytes_per_second = rates[1];
+      in.packets_per_second = rates[2];
+      in.wire_bytes_per_second = rates[3];
+    }
+  }
+
+ private:
+  const TimePoint start_;
+  std::mutex threads_mutex_;
+  std::unordered_map<const EndpointState*, SiteWatch> sites_;
+  std::unordered_map<const Loop*, Rates<1>> loops_;
+  std::mutex connections_mutex_;
+  std::unordered_map<ConnectionId, Rates<4>> connections_;
+};
+
+Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints)
+    : runtime_{runtime}, endpoints_{endpoints}, samples_{std::make_unique<Samples>(runtime.shared.now())} {}
+
+Inspector::~Inspector() = default;
+
+std::vector<Stall> Inspector::stalls() {
+  Snapshot unused;
+  return samples_->add_threads(runtime_, endpoints_, unused);
+}
+
+Snapshot Inspector::summary() {
+  Snapshot snapshot;
+  samples_->add_threads(runtime_, endpoints_, snapshot);
+  add_totals(runtime_, snapshot);
+  const QueueTotals& queued = snapshot.queued;
+  if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
+    add_backlogs(runtime_, endpoints_, runtime_.registry.connections(), snapshot);
+  return snapshot;
+}
+
+Snapshot Inspector::snapshot() {
+  Snapshot snapshot;
+  samples_->add_threads(runtime_, endpoints_, snapshot);
+  add_totals(runtime_, snapshot);
+  Connections connections = runtime_.registry.connections();
+  std::sort(connections.begin(), connections.end(),
+            [](const auto& left, const auto& right) { return left->id < right->id; });
+  add_backlogs(runtime_, endpoints_, connections, snapshot);
+  samples_->add_connections(runtime_, connections, snapshot);
+  return snapshot;
+}
+
+}  // namespace tickferry::detail

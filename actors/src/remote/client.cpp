@@ -1,0 +1,244 @@
+// Reaching another runtime's actors.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <caf/event_based_actor.hpp>
+#include <caf/scoped_actor.hpp>
+#include <stdexcept>
+
+#include "framework/engine.hpp"
+#include "framework/pinned_actor.hpp"
+#include "framework/site_protocol.hpp"
+#include "remote/remote.hpp"
+#include "remote/remote_inspector.hpp"
+#include "remote/tls_sockets.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+/// Stands in for a remote actor, on the control worker. CAF never answers a request whose link was lost, so
+/// this one does.
+class Relay final : public PinnedActor<caf::event_based_actor> {
+ public:
+  Relay(caf::actor_config& config, Engine* engine, caf::actor remote)
+      : PinnedActor{config, engine->workers.control(), *engine->runtime.log}, remote_{std::move(remote)} {}
+
+  caf::behavior make_behavior() override {
+    monitor(remote_);
+    set_down_handler([this](caf::down_msg& /*down*/) { quit(caf::exit_reason::remote_link_unreachable); });
+    set_default_handler(
+        [this](caf::scheduled_actor* /*self*/, caf::message_view& view) -> caf::result<caf::message> {
+          forward(view.move_content_to_message());
+          return caf::delegated<caf::message>{};
+        });
+    return {[this](const GetSnapshot& question) {
+      const std::uint64_t serial = open_call();
+      request(remote_, caf::infinite, question)
+          .then(
+              [this, serial](Snapshot& snapshot) { answer(serial, caf::make_message(std::move(snapshot))); },
+              [this, serial](caf::error& error) { answer(serial, caf::make_message(std::move(error))); });
+      return caf::delegated<Snapshot>{};
+    }};
+  }
+
+  void start() { accept(caf::make_error(caf::sec::none)); }  // any first message will do, and this is ignored
+
+  void on_exit() override {
+    for (auto& [serial, promise] : calls_)
+      promise.deliver(caf::make_error(caf::exit_reason::remote_link_unreachable));
+    calls_.clear();
+    remote_ = nullptr;
+  }
+
+ private:
+  void forward(caf::message content) {
+    // With no origin, an id would let one anonymous sender cancel for another; a serial matches nothing.
+    const std::string origin = current_sender() ? to_string(current_sender()) : std::to_string(last_serial_);
+    const std::uint64_t serial = open_call();
+    request(remote_, caf::infinite, relayed_atom::value, origin, std::move(content))
+        .then([this, serial](relayed_atom /*relayed*/,
+                             caf::message& reply) { answer(serial, std::move(reply)); },
+              [this, serial](caf::error& error) { answer(serial, caf::make_message(std::move(error))); });
+  }
+
+  std::uint64_t open_call() {
+    calls_.emplace(++last_serial_, make_response_promise());
+    return last_serial_;
+  }
+
+  void answer(std::uint64_t serial, caf::message content) {
+    auto call = calls_.extract(serial);
+    if (call && !(content.empty() && call.mapped().async())) call.mapped().deliver(std::move(content));
+  }
+
+  caf::actor remote_;
+  std::uint64_t last_serial_ = 0;
+  std::unordered_map<std::uint64_t, caf::response_promise> calls_;
+};
+
+/// Blocking questions to one other runtime, which share a deadline. Each throws std::runtime_error.
+class Visit {
+ public:
+  Visit(const Runtime& runtime, std::string host, std::uint16_t port, Duration timeout)
+      : engine_{state_of(runtime).engine()},
+        host_{std::move(host)},
+        port_{port},
+        deadline_{after(read_clock(nullptr), timeout)},
+        self_{engine_.system(), true} {}
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw std::runtime_error{fmt::format("{}:{}: {}", printable(host_, 256), port_, printable(cause))};
+  }
+
+  /// The actor that it publishes.
+  caf::actor connect() {
+    if (!engine_.runtime.network)
+      fail("connecting needs a [remote] table with ca_file, certificate_file and key_file");
+    caf::actor published;
+    caf::error error;
+    do {  // a handshake ends at the silence limit, which may come before the deadline
+      error = caf::none;
+      self_->request(link_broker(engine_.system()), time_left(), caf::connect_atom::value, dial(), port_)
+          .receive(
+              [&](caf::node_id& /*node*/, caf::strong_actor_ptr& actor,
+                  std::set<std::string>& /*interface*/) { published = caf::actor_cast<caf::actor>(actor); },
+              [&](caf::error& failure) { error = std::move(failure); });
+    } while (error == caf::sec::connection_timeout && read_clock(nullptr) < deadline_);
+    if (error) fail(explain(error));
+    if (!published) fail("it publishes no actor");
+    return published;
+  }
+
+  caf::actor find_site(const std::string& site, const std::vector<std::string>& signatures) {
+    caf::actor bridge;
+    std::vector<std::string> exposed;
+    const caf::actor inspector = connect();
+    self_->request(inspector, time_left(), find_site_atom::value, site)
+        .receive(
+            [&](caf::actor& found, std::vector<std::string>& offered) {
+              bridge = std::move(found);
+              exposed = std::move(offered);
+            },
+            [&](caf::error& error) { fail(explain(error)); });
+    if (!bridge) fail("it has no site named " + site);
+    for (const std::string& signature : signatures) {
+      if (std::find(exposed.begin(), exposed.end(), signature) == exposed.end())
+        fail("it has not registered the message " + signature);
+    }
+    return bridge;
+  }
+
+  Snapshot snapshot(const caf::actor& inspector) {
+    Snapshot result;
+    self_->request(inspector, time_left(), GetSnapshot{})
+        .receive([&](Snapshot& snapshot) { result = std::move(snapshot); },
+                 [&](caf::error& error) { fail(explain(error)); });
+    return result;
+  }
+
+  caf::actor relay_to(caf::actor remote) {
+    caf::actor relay = engine_.system().spawn<Relay, pinned>(&engine_, std::move(remote));
+    actor_behind<Relay>(relay).start();
+    return relay;
+  }
+
+ private:
+  [[nodiscard]] caf::io::scribe_ptr dial() const {
+    try {
+      return tls_client(
+          engine_.system(),
+          platform::connect_to(host_, port_, std::chrono::steady_clock::now() + time_left()).release());
+    } catch (const std::runtime_error& error) {
+      fail(error.what());
+    }
+  }
+
+  // CAF adds it to the time, so `forever` would overflow.
+  [[nodiscard]] Duration time_left() const {
+    return std::clamp<Duration>(deadline_ - read_clock(nullptr), std::chrono::milliseconds{1},
+                                std::chrono::hours{24});
+  }
+
+  [[nodiscard]] std::string explain(const caf::error& error) const {
+    if (error == caf::sec::request_timeout || error == caf::sec::connection_timeout)
+      return "no answer in time";
+    if (error == caf::sec::disconnect_during_handshake) return tls_refusal;
+    if (error == caf::exit_reason::remote_link_unreachable || error == caf::sec::request_receiver_down)
+      return "the link was lost";
+    return engine_.system().render(error);
+  }
+
+  Engine& engine_;
+  const std::string host_;
+  const std::uint16_t port_;
+  const TimePoint deadline_;
+  LoggerRelease logger_release_;
+  caf::scoped_actor self_;
+};
+
+Config client_config(const RemoteConfig& remote) {
+  Config config{.network = {.async = false}, .remote = remote, .log = {LogLevel::off}};
+  config.remote.listen.clear();
+  return config;
+}
+
+}  // namespace
+
+caf::actor remote_site_actor(const Runtime& runtime, const std::string& host, std::uint16_t port,
+                             std::string_view site, Duration timeout, const std::vector<CafRoute>& routes) {
+  Visit visit{runtime, host, port, timeout};
+  std::vector<std::string> signatures;
+  for (const CafRoute& route : routes) {
+    if (signatures.emplace_back(signature_of(route, state_of(runtime).options)).empty())
+      visit.fail(std::string{"call register_message() before this runtime starts, for "} +
+                 route.request->name());
+  }
+  return visit.relay_to(visit.find_site(std::string{site}, signatures));
+}
+
+class RemoteInspector::Client {
+ public:
+  explicit Client(const RemoteConfig& config) : runtime_{client_config(config)} {}
+
+  Snapshot fetch(const std::string& host, std::uint16_t port, Duration timeout) {
+    Visit visit{runtime_, host, port, timeout};
+    std::unique_lock lock{mutex_};
+    caf::actor relay = relays_[{host, port}];
+    lock.unlock();
+    if (!relay || relay->getf(caf::abstract_actor::is_terminated_flag)) {
+      relay = visit.relay_to(visit.connect());
+      lock.lock();
+      relays_[{host, port}] = relay;
+      lock.unlock();
+    }
+    return visit.snapshot(relay);
+  }
+
+ private:
+  Runtime runtime_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::uint16_t>, caf::actor> relays_;
+};
+
+RemoteInspector::RemoteInspector(const RemoteConfig& config) {
+  check_credentials(config);
+  client_ = std::make_unique<Client>(config);
+}
+
+RemoteInspector::~RemoteInspector() = default;
+
+Snapshot RemoteInspector::fetch(const std::string& host, std::uint16_t port, Duration timeout) {
+  return client_->fetch(host, port, timeout);
+}
+
+}  // namespace tickferry::detail
+
+namespace tickferry {
+
+InspectorActor connect_inspector(const Runtime& runtime, const std::string& host, std::uint16_t port,
+                                 Duration timeout) {
+  detail::Visit visit{runtime, host, port, timeout};
+  return caf::actor_cast<InspectorActor>(visit.relay_to(visit.connect()));
+}
+
+}  // namespace tickferry

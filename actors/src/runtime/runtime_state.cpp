@@ -1,0 +1,101 @@
+#include "runtime/runtime_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "platform/platform.hpp"
+#include "tickferry/detail/config_values.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+bool wants_threads(const Config& config) {
+  return config.network.async || config.inspector.watchdog > Duration::zero() ||
+         !config.inspector.listen.empty() || !config.operations.listen.empty() ||
+         !config.remote.certificate_file.empty();
+}
+
+std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
+  std::vector<std::unique_ptr<Loop>> loops;
+  if (!config.network.async) return loops;
+  const auto add = [&, cores = platform::usable_cores()](const std::string& pool, auto threads) {
+    for (std::size_t index = 0; index < thread_count(threads, cores); ++index) {
+      Loop& loop = *loops.emplace_back(std::make_unique<Loop>());
+      loop.pool = pool;
+      loop.name = fmt::format("{}-{}", pool, index);
+    }
+  };
+  add("default", config.network.threads);
+  for (const auto& [name, pool] : config.pools) add(name, pool.threads);
+  return loops;
+}
+
+}  // namespace
+
+RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_options)
+    : RuntimeContext{effective,
+                     {effective.limits, runtime_options.clock},
+                     std::make_shared<Log>(effective.log.level, runtime_options.log_sink,
+                                           wants_threads(effective)),
+                     make_loops(effective)},
+      options{std::move(runtime_options)},
+      timer{std::make_shared<Timer>(options.clock, log)} {
+  for (const auto& [name, site] : config.sites)
+    endpoints.emplace(name, std::make_unique<EndpointState>(*this, name, timer));
+}
+
+std::unique_ptr<RuntimeState> RuntimeState::make(const Config& config, RuntimeOptions options) {
+  config.validate();
+  return std::unique_ptr<RuntimeState>{new RuntimeState{config.effective(), std::move(options)}};
+}
+
+void RuntimeState::start() {
+  if (wants_threads(config)) engine();
+}
+
+Engine& RuntimeState::engine() {
+  const std::lock_guard lock{mutex_};
+  if (engine_) return *engine_;
+  engine_ = start_engine(*this);
+  timer->start([this] {
+    TimePoint next = never;
+    for (const auto& [name, endpoint] : endpoints) next = std::min(next, endpoint->site.expire());
+    return next;
+  });
+  return *engine_;
+}
+
+// The deadline is in real time even under a host's clock, which nobody may be stepping any more.
+ShutdownReport RuntimeState::shutdown(Duration deadline) {
+  const TimePoint end = after(read_clock(nullptr), deadline);
+  if (!shared.stopping.exchange(true)) {
+    ShutdownReport report = run_shutdown(*this, end);
+    const std::lock_guard lock{mutex_};
+    report_ = std::move(report);
+  }
+  for (;; std::this_thread::sleep_for(foreign_clock_poll)) {
+    const std::lock_guard lock{mutex_};
+    if (report_) return *report_;
+    if (read_clock(nullptr) >= end) return {.stuck = {"an earlier shutdown is still running"}};
+  }
+}
+
+RuntimeState::~RuntimeState() {
+  shutdown(config.limits.close_timeout);
+  services.clear();
+  timer->stop();
+  engine_.reset();
+
+  // A transport's close or destructor may reach another connection, so all are cut loose before any is freed.
+  std::vector<Session*> sessions;
+  for (const auto& [name, endpoint] : endpoints) {
+    endpoint->report_queue->detach();
+    for (Session* session : endpoint->sessions()) sessions.push_back(session);
+  }
+  for (Session* session : sessions) session->detach();
+  for (Session* session : sessions) session->release_resources();
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,58 @@
+#pragma once
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "game/endpoint_state.hpp"
+#include "monitoring/inspector.hpp"
+#include "runtime/timer.hpp"
+#include "tickferry/runtime.hpp"
+
+namespace tickferry::detail {
+
+class Engine;
+class Network;
+
+/// A listener. It is destroyed after the shutdown, and before the actor system.
+class Service {
+ public:
+  virtual ~Service() = default;
+};
+
+/// All that a Runtime owns. Any thread: once the constructor of Runtime has returned, the lists are fixed.
+struct RuntimeState : RuntimeContext {
+  /// Checks the configuration and builds the endpoints; start() then starts what it asks for.
+  static std::unique_ptr<RuntimeState> make(const Config& config, RuntimeOptions options);
+  RuntimeState(const RuntimeState&) = delete;
+  RuntimeState& operator=(const RuntimeState&) = delete;
+  ~RuntimeState();
+
+  void start();
+  /// The actor system and the timer, started now if they are not running.
+  Engine& engine();
+  ShutdownReport shutdown(Duration deadline);
+
+  RuntimeOptions options;
+  const std::shared_ptr<Timer> timer;
+  Endpoints endpoints;
+  Inspector inspector{*this, endpoints};
+  std::shared_ptr<Network> network;  // set before start(), if [remote] is configured
+  std::vector<std::unique_ptr<Service>> services;
+  ListenerPorts ports;
+
+ private:
+  RuntimeState(const Config& effective, RuntimeOptions runtime_options);
+
+  std::mutex mutex_;
+  std::shared_ptr<Engine> engine_;  // shared only so that its type can stay incomplete here
+  std::optional<ShutdownReport> report_;
+};
+
+/// Defined in framework/, where CAF is.
+std::shared_ptr<Engine> start_engine(RuntimeState& runtime);
+
+/// The one shutdown of a runtime whose `stopping` has just been set.
+ShutdownReport run_shutdown(RuntimeState& runtime, TimePoint deadline);
+
+}  // namespace tickferry::detail

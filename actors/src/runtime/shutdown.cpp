@@ -1,0 +1,119 @@
+// Ends a runtime's work from any thread, and touches nothing that another game thread owns.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+#include "runtime/runtime_state.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+class Shutdown {
+ public:
+  explicit Shutdown(RuntimeState& runtime) : runtime_{runtime}, connections_{runtime.registry.connections()} {
+    for (const auto& [name, endpoint] : runtime.endpoints) {
+      (endpoint->site.on_game_thread() ? own_ : foreign_).push_back(endpoint.get());
+    }
+    std::erase_if(connections_, [](const auto& connection) { return connection->outlet.closed(); });
+  }
+
+  ShutdownReport run(TimePoint deadline) {
+    constexpr std::chrono::microseconds poll_interval{200};
+    for (const auto& [name, endpoint] : runtime_.endpoints) report_.jobs_never_ran += endpoint->site.close();
+    tell_foreign_loops(Control::Kind::shut_down);
+    for (EndpointState* endpoint : foreign_) SiteControl::notify(endpoint->site);
+
+    for (serve_own_endpoints(); !finished() && read_clock(nullptr) < deadline; serve_own_endpoints()) {
+      std::this_thread::sleep_for(poll_interval);
+    }
+    take_stock();
+    if (!finished()) {
+      name_stuck_work();
+      abort_the_rest();
+    }
+    return std::move(report_);
+  }
+
+ private:
+  [[nodiscard]] bool is_own(const ConnectionState& connection) const {
+    return std::count(own_.begin(), own_.end(), &connection.endpoint) != 0;
+  }
+
+  [[nodiscard]] bool can_close(const ConnectionState& connection) const {
+    return is_own(connection) || (connection.loop.load() != nullptr && connection.traits.worker_may_send);
+  }
+
+  [[nodiscard]] bool finished() const {
+    return std::all_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
+      return connection->outlet.closed() || !can_close(*connection);
+    });
+  }
+
+  void tell_foreign_loops(Control::Kind kind) {
+    for (EndpointState* endpoint : foreign_) {
+      for (const auto& queue : endpoint->command_queues) {
+        if (queue->mailbox != nullptr)
+          queue->mailbox->post_to_all({.kind = kind, .reason = {Cause::shutdown}});
+      }
+    }
+  }
+
+  void serve_own_endpoints() {
+    for (EndpointState* endpoint : own_) {
+      endpoint->dispatcher.absorb_all();
+      endpoint->shut_down();
+    }
+  }
+
+  void take_stock() {
+    for (const auto& connection : connections_) {
+      ++(connection->outlet.closed() ? report_.connections_closed : report_.connections_left);
+      report_.unsent_bytes += connection->unsent().bytes;
+      if (connection->session.send_queue().has_open_batch()) ++report_.unsent_open_batches;
+    }
+    report_.complete =
+        report_.connections_left == 0 && report_.unsent_bytes == 0 && report_.unsent_open_batches == 0;
+  }
+
+  void name_stuck_work() {
+    for (const auto& loop : runtime_.loops) {
+      const std::uint64_t connection = loop->thread.running_connection.load();
+      if (connection == 0) continue;
+      report_.stuck.push_back(fmt::format("loop {} is in the {} stage of connection {}", loop->name,
+                                          to_string(loop->thread.workspace.stage.load()), connection));
+    }
+  }
+
+  void abort_the_rest() {
+    tell_foreign_loops(Control::Kind::abort);
+    for (const auto& connection : connections_) {
+      if (!is_own(*connection) || connection->outlet.closed()) continue;
+      connection->session.abort(
+          {Cause::close_timeout,
+           fmt::format("{} bytes were unsent at the shutdown's deadline", connection->unsent().bytes)});
+    }
+  }
+
+  RuntimeState& runtime_;
+  std::vector<std::shared_ptr<ConnectionState>> connections_;
+  std::vector<EndpointState*> own_;
+  std::vector<EndpointState*> foreign_;
+  ShutdownReport report_;
+};
+
+}  // namespace
+
+ShutdownReport run_shutdown(RuntimeState& runtime, TimePoint deadline) {
+  ShutdownReport report = Shutdown{runtime}.run(deadline);
+  for (const auto& [name, endpoint] : runtime.endpoints) {
+    const std::string running = endpoint->site.on_game_thread() ? "" : endpoint->site.stats().running;
+    if (!running.empty())
+      report.stuck.push_back(fmt::format("site {} is in the handler {}", name, printable(running)));
+  }
+  return report;
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,78 @@
+#include "support/log.hpp"
+
+#include <spdlog/async_logger.h>
+#include <spdlog/details/thread_pool.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <mutex>
+
+#include "platform/platform.hpp"
+#include "tickferry/detail/utf8.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+// Both enums run from debug to error in the same order.
+spdlog::level::level_enum to_spdlog(LogLevel level) {
+  return static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level));
+}
+
+class HostSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit HostSink(Log::Sink host) : sink_{std::move(host)} {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    try {
+      sink_(static_cast<LogLevel>(message.level - spdlog::level::debug),
+            {message.payload.data(), message.payload.size()});
+    } catch (...) {  // spdlog would rethrow it on its own thread, and there is nowhere left to report it
+    }
+  }
+  void flush_() override {}
+
+  Log::Sink sink_;
+};
+
+}  // namespace
+
+std::string printable(std::string_view text, std::size_t max_bytes) {
+  std::string result;
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    const std::string_view shown = character.is_printable() ? character.bytes : "?";
+    if (result.size() + shown.size() > max_bytes) break;
+    result += shown;
+  }
+  return result;
+}
+
+struct Log::Backend {
+  std::shared_ptr<spdlog::logger> logger;
+  std::shared_ptr<spdlog::details::thread_pool> thread;  // last, so that it is joined before the sink goes
+};
+
+Log::Log(LogLevel level, Sink sink, bool own_thread) : level_{level}, backend_{std::make_unique<Backend>()} {
+  constexpr std::size_t queued_lines = 1024;
+  if (level == LogLevel::off) return;
+  spdlog::sink_ptr target = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+  if (sink) target = std::make_shared<HostSink>(std::move(sink));
+  if (own_thread) {
+    backend_->thread = std::make_shared<spdlog::details::thread_pool>(
+        queued_lines, 1, [] { platform::name_this_thread("tf-log"); });
+    backend_->logger = std::make_shared<spdlog::async_logger>(
+        "tickferry", std::move(target), backend_->thread, spdlog::async_overflow_policy::overrun_oldest);
+  } else {
+    backend_->logger = std::make_shared<spdlog::logger>("tickferry", std::move(target));
+  }
+  backend_->logger->set_level(to_spdlog(level));
+}
+
+Log::~Log() = default;
+
+void Log::write(LogLevel level, std::string_view text) noexcept {
+  if (wants(level)) backend_->logger->log(to_spdlog(level), spdlog::string_view_t{printable(text)});
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,32 @@
+#pragma once
+#include <enet/enet.h>
+
+#include <memory>
+
+#include "tickferry/enet.hpp"
+#include "transports/peer_channel.hpp"
+
+namespace tickferry::detail::enet {
+
+class Exchange;
+
+struct FreePacket {
+  void operator()(ENetPacket* packet) const noexcept { enet_packet_destroy(packet); }
+};
+using PacketPtr = std::unique_ptr<ENetPacket, FreePacket>;
+
+class Channel final : public PeerChannel<PacketPtr>, public std::enable_shared_from_this<Channel> {
+ public:
+  Channel(const EnetOptions& options, const ENetAddress& address, Exchange& exchange);
+
+  [[nodiscard]] const ENetAddress& address() const noexcept { return address_; }
+
+ private:
+  [[nodiscard]] PacketPtr pack(ByteView frame, Reliability reliability) const override;
+  void wake() override;
+
+  const ENetAddress address_;
+  const std::weak_ptr<Exchange> exchange_;  // a transport may outlive its host
+};
+
+}  // namespace tickferry::detail::enet

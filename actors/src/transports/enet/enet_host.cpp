@@ -1,0 +1,74 @@
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "platform/platform.hpp"
+#include "tickferry/enet.hpp"
+#include "transports/enet/io_loop.hpp"
+
+namespace tickferry {
+namespace {
+
+using namespace detail::enet;
+using EnetTransport = detail::ChannelTransport<PacketPtr>;
+
+ENetAddress reachable(ENetAddress address) {
+  return address.host == ENET_HOST_ANY ? parse_address("127.0.0.1", address.port) : address;
+}
+
+}  // namespace
+
+struct EnetHost::State {
+  State(SocketPtr host, const EnetOptions& given)
+      : options{given},
+        port{host->address.port},
+        exchange{std::make_shared<Exchange>(host->socket, reachable(host->address), given.accept_queue)},
+        loop{std::move(host), *exchange, given} {}
+  ~State() {
+    exchange->stop();
+    thread.join();
+  }
+
+  EnetOptions options;
+  std::uint16_t port;
+  std::shared_ptr<Exchange> exchange;
+  IoLoop loop;
+  std::thread thread{[this] {
+    detail::platform::name_this_thread("tf-enet");
+    loop.run();
+  }};
+};
+
+EnetHost EnetHost::listen(std::string_view address, std::uint16_t port, const EnetOptions& options) {
+  return EnetHost{std::make_unique<State>(open_socket(parse_address(address, port), options), options)};
+}
+
+EnetHost EnetHost::client(std::string_view local_address, const EnetOptions& options) {
+  SocketPtr host = open_socket(parse_address(local_address, 0), options);
+  host->duplicatePeers = 0;  // peers allowed from each address, so nobody can connect to it
+  return EnetHost{std::make_unique<State>(std::move(host), options)};
+}
+
+EnetHost::EnetHost(std::unique_ptr<State> state) noexcept : state_{std::move(state)} {}
+
+EnetHost::EnetHost(EnetHost&& other) noexcept = default;
+EnetHost& EnetHost::operator=(EnetHost&& other) noexcept = default;
+EnetHost::~EnetHost() = default;
+
+std::uint16_t EnetHost::port() const noexcept { return state_->port; }
+
+std::unique_ptr<Transport> EnetHost::accept() {
+  std::shared_ptr<Channel> channel = state_->exchange->accept();
+  return channel ? std::make_unique<EnetTransport>(std::move(channel)) : nullptr;
+}
+
+std::unique_ptr<Transport> EnetHost::connect(std::string_view address, std::uint16_t port) {
+  if (port == 0) throw std::invalid_argument{"cannot connect to port 0"};
+  const auto channel =
+      std::make_shared<Channel>(state_->options, parse_address(address, port), *state_->exchange);
+  auto transport = std::make_unique<EnetTransport>(channel);
+  state_->exchange->connect(channel);
+  return transport;
+}
+
+}  // namespace tickferry

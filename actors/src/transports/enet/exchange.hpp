@@ -1,0 +1,55 @@
+#pragma once
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "transports/enet/channel.hpp"
+
+namespace tickferry::detail::enet {
+
+/// What other threads ask of the I/O thread.
+struct Requests {
+  std::vector<std::shared_ptr<Channel>> to_connect;
+  std::vector<std::shared_ptr<Channel>> to_serve;  // they have frames to send, or have closed
+  bool stop = false;
+
+  [[nodiscard]] bool empty() const noexcept { return to_connect.empty() && to_serve.empty() && !stop; }
+};
+
+/// Carries requests to the I/O thread and new peers back.
+class Exchange : public std::enable_shared_from_this<Exchange> {
+ public:
+  /// The I/O thread sleeps on `socket`, so a datagram to `own_address` wakes it on every platform.
+  Exchange(ENetSocket socket, const ENetAddress& own_address, std::size_t accept_limit)
+      : socket_{socket}, own_address_{own_address}, accept_limit_{accept_limit} {}
+
+  // Any thread.
+  void connect(std::shared_ptr<Channel> channel);
+  void serve(std::shared_ptr<Channel> channel);
+  void stop();
+  std::shared_ptr<Channel> accept();
+
+  // The I/O thread.
+  /// Fills `requests`, which must be empty.
+  void take(Requests& requests);
+  /// False if a request is waiting. After true, the next request wakes the thread.
+  bool prepare_to_sleep();
+  /// False if the accept queue is full.
+  bool offer(std::shared_ptr<Channel> channel);
+
+ private:
+  void wake();
+
+  const ENetSocket socket_;
+  const ENetAddress own_address_;
+  const std::size_t accept_limit_;
+
+  std::mutex mutex_;
+  Requests requests_;
+  std::deque<std::shared_ptr<Channel>> accepted_;
+  bool asleep_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace tickferry::detail::enet

@@ -1,0 +1,243 @@
+#include "transports/enet/io_loop.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+namespace tickferry::detail::enet {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The number in a disconnect. ENet's own timeouts, and other programs, give 0.
+constexpr enet_uint32 reason_left = 1;
+constexpr enet_uint32 reason_refused = 2;
+constexpr enet_uint32 reason_failed = 3;
+
+constexpr std::size_t datagrams_per_turn = 48;
+constexpr auto burst_gap = 1ms;
+constexpr auto resend_interval = 20ms;
+constexpr auto ping_interval = 250ms;
+constexpr auto idle_interval = 1000ms;  // in case a firewall drops the datagram that wakes the thread
+
+constexpr const char* host_destroyed = "its EnetHost was destroyed";
+
+/// ENet resends after the round trip plus four times its variance, and doubles that without end. On a fast
+/// channel a busy thread would have every frame sent again and again, and a few losses would outlast the
+/// timeout.
+void bound_resend_times(ENetPeer& peer) {
+  constexpr enet_uint32 least_variance_ms = 25;
+  constexpr enet_uint32 usual_longest_ms = 500;
+  peer.roundTripTimeVariance = std::max(peer.roundTripTimeVariance, least_variance_ms);
+  const enet_uint32 longest = std::max(usual_longest_ms, 2 * peer.roundTripTime);
+  ENetList* sent = &peer.sentReliableCommands;
+  for (ENetListIterator node = enet_list_begin(sent); node != enet_list_end(sent);
+       node = enet_list_next(node)) {
+    auto& command = *reinterpret_cast<ENetOutgoingCommand*>(node);
+    if (command.roundTripTimeout <= longest) continue;
+    command.roundTripTimeout = longest;
+    peer.nextTimeout = peer.host->serviceTime;  // look again
+  }
+}
+
+}  // namespace
+
+void IoLoop::run() {
+  while (!stop_at_ || (!remotes_.empty() && now_ < *stop_at_)) {
+    try {
+      turn();
+    } catch (const std::exception& error) {
+      outgoing_.clear();
+      drop_all(error.what());  // a frame may be lost, and nothing says whose
+    }
+  }
+  drop_all(host_destroyed);
+}
+
+void IoLoop::turn() {
+  now_ = SteadyClock::now();
+  if (take_requests()) last_request_ = now_;
+  serve_some();
+  const bool had_events = take_events();
+  const Milliseconds timers = look_over_remotes();
+  if (had_events || !line_.empty()) return;
+  if (stop_at_ || now_ - last_request_ < burst_gap) {
+    wait(burst_gap);  // the rest of a burst gathers meanwhile, and its senders need not wake this thread
+  } else if (exchange_.prepare_to_sleep()) {
+    wait(timers);
+  }
+}
+
+bool IoLoop::take_requests() {
+  requests_.to_connect.clear();
+  requests_.to_serve.clear();
+  requests_.stop = false;
+  exchange_.take(requests_);
+  if (requests_.stop) stop_at_ = now_ + options_.drain_timeout;
+  for (const auto& channel : requests_.to_connect) connect(channel);
+  for (const auto& channel : requests_.to_serve) {
+    const auto found = remotes_.find(channel.get());
+    if (found != remotes_.end()) put_in_line(found->second);
+  }
+  if (requests_.stop) {
+    for (auto& [channel, remote] : remotes_) serve(remote);
+  }
+  return !requests_.empty();
+}
+
+void IoLoop::put_in_line(Remote& remote) {
+  if (!std::exchange(remote.in_line, true)) line_.push_back(remote.channel);
+}
+
+// A few at a time, with reads between them, so that their acknowledgements do not overflow the socket.
+void IoLoop::serve_some() {
+  for (std::size_t datagrams = 0; datagrams < datagrams_per_turn && !line_.empty();) {
+    const auto found = remotes_.find(line_.front().get());
+    line_.pop_front();
+    if (found == remotes_.end()) continue;
+    found->second.in_line = false;
+    datagrams += 1 + serve(found->second) / host_->mtu;
+  }
+}
+
+// Every event is taken before ENet reads again, because a disconnect discards frames that were not.
+// An error is about one datagram; if it lasts, the peer's timeout reports it.
+bool IoLoop::take_events() {
+  ENetEvent event{};
+  if (enet_host_service(host_.get(), &event, 0) <= 0) return false;
+  do {
+    if (event.type == ENET_EVENT_TYPE_CONNECT) {
+      on_connect(*event.peer);
+    } else if (event.type == ENET_EVENT_TYPE_RECEIVE) {
+      on_receive(event);
+    } else if (event.peer->data != nullptr) {
+      on_disconnect(*static_cast<Remote*>(event.peer->data), event.data);
+    }
+  } while (enet_host_check_events(host_.get(), &event) > 0);
+  return true;
+}
+
+IoLoop::Milliseconds IoLoop::look_over_remotes() {
+  Milliseconds timers = remotes_.empty() ? idle_interval : ping_interval;
+  for (auto next = remotes_.begin(); next != remotes_.end();) {
+    Remote& remote = (next++)->second;
+    ENetPeer& peer = *remote.peer;
+    if (std::exchange(remote.last_receive_time, peer.lastReceiveTime) != peer.lastReceiveTime) {
+      remote.last_heard = now_;
+    }
+    if (std::exchange(remote.freed_any, false)) {
+      remote.channel->set_in_flight(remote.in_flight);
+      if (remote.has_more) put_in_line(remote);
+    }
+    bound_resend_times(peer);
+    if (!enet_list_empty(&peer.sentReliableCommands)) timers = resend_interval;
+    // ENet looks at its timeout only when it resends, which is later.
+    const bool overdue = !remote.connected && now_ - remote.last_heard >= options_.timeout;
+    if (overdue || peer.state == ENET_PEER_STATE_DISCONNECTED) on_disconnect(remote, 0);
+  }
+  return timers;
+}
+
+void IoLoop::wait(Milliseconds timeout) const {
+  enet_uint32 condition = ENET_SOCKET_WAIT_RECEIVE | ENET_SOCKET_WAIT_INTERRUPT;
+  enet_socket_wait(host_->socket, &condition, static_cast<enet_uint32>(timeout.count()));
+}
+
+void IoLoop::connect(const std::shared_ptr<Channel>& channel) {
+  ENetPeer* peer = enet_host_connect(host_.get(), &channel->address(), 1, 0);
+  if (peer != nullptr) return add(channel, *peer);
+  channel->end(
+      fmt::format("cannot connect: EnetOptions::max_connections = {} are in use", options_.max_connections));
+}
+
+void IoLoop::add(const std::shared_ptr<Channel>& channel, ENetPeer& peer) {
+  peer.data = &(remotes_[channel.get()] = {.channel = channel, .peer = &peer, .last_heard = now_});
+  const auto timeout = static_cast<enet_uint32>(options_.timeout.count());
+  enet_peer_timeout(&peer, 0, timeout, timeout);
+}
+
+std::size_t IoLoop::serve(Remote& remote) {
+  if (!remote.connected || remote.leaving) return 0;
+  std::size_t bytes = 0;
+  // ENet walks all that it cannot send yet on every turn, so it gets only what fits its window.
+  const std::size_t window =
+      std::max(remote.peer->mtu,
+               remote.peer->windowSize * remote.peer->packetThrottle / ENET_PEER_PACKET_THROTTLE_SCALE);
+  const Channel::Outbox left =
+      remote.channel->take_outbox(outgoing_, window - std::min(window, remote.in_flight.bytes));
+  remote.has_more = left == Channel::Outbox::more;
+  const bool closed = left == Channel::Outbox::closed;
+  for (PacketPtr& packet : outgoing_) {
+    bytes += packet->dataLength;
+    remote.in_flight = {remote.in_flight.frames + 1, remote.in_flight.bytes + packet->dataLength};
+    packet->userData = &remote;
+    packet->freeCallback = [](ENetPacket* done) {
+      Remote& owner = *static_cast<Remote*>(done->userData);
+      owner.in_flight = {owner.in_flight.frames - 1, owner.in_flight.bytes - done->dataLength};
+      owner.freed_any = true;
+    };
+    if (enet_peer_send(remote.peer, 0, packet.get()) == 0) {
+      [[maybe_unused]] const ENetPacket* owned_by_enet = packet.release();
+    } else if (remote.peer->state == ENET_PEER_STATE_CONNECTED) {
+      throw std::bad_alloc{};  // in any other state the peer is leaving, and an event will say so
+    }
+  }
+  outgoing_.clear();
+  if (remote.has_more || (!closed && !stop_at_)) return bytes;
+  if (!closed) remote.channel->end(host_destroyed);
+  remote.leaving = true;
+  if (remote.peer->state == ENET_PEER_STATE_CONNECTED) enet_peer_disconnect_later(remote.peer, reason_left);
+  return bytes;
+}
+
+void IoLoop::on_connect(ENetPeer& peer) {
+  if (peer.data == nullptr) {
+    const auto channel = std::make_shared<Channel>(options_, peer.address, exchange_);
+    if (!exchange_.offer(channel)) return enet_peer_disconnect(&peer, reason_refused);
+    add(channel, peer);
+  }
+  Remote& remote = *static_cast<Remote*>(peer.data);
+  remote.connected = true;
+  serve(remote);
+}
+
+void IoLoop::on_receive(const ENetEvent& event) {
+  const PacketPtr frame{event.packet};
+  auto* remote = static_cast<Remote*>(event.peer->data);
+  if (remote == nullptr) return;
+  if (auto failure = remote->channel->deliver({frame->data, frame->dataLength}))
+    drop(*remote, std::move(*failure));
+}
+
+void IoLoop::on_disconnect(Remote& remote, enet_uint32 reason) {
+  const std::string peer = text_of(remote.channel->address());
+  const std::string timeout = fmt::format("EnetOptions::timeout = {} ms", options_.timeout.count());
+  std::string failure;
+  if (reason == reason_refused) {
+    failure = peer + " refused the connection";
+  } else if (reason == reason_failed) {
+    failure = peer + " dropped the connection";
+  } else if (!remote.connected) {
+    failure = "no answer from " + peer + " within " + timeout;
+  } else if (reason == 0 && now_ - remote.last_heard >= options_.timeout / 2) {
+    failure = peer + " was silent for " + timeout;
+  } else if (reason == 0 && remote.freed_any) {
+    failure = peer + " did not take a frame within " + timeout;
+  }
+  drop(remote, std::move(failure));
+}
+
+void IoLoop::drop(Remote& remote, std::string failure) {
+  remote.peer->data = nullptr;
+  enet_peer_disconnect_now(remote.peer,
+                           reason_failed);  // frees its packets; silent if the peer is gone already
+  const std::shared_ptr<Channel> channel = remote.channel;
+  remotes_.erase(channel.get());
+  channel->end(std::move(failure));
+}
+
+void IoLoop::drop_all(const std::string& failure) {
+  while (!remotes_.empty()) drop(remotes_.begin()->second, failure);
+}
+
+}  // namespace tickferry::detail::enet

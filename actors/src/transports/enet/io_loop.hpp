@@ -1,0 +1,73 @@
+#pragma once
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "transports/enet/exchange.hpp"
+#include "transports/enet/socket.hpp"
+
+namespace tickferry::detail::enet {
+
+/// The I/O thread's work. Only that thread touches ENet's host and peers.
+class IoLoop {
+ public:
+  IoLoop(SocketPtr host, Exchange& exchange, const EnetOptions& options)
+      : host_{std::move(host)}, exchange_{exchange}, options_{options} {}
+
+  /// Returns after Exchange::stop() and the drain.
+  void run();
+
+ private:
+  using SteadyClock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::milliseconds;
+
+  /// Stays at one address until ENet has freed its packets, which point to it.
+  struct Remote {
+    std::shared_ptr<Channel> channel;
+    ENetPeer* peer = nullptr;
+    bool connected = false;
+    bool in_line = false;
+    bool has_more = false;  // frames that did not fit the window
+    bool leaving = false;
+    SteadyClock::time_point last_heard{};
+    enet_uint32 last_receive_time = 0;
+    FrameCount in_flight{};  // what ENet holds
+    bool freed_any = false;  // since the channel was last told
+  };
+
+  void turn();
+  bool take_requests();
+  void put_in_line(Remote& remote);
+  void serve_some();
+  bool take_events();
+  /// Reports acknowledgements and ends what is overdue. Returns how long ENet's timers can wait.
+  Milliseconds look_over_remotes();
+  void wait(Milliseconds timeout) const;
+
+  void connect(const std::shared_ptr<Channel>& channel);
+  void add(const std::shared_ptr<Channel>& channel, ENetPeer& peer);
+  /// Hands its frames, and then its close, to ENet. Returns their bytes.
+  std::size_t serve(Remote& remote);
+  void on_connect(ENetPeer& peer);
+  void on_receive(const ENetEvent& event);
+  void on_disconnect(Remote& remote, enet_uint32 reason);
+  void drop(Remote& remote, std::string failure);
+  void drop_all(const std::string& failure);
+
+  SocketPtr host_;
+  Exchange& exchange_;
+  const EnetOptions options_;
+  std::unordered_map<const Channel*, Remote> remotes_;
+  Requests requests_;
+  std::deque<std::shared_ptr<Channel>> line_;  // to be served
+  std::vector<PacketPtr> outgoing_;
+  SteadyClock::time_point now_;
+  SteadyClock::time_point last_request_;
+  std::optional<SteadyClock::time_point> stop_at_;
+};
+
+}  // namespace tickferry::detail::enet

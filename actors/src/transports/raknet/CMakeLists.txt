@@ -1,0 +1,43 @@
+get_filename_component(raknet "${TICKFERRY_RAKNET_DIR}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+if(NOT EXISTS "${raknet}/RakPeer.cpp")
+  message(FATAL_ERROR "TICKFERRY_RAKNET_DIR must be RakNet's Source folder, but ${raknet} has no RakPeer.cpp")
+endif()
+file(STRINGS "${raknet}/RakPeerInterface.h" can_set_protocol REGEX SetProtocolVersion)
+if(NOT can_set_protocol)
+  message(FATAL_ERROR "The RakNet in ${raknet} lacks SetProtocolVersion, so it cannot speak to Bedrock. "
+                      "The copy in the npm package raknet-native has it.")
+endif()
+
+# Only what RakPeer needs, as one translation unit: the rest of the tree is plugins.
+set(raknet_sources
+  BitStream CCRakNetSlidingWindow DR_SHA1 DS_ByteQueue DS_HuffmanEncodingTree GetTime Itoa LinuxStrings
+  LocklessTypes PluginInterface2 RakMemoryOverride RakNetSocket2 RakNetStatistics RakNetTypes RakPeer RakSleep
+  RakString RakThread RakWString Rand ReliabilityLayer SignaledEvent SimpleMutex SocketLayer StringCompressor
+  StringTable SuperFastHash WSAStartupSingleton)
+list(TRANSFORM raknet_sources REPLACE "(.+)" "${raknet}/\\1.cpp")
+add_library(tickferry_raknet_objects OBJECT ${raknet_sources})
+set_target_properties(tickferry_raknet_objects PROPERTIES
+  CXX_STANDARD 14 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(tickferry_raknet_headers INTERFACE)
+target_include_directories(tickferry_raknet_headers SYSTEM INTERFACE "${raknet}")
+# Bedrock's handshake lists 20 addresses.
+target_compile_definitions(tickferry_raknet_headers INTERFACE
+  MAXIMUM_NUMBER_OF_INTERNAL_IDS=20 _RAKNET_SUPPORT_PacketizedTCP=0 _RAKNET_SUPPORT_TCPInterface=0
+  _RAKNET_SUPPORT_EmailSender=0 _RAKNET_SUPPORT_HTTPConnection=0 _RAKNET_SUPPORT_HTTPConnection2=0
+  _RAKNET_SUPPORT_TelnetTransport=0)
+target_link_libraries(tickferry_raknet_objects PRIVATE tickferry_raknet_headers)
+# RakNet would print its socket errors on the host's stdout.
+target_compile_options(tickferry_raknet_objects PRIVATE
+  -w -fno-strict-aliasing $<$<NOT:$<CONFIG:Debug>>:-O1> "-DRAKNET_DEBUG_PRINTF(...)=")
+
+tickferry_add_library(raknet raknet_host.cpp server.cpp $<TARGET_OBJECTS:tickferry_raknet_objects>)
+target_include_directories(tickferry_raknet PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
+# Its header stands with the runtime's.
+set_property(TARGET tickferry_raknet PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+target_include_directories(tickferry_raknet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/actors/include>
+                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tickferry_raknet PUBLIC tickferry::peers
+                                       PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers> tickferry_dep::fmt
+                                               Threads::Threads)

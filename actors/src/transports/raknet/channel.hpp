@@ -1,0 +1,40 @@
+#pragma once
+#include <functional>
+
+#include "tickferry/raknet.hpp"
+#include "transports/peer_channel.hpp"
+
+namespace tickferry::detail::raknet {
+
+/// RakNet takes a message that starts with a lower byte for one of its own.
+constexpr std::uint8_t first_game_byte = 0x86;
+
+struct Outgoing {
+  Bytes frame;
+  Reliability reliability;
+};
+
+class Channel final : public PeerChannel<Outgoing> {
+ public:
+  /// `wake` rouses RakNet's update thread.
+  Channel(const RakNetOptions& options, std::function<void()> wake)
+      : PeerChannel{{.options = "RakNetOptions",
+                     .max_frame = options.max_frame,
+                     .window = {SIZE_MAX, options.window_bytes},
+                     .early = {options.early_frames, options.early_bytes}}},
+        wake_{std::move(wake)} {}
+
+ private:
+  void check(ByteView frame) const override {
+    if (frame.empty() || frame.front() < first_game_byte)
+      throw Fault{Cause::transport_error, "RakNet reserves this frame's first byte: use the bedrock format"};
+  }
+  [[nodiscard]] Outgoing pack(ByteView frame, Reliability reliability) const override {
+    return {Bytes(frame.begin(), frame.end()), reliability};
+  }
+  void wake() override { wake_(); }
+
+  const std::function<void()> wake_;
+};
+
+}  // namespace tickferry::detail::raknet

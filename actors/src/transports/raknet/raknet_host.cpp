@@ -1,0 +1,76 @@
+#include <stdexcept>
+#include <utility>
+
+#include "tickferry/raknet.hpp"
+#include "transports/raknet/server.hpp"
+
+namespace tickferry {
+namespace {
+
+using namespace detail::raknet;
+using detail::check_option;
+
+void check(const RakNetOptions& options) {
+  constexpr std::int64_t most_bytes = std::int64_t{128} << 20U;  // RakNet counts bits in an int
+  constexpr std::int64_t hour_in_ms = 3'600'000;
+  check_option("RakNetOptions::max_connections", options.max_connections, 1, UINT16_MAX);
+  check_option("RakNetOptions::max_frame", options.max_frame, 1, most_bytes);
+  check_option("RakNetOptions::window_bytes", options.window_bytes, 1, most_bytes);
+  check_option("RakNetOptions::timeout", options.timeout.count(), 1, hour_in_ms);
+  check_option("RakNetOptions::drain_timeout", options.drain_timeout.count(), 0, hour_in_ms);
+}
+
+// RakNet's peers share tables whose reference counts have no lock.
+std::mutex peers_mutex;
+
+}  // namespace
+
+struct RakNetHost::State {
+  struct DestroyServer {
+    void operator()(Server* server) const noexcept {
+      server->stop();
+      const std::lock_guard lock{peers_mutex};
+      delete server;
+    }
+  };
+
+  std::unique_ptr<Server, DestroyServer> server;
+  std::uint16_t port = 0;
+};
+
+RakNetHost RakNetHost::listen(std::string_view address, std::uint16_t port, const RakNetOptions& options) {
+  check(options);
+  auto state = std::make_unique<State>();
+  const std::lock_guard lock{peers_mutex};
+  auto server = std::make_unique<Server>(options);
+  server->start(std::string{address}, port);
+  state->port = server->GetMyBoundAddress().GetPort();
+  state->server.reset(server.release());
+  return RakNetHost{std::move(state)};
+}
+
+RakNetHost::RakNetHost(std::unique_ptr<State> state) noexcept : state_{std::move(state)} {}
+
+RakNetHost::RakNetHost(RakNetHost&& other) noexcept = default;
+RakNetHost& RakNetHost::operator=(RakNetHost&& other) noexcept = default;
+RakNetHost::~RakNetHost() = default;
+
+std::uint16_t RakNetHost::port() const noexcept { return state_->port; }
+
+std::unique_ptr<Transport> RakNetHost::accept() {
+  std::shared_ptr<Channel> channel = state_->server->accept();
+  return channel ? std::make_unique<detail::ChannelTransport<Outgoing>>(std::move(channel)) : nullptr;
+}
+
+void RakNetHost::set_ping_reply(std::string_view text) {
+  constexpr std::size_t most = 397;  // RakNet takes less than 400 bytes, of which two are the length
+  if (text.size() > most) {
+    throw std::invalid_argument{
+        fmt::format("a ping reply holds at most {} bytes, not {}", most, text.size())};
+  }
+  std::string reply{static_cast<char>(text.size() >> 8U), static_cast<char>(text.size() & 0xffU)};
+  reply += text;
+  state_->server->SetOfflinePingResponse(reply.data(), static_cast<unsigned>(reply.size()));
+}
+
+}  // namespace tickferry

@@ -1,0 +1,323 @@
+// Every limit of docs/limits.md that concerns connections, at it and one past it.
+#include "actors/rig.hpp"
+
+namespace tickferry::test {
+namespace {
+
+TICKFERRY_IN_EVERY_MODE(Limit);
+
+const std::string kilobyte(998, 'k');  // 1000 bytes with its length
+
+void say_each(Player& player, std::size_t frames, const std::string& packet = kilobyte) {
+  for (std::size_t frame = 0; frame < frames; ++frame) player.say({packet});
+}
+
+void use_small_send_limits(Limits& limits, SendOverflow reaction) {
+  limits.low_watermark = 1000;
+  limits.high_watermark = 3000;
+  limits.send_bytes = 5000;
+  limits.on_send_overflow = reaction;
+}
+
+TEST_P(Limit, N6_AStuckTransportMakesSendsCongestedAndThenCloses) {
+  use_small_send_limits(config.limits, SendOverflow::close);
+  for (const bool ticking : {true, false}) {
+    Player& player = join();
+    player.wire->accept(false);
+    for (const SendResult expected : {SendResult::queued, SendResult::queued, SendResult::queued,
+                                      SendResult::congested, SendResult::congested, SendResult::closed}) {
+      EXPECT_LE(runtime().snapshot().queued.send_bytes, 5000U);
+      EXPECT_EQ(player.send(kilobyte), expected);
+      if (ticking) tick();
+    }
+    settle();
+    EXPECT_THAT(player.closes, ClosedAs(Cause::send_overflow, "limits.send_bytes = 5000"));
+  }
+}
+
+TEST_P(Limit, N6_AStuckTransportRefusesSendsAndLaterDeliversAllThatItAccepted) {
+  use_small_send_limits(config.limits, SendOverflow::refuse);
+  Player& player = join();
+  player.wire->accept(false);
+  Texts accepted;
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    const std::string packet = noise(kilobyte.size(), seed);
+    if (player.send(packet) != SendResult::full) accepted.push_back(packet);
+    tick();
+  }
+  EXPECT_THAT(accepted, SizeIs(5));
+  EXPECT_EQ(player.writable_events, 0U);
+  player.wire->accept(true);
+  settle();
+  EXPECT_EQ(player.heard(), accepted);
+  EXPECT_EQ(player.writable_events, 1U);
+  EXPECT_EQ(player.send(kilobyte), SendResult::queued);
+}
+
+TEST_P(Limit, WatermarksCountTheTransportsBacklog) {
+  use_small_send_limits(config.limits, SendOverflow::refuse);
+  Player& player = join();
+  const auto with_backlog = [&](std::size_t bytes) {
+    player.wire->inlet()->set_backlog(bytes);
+    tick();
+  };
+  with_backlog(2001);
+  EXPECT_EQ(runtime().snapshot().queued.send_bytes, 2001U);
+  EXPECT_EQ(player.send(kilobyte), SendResult::congested);
+  with_backlog(4001);
+  EXPECT_EQ(player.send(kilobyte), SendResult::full);
+  with_backlog(1001);
+  EXPECT_EQ(player.writable_events, 0U);
+  with_backlog(1000);
+  EXPECT_EQ(player.writable_events, 1U);
+  EXPECT_THAT(player.heard(), ElementsAre(kilobyte));
+}
+
+TEST_P(Limit, UnsentBatchesAndUnfinishedFlushesCloseAtSendBatches) {
+  config.limits.send_batches = 3;
+  Player& sending = join();
+  Player& flushing = join();
+  std::vector<bool> results;
+  for (const Player* player : {&sending, &flushing}) player->wire->accept(false);
+  flushing.send("stuck");
+  for (int batch = 1; batch <= 4; ++batch) {
+    EXPECT_THAT(flushing.closes, IsEmpty());
+    EXPECT_EQ(sending.send("x"), batch <= 3 ? SendResult::queued : SendResult::closed);
+    flushing.connection.flush([&](bool sent) { results.push_back(sent); });
+    tick();
+  }
+  EXPECT_THAT(sending.closes, ClosedAs(Cause::send_overflow, "limits.send_batches = 3"));
+  EXPECT_THAT(flushing.closes, ClosedAs(Cause::send_overflow, "limits.send_batches = 3"));
+  EXPECT_THAT(results, ElementsAre(false, false, false, false));
+}
+
+TEST_P(Limit, TotalSendLimitsCloseOnlyTheConnectionThatHoldsTheMost) {
+  for (const auto& [setting, value, name] :
+       {std::tuple{&Limits::total_send_bytes, 6000U, "limits.total_send_bytes = 6000"},
+        std::tuple{&Limits::total_send_batches, 6U, "limits.total_send_batches = 6"}}) {
+    Rig rig{mode};
+    rig.config.limits.*setting = value;
+    Player& hoarder = rig.join();
+    Player& modest = rig.join();
+    hoarder.wire->accept(false);
+    for (int batch = 0; batch < 6; ++batch) {
+      EXPECT_EQ(hoarder.send(kilobyte), SendResult::queued);
+      rig.tick();
+    }
+    EXPECT_EQ(modest.send(kilobyte), SendResult::queued);
+    EXPECT_EQ(hoarder.send(kilobyte), SendResult::closed);
+    rig.tick();
+    EXPECT_THAT(hoarder.closes, ClosedAs(Cause::send_overflow, name));
+    EXPECT_THAT(modest.heard(), SizeIs(1));
+  }
+}
+
+TEST_P(Limit, BatchesAreCutInBytesAndPackets) {
+  config.limits.cut_batch_bytes = 2000;
+  config.limits.max_packets = 5;  // cut_batch_packets yields to it
+  config.limits.max_batch = 4000;
+  Player& player = join();
+  const auto frame_sizes_after = [&](std::size_t count, const std::string& packet) {
+    const std::size_t before = player.wire->frames().size();
+    for (std::size_t sent = 0; sent < count; ++sent) EXPECT_EQ(player.send(packet), SendResult::queued);
+    tick();
+    std::vector<std::size_t> sizes;
+    for (const std::string& frame : player.wire->frames()) sizes.push_back(frame.size() - 1);
+    sizes.erase(sizes.begin(), sizes.begin() + static_cast<std::ptrdiff_t>(before));
+    return sizes;
+  };
+  EXPECT_THAT(frame_sizes_after(5, kilobyte), ElementsAre(2000, 2000, 1000));
+  EXPECT_THAT(frame_sizes_after(11, "x"), ElementsAre(10, 10, 2));
+  EXPECT_THAT(frame_sizes_after(2, std::string(3998, 'x')), ElementsAre(4000, 4000));
+  EXPECT_EQ(player.send(std::string(3999, 'x')), SendResult::too_large);
+  EXPECT_THROW(player.send(""), std::invalid_argument);
+}
+
+TEST_P(Limit, DefaultBatchesAreCutBelowTheDefaultMaxPackets) {
+  Player& player = join();
+  for (int packet = 0; packet < 1601; ++packet) player.send("x");
+  tick();
+  EXPECT_THAT(player.wire->frames(), ElementsAre(SizeIs(1601), SizeIs(1601), SizeIs(3)));
+  EXPECT_EQ(player.heard(), Texts(1601, "x"));
+}
+
+TEST_P(Limit, N7_AFloodWithNoDrainIsBoundedAndCloses) {
+  const auto flood = [&](std::size_t Limits::*raw, std::size_t Limits::*decoded, std::size_t unit,
+                         const char* name) {
+    Rig rig{mode};
+    rig.config.limits.*raw = 8 * unit;
+    rig.config.limits.*decoded = 3 * unit;
+    Player& player = rig.join();
+    for (int frame = 0; frame < 20; ++frame) {
+      player.say({kilobyte});
+      rig.pump();
+      const QueueTotals queued = rig.runtime().snapshot().queued;
+      EXPECT_LE(queued.receive_frames, 8U);
+      EXPECT_LE(queued.decoded_batches, 3U);
+    }
+    rig.settle();
+    EXPECT_THAT(player.closes, ClosedAs(Cause::receive_overflow, name));
+  };
+  flood(&Limits::receive_frames, &Limits::decoded_batches, 1, "limits.receive_frames = 8");
+  flood(&Limits::receive_bytes, &Limits::decoded_bytes, 1000, "limits.receive_bytes = 8000");
+}
+
+TEST_P(Limit, N7_AFloodWithNoDrainPausesAndLosesNothing) {
+  config.limits.receive_frames = 8;
+  config.limits.decoded_batches = 3;
+  config.limits.on_receive_overflow = ReceiveOverflow::pause;
+  Player& cannot_pause = join();
+  traits.can_pause = true;
+  Player& player = join();
+  Texts all;
+  for (int frame = 0; frame < 50; ++frame) {
+    player.say({all.emplace_back(std::to_string(frame))});
+    cannot_pause.say({"flood"});
+    pump();
+  }
+  player.wire->hang_up();
+  EXPECT_LE(snapshot_of(player).in.queued_items, 8U + 3U);
+  EXPECT_GE(player.wire->log().unread, 50U - 8U - 3U);
+  settle();
+  EXPECT_EQ(player.packets, all);
+  EXPECT_THAT(player.closes, ClosedAs(Cause::remote_close));
+  if (mode.polled) return;  // not asking is a pause that every polled transport has
+  EXPECT_THAT(cannot_pause.closes, ClosedAs(Cause::receive_overflow));
+}
+
+TEST_P(Limit, APausedPeersDepartureEndsALinger) {
+  config.limits.handshake_receive_frames = 4;
+  config.limits.on_receive_overflow = ReceiveOverflow::pause;
+  traits.can_pause = true;
+  Player& player = open();
+  say_each(player, 20);
+  player.wire->hang_up();
+  player.connection.close({.linger = 1h});
+  EXPECT_TRUE(eventually([&] { return game().drain(), !player.closes.empty(); }));
+  EXPECT_THAT(player.closes, ClosedAs(Cause::local_close));
+}
+
+TEST_P(Limit, TotalReceiveLimitsCloseOnlyTheConnectionThatHoldsTheMost) {
+  for (const auto& [setting, value, name] :
+       {std::tuple{&Limits::total_receive_bytes, 6006U, "limits.total_receive_bytes = 6006"},
+        std::tuple{&Limits::total_receive_frames, 6U, "limits.total_receive_frames = 6"}}) {
+    Rig rig{mode};
+    rig.config.limits.*setting = value;
+    Player& hoarder = rig.open();
+    Player& modest = rig.open();
+    hoarder.connection.hold_input();
+    say_each(hoarder, 6);
+    rig.settle();
+    say_each(modest, 3);
+    rig.settle();
+    EXPECT_THAT(modest.packets, SizeIs(3));
+    EXPECT_THAT(hoarder.closes, IsEmpty());
+    say_each(hoarder, 1);
+    rig.settle();
+    EXPECT_THAT(hoarder.closes, ClosedAs(Cause::receive_overflow, name));
+  }
+}
+
+TEST_P(Limit, DecodingWaitsAtTheDecodedTotalsAndResumes) {
+  for (const auto& [setting, value] :
+       {std::pair{&Limits::total_decoded_bytes, 4000U}, std::pair{&Limits::total_decoded_batches, 4U}}) {
+    Rig rig{mode};
+    rig.config.limits.*setting = value;
+    Player& first = rig.join();
+    Player& second = rig.join();
+    say_each(first, 10);
+    say_each(second, 10);
+    rig.pump();
+    EXPECT_EQ(rig.runtime().snapshot().queued.decoded_batches, mode.async ? 4U : 0U);
+    rig.settle();
+    EXPECT_THAT(first.packets, SizeIs(10));
+    EXPECT_THAT(second.packets, SizeIs(10));
+  }
+}
+
+TEST_P(Limit, N9_ABacklogFromAServerStallPassesThePacketRateButAFloodDoesNot) {
+  config.limits.packet_rate = 10;
+  config.limits.rate_burst = 2s;
+  Player& normal = join();
+  Player& flooder = join();
+  Player& saver = join();
+  settle();
+  for (int second = 0; second < 10; ++second) {
+    clock.advance(1s);
+    say_each(normal, 10, "move");
+    say_each(flooder, 20, "move");
+  }
+  settle();
+  EXPECT_THAT(normal.packets, SizeIs(100));
+  EXPECT_THAT(normal.closes, IsEmpty());
+  EXPECT_THAT(flooder.closes, ClosedAs(Cause::rate_limited, "limits.packet_rate = 10"));
+
+  for (Player* player : {&normal, &saver}) {
+    say_each(*player, 21, "burst");
+    settle();
+    EXPECT_THAT(player->closes, ClosedAs(Cause::rate_limited));
+  }
+  EXPECT_THAT(saver.packets, SizeIs(20));
+}
+
+TEST_P(Limit, ByteRateCountsInflatedBytes) {
+  config.limits.byte_rate = 1000;
+  Player& player = open();
+  player.compress();
+  player.connection.activate();
+  say_each(player, 6);
+  settle();
+  EXPECT_THAT(player.packets, SizeIs(5));
+  EXPECT_THAT(player.closes, ClosedAs(Cause::rate_limited, "limits.byte_rate = 1000"));
+}
+
+TEST_P(Limit, ARealLoginPassesAndALargerOneMustWaitForActivation) {
+  const std::string login = noise(750'000);
+  const std::string larger(config.limits.handshake_max_batch, 'z');
+  Player& real = open();
+  Player& early = open();
+  Player& active = open();
+  for (Player* player : {&real, &early, &active}) player->compress();
+  active.connection.activate();
+  real.say({login});
+  early.say({larger});
+  active.say({larger});
+  settle();
+  EXPECT_TRUE(real.packets == Texts{login});
+  EXPECT_THAT(early.closes, ClosedAs(Cause::too_large, "limits.handshake_max_batch = 2097152"));
+  EXPECT_TRUE(active.packets == Texts{larger});
+}
+
+TEST_P(Limit, HandshakeLimitsEndWithActivation) {
+  config.limits.handshake_receive_frames = 3;
+  Player& early = open();
+  Player& silent = open();
+  Player& active = join();
+  say_each(early, 4);
+  say_each(active, 4);
+  settle();
+  EXPECT_THAT(early.closes, ClosedAs(Cause::receive_overflow, "limits.handshake_receive_frames = 3"));
+  clock.advance(config.limits.handshake_timeout);
+  game().flush();
+  EXPECT_FALSE(silent.connection.is_open());  // flush() checks deadlines too
+  settle();
+  EXPECT_THAT(silent.closes, ClosedAs(Cause::handshake_timeout));
+  EXPECT_THAT(active.packets, SizeIs(4));
+  EXPECT_TRUE(active.connection.is_open());
+}
+
+TEST_P(Limit, OneConnectionTooManyIsClosedUntilAPlaceIsFree) {
+  config.limits.max_connections = 2;
+  Player& first = join();
+  const Player& second = join();
+  const Player& third = join();
+  EXPECT_FALSE(third.connection.is_open());
+  first.wire->hang_up();
+  settle();
+  EXPECT_THAT(third.closes, ClosedAs(Cause::too_many_connections, "limits.max_connections = 2"));
+  EXPECT_TRUE(second.connection.is_open());
+  EXPECT_TRUE(join().connection.is_open());
+}
+
+}  // namespace
+}  // namespace tickferry::test

@@ -1,0 +1,348 @@
+// Real processes on 127.0.0.1: this one is the client, and node.cpp the server.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <filesystem>
+#include <future>
+
+#include "actors/framework/caller.hpp"
+#include "actors/remote/child.hpp"
+#include "platform/platform.hpp"
+#include "remote/remote_inspector.hpp"
+#include "support/paths.hpp"
+
+namespace tickferry::monitoring {
+namespace {
+
+using detail::RemoteInspector;
+using testing::AllOf;
+using testing::HasSubstr;
+
+constexpr const char* loopback = "127.0.0.1";
+
+template <class Action>
+std::string refusal(Action action) {
+  try {
+    static_cast<void>(action());
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "no refusal";
+}
+
+/// A TCP client that never says anything.
+class Silent {
+ public:
+  explicit Silent(std::uint16_t port)
+      : socket_{detail::platform::connect_to(loopback, port, std::chrono::steady_clock::now() + patience)} {}
+
+  [[nodiscard]] bool dropped() const {
+    char first = 0;
+    errno = 0;
+    return recv(socket_.get(), &first, 1, MSG_DONTWAIT) == 0 || errno == ECONNRESET;
+  }
+
+ private:
+  detail::platform::Descriptor socket_;
+};
+
+/// Whether `work` returns before `release` comes to its aid.
+template <class Work, class Release>
+bool ends_unaided(Work work, Release release) {
+  const std::future<void> running = std::async(std::launch::async, work);
+  const bool ended = running.wait_for(patience) == std::future_status::ready;
+  release();
+  return ended;
+}
+
+class Remote : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::signal(SIGPIPE, SIG_IGN);
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
+    ASSERT_EQ(Child({"bash", test::source_path("tests/actors/remote/certificates.sh"), folder}).end(), 0);
+    RuntimeOptions options;
+    register_message<Heal>(options, "Heal");
+    register_message<Freeze>(options, "Freeze");
+    client.emplace(Config{.network = {.async = false}, .remote = credentials("client")}, options);
+    start_node();
+  }
+  void TearDown() override {
+    if (node) {
+      EXPECT_EQ(node->end(), 0) << "the server did not end cleanly";
+    }
+    std::filesystem::remove_all(folder);
+  }
+
+  [[nodiscard]] RemoteConfig credentials(const std::string& name, const std::string& ca = "ours") const {
+    return {"", folder + "/" + ca + ".pem", folder + "/" + name + ".pem", folder + "/" + name + ".key"};
+  }
+
+  void start_node() {
+    Config config{.network = {.threads = 1},
+                  .inspector = {.listen = "127.0.0.1:0", .watchdog = 20ms},
+                  .remote = credentials("server"),
+                  .log = {LogLevel::off}};
+    config.remote.listen = address();
+    node.emplace(std::vector<std::string>{test::node_path, config.to_toml()});
+    port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
+    http_port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
+  }
+  void kill_node() { node.reset(); }
+
+  [[nodiscard]] std::string address() const { return std::string{loopback} + ":" + std::to_string(port); }
+  Game connect() { return connect_site<Heal, Freeze>(*client, loopback, port, "main", patience); }
+
+  /// Leaves the node's game thread in a handler and its only loop in a codec stage.
+  Caller::Answer freeze(Caller& caller, const Game& game) {
+    Caller::Answer answer = caller.ask(game, {.message = Freeze{}, .timeout = forever});
+    const InspectorActor inspector = connect_inspector(*client, loopback, port, patience);
+    EXPECT_TRUE(
+        eventually([&] { return caller.snapshot(inspector).value_or(Snapshot{}).stalls.size() == 2; }));
+    return answer;
+  }
+
+  /// Whether the node says anything to a bare TLS client, with that certificate or none.
+  [[nodiscard]] bool greets(const std::string& name) const {
+    const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context{SSL_CTX_new(TLS_client_method()),
+                                                               SSL_CTX_free};
+    if (!name.empty()) {
+      const RemoteConfig files = credentials(name);
+      EXPECT_EQ(SSL_CTX_use_certificate_chain_file(context.get(), files.certificate_file.c_str()), 1);
+      EXPECT_EQ(SSL_CTX_use_PrivateKey_file(context.get(), files.key_file.c_str(), SSL_FILETYPE_PEM), 1);
+    }
+    const std::unique_ptr<BIO, void (*)(BIO*)> link{BIO_new_ssl_connect(context.get()), BIO_free_all};
+    BIO_set_conn_hostname(link.get(), address().c_str());
+    char first = 0;
+    errno = 0;
+    const bool greeted = BIO_read(link.get(), &first, 1) == 1;
+    ERR_clear_error();
+    return greeted;
+  }
+
+  std::string folder = testing::TempDir() + "tickferry-remote-XXXXXX";
+  std::optional<Runtime> client;
+  std::optional<Child> node;
+  std::uint16_t port = 0;
+  std::uint16_t http_port = 0;
+};
+
+TEST_F(Remote, ARequestHasTheSameOutcomes) {
+  const Game game = connect();
+  Caller caller{*client};
+  EXPECT_EQ(caller.ask(game, {Heal{21}})(), "42");
+  EXPECT_EQ(caller.ask(game, {Heal{-1}})(), "failed, started");
+  EXPECT_EQ(status_of(caller.last_error).value_or(Status{}).error, "cannot hurt");
+
+  freeze(caller, game);
+  EXPECT_EQ(caller.ask(game, {.message = Heal{}, .timeout = 10ms})(), "timed_out");
+  const auto waiting = caller.ask(game, {.message = Heal{}, .timeout = forever, .id = 3});
+  EXPECT_FALSE(Caller{*client}.cancel(game, 3));
+  EXPECT_TRUE(caller.cancel(game, 3));
+  EXPECT_EQ(waiting(), "cancelled");
+}
+
+TEST_F(Remote, AVoidReplyTravels) {
+  RuntimeOptions options;
+  register_message<Freeze>(options, "Freeze");
+  Config config{.remote = credentials("server")};
+  config.remote.listen = "127.0.0.1:0";
+  const Runtime server{config, options};
+  server.endpoint().site().handle<Freeze>([](Freeze) {});
+  port = server.ports().remote;
+  EXPECT_THAT(refusal([&] { return connect(); }), HasSubstr("it has not registered the message Heal"));
+
+  Caller caller{*client};
+  const auto game = caf::actor_cast<Game>(connect_site<Freeze>(*client, loopback, port, "main", patience));
+  const auto answer = caller.ask(game, {.message = Freeze{}, .timeout = forever});
+  EXPECT_TRUE(eventually([&] { return server.endpoint().drain().drained == 1; }));
+  EXPECT_EQ(answer(), "done");
+}
+
+TEST_F(Remote, M1_ANewClientGetsTheStatusOfAFrozenNode) {
+  Caller caller{*client};
+  freeze(caller, connect());
+  const Snapshot snapshot = RemoteInspector{credentials("client")}.fetch(loopback, port, patience);
+  ASSERT_EQ(snapshot.stalls.size(), 2U);
+  EXPECT_EQ(snapshot.stalls[0].what, "freeze");
+  EXPECT_EQ(snapshot.stalls[1].where, "default-0");
+  EXPECT_GE(snapshot.stalls[1].seconds, 0.02);
+  EXPECT_EQ(snapshot.connections.at(0).out.queued_items, 1U);
+}
+
+TEST_F(Remote, AKilledNodeMeansOutcomeUnknown) {
+  const Game game = connect();
+  Caller caller{*client};
+  const auto open = freeze(caller, game);
+  kill_node();
+  EXPECT_EQ(open(), "unknown");
+  EXPECT_TRUE(caller.last_error == caf::exit_reason::remote_link_unreachable) << "not the caller's timeout";
+  EXPECT_EQ(caller.ask(game, {Heal{}})(), "unknown");
+  EXPECT_TRUE(caller.last_error == caf::sec::request_receiver_down);
+}
+
+TEST_F(Remote, HeartbeatsFindASilentNode) {
+  const Game game = connect();
+  Caller caller{*client};
+  node->pause();
+  const auto open = caller.ask(game, {Heal{}});
+  RemoteInspector inspector{credentials("client")};
+  EXPECT_THAT(refusal([&] { return inspector.fetch(loopback, port, 50ms); }), HasSubstr("no answer in time"));
+  EXPECT_EQ(open(), "unknown");
+  EXPECT_TRUE(caller.last_error == caf::exit_reason::remote_link_unreachable);
+  kill_node();
+}
+
+TEST_F(Remote, TheInspectorComesBackAfterARestart) {
+  RemoteInspector inspector{credentials("client")};
+  const auto fetch = [&] { return inspector.fetch(loopback, port, patience); };
+  EXPECT_EQ(fetch().sites.at(0).name, "main");
+  kill_node();
+  EXPECT_TRUE(eventually([&] { return refusal(fetch) == address() + ": Connection refused"; }));
+  start_node();
+  EXPECT_EQ(fetch().sites.at(0).name, "main");
+}
+
+TEST_F(Remote, AClientWithNoCertificateOrAForeignOneIsRefused) {
+  const Game game = connect();
+  Caller caller{*client};
+  EXPECT_TRUE(greets("client"));
+  for (const char* name : {"", "stranger"}) {
+    EXPECT_FALSE(greets(name));
+    EXPECT_EQ(caller.ask(game, {Heal{1}})(), "2") << "a good link must not suffer";
+    EXPECT_EQ(caller.ask(game, {Heal{2}})(), "4");
+  }
+  for (const RemoteConfig& files : {credentials("stranger"), credentials("client", "theirs")}) {
+    EXPECT_THAT(refusal([&] { return RemoteInspector{files}.fetch(loopback, port, patience); }),
+                HasSubstr("the TLS handshake failed"));
+  }
+}
+
+TEST_F(Remote, ARefusedLinkDoesNotBreakABusyOne) {
+  const Game game = connect();
+  std::atomic<bool> refusing{true};
+  std::thread strangers{[&] {
+    for (int attempt = 0; attempt < 50; ++attempt) EXPECT_FALSE(greets(""));
+    refusing = false;
+  }};
+  Caller caller{*client};
+  std::string answer = "2";
+  while (refusing && answer == "2") answer = caller.ask(game, {.message = Heal{1}, .timeout = forever})();
+  strangers.join();
+  EXPECT_EQ(answer, "2");
+}
+
+TEST_F(Remote, ASilentClientCostsNoCoreAndIsDropped) {
+  const Silent silent{port};
+  ASSERT_TRUE(greets("client"));  // so the one before it has been accepted
+  EXPECT_TRUE(eventually([&] { return node->rests("caf.multiplexer"); }));
+  EXPECT_FALSE(silent.dropped()) << "the node rested only once the client was gone";
+  EXPECT_TRUE(eventually([&] { return silent.dropped(); }));
+}
+
+TEST_F(Remote, ASilentClientDoesNotHoldUpShutdown) {
+  std::optional<Silent> silent{port};
+  ASSERT_TRUE(greets("client"));
+  EXPECT_TRUE(ends_unaided([&] { EXPECT_EQ(node->end(), 0); }, [&] { silent.reset(); }));
+  node.reset();
+}
+
+TEST_F(Remote, AFrozenNodeDoesNotHoldUpItsClientsShutdown) {
+  {
+    const Game game = connect();
+    node->pause();
+    const std::string more_than_sockets_hold(std::size_t{16} << 20, 'k');
+    EXPECT_EQ(Caller{*client}.ask(game, {.message = Heal{}, .key = more_than_sockets_hold})(), "unknown");
+    EXPECT_THAT(refusal([&] { return connect_inspector(*client, loopback, port, 50ms); }),
+                HasSubstr("no answer in time"));
+  }
+  EXPECT_TRUE(ends_unaided([&] { client.reset(); }, [&] { kill_node(); }));
+}
+
+TEST_F(Remote, TooManyOpenHandshakesCostTheOldestItsPlace) {
+  const Game game = connect();
+  std::vector<Silent> crowd;
+  while (crowd.size() < 140) crowd.emplace_back(port);
+  EXPECT_TRUE(greets("client"));
+  EXPECT_TRUE(crowd.front().dropped());
+  EXPECT_FALSE(crowd.back().dropped());
+  EXPECT_EQ(Caller{*client}.ask(game, {Heal{1}})(), "2") << "a link that is up is not one of them";
+}
+
+TEST_F(Remote, ListenersRestWhileTheNodeHasNoDescriptorLeft) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan opens a pipe to check a vtable, and calls a sound one invalid when it cannot";
+#endif
+  const Game game = connect();
+  Caller caller{*client};
+  ASSERT_EQ(caller.ask(game, {Heal{1}})(), "2");
+
+  const rlim_t usual = node->limit_descriptors(3);
+  const Silent waiting{port};
+  const auto http =
+      detail::platform::connect_to(loopback, http_port, std::chrono::steady_clock::now() + patience);
+  const std::string_view request = "GET /metrics HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n";
+  ASSERT_GT(send(http.get(), request.data(), request.size(), MSG_NOSIGNAL), 0);
+  EXPECT_EQ(caller.ask(game, {Heal{2}})(), "4") << "a link that is up must keep working";
+  EXPECT_TRUE(eventually([&] { return node->rests("caf.multiplexer"); }));
+  EXPECT_TRUE(eventually([&] { return node->rests("tf-inspect-io"); }));
+  std::string status(12, ' ');
+  const auto answered = [&] { return recv(http.get(), status.data(), status.size(), MSG_DONTWAIT) >= 0; };
+  ASSERT_FALSE(answered()) << "the node found a descriptor after all";
+
+  node->limit_descriptors(usual);
+  EXPECT_TRUE(greets("client"));
+  EXPECT_TRUE(eventually(answered));
+  EXPECT_EQ(status, "HTTP/1.1 200");
+}
+
+TEST_F(Remote, TheNodeSurvivesTheLossOfItsCertificateFile) {
+  std::filesystem::rename(folder + "/server.pem", folder + "/away.pem");
+  EXPECT_FALSE(greets("client"));
+  std::filesystem::rename(folder + "/away.pem", folder + "/server.pem");
+  EXPECT_TRUE(greets("client"));
+}
+
+TEST_F(Remote, MistakesAreNamedUpFront) {
+  const auto start_with = [&](std::string RemoteConfig::*setting, const std::string& value) {
+    Config config{.remote = credentials("client")};
+    config.remote.*setting = value;
+    return refusal([&] { return Runtime{config}.ports(); });
+  };
+  EXPECT_THAT(start_with(&RemoteConfig::certificate_file, folder + "/absent.pem"),
+              AllOf(HasSubstr("remote.certificate_file"), HasSubstr("No such file")));
+  EXPECT_THAT(start_with(&RemoteConfig::key_file, folder + "/server.key"), HasSubstr("remote.key_file"));
+  EXPECT_THAT(start_with(&RemoteConfig::key_file, folder + "/locked.key"), HasSubstr("unencrypted"));
+  EXPECT_THAT(start_with(&RemoteConfig::ca_file, folder + "/ours.key"), HasSubstr("remote.ca_file"));
+  EXPECT_THAT(start_with(&RemoteConfig::listen, address()), HasSubstr("remote.listen"));
+
+  EXPECT_THAT(refusal([&] { return connect_site<Heal>(*client, loopback, port, "nether", patience); }),
+              HasSubstr("no site named nether"));
+  const Runtime plain;
+  EXPECT_THAT(refusal([&] { return connect_inspector(plain, loopback, port, patience); }),
+              HasSubstr("[remote]"));
+  EXPECT_THAT(refusal([&] { return connect_site<Heal>(plain, loopback, port, "main", patience); }),
+              HasSubstr("register_message()"));
+}
+
+TEST_F(Remote, AThreadThatConnectedMayOutliveTheRuntime) {
+  Gate gate;
+  std::atomic<bool> left{false};
+  std::thread visitor{[&] {
+    EXPECT_TRUE(connect());
+    gate.pass();
+    left = true;
+  }};
+  EXPECT_TRUE(gate.reached_by(1));
+  client.reset();
+  EXPECT_FALSE(left) << "the runtime waited until the thread gave up at the gate";
+  gate.open();
+  visitor.join();
+}
+
+}  // namespace
+}  // namespace tickferry::monitoring

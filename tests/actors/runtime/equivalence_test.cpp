@@ -1,0 +1,154 @@
+// Seeded scripts, played to an inline runtime and to offloaded ones, must leave the same bytes and events.
+#include <random>
+
+#include "actors/rig.hpp"
+
+namespace tickferry::test {
+namespace {
+
+struct Outcomes {
+  std::vector<WireLog> wires;
+  std::vector<Texts> events;
+  Texts results;
+  std::set<Cause> causes;
+};
+
+/// Outbound calls race the workers freely. The script waits for them only around what a peer does, since
+/// nothing orders that against the game's calls.
+class Script {
+ public:
+  Script(Mode mode, unsigned seed) : rig_{mode}, random_{seed} {
+    rig_.config.network.threads = 3;
+    rig_.config.limits.cut_batch_bytes = 3000;
+    rig_.config.limits.cut_batch_packets = 6;
+    rig_.config.log.level = LogLevel::off;
+    rig_.on_packet = [this](Player& player, Packet packet) {
+      note(player, "packet " + player.packets.back());
+      if (packet.bytes().size() % 3 == 0) player.connection.send(packet.bytes());
+    };
+    rig_.on_close = [this](Player& player) {
+      note(player, "closed " + testing::PrintToString(player.closes));
+      outcomes_.causes.insert(player.closes.back().cause);
+    };
+    if (seed % 2 == 0) rig_.game().add_send_hook(meddle);
+  }
+
+  Outcomes play() {
+    while (playing_.size() < 5) playing_.push_back(open());
+    for (int step = 0; step < 250; ++step) act(playing_[below(playing_.size())]);
+    rig_.runtime().shutdown(30s);
+    rig_.settle();
+    for (const Player* player : everyone_) outcomes_.wires.push_back(player->wire->log());
+    return std::move(outcomes_);
+  }
+
+ private:
+  struct Seat {
+    Player* player;
+    bool has_key = false;
+  };
+
+  static void meddle(const Connection& to, PacketEvent& event) {
+    const std::size_t kind = event.bytes().size() % 11;
+    if (kind == 0) event.cancel();
+    if (kind == 1) event.replace({1, 2, 3});
+    if (kind == 2) to.send(bytes_of("extra"));
+    if (kind == 3) to.flush();
+  }
+
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+
+  std::string some_packet() {
+    const std::size_t size = 1 + below(below(4) == 0 ? 4000 : 100);
+    return below(2) == 0 ? noise(size, static_cast<unsigned>(random_())) : std::string(size, 'z');
+  }
+
+  SendOptions some_options() {
+    if (below(5) != 0) return {};
+    return {.reliability = static_cast<Reliability>(below(4)), .compressible = below(2) == 0};
+  }
+
+  Seat open() {
+    outcomes_.events.resize(everyone_.size() + 1);
+    return {everyone_.emplace_back(&rig_.open())};
+  }
+
+  void note(const Player& player, std::string event) {
+    outcomes_.events[player.connection.id() - 1].push_back(std::move(event));
+  }
+
+  void act(Seat& seat) {
+    Player& player = *seat.player;
+    const Connection& connection = player.connection;
+    const std::size_t choice = below(100);
+    if (choice < 50) {
+      const std::string packet = some_packet();
+      outcomes_.results.push_back(std::to_string(static_cast<int>(player.send(packet, some_options()))));
+    } else if (choice < 60) {
+      std::vector<Connection> recipients;
+      for (const Player* recipient : everyone_)
+        recipients.insert(recipients.end(), below(3), recipient->connection);
+      const std::string packet = some_packet();
+      outcomes_.results.push_back(
+          std::to_string(rig_.game().broadcast(recipients, bytes_of(packet), some_options())));
+    } else if (choice < 66) {
+      rig_.game().flush();
+    } else if (choice < 72) {
+      connection.flush([this, &player](bool sent) { note(player, sent ? "flushed" : "not flushed"); });
+    } else if (choice < 78) {
+      connection.enable_compression(
+          {.algorithm = static_cast<Compression>(below(4)), .threshold = below(400)}, Direction::outbound);
+    } else if (choice < 81) {
+      if (!std::exchange(seat.has_key, true)) connection.enable_encryption(key_one, Direction::outbound);
+    } else if (choice < 90) {
+      connection.activate();
+    } else if (choice < 96) {
+      rig_.settle();
+      player.say({some_packet(), some_packet()});
+      rig_.settle();
+    } else {
+      end(player);
+      seat = open();
+    }
+  }
+
+  void end(Player& player) {
+    const std::size_t how = below(6);
+    if (how < 2) return player.connection.close({.detail = "kicked"});
+    if (how == 2) return player.connection.abort("dropped");
+    rig_.tick();  // a sealed batch leaves at once inline, and only with the flush otherwise
+    player.say({some_packet()});
+    if (how == 3) player.wire->feed("broken");
+    player.wire->hang_up(how == 4 ? "reset" : "");
+    rig_.settle();
+  }
+
+  Outcomes outcomes_;
+  Rig rig_;
+  std::mt19937_64 random_;
+  std::vector<Seat> playing_;
+  std::vector<Player*> everyone_;
+};
+
+TEST(Equivalence, T2_InlineAndOffloadedGiveTheSameBytesAndEvents) {
+  std::set<Cause> causes;
+  for (unsigned seed = 1; seed <= 12; ++seed) {
+    const Outcomes expected = Script{no_workers, seed}.play();
+    causes.insert(expected.causes.begin(), expected.causes.end());
+    for (const Mode mode : {workers, Mode{.polled = true}}) {
+      SCOPED_TRACE("seed " + std::to_string(seed) + (mode.polled ? ", polled" : ""));
+      const Outcomes actual = Script{mode, seed}.play();
+      ASSERT_EQ(actual.results, expected.results);
+      for (std::size_t index = 0; index < expected.wires.size(); ++index) {
+        ASSERT_EQ(actual.events.at(index), expected.events[index]);
+        ASSERT_EQ(actual.wires.at(index).frames, expected.wires[index].frames);
+        ASSERT_EQ(actual.wires.at(index).reliabilities, expected.wires[index].reliabilities);
+      }
+    }
+  }
+  EXPECT_THAT(causes, ElementsAre(Cause::local_close, Cause::remote_close, Cause::shutdown, Cause::bad_header,
+                                  Cause::transport_error));
+}
+
+}  // namespace
+}  // namespace tickferry::test

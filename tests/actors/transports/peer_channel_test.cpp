@@ -1,0 +1,88 @@
+#include "transports/peer_channel.hpp"
+
+#include <gmock/gmock.h>
+
+namespace tickferry::test::channels {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class TextChannel final : public detail::PeerChannel<std::string> {
+ public:
+  TextChannel() : PeerChannel{{.options = "Options", .max_frame = 8, .window = {3, 10}, .early = {2, 100}}} {}
+  bool say(std::string_view frame) { return send(bytes_of(frame), Reliability::reliable_ordered); }
+
+  int wakes = 0;
+
+ private:
+  [[nodiscard]] std::string pack(ByteView frame, Reliability /*reliability*/) const override {
+    return std::string{text_of(frame)};
+  }
+  void wake() override { ++wakes; }
+};
+
+struct LoggingInlet final : Inlet {
+  FeedResult feed(ByteView frame) override {
+    return calls.emplace_back(text_of(frame)), FeedResult::accepted;
+  }
+  void closed() override { calls.emplace_back("closed"); }
+  void failed(std::string_view what) override { calls.emplace_back(what); }
+  void writable() override { calls.emplace_back("writable"); }
+  void set_backlog(std::size_t bytes) override { backlog = bytes; }
+
+  std::vector<std::string> calls;
+  std::size_t backlog = 0;
+};
+
+struct PeerChannel : testing::Test {
+  TextChannel channel;
+  std::shared_ptr<LoggingInlet> inlet = std::make_shared<LoggingInlet>();
+  std::vector<std::string> taken;
+};
+
+TEST_F(PeerChannel, EarlyFramesAndTheFirstEndingWaitForStart) {
+  EXPECT_FALSE(channel.deliver(bytes_of("a")));
+  EXPECT_FALSE(channel.deliver(bytes_of("b")));
+  EXPECT_THAT(channel.deliver(bytes_of("c")).value_or(""), HasSubstr("Options::early_frames = 2"));
+  channel.end("first");
+  channel.end("second");
+  channel.start(inlet);
+  EXPECT_THAT(inlet->calls, ElementsAre("a", "b", "first"));
+}
+
+TEST_F(PeerChannel, AFullWindowRefusesUntilTheLibraryHoldsLess) {
+  channel.start(inlet);
+  for (const char* frame : {"a", "b", "c"}) EXPECT_TRUE(channel.say(frame));
+  EXPECT_EQ(channel.take_outbox(taken), TextChannel::Outbox::empty);
+  EXPECT_FALSE(channel.say("too many"));
+  channel.set_in_flight({1, 2});
+  EXPECT_THAT(inlet->calls, ElementsAre("writable"));
+  EXPECT_TRUE(channel.say("12345678"));
+  EXPECT_EQ(inlet->backlog, 10U);
+  EXPECT_FALSE(channel.say("too much"));
+  channel.take_outbox(taken);
+  EXPECT_THAT(taken, ElementsAre("a", "b", "c", "12345678"));
+}
+
+TEST_F(PeerChannel, TheCloseFollowsTheFramesAndABurstWakesOnce) {
+  channel.say("a");
+  channel.say("b");
+  EXPECT_EQ(channel.wakes, 1);
+  channel.close();
+  EXPECT_EQ(channel.take_outbox(taken, 1), TextChannel::Outbox::more);
+  EXPECT_EQ(channel.take_outbox(taken, 1), TextChannel::Outbox::closed);
+  EXPECT_THAT(taken, ElementsAre("a", "b"));
+}
+
+TEST_F(PeerChannel, NothingWakesTheIoThreadAfterTheEnd) {
+  channel.end({});
+  channel.say("a");
+  channel.close();
+  channel.take_outbox(taken);
+  EXPECT_EQ(channel.wakes, 0);
+  EXPECT_TRUE(taken.empty());
+}
+
+}  // namespace
+}  // namespace tickferry::test::channels

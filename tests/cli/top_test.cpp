@@ -1,0 +1,251 @@
+#include <poll.h>
+#include <pty.h>
+#include <termios.h>
+
+#include <algorithm>
+
+#include <gtest/gtest.h>
+
+#include "actors/http/http_rig.hpp"
+#include "cli/process.hpp"
+#include "inspect/cells.hpp"
+#include "inspect/render.hpp"
+#include "support/paths.hpp"
+
+namespace tickferry::test {
+namespace {
+
+using namespace std::chrono_literals;
+using cli::ServerView;
+using detail::platform::Descriptor;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+std::string text_of(const std::vector<ServerView>& servers, cli::Screen screen = {}) {
+  std::string text;
+  for (const cli::Line& line : cli::render_top(servers, screen)) text += line.text + '\n';
+  return text;
+}
+
+Snapshot crowded(const std::string& name, double figure) {
+  Snapshot snapshot{.uptime_seconds = figure};
+  for (std::uint64_t index = 0; index < 30; ++index) {
+    snapshot.stalls.push_back({.message = name});
+    snapshot.sites.push_back({.name = name, .depth = UINT64_MAX, .running = name, .running_seconds = figure});
+    snapshot.loops.push_back({.name = name, .busy_share = figure, .running = name});
+    snapshot.connections.push_back(
+        {.id = index, .name = name, .state = name, .out = {.wire_bytes_per_second = figure}});
+    snapshot.recent_closes.push_back({.cause = name});
+  }
+  return snapshot;
+}
+
+std::string address_of(const Rig& rig) {
+  return "127.0.0.1:" + std::to_string(rig.runtime.ports().inspector);
+}
+
+TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
+  Snapshot snapshot{.uptime_seconds = 12};
+  snapshot.stalls.push_back(
+      {.message = "site main has been in the handler a_rather_long_name_for_a_handler for 2.0 s"});
+  snapshot.sites.push_back(
+      {.name = "main", .depth = 3, .oldest_wait_seconds = 0.25, .running = "save", .running_seconds = 2});
+  snapshot.loops.push_back({.name = "default-0", .connections = 3, .busy_share = 0.42, .backlog = 7});
+  snapshot.connections = {{.id = 1, .name = "idle", .state = "handshake"},
+                          {.id = 2,
+                           .name = "busy",
+                           .state = "active",
+                           .loop = "default-0",
+                           .out = {.wire_bytes_per_second = 12'345, .compression_ratio = 2.5}},
+                          {.id = 3,
+                           .name = "clogged",
+                           .state = "closing",
+                           .out = {.queued_bytes = 2'000'000},
+                           .codec_seconds = 0.5}};
+  EXPECT_EQ(text_of({{"a:1", snapshot}}, {80, 11}),
+            "STALL a:1: site main has been in the handler a_rather_long_name_for_a_handler\n"
+            "      for 2.0 s\n"
+            "\n"
+            "a:1  up 12.0s  3 open  0 closed\n"
+            "SITE                    JOBS BATCHES  OLDEST  LAST DRAIN  RUNNING\n"
+            "main                       3       0   250ms       0 ago  save 2.0s\n"
+            "LOOP                   CONNS    BUSY BACKLOG  RUNNING\n"
+            "default-0                  3     42%       7\n"
+            "CONNECTION 2/3       OUT B/s  IN B/s  QUEUED   RATIO   CODEC  LOOP OR STATE\n"
+            "#3 clogged                 0       0    2.0M     0.0   500ms  closing\n"
+            "#2 busy                12.3k       0       0     2.5       0  default-0\n");
+}
+
+TEST(TopRendering, FitsAnyScreenWhateverAServerSays) {
+  const std::string hostile = "\x1b]0;x\a\r\n\xC2\x9B" + std::string(500, 'w');
+  const std::vector<ServerView> servers{
+      {"a:1", crowded(hostile, 1e308)}, {"b:2", crowded("x y", -1e308)}, {"c:3", {}, hostile}, {"d:4"}};
+  for (const std::size_t columns : {1U, 7U, 40U, 80U, 200U}) {
+    for (std::size_t rows = 1; rows < 60; rows += 3) {
+      const auto lines = cli::render_top(servers, {columns, rows});
+      ASSERT_LE(lines.size(), rows);
+      for (const cli::Line& line : lines) {
+        ASSERT_LE(line.text.size(), columns);
+        ASSERT_TRUE(std::all_of(line.text.begin(), line.text.end(), [](char c) {
+          return c >= ' ' && c <= '~';
+        })) << line.text;
+      }
+    }
+  }
+  EXPECT_THAT(text_of(servers, {80, 24}),
+              AllOf(StartsWith("STALL a:1"), HasSubstr("... and 50 more"), HasSubstr("\nb:2  up"),
+                    HasSubstr("\nc:3  down"), HasSubstr("\nd:4  connecting")));
+  EXPECT_EQ(cli::render_fields(crowded(hostile, 1)).find_first_of("\x1b\a\r\x9B"), std::string::npos);
+}
+
+TEST(TopRendering, CharactersTakeTheColumnsThatATerminalGivesThem) {
+  EXPECT_EQ(cli::left_cell("日本語", 6), "日本語");
+  EXPECT_EQ(cli::left_cell("日本語", 4), "日~ ");
+  EXPECT_EQ(cli::right_cell("Zoë", 4), " Zoë");
+  EXPECT_EQ(cli::right_cell("Zoe\u0308", 4), " Zoe\u0308");
+  EXPECT_EQ(cli::right_cell("\u20ac5", 3), " \u20ac5");
+}
+
+TEST(InspectCommand, PrintsJsonOrFields) {
+  Rig rig;
+  rig.clock.advance(90s);
+  const Finished json = run_command({"inspect", "--json", address_of(rig)});
+  ASSERT_EQ(json.status, 0) << json.err;
+  EXPECT_EQ(nlohmann::json::parse(json.out), rig.inspect(get("/snapshot")).json());
+  EXPECT_THAT(run_command({"inspect", "http://" + address_of(rig) + "/snapshot"}).out,
+              AllOf(StartsWith("uptime_seconds: 90\nstalls: none\n"),
+                    HasSubstr("sites:\n  - name: main\n    pool: default\n")));
+}
+
+TEST(InspectCommand, TakesATokenFromAFileOrTheEnvironment) {
+  Config config = listening();
+  config.inspector.token_env = config.operations.token_env;
+  const Rig rig{config};
+  const ScratchFolder folder;
+  setenv("TICKFERRY_TOKEN", "wrong", 1);
+  expect_refusal(run_command({"inspect", address_of(rig)}), 1, "refused the token");
+  EXPECT_EQ(run_command({"inspect", "--token-file", folder.write("token", token), address_of(rig)}).status,
+            0);
+  setenv("TICKFERRY_TOKEN", token, 1);
+  EXPECT_EQ(run_command({"inspect", address_of(rig)}).status, 0);
+  unsetenv("TICKFERRY_TOKEN");
+  expect_refusal(run_command({"inspect", address_of(rig)}), 1, "--token-file");
+}
+
+TEST(InspectCommand, BadUsageIsStatusTwo) {
+  const Rig rig;
+  expect_refusal(run_command({"inspect", "127.0.0.1"}), 2, "HOST:PORT");
+  expect_refusal(run_command({"inspect", "--ca", "ca.pem", address_of(rig)}), 2, "requires");
+  expect_refusal(run_command({"top", "--interval", "5", address_of(rig)}), 2, "unit");
+}
+
+TEST(TopCommand, PipedItPrintsPlainFrames) {
+  const Rig rig;
+  const Finished one = run_command({"top", address_of(rig)});
+  EXPECT_EQ(one.status, 0);
+  EXPECT_THAT(one.out, AllOf(StartsWith("No stalls.\n"), HasSubstr("\nmain "), Not(HasSubstr("\x1b"))));
+  EXPECT_EQ(run_command({"top", "--count", "2", "--interval", "10ms", address_of(rig)}).out,
+            one.out + '\n' + one.out);
+}
+
+TEST(TopCommand, AServerThatNeverAnswersIsDown) {
+  const Descriptor mute = detail::platform::listen_on("127.0.0.1", 0);
+  const Finished run =
+      run_command({"top", "--timeout", "100ms", std::to_string(detail::platform::local_port(mute.get()))});
+  expect_refusal(run, 1, "1 server is down");
+  EXPECT_THAT(run.out, ContainsRegex("^DOWN  [0-9]+: it did not answer in time"));
+}
+
+/// `tickferry` on a pseudo-terminal.
+class OnTerminal {
+ public:
+  explicit OnTerminal(Arguments words) {
+    int outer = -1;
+    int inner = -1;
+    if (openpty(&outer, &inner, nullptr, nullptr, nullptr) != 0)
+      throw std::runtime_error{"no pseudo-terminal"};
+    outer_ = Descriptor{outer};
+    inner_ = Descriptor{inner};
+    setenv("TERM", "xterm", 1);
+    words.insert(words.begin(), command_path);
+    std::vector<char*> argv(words.size() + 1);
+    for (std::size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    for (const int standard : {0, 1, 2}) posix_spawn_file_actions_adddup2(&files, inner, standard);
+    const int error = posix_spawn(&id_, argv[0], &files, nullptr, argv.data(), environ);
+    posix_spawn_file_actions_destroy(&files);
+    if (error != 0) throw std::runtime_error{"cannot start " + words[0]};
+  }
+  OnTerminal(const OnTerminal&) = delete;
+  OnTerminal& operator=(const OnTerminal&) = delete;
+  ~OnTerminal() {
+    if (id_ == 0) return;
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+
+  /// Reads on until `text` has come.
+  [[nodiscard]] bool shows(const std::string& text) {
+    return eventually([&] {
+      std::array<char, 4096> block{};
+      pollfd readable{outer_.get(), POLLIN, 0};
+      const ssize_t count = poll(&readable, 1, 0) == 1 ? read(outer_.get(), block.data(), block.size()) : 0;
+      if (count > 0) unseen_.append(block.data(), static_cast<std::size_t>(count));
+      const std::size_t place = unseen_.find(text);
+      if (place != std::string::npos) unseen_.erase(0, place + text.size());
+      return place != std::string::npos;
+    });
+  }
+
+  [[nodiscard]] bool echoes() const {
+    termios settings{};
+    return tcgetattr(inner_.get(), &settings) == 0 && (settings.c_lflag & ECHO) != 0;
+  }
+
+  void expect_clean_end(bool by_key) {
+    EXPECT_FALSE(echoes());
+    EXPECT_TRUE(by_key ? write(outer_.get(), "q", 1) == 1 : kill(id_, SIGINT) == 0);
+    EXPECT_TRUE(shows("\x1b[?25h\x1b[?1049l"));
+    int status = -1;
+    ASSERT_TRUE(eventually([&] { return waitpid(id_, &status, WNOHANG) == id_; }));
+    id_ = 0;
+    EXPECT_EQ(status, 0);
+    EXPECT_TRUE(echoes());
+  }
+
+ private:
+  Descriptor outer_;
+  Descriptor inner_;
+  pid_t id_ = 0;
+  std::string unseen_;
+};
+
+TEST(TopCommand, SurvivesARestartBesideAMuteServerAndQuitsOnQ) {
+  const Descriptor mute = detail::platform::listen_on("127.0.0.1", 0);
+  auto rig = std::make_unique<Rig>();
+  Config again = listening();
+  again.inspector.listen = address_of(*rig);
+  again.sites["reborn"] = {};
+  OnTerminal top{{"top", "--interval", "20ms", "--timeout", "1h",
+                  std::to_string(detail::platform::local_port(mute.get())), address_of(*rig)}};
+  ASSERT_TRUE(top.shows("main "));
+  rig.reset();
+  ASSERT_TRUE(top.shows("DOWN"));
+  rig = std::make_unique<Rig>(again);
+  ASSERT_TRUE(top.shows("reborn "));
+  top.expect_clean_end(true);
+}
+
+TEST(TopCommand, AnInterruptRestoresTheTerminal) {
+  const Rig rig;
+  OnTerminal top{{"top", address_of(rig)}};
+  ASSERT_TRUE(top.shows("No stalls."));
+  top.expect_clean_end(false);
+}
+
+}  // namespace
+}  // namespace tickferry::test
