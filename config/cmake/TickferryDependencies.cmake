@@ -74,7 +74,9 @@ function(tickferry_find_for_listeners)
   tickferry_find(caf_openssl HEADER caf/openssl/all.hpp LIBRARY caf_openssl caf_openssl_static
                  PACKAGE libcaf-dev NEEDS tickferry_dep::caf_io tickferry_dep::ssl)
   # Headers alone, compiled in under another name, because the host may have a Boost of its own.
-  tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev DEFINE boost=tickferry_boost)
+  # Beast asserts wrongly on an empty chunked body that arrives in pieces, which would end a debug host.
+  tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev
+                 DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS)
   # Some of its headers spell their includes through macros, and so look under that name.
   set(alias "${PROJECT_BINARY_DIR}/boost_alias")
   file(MAKE_DIRECTORY "${alias}")

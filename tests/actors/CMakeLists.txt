@@ -19,6 +19,9 @@ tickferry_add_test(connections_test
           game/limits_test.cpp runtime/equivalence_test.cpp runtime/lifecycle_test.cpp transports/memory_test.cpp
   LIBRARIES actors_rig nlohmann_json::nlohmann_json)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_link_options(runtime_allocation_test PRIVATE -fno-sanitize-link-c++-runtime) # it has its own operator new
+endif()
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 
 add_executable(remote_node remote/node.cpp)

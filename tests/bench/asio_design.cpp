@@ -90,8 +90,8 @@ class BatchQueue {
   alignas(64) std::atomic<std::size_t> tail_{0};
 };
 
-struct Connection {
-  Connection(Loop& home, Wire& wire, std::size_t index)
+struct AsioConnection {
+  AsioConnection(Loop& home, Wire& wire, std::size_t index)
       : loop{home}, transport{wire}, codec{make_codec(transport, index, home.workspace)} {}
 
   std::string batch;
@@ -108,7 +108,7 @@ class Asio final : public Design {
       : Design{zlib ? "asio_zlib" : "asio", shape}, loops_(shape.loops), zlib_{zlib} {
     for (std::size_t index = 0; index < shape.connections; ++index) {
       connections_.push_back(
-          std::make_shared<Connection>(loops_[index % loops_.size()], wires[index], index));
+          std::make_shared<AsioConnection>(loops_[index % loops_.size()], wires[index], index));
       if (zlib)
         connections_.back()->codec->enable_compression({.algorithm = Compression::off}, Direction::outbound);
     }
@@ -170,7 +170,7 @@ class Asio final : public Design {
 
  private:
   std::vector<Loop> loops_;
-  std::vector<std::shared_ptr<Connection>> connections_;
+  std::vector<std::shared_ptr<AsioConnection>> connections_;
   bool zlib_;
   std::atomic<bool> fed_{false};
 };

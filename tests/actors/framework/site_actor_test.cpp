@@ -17,6 +17,7 @@ struct Obstacle {
   using Reply = void;
   explicit Obstacle(Gate* where = nullptr) : gate{where} {}
   Obstacle(const Obstacle& other);
+  Obstacle(Obstacle&& other) noexcept : Obstacle{std::as_const(other)} {}
   Gate* gate;
 };
 }  // namespace tickferry::monitoring

@@ -15,6 +15,10 @@
 #include "remote/remote_inspector.hpp"
 #include "support/paths.hpp"
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
 namespace tickferry::monitoring {
 namespace {
 
@@ -274,7 +278,7 @@ TEST_F(Remote, TooManyOpenHandshakesCostTheOldestItsPlace) {
 }
 
 TEST_F(Remote, ListenersRestWhileTheNodeHasNoDescriptorLeft) {
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
   GTEST_SKIP() << "UBSan opens a pipe to check a vtable, and calls a sound one invalid when it cannot";
 #endif
   const Game game = connect();

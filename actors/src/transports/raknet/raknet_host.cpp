@@ -27,10 +27,10 @@ std::mutex peers_mutex;
 
 struct RakNetHost::State {
   struct DestroyServer {
-    void operator()(Server* server) const noexcept {
-      server->stop();
+    void operator()(Server* doomed) const noexcept {
+      doomed->stop();
       const std::lock_guard lock{peers_mutex};
-      delete server;
+      delete doomed;
     }
   };
 

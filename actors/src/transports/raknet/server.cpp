@@ -15,9 +15,9 @@ namespace {
 
 static_assert(first_game_byte >= ID_USER_PACKET_ENUM);
 
-// One priority and one channel for frames and the disconnect, so that nothing overtakes.
+// One priority and one ordering channel for frames and the disconnect, so that nothing overtakes.
 constexpr PacketPriority priority = HIGH_PRIORITY;
-constexpr char channel = 0;
+constexpr char ordering_channel = 0;
 
 PacketReliability to_raknet(Reliability reliability) {
   switch (reliability) {
@@ -68,7 +68,7 @@ void Server::stop() {
     send_outboxes();
     disconnect_all("its RakNetHost was destroyed");
   }
-  Shutdown(static_cast<unsigned>(options_.drain_timeout.count()), channel, priority);
+  Shutdown(static_cast<unsigned>(options_.drain_timeout.count()), ordering_channel, priority);
 }
 
 std::shared_ptr<Channel> Server::accept() {
@@ -99,8 +99,8 @@ void Server::send_outboxes() {
     outgoing_.clear();
     const bool closed = remote.channel->take_outbox(outgoing_) == Channel::Outbox::closed;
     for (const auto& [frame, reliability] : outgoing_) {
-      Send(text_of(frame).data(), static_cast<int>(frame.size()), priority, to_raknet(reliability), channel,
-           address, false);
+      Send(text_of(frame).data(), static_cast<int>(frame.size()), priority, to_raknet(reliability),
+           ordering_channel, address, false);
       remote.awaits_acknowledgement = true;
     }
     if (closed) disconnect(current, {});
@@ -137,7 +137,7 @@ void Server::on_message(const RakNet::Packet& message) {
 void Server::on_connect(const RakNet::SystemAddress& address) {
   const std::lock_guard lock{accept_mutex_};
   if (stopping_ || accepted_.size() >= options_.accept_queue) {
-    return CloseConnection(address, true, channel, priority);
+    return CloseConnection(address, true, ordering_channel, priority);
   }
   Remote& remote = remotes_[address];
   if (remote.channel) remote.channel->end("a new connection came from the peer's address");
@@ -159,7 +159,7 @@ void Server::report_backlogs() {
 
 // RakNet goes on delivering what it holds, and the notice follows that.
 void Server::disconnect(Remotes::iterator remote, std::string failure) {
-  CloseConnection(remote->first, true, channel, priority);
+  CloseConnection(remote->first, true, ordering_channel, priority);
   remote->second.channel->end(std::move(failure));
   remotes_.erase(remote);
 }
