@@ -10,6 +10,7 @@ else()
   find_package(rapidcheck REQUIRED)
 endif()
 include(GoogleTest)
+find_program(TICKFERRY_MOLD mold DOC "A quicker linker for the test programs")
 
 # The one file that holds the checkout's paths, so that ccache can share all others between checkouts.
 add_library(test_support STATIC support/paths.cpp)
@@ -31,6 +32,9 @@ function(tickferry_add_test name)
   tickferry_configure_target(${name})
   # Test bodies compile several times faster unoptimised; the library under test keeps its flags.
   target_compile_options(${name} PRIVATE -O0)
+  if(TICKFERRY_MOLD AND NOT CMAKE_CROSSCOMPILING)
+    target_link_options(${name} PRIVATE -fuse-ld=mold)
+  endif()
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} test_support GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)

@@ -32,3 +32,8 @@ target_link_libraries(caf_host PRIVATE tickferry::core tickferry::caf)
 add_test(NAME Example.CafHost COMMAND caf_host)
 set_tests_properties(Example.CafHost PROPERTIES LABELS examples TIMEOUT 60
                      PASS_REGULAR_EXPRESSION "player 7 has 75 health\nfailed: no player 8")
+
+# These only run as tests, and compile in half the time unoptimised.
+foreach(target quick_start mod_host splice_example caf_host)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()

@@ -20,7 +20,9 @@ tickferry_add_test(connections_test
   LIBRARIES actors_rig nlohmann_json::nlohmann_json)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  target_link_options(runtime_allocation_test PRIVATE -fno-sanitize-link-c++-runtime) # it has its own operator new
+  # This sanitizer's operator new cannot be replaced, and is left out only when clang links as for C.
+  target_link_options(runtime_allocation_test PRIVATE --driver-mode=gcc)
+  target_link_libraries(runtime_allocation_test PRIVATE stdc++ m)
 endif()
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 

@@ -13,7 +13,8 @@ target_compile_definitions(bridge_test PRIVATE TICKFERRY_PLUGIN_NAME="$<TARGET_F
 tickferry_add_test(bridge_allocation_test SOURCES allocation_test.cpp LIBRARIES tickferry::bridge)
 
 if(TARGET rapidcheck)
-  tickferry_add_test(bridge_model_test SOURCES model_test.cpp LIBRARIES tickferry::bridge rapidcheck)
+  target_sources(bridge_test PRIVATE model_test.cpp)
+  target_link_libraries(bridge_test PRIVATE rapidcheck)
 endif()
 
 add_executable(bridge_standalone standalone.cpp)

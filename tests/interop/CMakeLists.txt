@@ -4,7 +4,7 @@ set(TICKFERRY_NODE_MODULES "${PROJECT_BINARY_DIR}/npm/node_modules"
 function(add_isolated_test name)
   add_test(NAME ${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/isolated.sh" ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS interop SKIP_RETURN_CODE 77 TIMEOUT 300 COST 10
-                                          ENVIRONMENT "NODE_PATH=${TICKFERRY_NODE_MODULES}")
+                                          ENVIRONMENT "NODE_PATH=${TICKFERRY_NODE_MODULES};NODE_OPTIONS=--max-semi-space-size=64")
 endfunction()
 
 if(NOT TARGET tickferry::raknet)

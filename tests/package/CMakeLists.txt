@@ -1,6 +1,6 @@
 function(add_package_test name)
   add_test(NAME Package.${name} COMMAND ${ARGN})
-  set_tests_properties(Package.${name} PROPERTIES LABELS package TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+  set_tests_properties(Package.${name} PROPERTIES LABELS package TIMEOUT 900 SKIP_RETURN_CODE 77 COST 5 ENVIRONMENT
     "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR};CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}")
 endfunction()
 
@@ -29,8 +29,8 @@ set_property(TEST Package.PluginUnloadsFiftyTimes APPEND PROPERTY ENVIRONMENT
 set(check bash "${CMAKE_CURRENT_SOURCE_DIR}/check.sh")
 add_package_test(PluginExportsNothingOfOurs ${check} exports $<TARGET_FILE:package_plugin>
                  $<TARGET_FILE:package_plugin_unscripted>)
-add_package_test(FetchContent ${check} fetch_content)
-set_tests_properties(Package.FetchContent PROPERTIES PROCESSORS 2 COST 100)
+add_package_test(FetchContent ${check} fetch_content -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
+                 -DTICKFERRY_WERROR=${TICKFERRY_WERROR})
 
 if(TICKFERRY_INSTALL AND PROJECT_IS_TOP_LEVEL AND TARGET tickferry_command)
   set(debs "${CMAKE_CURRENT_BINARY_DIR}/deb")

@@ -138,22 +138,25 @@ check_pkg_config() {
 check_fetch_content() {
   need git
   local git=(git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false)
-  mkdir repository
+  mkdir -p repository/build
+  touch repository/build/.keep # the consumer builds there, and cloning would remove an empty folder
   cp -r "$root"/{CMakeLists.txt,actors,bridge,config,docs,peers,tests} repository/
   "${git[@]}" init --quiet --initial-branch=main
   "${git[@]}" add .
   "${git[@]}" commit --quiet --no-verify --message 'The working files'
 
   copy_consumer fetch_content
-  cmake -S consumer -B build -DREPOSITORY="file://$scratch/repository"
-  cmake --build build --target quick_start --parallel 2
-  run_quick_start build/quick_start
-
+  cmake -S consumer -B build -DREPOSITORY="file://$scratch/repository" -DCHECKOUT="$scratch/checkout"
   grep '"command".*quick_start\.cpp' build/compile_commands.json >compile_line
   if grep -E ' -(W|f|O|g|D)' compile_line; then fail "our flags reach the parent's own source"; fi
   [[ $(ctest --test-dir build --show-only) == *'Total Tests: 0'* ]] || fail "the parent got our tests"
-  [[ ! -e build/_deps/tickferry-build/tests ]] || fail "the parent builds our tests"
+  [[ ! -e checkout/build/tests ]] || fail "the parent builds our tests"
   [[ ! -e build/CPackConfig.cmake ]] || fail "the parent got our packaging"
+
+  # With the main tree's options, so that the library need not be compiled a second time.
+  cmake build "$@"
+  cmake --build build --target quick_start --parallel 2
+  run_quick_start build/quick_start
   cmake --install build --prefix installed
   [[ ! -e installed ]] || fail "the parent installs our files"
 }

@@ -19,8 +19,14 @@ endfunction()
 
 describe_settings(before)
 include(FetchContent)
-FetchContent_Declare(tickferry GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+FetchContent_Declare(tickferry GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main
+                     SOURCE_DIR "${CHECKOUT}" BINARY_DIR "${CHECKOUT}/build")
+if(CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_GENERATOR STREQUAL "Ninja")
+  # Seen from there, the paths are those of tickferry's own build, whose objects ccache can then reuse.
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env "--chdir=${CHECKOUT}/build" "CCACHE_BASEDIR=${CHECKOUT}")
+endif()
 FetchContent_MakeAvailable(tickferry)
+unset(CMAKE_CXX_COMPILER_LAUNCHER)
 describe_settings(after)
 if(NOT before STREQUAL after)
   message(FATAL_ERROR "tickferry changed the parent's settings from\n${before}\nto\n${after}")
