@@ -17,8 +17,8 @@ add_library(tickferry_demo STATIC demo/clients.cpp demo/key_desk.cpp demo/phase.
 tickferry_configure_target(tickferry_demo)
 target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt)
 
-add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/http_get.cpp inspect/render_fields.cpp
-                                     inspect/render_top.cpp inspect/source.cpp)
+add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/render_fields.cpp inspect/render_top.cpp
+                                     inspect/source.cpp)
 tickferry_configure_target(tickferry_inspect)
 target_include_directories(tickferry_inspect PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(tickferry_inspect PUBLIC tickferry::tickferry tickferry::platform

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdio>
 #include <stdexcept>
 
@@ -9,13 +11,6 @@
 
 namespace tickferry::cli {
 namespace {
-
-int digit_value(char character) {
-  if (character >= '0' && character <= '9') return character - '0';
-  if (character >= 'a' && character <= 'f') return character - 'a' + 10;
-  if (character >= 'A' && character <= 'F') return character - 'A' + 10;
-  return -1;
-}
 
 /// Web pages turn spaces into no-break spaces, and joined files have byte order marks in the middle.
 std::size_t space_size(std::string_view text) {
@@ -28,16 +23,14 @@ std::size_t space_size(std::string_view text) {
 
 std::string describe(char character) {
   if (character > ' ' && character <= '~') return std::string{'\'', character, '\''};
-  std::string text = "the byte 0x";
-  append_hex(text, bytes_of({&character, 1}));
-  return text;
+  return fmt::format("the byte {:#04x}", static_cast<unsigned char>(character));
 }
 
 Bytes take_word(std::string_view line, std::size_t& at) {
   const std::size_t column = at + 1;
   if (line.substr(at, 2) == "0x" || line.substr(at, 2) == "0X") at += 2;
   const std::size_t start = at;
-  while (at < line.size() && digit_value(line[at]) >= 0) ++at;
+  at = std::min(line.find_first_not_of("0123456789abcdefABCDEF", at), line.size());
   if (at < line.size() && space_size(line.substr(at)) == 0) {
     throw std::invalid_argument{
         fmt::format("{} in column {} is not a hex digit", describe(line[at]), at + 1)};
@@ -46,11 +39,9 @@ Bytes take_word(std::string_view line, std::size_t& at) {
     throw std::invalid_argument{fmt::format("the hex in column {} has {}", column,
                                             at == start ? "no digits" : "an odd number of digits")};
   }
-  Bytes word;
-  word.reserve((at - start) / 2);
-  for (std::size_t pair = start; pair < at; pair += 2) {
-    word.push_back(static_cast<std::uint8_t>(digit_value(line[pair]) * 16 + digit_value(line[pair + 1])));
-  }
+  Bytes word((at - start) / 2);
+  const char* pair = &line[start];
+  for (std::uint8_t& byte : word) pair = std::from_chars(pair, pair + 2, byte, 16).ptr;
   return word;
 }
 

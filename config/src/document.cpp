@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "source_text.hpp"
-#include "text.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/detail/utf8.hpp"
 #include "toml_library.hpp"

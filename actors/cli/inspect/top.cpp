@@ -114,7 +114,7 @@ void print_frames(Watchers& watchers, std::uint64_t count, Duration interval) {
     down = frame.servers_down;
   }
   if (down != 0)
-    throw std::runtime_error{fmt::format("{}{}", down, down == 1 ? " server is down" : " servers are down")};
+    throw std::runtime_error{fmt::format("{} {} down", down, down == 1 ? "server is" : "servers are")};
 }
 
 }  // namespace

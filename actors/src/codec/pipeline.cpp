@@ -1,7 +1,6 @@
 #include "codec/pipeline.hpp"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "tickferry/detail/chain_control.hpp"

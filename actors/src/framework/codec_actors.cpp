@@ -46,7 +46,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   LoopActor(caf::actor_config& config, Engine* actors, std::size_t loop, EndpointState* endpoint,
             caf::actor bridge)
       : PinnedActor{config, actors->workers.queue(loop), *actors->runtime.log},
-        ticket_{actors->codec_actors},
+        in_use_{actors->in_use},
         engine_{*actors},
         thread_{actors->runtime.loops[loop]->thread},
         commands_{*endpoint->command_queues[loop]},
@@ -94,7 +94,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   bool fan_out_next();
   void tell_all(const Control& control);
 
-  ActorCount::Ticket ticket_;
+  std::shared_ptr<void> in_use_;  // first, so that it is destroyed last
   Engine& engine_;
   CodecThread& thread_;
   CommandQueue& commands_;
@@ -166,7 +166,7 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
     if (pipeline().wants_turn() && !std::exchange(turn_pending_, true)) poke();
   }
 
-  caf::strong_actor_ptr loop_handle_;  // released last, and with it the loop actor's ticket
+  caf::strong_actor_ptr loop_handle_;  // released last, and with it the loop actor
   LoopActor& loop_;
   std::shared_ptr<ConnectionState> connection_;
   std::size_t orders_ = 0;

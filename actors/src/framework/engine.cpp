@@ -49,7 +49,8 @@ Engine::Engine(RuntimeState& state)
 Engine::~Engine() {
   for (const caf::actor& loop_actor : loop_actors_) stop_loop_actor(loop_actor);
   loop_actors_.clear();
-  codec_actors.wait_for_none();
+  const std::future<void> unused = std::exchange(in_use, nullptr)->get_future();
+  unused.wait();
 
   // Others may still hold their handles, so they are told to end, after the answers that are on their way.
   const caf::scoped_actor self{*system_, true};

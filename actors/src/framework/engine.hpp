@@ -4,9 +4,8 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/logger.hpp>
-#include <condition_variable>
+#include <future>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,38 +17,6 @@
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::ReportList)
 
 namespace tickferry::detail {
-
-/// Counts the actors that may still touch the runtime. Any thread.
-class ActorCount {
- public:
-  /// A member of each such actor, declared first so that it is destroyed last.
-  class Ticket {
-   public:
-    explicit Ticket(ActorCount& count) : count_{count} { count_.change(1); }
-    Ticket(const Ticket&) = delete;
-    Ticket& operator=(const Ticket&) = delete;
-    ~Ticket() { count_.change(-1); }
-
-   private:
-    ActorCount& count_;
-  };
-
-  void wait_for_none() {
-    std::unique_lock lock{mutex_};
-    none_.wait(lock, [&] { return count_ == 0; });
-  }
-
- private:
-  void change(std::ptrdiff_t amount) {
-    const std::lock_guard lock{mutex_};
-    count_ += amount;
-    if (count_ == 0) none_.notify_all();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable none_;
-  std::ptrdiff_t count_ = 0;
-};
 
 /// Spawning leaves a reference to CAF's logger on the calling thread, and the actor system's destructor waits
 /// for each of them. So whatever spawns on a host's thread holds one of these.
@@ -81,7 +48,8 @@ class Engine {
 
   RuntimeState& runtime;
   Workers workers;
-  ActorCount codec_actors;
+  /// Each loop actor holds a copy while it may touch the runtime. The promise breaks when the last has gone.
+  std::shared_ptr<std::promise<void>> in_use = std::make_shared<std::promise<void>>();
 
  private:
   caf::actor_system_config config_;

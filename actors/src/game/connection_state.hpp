@@ -6,7 +6,6 @@
 #include "codec/pipeline.hpp"
 #include "game/session.hpp"
 #include "handoff/report_queue.hpp"
-#include "support/slot_pool.hpp"
 
 namespace tickferry::detail {
 

@@ -40,9 +40,10 @@ class EndpointState final : public ReportSink {
   std::vector<std::unique_ptr<CommandQueue>> command_queues;  // one for each of the runtime's loops
   CodecThread codec_thread;
   const std::shared_ptr<SlotPool<Session>> session_pool{std::make_shared<SlotPool<Session>>()};
+  // Apart from their sessions, where each would cost a drain a page walk.
+  const std::shared_ptr<SlotPool<Receiver>> receiver_pool{std::make_shared<SlotPool<Receiver>>()};
 
   BatchArena arena;
-  ReceiverTable receivers;
   BufferPool buffers;  // for parked batches
   Sequencer sequencer;
   Dispatcher dispatcher{*this};

@@ -1,7 +1,6 @@
 #include "game/hook_list.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <stdexcept>
 
 namespace tickferry::detail {

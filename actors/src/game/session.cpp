@@ -17,8 +17,8 @@ Session::Session(ConnectionState& connection, EndpointState& endpoint, const Cod
     : endpoint_{endpoint},
       send_queue_{*this, connection, endpoint},
       connection_{connection},
-      receiver_{endpoint.receivers.acquire(*this)},
-      receive_queue_{receiver_, connection, endpoint},
+      receiver_{endpoint.receiver_pool->make(*this)},
+      receive_queue_{*receiver_, connection, endpoint},
       codec_{codec},
       pool_{std::move(pool)} {}
 
@@ -36,8 +36,8 @@ const ConnectionState* Session::state_of(const Connection& handle) noexcept {
 
 void Session::start(std::optional<CloseReason> refusal) {
   const std::shared_ptr<ConnectionState> owner = connection_.shared_from_this();
-  receiver_.handle.batch_ = std::shared_ptr<OpenBatch>{owner, &send_queue_};
-  receiver_.handle.id_ = connection_.id;
+  receiver_->handle.batch_ = std::shared_ptr<OpenBatch>{owner, &send_queue_};
+  receiver_->handle.id_ = connection_.id;
   endpoint_.set_deadline(*this, after(connection_.opened, endpoint_.shared.limits.handshake_timeout));
   try {
     if (!refusal) connection_.outlet.transport().start(std::shared_ptr<Inlet>{owner, &connection_.intake});
@@ -81,7 +81,7 @@ void Session::switch_codec(Control control) {
 
 void Session::activate() {
   if (activated_ || reached(CloseState::requested)) return;
-  if (receiver_.blocked)
+  if (receiver_->blocked)
     throw std::logic_error{"activate() would decode held input: call resume_input() first"};
   activated_ = true;
   connection_.phase = Phase::active;
@@ -176,7 +176,8 @@ std::size_t Session::take_turn(std::size_t quota, std::uint32_t drain) {
   constexpr std::uint32_t turns_per_drain = 256;
   Dispatcher& dispatcher = endpoint_.dispatcher;
   // Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.
-  if ((!receiver_.has_parked || send_queue_.has_flushed()) && receiver_.count_turn(drain) > turns_per_drain) {
+  if ((!receiver_->has_parked || send_queue_.has_flushed()) &&
+      receiver_->count_turn(drain) > turns_per_drain) {
     dispatcher.schedule_next_drain(*this);
     return 0;
   }
@@ -185,7 +186,7 @@ std::size_t Session::take_turn(std::size_t quota, std::uint32_t drain) {
 
   scheduled_ = false;
   const bool has_events = send_queue_.due_callbacks() != 0;
-  if (reached(CloseState::ended) && !receiver_.has_parked && !has_events) {
+  if (reached(CloseState::ended) && !receiver_->has_parked && !has_events) {
     finish();
     return count + 1;
   }
@@ -221,11 +222,10 @@ void Session::conclude() {
 }
 
 void Session::finish() {
-  const Connection last = std::move(receiver_.handle);
+  const Connection last = std::move(receiver_->handle);
   endpoint_.forget(*this);
   advance_to(CloseState::finished);
   release_resources();
-  endpoint_.receivers.release(receiver_);
   try {
     if (const auto* on_close = endpoint_.close_handler.get()) (*on_close)(last, *reason_);
   } catch (...) {
@@ -242,7 +242,7 @@ void Session::detach() noexcept {
 }
 
 void Session::release_resources() noexcept {
-  const Connection last = std::move(receiver_.handle);
+  const Connection last = std::move(receiver_->handle);
   receive_queue_.release();
   send_queue_.drop_callbacks();
   connection_.pipeline.destroy_chain();

@@ -6,6 +6,7 @@
 #include "game/receive_queue.hpp"
 #include "game/send_queue.hpp"
 #include "handoff/command_queue.hpp"
+#include "support/slot_pool.hpp"
 
 namespace tickferry::detail {
 
@@ -34,8 +35,8 @@ class Session {
 
   [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
   [[nodiscard]] ReceiveQueue& receive_queue() noexcept { return receive_queue_; }
-  [[nodiscard]] const Connection& handle() const noexcept { return receiver_.handle; }
-  [[nodiscard]] Receiver& receiver() const noexcept { return receiver_; }
+  [[nodiscard]] const Connection& handle() const noexcept { return receiver_->handle; }
+  [[nodiscard]] Receiver& receiver() const noexcept { return *receiver_; }
   [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
   [[nodiscard]] const CodecOptions& codec() const noexcept { return codec_; }
   [[nodiscard]] const std::optional<CloseReason>& reason() const noexcept { return reason_; }
@@ -86,7 +87,7 @@ class Session {
   SendQueue send_queue_;
 
   ConnectionState& connection_;
-  Receiver& receiver_;  // the endpoint's again once finished
+  const SlotPool<Receiver>::Pointer receiver_;
   ReceiveQueue receive_queue_;
   Duration linger_{};
   std::optional<Deadlines::iterator> deadline_;

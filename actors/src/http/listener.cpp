@@ -64,15 +64,15 @@ struct Client : std::enable_shared_from_this<Client> {
 };
 using ClientPtr = std::shared_ptr<Client>;
 
-class Listener::Server {
+class Listener {
  public:
-  Server(platform::Descriptor socket, Route route) : route_{std::move(route)} {
+  Listener(platform::Descriptor socket, Route route) : route_{std::move(route)} {
     acceptor_.assign(tcp::v4(), socket.get());  // the family matters only to calls that we do not make
     static_cast<void>(socket.release());
     accept();
   }
 
-  ~Server() {
+  ~Listener() {
     work_.stop();
     asio::post(io_, [this] {
       stopping_ = true;
@@ -235,11 +235,11 @@ class Listener::Server {
   std::vector<std::thread> workers_;
 };
 
-Listener::Listener(platform::Descriptor socket, const std::string& name, std::size_t workers, Route route)
-    : server_{std::make_unique<Server>(std::move(socket), std::move(route))} {
-  server_->start(name, workers);
+std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
+                                         std::size_t workers, Route route) {
+  auto listener = std::make_shared<Listener>(std::move(socket), std::move(route));
+  listener->start(name, workers);
+  return listener;
 }
-
-Listener::~Listener() = default;
 
 }  // namespace tickferry::detail::http

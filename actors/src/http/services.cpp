@@ -11,17 +11,18 @@
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail {
+
+struct HttpServices {
+  explicit HttpServices(const OperationsConfig& config) : operations{config} {}
+
+  http::OperationRoutes operations;  // there with no listener too, so that expose() behaves the same
+  std::vector<std::shared_ptr<http::Listener>> listeners;
+};
+
 namespace {
 
 constexpr std::size_t inspector_threads = 2;
 constexpr std::size_t refusing_threads = 1;  // answers while every operation's place is taken
-
-struct HttpServices final : Service {
-  explicit HttpServices(const OperationsConfig& config) : operations{config} {}
-
-  http::OperationRoutes operations;  // there with no listener too, so that expose() behaves the same
-  std::vector<std::unique_ptr<http::Listener>> listeners;
-};
 
 /// The port of one configured listener, and its guard.
 struct Door {
@@ -56,7 +57,7 @@ std::uint16_t serve(HttpServices& services, Door door, const char* name, std::si
     return inner(request);
   };
   services.listeners.push_back(
-      std::make_unique<http::Listener>(std::move(door.socket), name, threads, std::move(guarded)));
+      http::start_listener(std::move(door.socket), name, threads, std::move(guarded)));
   return port;
 }
 
@@ -64,7 +65,7 @@ std::uint16_t serve(HttpServices& services, Door door, const char* name, std::si
 
 void start_http_services(RuntimeState& runtime) {
   const Config& config = runtime.config;
-  auto services = std::make_unique<HttpServices>(config.operations);
+  auto services = std::make_shared<HttpServices>(config.operations);
   if (!config.inspector.listen.empty()) {
     // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
     runtime.ports.inspector = serve(*services, open_door("inspector", config.inspector, true), "tf-inspect",
@@ -78,7 +79,7 @@ void start_http_services(RuntimeState& runtime) {
         config.operations.threads + refusing_threads,
         [&routes = services->operations](const http::Request& request) { return routes.answer(request); });
   }
-  runtime.services.push_back(std::move(services));
+  runtime.http = std::move(services);
 }
 
 void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view name, Operation operation) {
@@ -87,11 +88,9 @@ void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view 
   if (own == state.endpoints.end() || &own->second->facade != &endpoint) {
     throw std::invalid_argument{"the endpoint " + endpoint.name() + " belongs to another runtime"};
   }
-  for (const auto& service : state.services) {
-    if (auto* found = dynamic_cast<HttpServices*>(service.get()))
-      return found->operations.add(name, std::move(operation));
-  }
-  throw std::logic_error{"this runtime was built by tickferry::core, which has no operations"};
+  if (!state.http)
+    throw std::logic_error{"this runtime was built by tickferry::core, which has no operations"};
+  state.http->operations.add(name, std::move(operation));
 }
 
 }  // namespace tickferry::detail

@@ -84,7 +84,7 @@ ShutdownReport RuntimeState::shutdown(Duration deadline) {
 
 RuntimeState::~RuntimeState() {
   shutdown(config.limits.close_timeout);
-  services.clear();
+  http.reset();
   timer->stop();
   engine_.reset();
 

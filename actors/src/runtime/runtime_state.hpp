@@ -2,7 +2,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "game/endpoint_state.hpp"
 #include "monitoring/inspector.hpp"
@@ -13,12 +12,7 @@ namespace tickferry::detail {
 
 class Engine;
 class Network;
-
-/// A listener. It is destroyed after the shutdown, and before the actor system.
-class Service {
- public:
-  virtual ~Service() = default;
-};
+struct HttpServices;
 
 /// All that a Runtime owns. Any thread: once the constructor of Runtime has returned, the lists are fixed.
 struct RuntimeState : RuntimeContext {
@@ -37,8 +31,8 @@ struct RuntimeState : RuntimeContext {
   const std::shared_ptr<Timer> timer;
   Endpoints endpoints;
   Inspector inspector{*this, endpoints};
-  std::shared_ptr<Network> network;  // set before start(), if [remote] is configured
-  std::vector<std::unique_ptr<Service>> services;
+  std::shared_ptr<Network> network;    // set before start(), if [remote] is configured
+  std::shared_ptr<HttpServices> http;  // null in tickferry::core; destroyed after the shutdown
   ListenerPorts ports;
 
  private:
