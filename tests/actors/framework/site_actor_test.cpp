@@ -17,7 +17,7 @@ struct Obstacle {
   using Reply = void;
   explicit Obstacle(Gate* where = nullptr) : gate{where} {}
   Obstacle(const Obstacle& other);
-  Obstacle(Obstacle&& other) noexcept : Obstacle{std::as_const(other)} {}
+  Obstacle(Obstacle&& other) noexcept : gate{Obstacle{other}.gate} {}
   Gate* gate;
 };
 }  // namespace tickferry::monitoring
