@@ -39,7 +39,7 @@ class SlotPool : public std::enable_shared_from_this<SlotPool<T>> {
   struct alignas(cache_line_size) Slot {
     std::array<std::byte, sizeof(T)> bytes;
   };
-  static constexpr std::size_t slots_per_block = 64;
+  static constexpr std::size_t slots_per_block = 128;
   using Block = std::array<Slot, slots_per_block>;
 
   void* take() {
