@@ -9,8 +9,8 @@
 tickferry_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this one
 tickferry_cache=${XDG_CACHE_HOME:-${HOME:-$tickferry_root}/.cache}/tickferry
-# ccache then shares objects between checkouts.
-export CCACHE_BASEDIR=$tickferry_root CCACHE_NOHASHDIR=1
+# ccache then shares objects between checkouts, and also keeps those that use a precompiled header.
+export CCACHE_BASEDIR=$tickferry_root CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=pch_defines,time_macros
 
 tickferry_packages() {
   awk -v groups=" $* " '

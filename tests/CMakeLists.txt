@@ -22,6 +22,28 @@ foreach(target bridge_test_plugin remote_node tickferry_command)
     "PATH_OF_${target}=\"$<$<TARGET_EXISTS:${target}>:$<TARGET_FILE:${target}>>\"")
 endforeach()
 
+# For code that only runs as a test: it compiles several times faster unoptimised. The library keeps its flags.
+function(tickferry_configure_test_code target)
+  tickferry_configure_target(${target})
+  target_compile_options(${target} PRIVATE -O0)
+  if(TICKFERRY_MOLD AND NOT CMAKE_CROSSCOMPILING)
+    target_link_options(${target} PRIVATE -fuse-ld=mold)
+  endif()
+endfunction()
+
+# GoogleTest and the larger standard headers are parsed once, for all test programs.
+add_library(test_headers OBJECT support/precompiled.cpp)
+tickferry_configure_test_code(test_headers)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+target_precompile_headers(test_headers PRIVATE <gmock/gmock.h> <chrono> <deque> <filesystem> <fstream> <future>
+                                               <list> <random> <span> <thread>)
+
+function(tickferry_use_gtest target)
+  tickferry_configure_test_code(${target})
+  target_link_libraries(${target} PUBLIC GTest::gmock)
+  target_precompile_headers(${target} REUSE_FROM test_headers)
+endfunction()
+
 # tickferry_add_test(NAME SOURCES ... LIBRARIES ... [LABEL label]) registers each case with CTest.
 function(tickferry_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
@@ -29,13 +51,8 @@ function(tickferry_add_test name)
     get_filename_component(arg_LABEL "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   endif()
   add_executable(${name} ${arg_SOURCES})
-  tickferry_configure_target(${name})
-  # Test bodies compile several times faster unoptimised; the library under test keeps its flags.
-  target_compile_options(${name} PRIVATE -O0)
-  if(TICKFERRY_MOLD AND NOT CMAKE_CROSSCOMPILING)
-    target_link_options(${name} PRIVATE -fuse-ld=mold)
-  endif()
-  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} test_support GTest::gmock GTest::gtest_main)
+  tickferry_use_gtest(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} test_support GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
 endfunction()

@@ -1,12 +1,12 @@
 add_executable(quick_start quick_start.cpp)
-tickferry_configure_target(quick_start)
+tickferry_configure_test_code(quick_start)
 target_link_libraries(quick_start PRIVATE tickferry::core)
 add_test(NAME Example.QuickStart COMMAND quick_start)
 set_tests_properties(Example.QuickStart PROPERTIES LABELS examples TIMEOUT 60)
 
 find_package(nlohmann_json REQUIRED)
 add_executable(mod_host mod_host.cpp)
-tickferry_configure_target(mod_host)
+tickferry_configure_test_code(mod_host)
 target_link_libraries(mod_host PRIVATE tickferry::tickferry nlohmann_json::nlohmann_json)
 add_test(NAME Example.ModHost COMMAND mod_host)
 set_tests_properties(Example.ModHost PROPERTIES LABELS examples TIMEOUT 150)
@@ -15,25 +15,20 @@ if(TARGET tickferry::raknet)
   find_package(nlohmann_json REQUIRED)
   add_executable(bedrock_server bedrock_server/handshake.cpp bedrock_server/main.cpp bedrock_server/packets.cpp
                                 bedrock_server/server.cpp)
-  tickferry_configure_target(bedrock_server)
+  tickferry_configure_test_code(bedrock_server)
   target_link_libraries(bedrock_server PRIVATE tickferry::core tickferry::raknet tickferry_trace
                                                tickferry_dep::cryptopp nlohmann_json::nlohmann_json)
 endif()
 
 # The adapter and its stand-in host; tests/splice runs them.
 add_library(splice_example STATIC splice/stand_in_host.cpp)
-tickferry_configure_target(splice_example)
+tickferry_configure_test_code(splice_example)
 target_include_directories(splice_example PUBLIC splice)
 target_link_libraries(splice_example PUBLIC tickferry::core tickferry_dep::cryptopp PRIVATE tickferry_dep::deflate)
 
 add_executable(caf_host caf_host.cpp)
-tickferry_configure_target(caf_host)
+tickferry_configure_test_code(caf_host)
 target_link_libraries(caf_host PRIVATE tickferry::core tickferry::caf)
 add_test(NAME Example.CafHost COMMAND caf_host)
 set_tests_properties(Example.CafHost PROPERTIES LABELS examples TIMEOUT 60
                      PASS_REGULAR_EXPRESSION "player 7 has 75 health\nfailed: no player 8")
-
-# These only run as tests, and compile in half the time unoptimised.
-foreach(target quick_start mod_host splice_example caf_host)
-  target_compile_options(${target} PRIVATE -O0)
-endforeach()

@@ -9,10 +9,8 @@ tickferry_add_test(parts_test
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.
 add_library(actors_rig STATIC rig.cpp)
-tickferry_configure_target(actors_rig)
-target_compile_options(actors_rig PRIVATE -O0)
-target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test_support GTest::gmock
-                                 PRIVATE tickferry_dep::caf)
+tickferry_use_gtest(actors_rig)
+target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test_support PRIVATE tickferry_dep::caf)
 
 tickferry_add_test(connections_test
   SOURCES codec/codec_test.cpp framework/threads_test.cpp game/connection_test.cpp game/hooks_test.cpp
@@ -27,8 +25,7 @@ endif()
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 
 add_executable(remote_node remote/node.cpp)
-tickferry_configure_target(remote_node)
-target_compile_options(remote_node PRIVATE -O0)
+tickferry_configure_test_code(remote_node)
 target_link_libraries(remote_node PRIVATE tickferry::tickferry tickferry::caf test_support)
 
 tickferry_add_test(actors_test

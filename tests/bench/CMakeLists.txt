@@ -1,13 +1,12 @@
 tickferry_find(asio HEADER asio/post.hpp PACKAGE libasio-dev)
 tickferry_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev DEFINE ZLIB_CONST)
 
-add_executable(tickferry-bench main.cpp asio_design.cpp drain_suite.cpp floor_design.cpp library_design.cpp
-                               tick_suites.cpp)
+add_executable(tickferry-bench main.cpp)
 tickferry_configure_target(tickferry-bench)
-if(CMAKE_BUILD_TYPE STREQUAL "Release") # where it measures, no design may be inlined into the suites
-  set_target_properties(tickferry-bench PROPERTIES UNITY_BUILD OFF)
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-endif()
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Two units, so that no design is inlined into the suite that times it.
+tickferry_add_unit(tickferry-bench designs asio_design.cpp floor_design.cpp library_design.cpp)
+tickferry_add_unit(tickferry-bench suites drain_suite.cpp tick_suites.cpp)
 target_link_libraries(tickferry-bench PRIVATE tickferry::core tickferry::platform tickferry_trace
                                               tickferry_dep::asio tickferry_dep::zlib)
 

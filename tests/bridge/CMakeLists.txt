@@ -18,7 +18,7 @@ if(TARGET rapidcheck)
 endif()
 
 add_executable(bridge_standalone standalone.cpp)
-tickferry_configure_target(bridge_standalone)
+tickferry_configure_test_code(bridge_standalone)
 target_link_libraries(bridge_standalone PRIVATE tickferry::bridge)
 add_test(NAME Bridge.LinksAndRunsAlone COMMAND bridge_standalone)
 set_tests_properties(Bridge.LinksAndRunsAlone PROPERTIES LABELS bridge TIMEOUT 300)

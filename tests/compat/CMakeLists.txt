@@ -1,7 +1,6 @@
 function(tickferry_add_compat_program name)
   add_executable(compat_${name} ${name}.cpp)
-  tickferry_configure_target(compat_${name})
-  target_compile_options(compat_${name} PRIVATE -O0)
+  tickferry_configure_test_code(compat_${name})
   target_link_libraries(compat_${name} PRIVATE ${ARGN})
   add_test(NAME Compat.${name} COMMAND compat_${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(Compat.${name} PROPERTIES LABELS compat TIMEOUT 300)

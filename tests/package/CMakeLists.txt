@@ -6,8 +6,7 @@ endfunction()
 
 # The same code twice. Only the version script lets it be unmapped; without, it shows what the archives export.
 add_library(package_plugin_code OBJECT plugin.cpp)
-tickferry_configure_target(package_plugin_code)
-target_compile_options(package_plugin_code PRIVATE -O0)
+tickferry_configure_test_code(package_plugin_code)
 target_link_libraries(package_plugin_code PUBLIC tickferry::tickferry)
 set_target_properties(package_plugin_code PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                                      VISIBILITY_INLINES_HIDDEN ON)
@@ -19,7 +18,7 @@ endforeach()
 target_link_options(package_plugin PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/bridge/plugin.map")
 
 add_executable(package_plugin_host plugin_host.cpp)
-tickferry_configure_target(package_plugin_host)
+tickferry_configure_test_code(package_plugin_host)
 target_link_libraries(package_plugin_host PRIVATE ${CMAKE_DL_LIBS})
 add_package_test(PluginUnloadsFiftyTimes package_plugin_host $<TARGET_FILE:package_plugin>)
 # Blocks in the allocator's per-thread caches would count as in use.
