@@ -93,7 +93,7 @@ tickferry_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}"
 }
 
-# Two tests for each core, because many of them wait for a timeout or another process.
+# Three tests for each core, because many of them wait for a timeout or another process.
 tickferry_ctest() {
-  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((2 * $(tickferry_jobs)))" "${@:2}"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((3 * $(tickferry_jobs)))" "${@:2}"
 }

@@ -17,7 +17,7 @@ add_library(test_support STATIC support/paths.cpp)
 tickferry_configure_target(test_support)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-foreach(target bridge_test_plugin remote_node tickferry_command)
+foreach(target actors_test bridge_test_plugin tickferry_command)
   target_compile_definitions(test_support PRIVATE
     "PATH_OF_${target}=\"$<$<TARGET_EXISTS:${target}>:$<TARGET_FILE:${target}>>\"")
 endforeach()

@@ -24,15 +24,10 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize
 endif()
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 
-add_executable(remote_node remote/node.cpp)
-tickferry_configure_test_code(remote_node)
-target_link_libraries(remote_node PRIVATE tickferry::tickferry tickferry::caf test_support)
-
 tickferry_add_test(actors_test
   SOURCES framework/site_actor_test.cpp framework/topology_test.cpp monitoring/inspector_test.cpp
-          remote/remote_test.cpp
+          remote/node.cpp remote/remote_test.cpp
   LIBRARIES tickferry::tickferry tickferry::caf tickferry::platform tickferry_dep::ssl)
-add_dependencies(actors_test remote_node)
 
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/operations_test.cpp http/request_reader_test.cpp

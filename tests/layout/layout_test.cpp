@@ -2,9 +2,10 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <filesystem>
 #include <map>
-#include <regex>
 #include <set>
 #include <sstream>
 #include <string>
@@ -41,13 +42,12 @@ std::size_t level_of(const fs::path& path) {
 }
 
 std::vector<std::string> includes_in(const std::string& source) {
-  static const std::regex directive{R"(\s*#\s*include\s*[<"]([^>"]+)[>"].*)"};
   std::vector<std::string> names;
   std::istringstream lines{source};
-  std::smatch match;
+  std::array<char, 256> name{};
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("include") != std::string::npos && std::regex_match(line, match, directive))
-      names.push_back(match[1]);
+    if (std::sscanf(line.c_str(), R"( # include %*[<"]%255[^>"])", name.data()) == 1)
+      names.emplace_back(name.data());
   }
   return names;
 }
@@ -145,10 +145,11 @@ TEST(Architecture, ListsTheFoldersInOrderAndNamesOnlyFilesThatExist) {
     place = page.find("\n| `" + folder + "/` |", place);
     ASSERT_NE(place, std::string::npos) << folder;
   }
-  const std::regex file_name{R"(`([\w/]+\.[ch]pp)`)"};
+  std::istringstream pieces{page};
   std::size_t named = 0;
-  for (std::sregex_iterator each{page.begin(), page.end(), file_name}, end; each != end; ++each, ++named) {
-    const std::string name = (*each)[1];
+  for (std::string name; std::getline(pieces, name, '`');) {
+    if (!name.ends_with(".cpp") && !name.ends_with(".hpp")) continue;
+    ++named;
     EXPECT_TRUE(fs::exists(root / "actors/src" / name) || fs::exists(root / name) ||
                 !module_of_header(name).empty())
         << name;

@@ -92,7 +92,7 @@ class Remote : public testing::Test {
                   .remote = credentials("server"),
                   .log = {LogLevel::off}};
     config.remote.listen = address();
-    node.emplace(std::vector<std::string>{test::node_path, config.to_toml()});
+    node.emplace(std::vector<std::string>{test::node_path, "--node", config.to_toml()});
     port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
     http_port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
   }
