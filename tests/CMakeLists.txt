@@ -31,7 +31,11 @@ function(tickferry_configure_test_code target)
   endif()
 endfunction()
 
-# GoogleTest and the larger standard headers are parsed once, for all test programs.
+# GoogleTest and the larger standard headers are parsed once, for all test programs. Only with GCC, because clang's
+# result names the checkout; the clang builds then also show that each test includes what it needs.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 add_library(test_headers OBJECT support/precompiled.cpp)
 tickferry_configure_test_code(test_headers)
 target_link_libraries(test_headers PRIVATE GTest::gmock)
