@@ -174,6 +174,8 @@ bool SendQueue::check_writable() {
   return true;
 }
 
+void SendQueue::count_command() { count_submitted(0); }
+
 void SendQueue::count_submitted(std::size_t bytes) {
   submitted_.add({1, bytes});
   endpoint_.count_submitted({1, bytes});

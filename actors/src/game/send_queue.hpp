@@ -37,7 +37,8 @@ class SendQueue : public OpenBatch {
   SendResult send_in_turn(ByteView packet, SendOptions options, const std::shared_ptr<SharedBatch>* shared);
   /// Passes the open batch to the codec.
   void seal(bool notify = false);
-  void count_submitted(std::size_t bytes);
+  /// Counts a command that has no bytes against the limits on batches.
+  void count_command();
 
   /// Makes the next Connection::send() call in here, and not only copy.
   void leave_fast_path() noexcept { limit = cursor; }
@@ -72,6 +73,7 @@ class SendQueue : public OpenBatch {
   }
   SendResult append(ByteView packet, SendOptions options);
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
+  inline void count_submitted(std::size_t bytes);
   SendResult admit(std::size_t bytes);
   SendResult admit_near_limits(std::size_t bytes);
   [[nodiscard]] QueueDepth queued_estimate() const noexcept;

@@ -56,7 +56,8 @@ class Sequencer {
     std::size_t depth;
   };
 
-  void run_waiting() {
+  // Out of line, so that a turn with nothing put off is a few instructions in its caller.
+  [[gnu::noinline]] void run_waiting() {
     while (!waiting_.empty()) {
       const Waiting next = waiting_.pop();
       depth_ = next.depth;

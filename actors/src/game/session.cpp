@@ -72,7 +72,7 @@ void Session::switch_codec(Control control) {
   endpoint_.sequencer.run([this, alive = handle(), control = std::move(control), outbound]() mutable {
     if (outbound) send_queue_.seal();
     if (!reached(CloseState::queued)) {
-      send_queue_.count_submitted(0);
+      send_queue_.count_command();
       command(control);
     }
     wipe(control.key);
