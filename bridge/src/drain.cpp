@@ -19,7 +19,7 @@ class Drain {
   DrainResult run(std::unique_lock<std::mutex>& lock, Duration budget) {
     begin(lock);
     try {
-      work_until(after(began_, budget));
+      work_within(budget);
     } catch (...) {  // from the source: the next drain must not be taken for a nested one
       site_.running.store(nullptr, std::memory_order_release);
       end(lock);
@@ -30,9 +30,10 @@ class Drain {
   }
 
  private:
-  void work_until(TimePoint stop) {
+  void work_within(Duration budget) {
+    const TimePoint stop = after(began_, budget);
     if (site_.source != nullptr) {
-      result_.peak += site_.source->begin_drain(now_);
+      result_.peak += site_.source->begin_drain(now_, budget);
       now_ = site_.now();
     }
     do {
@@ -107,30 +108,31 @@ class Drain {
   }
 
   [[nodiscard]] std::size_t waiting_continuations() const {
-    std::size_t count = 0;
-    if (site_.game_continuations.load(std::memory_order_relaxed) != 0) {
-      site_.for_each_job(
-          [&](const Job& job) { count += job.follower && !job.is(job_state::claimed) ? 1U : 0U; });
-    }
-    return count;
+    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(site_.queued_continuations.load(), 0));
   }
 
   /// Jobs stay in the batch while it is worked on, so that other threads can still expire or revoke them.
   void retire_jobs(std::unique_lock<std::mutex>& lock) {
-    if (next_ == 0 && site_.deferred.empty()) return;
+    // Deferred jobs are swept once a quarter have ended, so that each drain does not pay for all of them.
+    const bool sweep = !site_.deferred.empty() && site_.deferred_ended.load() * 4 >= site_.deferred.size();
+    if (next_ == 0 && !sweep) return;
     const auto passed = site_.batch.begin() + static_cast<std::ptrdiff_t>(next_);
     site_.finished.assign(site_.batch.begin(), passed);
     lock_eagerly(lock);
     site_.batch.erase(site_.batch.begin(), passed);
-    if (any_deferred_ || !site_.deferred.empty()) {
-      site_.deferred.insert(site_.deferred.end(), site_.finished.begin(), site_.finished.end());
-      site_.finished.clear();
-      std::erase_if(site_.deferred, [&](Job* job) {
-        if (!job->is(job_state::claimed)) return false;
-        site_.finished.push_back(job);
+    if (sweep) {
+      site_.deferred_ended.exchange(0);
+      site_.finished.insert(site_.finished.begin(), site_.deferred.begin(), site_.deferred.end());
+      site_.deferred.clear();
+    }
+    if (any_deferred_ || sweep) {
+      std::erase_if(site_.finished, [&](Job* job) {
+        if (job->is(job_state::claimed)) return false;
+        site_.deferred.push_back(job);
         return true;
       });
     }
+    for (const Job* job : site_.finished) site_.expiries.erase(*job);
     lock.unlock();
   }
 

@@ -22,7 +22,8 @@ DrainSite::~DrainSite() {
     std::unique_lock lock{core->mutex};
     core->for_each_job([&](detail::Job& job) { dead.push_back(&job); });
     for (auto* jobs : {&core->inbox, &core->batch, &core->deferred}) jobs->clear();
-    core->keys.forget(nullptr, dead);
+    core->expiries = {};
+    core->keys.forget_all(dead);
     core->gate = nullptr;
     const auto driver = std::move(core->driver);
     const auto wake = std::move(core->wake);
@@ -46,6 +47,7 @@ void DrainSite::bind() {
     throw std::logic_error{"bind() was called while another thread is draining the site"};
   }
   site.game_thread = std::this_thread::get_id();
+  if (site.source != nullptr) site.source->on_bind();
 }
 
 bool DrainSite::on_game_thread() const noexcept {

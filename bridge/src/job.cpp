@@ -16,6 +16,7 @@ void depart(Job& job) noexcept {
   SiteCore& site = *job.site;
   if (job.follower) {
     if (job.on_game_thread) site.game_continuations.fetch_sub(1, std::memory_order_relaxed);
+    if (job.is(queued)) site.queued_continuations.fetch_sub(1, std::memory_order_relaxed);
     return;
   }
   site.departed_bytes.fetch_add(job.bytes, std::memory_order_relaxed);
@@ -123,9 +124,7 @@ void release(Job& job) noexcept {
   destroy_value(job);
   if (job.owned) {
     const std::lock_guard lock{job.site->mutex};
-    job.site->owned_jobs.erase(job);
-    if (job.poster != nullptr) job.poster->release();
-    if (job.handler_owner != nullptr) job.handler_owner->release();
+    OwnerState::untrack(job);
   }
   free_unused_job(&job);
 }
@@ -138,7 +137,9 @@ void release_all(std::vector<Job*>& jobs) noexcept {
 void settle(Job& job, Outcome outcome, bool with_value) noexcept {
   job.outcome = outcome;
   if (!job.follower && !job.is(overdue)) job.site->count(outcome);
-  if ((job.state.fetch_or(with_value ? settled | has_value : settled) & watched) != 0) announce(job);
+  const std::uint32_t before = job.state.fetch_or(with_value ? settled | has_value : settled);
+  if ((before & returned) != 0) job.site->deferred_ended.fetch_add(1, std::memory_order_release);
+  if ((before & watched) != 0) announce(job);
 }
 
 bool withdraw(Job& job, Outcome outcome) noexcept {
@@ -185,7 +186,8 @@ void dispatch_follower(Job& follower) noexcept {
   if (follower.on_game_thread) {
     follower.submitted = site.now();
     std::unique_lock lock{site.mutex};
-    if (!site.closed.load()) {
+    if (!site.closed.load() && follower.try_set(queued, 0, claimed)) {
+      site.queued_continuations.fetch_add(1, std::memory_order_relaxed);
       site.inbox.push_back(&follower);
       site.signal_and_unlock(lock);
       return;

@@ -21,8 +21,14 @@ inline constexpr std::uint32_t watched = 1U << 4U;    // a waiter or a continuat
 inline constexpr std::uint32_t has_value = 1U << 5U;  // whoever clears it destroys the value
 inline constexpr std::uint32_t returned = 1U << 6U;   // a deferring handler has returned
 inline constexpr std::uint32_t orphaned = 1U << 7U;   // its promise is gone
+inline constexpr std::uint32_t queued = 1U << 8U;     // a continuation that waits for a drain
 inline constexpr std::uint32_t answered = settled | overdue;
 }  // namespace job_state
+
+struct JobLinks {
+  Job* previous = nullptr;
+  Job* next = nullptr;
+};
 
 /// The head of a job's allocation; its work and value follow. A continuation is a job too: a follower.
 struct alignas(std::max_align_t) Job {
@@ -31,8 +37,9 @@ struct alignas(std::max_align_t) Job {
   OwnerState* handler_owner = nullptr;  // counted reference
   Job* followers = nullptr;             // under the site's lock
   Job* next_follower = nullptr;
-  Job* previous_owned = nullptr;  // links of OwnedJobs
-  Job* next_owned = nullptr;
+  JobLinks posted;                // in its poster's list
+  JobLinks handled;               // in the list of its handler's owner
+  std::uint64_t expiry_rank = 0;  // under the site's lock; 0 until the ExpiryIndex has seen it
 
   std::atomic<std::uint32_t> state{0};
   std::atomic<std::uint32_t> references{1};
@@ -64,21 +71,26 @@ struct alignas(std::max_align_t) Job {
   }
 };
 
-/// The jobs that have an owner, oldest first, linked through themselves so that joining allocates nothing.
+/// Jobs of one owner, oldest first, linked through themselves so that joining allocates nothing.
 /// Under the site's lock. It holds no references: a dying job takes itself out.
-class OwnedJobs {
+template <JobLinks Job::*Links>
+class JobList {
  public:
-  [[nodiscard]] Job* first() const noexcept { return first_; }
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (Job* job = first_; job != nullptr; job = (job->*Links).next) visit(*job);
+  }
 
   void insert(Job& job) noexcept {
-    job.previous_owned = last_;
-    (last_ != nullptr ? last_->next_owned : first_) = &job;
+    (job.*Links).previous = last_;
+    (last_ != nullptr ? (last_->*Links).next : first_) = &job;
     last_ = &job;
   }
 
   void erase(Job& job) noexcept {
-    (job.previous_owned != nullptr ? job.previous_owned->next_owned : first_) = job.next_owned;
-    (job.next_owned != nullptr ? job.next_owned->previous_owned : last_) = job.previous_owned;
+    const auto [previous, next] = job.*Links;
+    (previous != nullptr ? (previous->*Links).next : first_) = next;
+    (next != nullptr ? (next->*Links).previous : last_) = previous;
   }
 
  private:

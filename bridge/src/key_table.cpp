@@ -38,6 +38,7 @@ void KeyTable::insert(Key key, Job& job, std::uint64_t fingerprint) {
   retain(job);
   entries_.push_back({key, &job, fingerprint});
   index_.emplace(std::move(key), std::prev(entries_.end()));
+  by_job_.emplace(&job, std::prev(entries_.end()));
 }
 
 void KeyTable::forget_old(TimePoint now, std::vector<Job*>& dead) {
@@ -47,17 +48,18 @@ void KeyTable::forget_old(TimePoint now, std::vector<Job*>& dead) {
   }
 }
 
-void KeyTable::forget(const OwnerState* owner, std::vector<Job*>& dead) {
-  for (auto position = entries_.begin(); position != entries_.end();) {
-    const Job& job = *position->job;
-    const bool involved = owner == nullptr || job.poster == owner || job.handler_owner == owner;
-    position = involved ? erase(position, dead) : std::next(position);
-  }
+void KeyTable::forget(const Job& job, std::vector<Job*>& dead) {
+  if (const auto found = by_job_.find(&job); found != by_job_.end()) erase(found->second, dead);
+}
+
+void KeyTable::forget_all(std::vector<Job*>& dead) {
+  while (!entries_.empty()) erase(entries_.begin(), dead);
 }
 
 KeyTable::Position KeyTable::erase(Position position, std::vector<Job*>& dead) {
   dead.push_back(position->job);
   index_.erase(position->key);
+  by_job_.erase(position->job);
   return entries_.erase(position);
 }
 

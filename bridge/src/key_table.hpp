@@ -33,8 +33,8 @@ class KeyTable {
   bool make_room(std::vector<Job*>& dead);
   void insert(Key key, Job& job, std::uint64_t fingerprint);
   void forget_old(TimePoint now, std::vector<Job*>& dead);
-  /// Forgets the attempts that involve `owner`; with null, all of them.
-  void forget(const OwnerState* owner, std::vector<Job*>& dead);
+  void forget(const Job& job, std::vector<Job*>& dead);
+  void forget_all(std::vector<Job*>& dead);
 
   /// An attempt has ended without running. Needs no lock.
   void note_withdrawal() noexcept { withdrawals_ = true; }
@@ -50,6 +50,7 @@ class KeyTable {
   std::atomic<bool> withdrawals_{false};
   std::list<Entry> entries_;  // oldest first
   std::map<Key, Position> index_;
+  std::map<const Job*, Position> by_job_;
 };
 
 }  // namespace tickferry::detail

@@ -86,16 +86,30 @@ bool OwnerState::revoke() {
   return wait_until_unused();  // for a thread that won the race to destroy one of them
 }
 
+void OwnerState::track(Job& job, OwnerState* poster, OwnerState* handler_owner) noexcept {
+  job.poster = poster;
+  job.handler_owner = handler_owner;
+  job.owned = true;
+  if (poster != nullptr) poster->retain(), poster->posted_.insert(job);
+  if (handler_owner != nullptr) handler_owner->retain(), handler_owner->handled_.insert(job);
+}
+
+void OwnerState::untrack(Job& job) noexcept {
+  if (job.poster != nullptr) job.poster->posted_.erase(job), job.poster->release();
+  if (job.handler_owner != nullptr) job.handler_owner->handled_.erase(job), job.handler_owner->release();
+}
+
 std::vector<Job*> OwnerState::retain_jobs() {
   std::vector<Job*> jobs;
-  const std::lock_guard lock{site_.mutex};
-  for (Job* job = site_.owned_jobs.first(); job != nullptr; job = job->next_owned) {
-    if (job->poster != this && job->handler_owner != this) continue;
-    std::uint32_t references = job->references.load();
-    while (references != 0 && !job->references.compare_exchange_weak(references, references + 1)) {
+  const auto retain_unless_dying = [&](Job& job) {
+    std::uint32_t references = job.references.load();
+    while (references != 0 && !job.references.compare_exchange_weak(references, references + 1)) {
     }
-    if (references != 0) jobs.push_back(job);
-  }
+    if (references != 0) jobs.push_back(&job);
+  };
+  const std::lock_guard lock{site_.mutex};
+  posted_.for_each(retain_unless_dying);
+  handled_.for_each(retain_unless_dying);
   return jobs;
 }
 
@@ -123,7 +137,8 @@ void OwnerState::destroy_remains() {
   std::vector<Closure> closures;
   {
     const std::scoped_lock lock{site_.observer_mutex, site_.mutex, mutex_};
-    site_.keys.forget(this, jobs);
+    for (std::size_t index = 0, count = jobs.size(); index < count; ++index)
+      site_.keys.forget(*jobs[index], jobs);
     move_handlers(this, site_.revoked_handlers, handlers);
     closures.swap(closures_);
   }

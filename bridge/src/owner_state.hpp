@@ -26,6 +26,10 @@ class OwnerState {
   /// Whether that thread is inside the owner's code.
   [[nodiscard]] bool has_inside(std::thread::id thread);
 
+  /// Under the site's lock: lists a job with its owners, which it then keeps alive.
+  static void track(Job& job, OwnerState* poster, OwnerState* handler_owner) noexcept;
+  static void untrack(Job& job) noexcept;
+
   /// False, and nothing is kept, if the owner is revoked.
   bool adopt(void* object, void (*destroy)(void*));
   /// Destroys an adopted object, unless revoking has.
@@ -45,6 +49,10 @@ class OwnerState {
   std::atomic<bool> revoked_{false};
   std::atomic<std::thread::id> unfinished_on_{};  // could not be waited for, so it finishes on its way out
   std::atomic<std::size_t> game_scopes_{0};       // apart from the rest, so that a hook takes no lock
+
+  // Under the site's lock.
+  JobList<&Job::posted> posted_;
+  JobList<&Job::handled> handled_;
 
   std::mutex mutex_;
   std::condition_variable unused_;

@@ -54,17 +54,8 @@ TimePoint SiteCore::expire(TimePoint now) {
   if (revisit) source_revisit = never;
   if (next_expiry <= now) {
     next_expiry = never;
-    TimePoint next = source_revisit;
-    for_each_job([&](Job& job) {
-      if (job.is(job_state::claimed | job_state::overdue)) return;
-      if (job.deadline > now) {
-        next = std::min(next, job.deadline);
-      } else {
-        detail::retain(job);
-        late.push_back(&job);
-      }
-    });
-    schedule_expiry(next);
+    for (const auto* jobs : {&deferred, &batch, &inbox}) expiries.catch_up(*jobs);
+    schedule_expiry(std::min(source_revisit, expiries.take_due(now, late)));
   }
   keys.forget_old(now, dead);
   if (revisit) {

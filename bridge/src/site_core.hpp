@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "expiry_index.hpp"
 #include "histogram.hpp"
 #include "job.hpp"
 #include "key_table.hpp"
@@ -116,7 +117,7 @@ struct SiteCore {
   std::shared_ptr<SiteDriver> driver;
   std::shared_ptr<const std::function<void()>> wake;
   std::vector<Waiter*> waiters;
-  OwnedJobs owned_jobs;
+  ExpiryIndex expiries;
   KeyTable keys;
   std::uint64_t replayed = 0;
   std::uint64_t wrong_thread_drains = 0;
@@ -131,6 +132,8 @@ struct SiteCore {
   std::atomic<std::size_t> departed_bytes{0};
   alignas(cache_line) std::array<std::atomic<std::uint64_t>, outcome_count> outcomes{};
   std::atomic<std::size_t> game_continuations{0};
+  std::atomic<std::ptrdiff_t> queued_continuations{0};  // a revocation may count one out before it is in
+  std::atomic<std::size_t> deferred_ended{0};           // since `deferred` was last swept
   std::atomic<bool> draining{false};
   std::atomic<const Handler*> running{nullptr};
   std::atomic<TimePoint> running_since{};

@@ -69,6 +69,7 @@ void sweep_inbox(SiteCore& site, std::vector<Job*>& dead) {
   if (site.inbox.size() < site.peak_depth * 2 + slack) return;
   std::erase_if(site.inbox, [&](Job* job) {
     if (job->waiting()) return false;
+    site.expiries.erase(*job);
     dead.push_back(job);
     return true;
   });
@@ -83,14 +84,9 @@ void admit(SiteCore& site, Job& job) {
   site.schedule_expiry(job.deadline);
 }
 
-void track_owners(SiteCore& site, Job& job, OwnerState* poster) {
-  job.poster = poster;
-  job.handler_owner = job.handler != nullptr ? job.handler->owner : nullptr;
-  if (job.poster == nullptr && job.handler_owner == nullptr) return;
-  job.owned = true;
-  if (job.poster != nullptr) job.poster->retain();
-  if (job.handler_owner != nullptr) job.handler_owner->retain();
-  site.owned_jobs.insert(job);
+void track_owners(Job& job, OwnerState* poster) {
+  OwnerState* const handler_owner = job.handler != nullptr ? job.handler->owner : nullptr;
+  if (poster != nullptr || handler_owner != nullptr) OwnerState::track(job, poster, handler_owner);
 }
 
 /// Ends a job that was never admitted.
@@ -160,7 +156,7 @@ JobRef submit(Origin origin, Job* job, const Submission& submission) {
     }
     return std::nullopt;
   }();
-  track_owners(site, *job, origin.owner);  // a refused job too, for the sake of its continuations
+  track_owners(*job, origin.owner);  // a refused job too, for the sake of its continuations
   if (refusal) {
     refuse(lock, *job, *refusal);
     return ticket;

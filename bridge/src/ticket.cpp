@@ -136,12 +136,7 @@ bool follow(Job& job, Job* follower, bool on_game_thread) {
   }
 
   std::unique_lock lock{site.mutex};
-  if (job.poster != nullptr) {
-    job.poster->retain();
-    follower->poster = job.poster;
-    follower->owned = true;
-    site.owned_jobs.insert(*follower);
-  }
+  if (job.poster != nullptr) OwnerState::track(*follower, job.poster, nullptr);
   if ((job.state.fetch_or(watched) & answered) == 0) {
     follower->next_follower = std::exchange(job.followers, follower);
   } else {

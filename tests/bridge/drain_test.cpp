@@ -349,5 +349,45 @@ TEST_F(Drain, ExpireReturnsTheDeadlineOfARetry) {
   EXPECT_EQ(site.expire(), clock.now() + 2s);
 }
 
+TEST_F(Drain, StaggeredJobsExpireOneByOneWhateverEndsBetween) {
+  defer_echo();
+  std::vector<Ticket<int>> tickets;
+  const auto request = [&](int number, Duration timeout) {
+    tickets.push_back(site.request(Echo{}, timeout));
+    tickets.back().then([this, number](const Reply<int>& /*reply*/) { order.push_back(number); });
+  };
+  for (const int number : {5, 1, 3, 2}) request(number, number * 1s);
+  clock.advance(1s);
+  EXPECT_EQ(site.expire(), TimePoint{2s});
+  tickets.back().cancel();
+  site.drain();
+  promises.at(1).fulfil(0);
+  site.drain();
+  tickets.clear();  // frees the jobs that have ended, whose deadlines are still to come
+  request(6, 4s);   // due together with the first, and so after it
+  request(4, 3s);
+  clock.advance(1s);
+  EXPECT_EQ(site.expire(), TimePoint{4s});
+  clock.advance(3s);
+  EXPECT_EQ(site.expire(), TimePoint::max());
+  EXPECT_EQ(order, (Order{1, 2, 3, 4, 5, 6}));
+}
+
+TEST_F(Drain, AnsweredDeferredJobsAreFreedWhileOthersStayOutstanding) {
+  struct Lend {
+    using Reply = std::shared_ptr<int>;
+  };
+  std::vector<Promise<std::shared_ptr<int>>> loans;
+  site.handle<Lend>([&](Lend, Promise<std::shared_ptr<int>> loan) { loans.push_back(std::move(loan)); });
+  while (loans.size() < 100) site.request(Lend{}, forever), site.drain();
+  const auto token = std::make_shared<int>();
+  for (; !loans.empty(); site.drain()) {
+    EXPECT_LE(static_cast<std::size_t>(token.use_count() - 1) * 3, loans.size());
+    loans.back().fulfil(token);
+    loans.pop_back();
+  }
+  EXPECT_EQ(token.use_count(), 1);
+}
+
 }  // namespace
 }  // namespace tickferry::test

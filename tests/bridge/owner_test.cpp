@@ -227,5 +227,24 @@ TEST_F(Owners, L6_AReplysDestructorCountsAsCodeOfBothItsOwners) {
   EXPECT_TRUE(caller.revoke());
 }
 
+TEST_F(Owners, EitherOwnerOfAJobTakesItAndItsKeyBackAndLeavesTheRest) {
+  Owner handling{site};
+  Owner first{site};
+  Owner second{site};
+  handling.handle<Echo>([](Echo echo) { return echo.value; });
+  auto firsts = first.request_once("key", Echo{}, 1s);
+  auto seconds = second.request_once("key", Echo{}, 1s);
+  auto posted = second.post(note(1));
+  EXPECT_TRUE(first.revoke());
+  EXPECT_TRUE(never_ran(firsts, Outcome::cancelled));
+  EXPECT_FALSE(seconds.ready());
+  EXPECT_EQ(site.stats().keys, 1U);
+  EXPECT_TRUE(handling.revoke());
+  EXPECT_TRUE(never_ran(seconds, Outcome::cancelled));
+  EXPECT_EQ(site.stats().keys, 0U);
+  site.drain();
+  EXPECT_TRUE(ran(posted));
+}
+
 }  // namespace
 }  // namespace tickferry::test

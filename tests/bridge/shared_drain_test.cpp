@@ -18,7 +18,7 @@ struct SharedDrain : SiteTest, detail::DrainSource {
     detail::SiteControl::notify(site);
   }
 
-  std::size_t begin_drain(TimePoint) override { return waiting; }
+  std::size_t begin_drain(TimePoint, Duration) override { return waiting; }
   [[nodiscard]] bool has_work() const override { return waiting != 0; }
   Rest end_drain(TimePoint) override { return {waiting, revisit}; }
   std::size_t deliver(std::size_t count) override {

@@ -78,7 +78,7 @@ std::size_t Dispatcher::waiting() const noexcept {
   return reports_ + (current_batch_.empty() ? 0 : 1) + turns_.size() + next_drain_.size();
 }
 
-std::size_t Dispatcher::begin_drain(TimePoint now) {
+std::size_t Dispatcher::begin_drain(TimePoint now, Duration /*budget*/) {
   in_drain_ = true;
   drain_requested_ = false;
   jobs_only_ = endpoint_.mid_packet();

@@ -47,7 +47,7 @@ class Dispatcher final : public DrainSource {
   [[nodiscard]] bool left_work() const noexcept { return left_.get() != 0; }
 
  private:
-  std::size_t begin_drain(TimePoint now) override;
+  std::size_t begin_drain(TimePoint now, Duration budget) override;
   [[nodiscard]] bool has_work() const override;
   std::size_t deliver(std::size_t count) override;
   Rest end_drain(TimePoint now) override;

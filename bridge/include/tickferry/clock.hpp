@@ -11,7 +11,8 @@ using TimePoint = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 inline constexpr Duration forever = Duration::max();
 
 /// A source of steady time. Wherever a `const Clock*` is taken, null means std::chrono::steady_clock.
-/// Any thread may call now(). A clock must outlive whatever it is given to, tickets included.
+/// Any thread may call now(), also under the library's locks, so it must not block. A clock must outlive
+/// whatever it is given to, tickets included.
 class Clock {
  public:
   virtual ~Clock() = default;

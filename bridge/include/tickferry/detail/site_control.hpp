@@ -18,8 +18,10 @@ class DrainSource {
   };
 
   virtual ~DrainSource() = default;
+  /// The calling thread has become the game thread. Under the site's lock.
+  virtual void on_bind() noexcept {}
   /// Returns how much is waiting.
-  virtual std::size_t begin_drain(TimePoint now) = 0;
+  virtual std::size_t begin_drain(TimePoint now, Duration budget) = 0;
   [[nodiscard]] virtual bool has_work() const = 0;
   /// Delivers about `count` items, and returns how many.
   virtual std::size_t deliver(std::size_t count) = 0;
