@@ -18,7 +18,7 @@ Response answer_inspection(Inspector& inspector, const Request& request) {
   if (request.method != "GET" && request.method != "HEAD") {
     throw Refusal{405, "the inspector takes GET; operations have their own port", {{"Allow", "GET, HEAD"}}};
   }
-  if (request.path == "/healthz") return health(inspector.stalls());
+  if (request.path == health_path) return health(inspector.stalls());
   if (request.path == "/snapshot") return {200, snapshot_to_json(inspector.snapshot())};
   if (request.path == "/metrics")
     return {200, to_metrics(inspector.summary()), "text/plain; version=0.0.4; charset=utf-8"};

@@ -4,6 +4,8 @@
 
 namespace tickferry::detail::http {
 
+inline constexpr const char* health_path = "/healthz";
+
 /// `GET /snapshot`, `/metrics` and `/healthz`. Any thread.
 Response answer_inspection(Inspector& inspector, const Request& request);
 

@@ -66,7 +66,8 @@ using ClientPtr = std::shared_ptr<Client>;
 
 class Listener {
  public:
-  Listener(platform::Descriptor socket, Route route) : route_{std::move(route)} {
+  Listener(platform::Descriptor socket, Route route, std::string prompt_path)
+      : route_{std::move(route)}, prompt_path_{std::move(prompt_path)} {
     acceptor_.assign(tcp::v4(), socket.get());  // the family matters only to calls that we do not make
     static_cast<void>(socket.release());
     accept();
@@ -154,6 +155,7 @@ class Listener {
       std::optional<Request> request = client->reader.read_head(bytes);
       if (!request) return read(client);
       if (stopping_) throw Refusal{503, "the listener is stopping"};
+      if (!prompt_path_.empty() && request->path == prompt_path_) return answer(client, respond(*request));
       if (waiting_ >= max_clients) throw Refusal{503, "too many requests are waiting"};
       client->enter(Client::Stage::routed);
       ++waiting_;
@@ -180,16 +182,20 @@ class Listener {
       });
       return body.get();
     };
+    std::string bytes = respond(request);
+    asio::post(io_, [this, held = std::move(client), text = std::move(bytes)]() mutable {
+      answer(held, std::move(text));
+    });
+  }
+
+  [[nodiscard]] std::string respond(const Request& request) const {
     Response response;
     try {
       response = route_(request);
     } catch (...) {
       response = response_to_current_exception();
     }
-    std::string bytes = serialize(response, request.method != "HEAD");
-    asio::post(io_, [this, held = std::move(client), text = std::move(bytes)]() mutable {
-      answer(held, std::move(text));
-    });
+    return serialize(response, request.method != "HEAD");
   }
 
   void take_body(const ClientPtr& client, std::string_view bytes, bool last) {
@@ -221,6 +227,7 @@ class Listener {
   }
 
   const Route route_;
+  const std::string prompt_path_;
   asio::io_context io_{1};
   asio::io_context work_;  // destroyed first, with the clients that wait in it
   std::atomic<std::size_t> waiting_{0};
@@ -236,8 +243,8 @@ class Listener {
 };
 
 std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
-                                         std::size_t workers, Route route) {
-  auto listener = std::make_shared<Listener>(std::move(socket), std::move(route));
+                                         std::size_t workers, Route route, std::string prompt_path) {
+  auto listener = std::make_shared<Listener>(std::move(socket), std::move(route), std::move(prompt_path));
   listener->start(name, workers);
   return listener;
 }

@@ -12,8 +12,9 @@ namespace tickferry::detail::http {
 class Listener;
 
 /// `name` starts the names of its threads. Destroying it waits for the routes that are running, and for no
-/// client.
+/// client. A request for `prompt_path` is answered on the I/O thread, so that it waits behind no other; its
+/// route must be quick, and read no body.
 std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
-                                         std::size_t workers, Route route);
+                                         std::size_t workers, Route route, std::string prompt_path);
 
 }  // namespace tickferry::detail::http

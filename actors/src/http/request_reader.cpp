@@ -14,7 +14,7 @@ namespace {
 
 using ParseError = boost::beast::http::error;
 
-constexpr std::size_t max_head_bytes = 16 << 10;
+constexpr std::size_t max_head_bytes = 32 << 10;
 constexpr std::size_t max_target_bytes = 8 << 10;
 constexpr std::size_t npos = std::string_view::npos;
 
@@ -81,7 +81,7 @@ RequestReader::~RequestReader() = default;
 std::optional<Request> RequestReader::read_head(std::string_view bytes) {
   const std::string_view head = std::string_view{unparsed_ += bytes}.substr(0, max_head_bytes);
   if (head.find("\r\n\r\n") == npos) {
-    if (head.size() == max_head_bytes) throw Refusal{431, "the request line and headers exceed 16 KiB"};
+    if (head.size() == max_head_bytes) throw Refusal{431, "the request line and headers exceed 32 KiB"};
     if (head.starts_with('\x16') || head.find("\n\n") != npos) throw malformed();  // no end would come
     return std::nullopt;
   }

@@ -50,14 +50,14 @@ Door open_door(const std::string& table, const Settings& settings, bool any_host
 
 /// Returns the port.
 std::uint16_t serve(HttpServices& services, Door door, const char* name, std::size_t threads,
-                    http::Route route) {
+                    http::Route route, std::string prompt_path = {}) {
   const std::uint16_t port = platform::local_port(door.socket.get());
   auto guarded = [access = std::move(door.access), inner = std::move(route)](const http::Request& request) {
     access.check(request);
     return inner(request);
   };
-  services.listeners.push_back(
-      http::start_listener(std::move(door.socket), name, threads, std::move(guarded)));
+  services.listeners.push_back(http::start_listener(std::move(door.socket), name, threads, std::move(guarded),
+                                                    std::move(prompt_path)));
   return port;
 }
 
@@ -68,10 +68,12 @@ void start_http_services(RuntimeState& runtime) {
   auto services = std::make_shared<HttpServices>(config.operations);
   if (!config.inspector.listen.empty()) {
     // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
-    runtime.ports.inspector = serve(*services, open_door("inspector", config.inspector, true), "tf-inspect",
-                                    inspector_threads, [&runtime](const http::Request& request) {
-                                      return http::answer_inspection(runtime.inspector, request);
-                                    });
+    runtime.ports.inspector = serve(
+        *services, open_door("inspector", config.inspector, true), "tf-inspect", inspector_threads,
+        [&runtime](const http::Request& request) {
+          return http::answer_inspection(runtime.inspector, request);
+        },
+        http::health_path);
   }
   if (!config.operations.listen.empty()) {
     runtime.ports.operations = serve(

@@ -1,3 +1,4 @@
+#include <future>
 #include <set>
 #include <sstream>
 
@@ -6,8 +7,11 @@
 #include "actors/http/http_rig.hpp"
 #include "cli/process.hpp"
 #include "http/access.hpp"
+#include "http/inspector_routes.hpp"
+#include "http/listener.hpp"
 #include "http/metrics.hpp"
 #include "http/snapshot_json.hpp"
+#include "support/descriptors.hpp"
 #include "tickferry/detail/snapshot_fields.hpp"
 #include "tickferry/memory_transport.hpp"
 
@@ -205,6 +209,40 @@ TEST(InspectorRoutes, SilentClientsGiveWayOldestFirst) {
     silent[index].send("TP/1.0\r\n\r\n");
     EXPECT_EQ(silent[index].answer().status, status);
   }
+}
+
+TEST(InspectorRoutes, HealthIsAnsweredWhileEveryWorkerIsBusy) {
+  std::promise<void> release;
+  std::atomic<int> busy = 0;
+  const auto route = [&, released = release.get_future().share()](const detail::http::Request& request) {
+    if (request.path == "/snapshot") ++busy, released.wait();
+    return detail::http::Response{};
+  };
+  auto socket = detail::platform::listen_on("127.0.0.1", 0);
+  const std::uint16_t port = detail::platform::local_port(socket.get());
+  const auto listener =
+      detail::http::start_listener(std::move(socket), "test", 1, route, detail::http::health_path);
+  const Client slow{port, get("/snapshot")};
+  EXPECT_TRUE(eventually([&] { return busy == 1; }));
+  EXPECT_EQ(Client(port, get("/healthz")).answer().status, 200);
+  release.set_value();
+  EXPECT_EQ(slow.answer().status, 200);
+}
+
+TEST(InspectorRoutes, AProxysLargeCookiesPass) {
+  const Rig rig;
+  const auto with_cookie = [&](std::size_t size) {
+    return rig.inspect(get("/metrics", own_host + "Cookie: " + std::string(size, 'c') + "\r\n")).status;
+  };
+  EXPECT_EQ(with_cookie(32'000), 200);
+  EXPECT_EQ(with_cookie(33'000), 431);
+}
+
+TEST(InspectorRoutes, NoChildProgramInheritsADescriptorOfTheListeners) {
+  const auto before = inheritable_descriptors();
+  const Rig rig;
+  const Client waiting = rig.submit(post("/ops/heal", twenty));
+  EXPECT_EQ(inheritable_descriptors(), before);
 }
 
 }  // namespace

@@ -200,7 +200,7 @@ TEST(Operations, BadRequestsNeverReachTheGame) {
       {with_head("Transfer-Encoding: chunked", "d\r\n" + twenty + "x\r\n0\r\n\r\n"), 400, "chunks"},
       {with_head("Transfer-Encoding: chunked\r\nContent-Length: 2"), 400, "either"},
       {with_head("Content-Encoding: gzip\r\nContent-Length: 2"), 415, "Content-Encoding"},
-      {with_head("X: " + std::string(20'000, 'x')), 431, "16 KiB"},
+      {with_head("X: " + std::string(33'000, 'x')), 431, "32 KiB"},
       {with_head("no colon"), 400, "malformed"},
       {post("/" + std::string(8000, 'x'), ""), 404, "no operation"},
       {post("/" + std::string(9000, 'x'), ""), 414, "8 KiB"},

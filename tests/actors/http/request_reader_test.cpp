@@ -55,8 +55,8 @@ TEST(RequestReader, TheHeadsLimitIsExact) {
     return "GET / HTTP/1.0\r\nX: " + std::string(size - 23, 'x') + "\r\n\r\n";
   };
   for (const std::size_t most : {100U, 100'000U}) {
-    EXPECT_EQ(read_in_pieces(head_of(16384), most, random), "GET / ");
-    EXPECT_EQ(read_in_pieces(head_of(16385), most, random), "refused 431");
+    EXPECT_EQ(read_in_pieces(head_of(32768), most, random), "GET / ");
+    EXPECT_EQ(read_in_pieces(head_of(32769), most, random), "refused 431");
   }
 }
 

@@ -13,6 +13,7 @@
 #include "actors/remote/child.hpp"
 #include "platform/platform.hpp"
 #include "remote/remote_inspector.hpp"
+#include "support/descriptors.hpp"
 #include "support/paths.hpp"
 
 #ifndef __has_feature
@@ -134,6 +135,15 @@ class Remote : public testing::Test {
   std::uint16_t port = 0;
   std::uint16_t http_port = 0;
 };
+
+TEST_F(Remote, NoChildProgramInheritsADescriptorOfALink) {
+  const auto before = test::inheritable_descriptors();
+  Config config{.network = {.async = false}, .remote = credentials("server")};
+  config.remote.listen = "127.0.0.1:0";
+  const Runtime server{config};
+  const InspectorActor inspector = connect_inspector(*client, loopback, server.ports().remote, patience);
+  EXPECT_EQ(test::inheritable_descriptors(), before);
+}
 
 TEST_F(Remote, ARequestHasTheSameOutcomes) {
   const Game game = connect();
