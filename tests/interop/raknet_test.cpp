@@ -7,8 +7,12 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <functional>
 #include <system_error>
 #include <thread>
+
+#include "support/descriptors.hpp"
+#include "support/wall_clock.hpp"
 
 namespace tickferry {
 namespace {
@@ -74,16 +78,18 @@ class Client {
 struct RecordingInlet : Inlet {
   FeedResult feed(ByteView frame) override {
     frames.emplace_back(frame.begin(), frame.end());
+    wake();
     return FeedResult::accepted;
   }
-  void closed() override { ended = true; }
-  void failed(std::string_view what) override { failure = what, backlog_at_failure = backlog, ended = true; }
+  void closed() override { failed({}); }
+  void failed(std::string_view what) override { failure = what, backlog_at_end = backlog, ended = true; }
   void writable() override { may_retry = true; }
   void set_backlog(std::size_t bytes) override { backlog = bytes; }
 
+  std::function<void()> wake = [] {};
   std::vector<Bytes> frames;
   std::string failure;
-  std::size_t backlog_at_failure = 0;
+  std::size_t backlog_at_end = 0;
   std::atomic<bool> ended = false;
   std::atomic<bool> may_retry = false;
   std::atomic<std::size_t> backlog = 0;
@@ -164,7 +170,7 @@ TEST_F(RakNetTransport, SilentPeerFailsAndNamesTheTimeout) {
   ASSERT_TRUE(send(frame_of(5, 0)));
   ASSERT_TRUE(ends());
   EXPECT_THAT(inlet->failure, HasSubstr("timeout = 2000 ms"));
-  EXPECT_GT(inlet->backlog_at_failure, 0U);
+  EXPECT_GT(inlet->backlog_at_end, 0U);
   EXPECT_TRUE(eventually([&] { return inlet->backlog == 0; }));
 }
 
@@ -177,6 +183,48 @@ TEST_F(RakNetTransport, DestroyedHostDeliversAndItsTransportFails) {
   EXPECT_EQ(client->frames, std::vector<Bytes>{frame_of(50'000, 7)});
   EXPECT_THAT(inlet->failure, HasSubstr("destroyed"));
   EXPECT_TRUE(send(frame_of(5, 0)));
+}
+
+TEST_F(RakNetTransport, AClosedTransportReportsItsBacklogUntilThePeerHasItAll) {
+  ASSERT_NO_FATAL_FAILURE(connect());
+  transport->start(inlet);
+  ASSERT_TRUE(send(frame_of(300'000, 1)));
+  transport.reset();
+  ASSERT_TRUE(ends());
+  EXPECT_EQ(inlet->backlog_at_end, 0U);
+}
+
+TEST_F(RakNetTransport, TheGameThreadGoesOnWhileTheInletWakesTheHost) {
+  ASSERT_NO_FATAL_FAILURE(connect());
+  inlet->wake = [&] {
+    std::thread{[&] {
+      EXPECT_EQ(host->accept(), nullptr);
+      send(frame_of(5, 1));
+      transport->close();
+    }}.join();
+  };
+  transport->start(inlet);
+  client->send(frame_of(5, 0));
+  ASSERT_TRUE(client->await(ID_DISCONNECTION_NOTIFICATION));
+  EXPECT_EQ(client->frames, std::vector<Bytes>{frame_of(5, 1)});
+}
+
+TEST_F(RakNetTransport, AStepOfTheWallClockDropsNobody) {
+  ASSERT_NO_FATAL_FAILURE(connect());
+  transport->start(inlet);
+  for (const long step : {15L, 15L, 15L, -600L, 15L}) {
+    ASSERT_TRUE(send(frame_of(200'000, 1)));
+    ASSERT_TRUE(eventually([&] { return inlet->backlog < 200'000 || inlet->ended; }));
+    test::wall_clock_offset_seconds += step;
+    ASSERT_TRUE(eventually([&] { return inlet->backlog == 0; }));
+    ASSERT_FALSE(inlet->ended);
+  }
+}
+
+TEST(RakNetListening, NoChildProgramInheritsItsSocket) {
+  const auto before = test::inheritable_descriptors();
+  const auto host = RakNetHost::listen("127.0.0.1", 0);
+  EXPECT_EQ(test::inheritable_descriptors(), before);
 }
 
 TEST_F(RakNetTransport, RefusesFramesThatRakNetCannotCarry) {

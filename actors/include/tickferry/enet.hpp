@@ -18,15 +18,20 @@ struct EnetOptions {
 
   /// Kept for a transport until it is opened. One more fails its connection.
   std::size_t early_frames = 1024;
-  std::size_t early_bytes = std::size_t{2} << 20U;
+  std::size_t early_bytes = std::size_t{9} << 20U;
   /// Sent and not yet acknowledged, for each connection. At either, further frames wait in the runtime.
   std::size_t window_frames = 1024;
   std::size_t window_bytes = std::size_t{1} << 20U;
 
   std::size_t socket_buffer = std::size_t{8} << 20U;  ///< Each way. The system may grant less.
-  /// For connecting, and for a peer that acknowledges nothing, which is noticed at the next resend.
+  /// For connecting, and for a peer that acknowledges nothing.
   std::chrono::milliseconds timeout{10'000};
   std::chrono::milliseconds drain_timeout{2'000};  ///< How long the destructor keeps delivering.
+
+  /// What all peers together can make the host keep: as early frames, where one more fails a connection that
+  /// is above its even share, and again as frames that are incomplete, where the peer with the most is
+  /// dropped.
+  std::size_t total_waiting_bytes = std::size_t{512} << 20U;
 };
 
 /// One UDP socket that speaks ENet, and the I/O thread that serves all its connections. Any thread.

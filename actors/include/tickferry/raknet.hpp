@@ -20,12 +20,15 @@ struct RakNetOptions {
 
   /// Kept for a transport until it is opened. One more fails its connection.
   std::size_t early_frames = 1024;
-  std::size_t early_bytes = std::size_t{2} << 20U;
+  std::size_t early_bytes = std::size_t{9} << 20U;
   /// Sent and not yet acknowledged, for each connection. At this, further frames wait in the runtime.
   std::size_t window_bytes = std::size_t{1} << 20U;
 
   std::chrono::milliseconds timeout{10'000};       ///< For a peer that acknowledges nothing.
   std::chrono::milliseconds drain_timeout{2'000};  ///< How long the destructor keeps delivering.
+
+  /// The early frames of all peers together. One more fails a connection that is above its even share.
+  std::size_t total_waiting_bytes = std::size_t{512} << 20U;
 };
 
 /// One UDP socket that takes RakNet connections, and RakNet's two threads. Any thread.

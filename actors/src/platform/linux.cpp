@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <stdexcept>
@@ -24,15 +25,17 @@
 namespace tickferry::detail::platform {
 namespace {
 
-/// 0 if there is no quota. Each file holds "max" or -1 when there is none.
-std::size_t cgroup_cores() {
+namespace fs = std::filesystem;
+
+/// SIZE_MAX if the group has no quota, for which each file holds "max" or -1.
+std::size_t quota_of(const fs::path& group) {
   std::int64_t quota = 0;
   std::int64_t period = 0;
-  if (!(std::ifstream{"/sys/fs/cgroup/cpu.max"} >> quota >> period)) {
-    std::ifstream{"/sys/fs/cgroup/cpu/cpu.cfs_quota_us"} >> quota;
-    std::ifstream{"/sys/fs/cgroup/cpu/cpu.cfs_period_us"} >> period;
+  if (!(std::ifstream{group / "cpu.max"} >> quota >> period)) {
+    std::ifstream{group / "cpu.cfs_quota_us"} >> quota;
+    std::ifstream{group / "cpu.cfs_period_us"} >> period;
   }
-  return quota > 0 && period > 0 ? static_cast<std::size_t>((quota + period - 1) / period) : 0;
+  return quota > 0 && period > 0 ? static_cast<std::size_t>((quota + period - 1) / period) : SIZE_MAX;
 }
 
 using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
@@ -62,13 +65,30 @@ int wait_until_connected(int socket, std::chrono::steady_clock::time_point deadl
 
 }  // namespace
 
+// A line is "number:controllers:path", where version 2 has no controllers. In a container the mount may be
+// the group itself, and then only the last step of the walk finds a folder.
+std::size_t cores_in_quota(const std::string& root) {
+  std::size_t cores = SIZE_MAX;
+  std::ifstream groups{fs::path{root} / "proc/self/cgroup"};
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) continue;
+    const fs::path mount = fs::path{root} / (controllers.empty() ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
+    for (fs::path group = fs::path{path}.relative_path();; group = group.parent_path()) {
+      cores = std::min(cores, quota_of(mount / group));
+      if (group.empty()) break;
+    }
+  }
+  return cores;
+}
+
 std::size_t usable_cores() {
   cpu_set_t allowed;
   const std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                                 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
                                 : std::thread::hardware_concurrency();
-  const std::size_t quota = cgroup_cores();
-  return quota != 0 ? std::min(cores, quota) : cores;
+  return std::min(cores, cores_in_quota("/"));
 }
 
 void name_this_thread(std::string_view name) {
@@ -128,6 +148,10 @@ Descriptor connect_to(const std::string& host, std::uint16_t port,
     if (error == 0) return connection;
   }
   throw std::runtime_error{std::generic_category().message(error)};
+}
+
+Descriptor open_udp_socket() {
+  return Descriptor{socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
 }
 
 std::uint16_t local_port(int socket) {

@@ -11,8 +11,10 @@
 
 namespace tickferry::detail::platform {
 
-/// The cores that this process may use: its affinity mask, capped by its cgroup's quota. 0 if unknown.
+/// The cores that this process may use: its affinity mask, capped by its quota. 0 if unknown.
 std::size_t usable_cores();
+/// The lowest quota of its cgroup and of those above it, read from under `root`. SIZE_MAX if there is none.
+std::size_t cores_in_quota(const std::string& root);
 
 /// Cut to the 15 bytes that the kernel keeps.
 void name_this_thread(std::string_view name);
@@ -58,6 +60,8 @@ Descriptor listen_on(const std::string& host, std::uint16_t port);
 /// A TCP connection. Looking up a name ignores the deadline. Throws as listen_on().
 Descriptor connect_to(const std::string& host, std::uint16_t port,
                       std::chrono::steady_clock::time_point deadline);
+/// For IPv4; not bound, and it does not block. Empty if the system refuses.
+Descriptor open_udp_socket();
 std::uint16_t local_port(int socket);
 /// Empty if nobody is waiting, or if the process has no descriptor left.
 Descriptor accept_from(int listener);

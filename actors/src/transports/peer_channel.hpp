@@ -13,6 +13,7 @@
 
 #include "tickferry/fault.hpp"
 #include "tickferry/transport.hpp"
+#include "transports/early_frames.hpp"
 
 namespace tickferry::detail {
 
@@ -30,23 +31,33 @@ struct ChannelLimits {
   const char* options;  // the name of the struct that sets them, for messages
   std::size_t max_frame;
   FrameCount window;  // of what is sent and not yet acknowledged
-  FrameCount early;   // of what arrives before start()
+  std::shared_ptr<EarlyBudget> early;
 };
 
-/// What one connection's transport and the I/O thread share. The inlet is called under the lock, which keeps
-/// early frames, later frames and the ending in order.
+/// What one connection's transport and the I/O thread share. The inlet may wake the host, so it is called
+/// outside the lock; only its backlog, which both sides change, is set under it.
 template <class Frame>
 class PeerChannel {
  public:
-  explicit PeerChannel(const ChannelLimits& limits) : limits_{limits} {}
+  explicit PeerChannel(const ChannelLimits& limits) : limits_{limits}, early_{limits.early} {}
   virtual ~PeerChannel() = default;
 
   // The transport's side.
+  /// The I/O thread gets the inlet only after the last early frame, which keeps the order.
   void start(const std::shared_ptr<Inlet>& inlet) {
-    const std::lock_guard lock{mutex_};
-    inlet_ = inlet;
-    for (const Bytes& frame : std::exchange(early_, {})) inlet_->feed(frame);
-    if (ending_) report_end();
+    std::unique_lock lock{mutex_};
+    while (!early_.empty()) {
+      const std::vector<Bytes> frames = early_.take();
+      lock.unlock();
+      for (const Bytes& frame : frames) inlet->feed(frame);
+      lock.lock();
+    }
+    if (!ending_) {
+      inlet_ = inlet;
+      return;
+    }
+    lock.unlock();
+    report_end(*inlet);
   }
 
   bool send(ByteView frame, Reliability reliability) {
@@ -61,22 +72,23 @@ class PeerChannel {
       refused_ = true;
       return false;
     }
-    outbox_.emplace_back(pack(frame, reliability), frame.size());
+    outbox_.emplace_back(pack(frame, may_overtake() ? reliability : in_sequence(reliability)), frame.size());
+    ++frames_sent_;
     outbox_bytes_ += frame.size();
     if (inlet_) inlet_->set_backlog(backlog());
     if (outbox_.size() == 1) wake();
     return true;
   }
 
+  void barrier() {
+    const std::lock_guard lock{mutex_};
+    barrier_ = frames_sent_;
+  }
+
+  /// The inlet still hears of the backlog, until the end.
   void close() {
     const std::lock_guard lock{mutex_};
     if (!std::exchange(closed_, true) && !ending_) wake();
-  }
-
-  void forget_inlet() {
-    std::shared_ptr<Inlet> inlet;  // released outside the lock
-    const std::lock_guard lock{mutex_};
-    inlet.swap(inlet_);
   }
 
   // The I/O thread's side.
@@ -96,40 +108,36 @@ class PeerChannel {
     return closed_ ? Outbox::closed : Outbox::empty;
   }
 
-  /// How much of what was taken the library still holds.
+  /// How much of what was taken the peer may still lack: the oldest such frame and all after it.
   void set_in_flight(FrameCount held) {
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     const bool changed = std::exchange(in_flight_, held).bytes != held.bytes;
     if (!inlet_) return;
     if (changed) inlet_->set_backlog(backlog());
-    if (!window_is_full() && std::exchange(refused_, false)) inlet_->writable();
+    if (window_is_full() || !std::exchange(refused_, false)) return;
+    lock.unlock();
+    inlet_->writable();
   }
 
   /// Returns the failure to end with, if the frame does not fit among the early ones.
   [[nodiscard]] std::optional<std::string> deliver(ByteView frame) {
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     if (ending_ || closed_) return std::nullopt;
-    if (inlet_) {
-      inlet_->feed(frame);
-      return std::nullopt;
-    }
-    early_bytes_ += frame.size();
-    if (early_.size() == limits_.early.frames || early_bytes_ > limits_.early.bytes) {
-      return fmt::format(
-          "before it was opened, the peer sent more than {}::early_frames = {} or early_bytes = {}",
-          limits_.options, limits_.early.frames, limits_.early.bytes);
-    }
-    early_.emplace_back(frame.begin(), frame.end());
+    if (!inlet_) return early_.add(frame);
+    lock.unlock();
+    inlet_->feed(frame);
     return std::nullopt;
   }
 
   /// An empty `failure` is an orderly end. Only the first call counts.
   void end(std::string failure) {
-    const std::lock_guard lock{mutex_};
+    std::unique_lock lock{mutex_};
     if (ending_) return;
     outbox_.clear();
     ending_ = std::move(failure);
-    if (inlet_) report_end();
+    const std::shared_ptr<Inlet> inlet = std::move(inlet_);
+    lock.unlock();
+    if (inlet) report_end(*inlet);
   }
 
  private:
@@ -144,23 +152,33 @@ class PeerChannel {
     return outbox_.size() + in_flight_.frames >= limits_.window.frames || backlog() >= limits_.window.bytes;
   }
 
-  void report_end() {
+  [[nodiscard]] bool may_overtake() const noexcept {
+    return barrier_ && frames_sent_ - outbox_.size() - in_flight_.frames >= *barrier_;
+  }
+  /// Both libraries keep a sequenced frame between the ordered ones that were sent around it, or drop it.
+  static Reliability in_sequence(Reliability reliability) noexcept {
+    if (reliability == Reliability::unreliable) return Reliability::unreliable_sequenced;
+    return reliability == Reliability::reliable ? Reliability::reliable_ordered : reliability;
+  }
+
+  void report_end(Inlet& inlet) const {
     if (ending_ && !ending_->empty()) {
-      inlet_->failed(*ending_);
+      inlet.failed(*ending_);
     } else {
-      inlet_->closed();
+      inlet.closed();
     }
-    inlet_->set_backlog(0);  // after the ending, so that lost frames do not pass for delivered ones
+    inlet.set_backlog(0);  // after the ending, so that lost frames do not pass for delivered ones
   }
 
   const ChannelLimits limits_;
   std::mutex mutex_;
-  std::shared_ptr<Inlet> inlet_;
-  std::vector<Bytes> early_;
-  std::size_t early_bytes_ = 0;
+  std::shared_ptr<Inlet> inlet_;  // once set, only the I/O thread changes it
+  EarlyFrames early_;
   std::deque<std::pair<Frame, std::size_t>> outbox_;  // each with its size
   std::size_t outbox_bytes_ = 0;
   FrameCount in_flight_;
+  std::uint64_t frames_sent_ = 0;
+  std::optional<std::uint64_t> barrier_;  // the frames that must have arrived before any may overtake
   std::optional<std::string> ending_;
   bool refused_ = false;  // a send() is owed a writable()
   bool closed_ = false;
@@ -170,16 +188,14 @@ template <class Frame>
 class ChannelTransport final : public Transport {
  public:
   explicit ChannelTransport(std::shared_ptr<PeerChannel<Frame>> channel) : channel_{std::move(channel)} {}
-  ~ChannelTransport() override {
-    channel_->close();
-    channel_->forget_inlet();
-  }
+  ~ChannelTransport() override { channel_->close(); }
 
   [[nodiscard]] TransportTraits traits() const override {
     return {.worker_may_send = true, .worker_may_destroy = true};
   }
   void start(const std::shared_ptr<Inlet>& inlet) override { channel_->start(inlet); }
   bool send(ByteView frame, Reliability reliability) override { return channel_->send(frame, reliability); }
+  void barrier() override { channel_->barrier(); }
   void close() override { channel_->close(); }
 
  private:

@@ -17,8 +17,9 @@ enum class FeedResult : std::uint8_t {
 };
 
 /// A transport's way into its connection. Any thread, also from inside the transport's own methods; no call
-/// blocks or calls the transport back. It may outlive the connection and the runtime.
-/// Only the library implements it, because methods may be added.
+/// blocks or calls the transport back. All but set_backlog() may run the host's wake callback, so hold no
+/// lock that send() needs. It may outlive the connection and the runtime. Only the library implements it,
+/// because methods may be added.
 class Inlet {
  public:
   virtual ~Inlet() = default;
@@ -31,7 +32,9 @@ class Inlet {
   virtual void failed(std::string_view what) = 0;
   /// send() is worth trying again.
   virtual void writable() = 0;
-  /// Bytes that send() took and the other end does not have yet. They count against the send limits.
+  /// Bytes that send() took and the other end does not have yet. They count against the send limits. A
+  /// shutdown waits for them, so go on reporting after close(), and report a loss as closed() or failed()
+  /// first.
   virtual void set_backlog(std::size_t bytes) = 0;
 };
 
@@ -43,7 +46,8 @@ struct TransportTraits {
   bool can_pause = false;           ///< It honours FeedResult::paused.
 };
 
-/// Carries one connection's frames, whole. What its methods throw closes the connection.
+/// Carries one connection's frames, whole. What its methods throw closes the connection, and a Fault gives
+/// the cause.
 /// send(), flush(), resume() and close() never overlap; receive() may overlap them if `worker_may_send`.
 class Transport {
  public:
@@ -62,6 +66,11 @@ class Transport {
   virtual bool send(ByteView frame, Reliability reliability) = 0;
   /// Follows each batch's frames.
   virtual void flush() {}
+  /// Only for a transport that lets frames pass one another, since a frame cannot be decoded on the wrong
+  /// side of a switch of the codec. Until the first call, no frame may pass a `reliable_ordered` one or be
+  /// passed by it. After each call, no frame may pass the reliable ones sent before it. Called where send()
+  /// is.
+  virtual void barrier() {}
   /// Game thread, if `polled`: the next frame, valid until the next call.
   virtual std::optional<ByteView> receive() { return std::nullopt; }
   /// There is room for frames again after FeedResult::paused.

@@ -1,94 +1,10 @@
-#include "tickferry/enet.hpp"
-
-#include <gmock/gmock.h>
-
-#include <condition_variable>
-#include <mutex>
 #include <system_error>
 
-#include "support/eventually.hpp"
+#include "actors/transports/enet_rig.hpp"
+#include "support/descriptors.hpp"
 
 namespace tickferry::test {
 namespace {
-
-using namespace std::chrono_literals;
-using testing::HasSubstr;
-
-constexpr const char* loopback = "127.0.0.1";
-
-struct Heard {
-  std::vector<Bytes> frames;
-  std::string ending;  // "closed", or the failure
-  std::size_t backlog = 0;
-  std::size_t peak_backlog = 0;
-  std::size_t backlog_at_end = 0;
-  std::size_t writables = 0;
-};
-
-class Recorder final : public Inlet {
- public:
-  FeedResult feed(ByteView frame) override {
-    update([&] { heard_.frames.emplace_back(frame.begin(), frame.end()); });
-    return FeedResult::accepted;
-  }
-  void closed() override { failed("closed"); }
-  void failed(std::string_view what) override {
-    update([&] {
-      heard_.ending += what;
-      heard_.backlog_at_end = heard_.backlog;
-    });
-  }
-  void writable() override {
-    update([&] { ++heard_.writables; });
-  }
-  void set_backlog(std::size_t bytes) override {
-    update([&] { heard_.peak_backlog = std::max(heard_.peak_backlog, heard_.backlog = bytes); });
-  }
-
-  template <class Condition>
-  Heard when(const Condition& condition) {
-    std::unique_lock lock{mutex_};
-    if (!changed_.wait_for(lock, 60s, [&] { return condition(heard_); }))
-      throw std::runtime_error{"timed out"};
-    return heard_;
-  }
-  Heard at_end() {
-    return when([](const Heard& heard) { return !heard.ending.empty(); });
-  }
-  Heard after(std::size_t frames) {
-    return when([&](const Heard& heard) { return heard.frames.size() >= frames; });
-  }
-  Heard when_delivered() {
-    return when([](const Heard& heard) { return heard.backlog == 0; });
-  }
-
- private:
-  template <class Change>
-  void update(const Change& change) {
-    const std::lock_guard lock{mutex_};
-    change();
-    changed_.notify_all();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  Heard heard_;
-};
-
-struct End {
-  explicit End(std::unique_ptr<Transport> given) : transport{std::move(given)} { transport->start(inlet); }
-  bool send(const Bytes& frame) const { return transport->send(frame, Reliability::reliable_ordered); }
-
-  std::shared_ptr<Recorder> inlet = std::make_shared<Recorder>();
-  std::unique_ptr<Transport> transport;
-};
-
-std::unique_ptr<Transport> accept_one(EnetHost& host) {
-  std::unique_ptr<Transport> transport;
-  if (!eventually([&] { return (transport = host.accept()) != nullptr; }))
-    throw std::runtime_error{"nobody came"};
-  return transport;
-}
 
 struct Hosts {
   explicit Hosts(const EnetOptions& server_options = {}, const EnetOptions& client_options = {})
@@ -124,10 +40,7 @@ TEST(Enet, AFullWindowRefusesAndCloseDeliversEverythingInOrder) {
   std::size_t refusals = 0;
   for (std::uint8_t number = 0; number < 200; ++number) {
     frames.emplace_back(number % 50 == 49 ? 500'000 : 10, number);
-    while (!client.send(frames.back())) {
-      ++refusals;
-      client.inlet->when([&](const Heard& heard) { return heard.writables >= refusals; });
-    }
+    refusals += client.push(frames.back());
   }
   client.transport->close();
   const Heard heard = served.inlet->at_end();
@@ -231,6 +144,32 @@ TEST(Enet, BadAddressesOptionsAndBusyPortsAreNamed) {
   EXPECT_EQ(EnetHost::listen(loopback, port).port(), port);
   EXPECT_THROW(EnetHost::listen("", 0), std::invalid_argument);
   EXPECT_THROW(EnetHost::listen(loopback, 0, {.max_connections = 4096}), std::invalid_argument);
+}
+
+TEST(Enet, ATransportThatIsDestroyedGoesOnReportingUntilThePeerHasItAll) {
+  Hosts hosts;
+  End client = hosts.connect();
+  const End served = hosts.accept();
+  client.send(Bytes(300'000, 1));
+  client.transport.reset();
+  const Heard heard = client.inlet->at_end();
+  EXPECT_EQ(heard.ending, "closed");
+  EXPECT_EQ(heard.backlog_at_end, 0U);
+  EXPECT_EQ(served.inlet->at_end().frames.size(), 1U);
+  EXPECT_TRUE(eventually([&] { return client.inlet.use_count() == 1; }));
+}
+
+TEST(Enet, PeersThatBothLeaveWithLargeFramesDoNotWaitForEachOther) {
+  Hosts hosts;
+  const std::array<End, 2> ends{hosts.connect(), hosts.accept()};
+  for (const End& end : ends) end.send(Bytes(500'000, 1)), end.transport->close();
+  for (const End& end : ends) EXPECT_EQ(end.inlet->at_end().ending, "closed");
+}
+
+TEST(Enet, NoChildProgramInheritsItsSocket) {
+  const auto before = inheritable_descriptors();
+  const Hosts hosts;
+  EXPECT_EQ(inheritable_descriptors(), before);
 }
 
 }  // namespace

@@ -2,15 +2,25 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
+#include <thread>
+
+#include "tickferry/enet.hpp"
+
 namespace tickferry::test::channels {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+std::shared_ptr<detail::EarlyBudget> early_budget(const EnetOptions& options) {
+  return std::make_shared<detail::EarlyBudget>("Options", options);
+}
+
 class TextChannel final : public detail::PeerChannel<std::string> {
  public:
-  TextChannel() : PeerChannel{{.options = "Options", .max_frame = 8, .window = {3, 10}, .early = {2, 100}}} {}
+  explicit TextChannel(std::shared_ptr<detail::EarlyBudget> early = early_budget({.early_frames = 2}))
+      : PeerChannel{{.options = "Options", .max_frame = 8, .window = {3, 10}, .early = std::move(early)}} {}
   bool say(std::string_view frame) { return send(bytes_of(frame), Reliability::reliable_ordered); }
 
   int wakes = 0;
@@ -23,14 +33,14 @@ class TextChannel final : public detail::PeerChannel<std::string> {
 };
 
 struct LoggingInlet final : Inlet {
-  FeedResult feed(ByteView frame) override {
-    return calls.emplace_back(text_of(frame)), FeedResult::accepted;
-  }
-  void closed() override { calls.emplace_back("closed"); }
-  void failed(std::string_view what) override { calls.emplace_back(what); }
-  void writable() override { calls.emplace_back("writable"); }
+  FeedResult feed(ByteView frame) override { return note(text_of(frame)), FeedResult::accepted; }
+  void closed() override { note("closed"); }
+  void failed(std::string_view what) override { note(what); }
+  void writable() override { note("writable"); }
   void set_backlog(std::size_t bytes) override { backlog = bytes; }
+  void note(std::string_view call) { calls.emplace_back(call), wake(); }
 
+  std::function<void()> wake = [] {};
   std::vector<std::string> calls;
   std::size_t backlog = 0;
 };
@@ -82,6 +92,35 @@ TEST_F(PeerChannel, NothingWakesTheIoThreadAfterTheEnd) {
   channel.take_outbox(taken);
   EXPECT_EQ(channel.wakes, 0);
   EXPECT_TRUE(taken.empty());
+}
+
+TEST_F(PeerChannel, AnotherThreadCanUseItWhileTheInletWakesTheHost) {
+  int wakes = 0;
+  inlet->wake = [&] {
+    std::thread{[&] {
+      channel.barrier();
+      if (++wakes == 1) static_cast<void>(channel.deliver(bytes_of("meanwhile")));
+    }}.join();
+  };
+  EXPECT_FALSE(channel.deliver(bytes_of("early")));
+  channel.start(inlet);
+  EXPECT_FALSE(channel.deliver(bytes_of("later")));
+  while (channel.say("12345678")) channel.take_outbox(taken);
+  channel.set_in_flight({});
+  channel.end({});
+  EXPECT_THAT(inlet->calls, ElementsAre("early", "meanwhile", "later", "writable", "closed"));
+}
+
+TEST_F(PeerChannel, EarlyFramesShareATotalThatLeavesEachPeerItsShare) {
+  const auto budget = early_budget({.max_connections = 5, .total_waiting_bytes = 10});
+  TextChannel hoarder{budget};
+  TextChannel large{budget};
+  TextChannel small{budget};
+  EXPECT_FALSE(hoarder.deliver(bytes_of("0123456789")));
+  EXPECT_THAT(large.deliver(bytes_of("abc")).value_or(""), HasSubstr("Options::total_waiting_bytes = 10"));
+  EXPECT_FALSE(small.deliver(bytes_of("ab")));
+  hoarder.start(inlet);
+  EXPECT_FALSE(large.deliver(bytes_of("abc")));
 }
 
 }  // namespace

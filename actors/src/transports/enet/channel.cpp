@@ -21,7 +21,7 @@ Channel::Channel(const EnetOptions& options, const ENetAddress& address, Exchang
     : PeerChannel{{.options = "EnetOptions",
                    .max_frame = options.max_frame,
                    .window = {options.window_frames, options.window_bytes},
-                   .early = {options.early_frames, options.early_bytes}}},
+                   .early = exchange.early_budget}},
       address_{address},
       exchange_{exchange.weak_from_this()} {}
 

@@ -22,7 +22,7 @@ struct EnetHost::State {
   State(SocketPtr host, const EnetOptions& given)
       : options{given},
         port{host->address.port},
-        exchange{std::make_shared<Exchange>(host->socket, reachable(host->address), given.accept_queue)},
+        exchange{std::make_shared<Exchange>(host->socket, reachable(host->address), given)},
         loop{std::move(host), *exchange, given} {}
   ~State() {
     exchange->stop();

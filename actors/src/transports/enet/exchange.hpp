@@ -21,10 +21,14 @@ struct Requests {
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   /// The I/O thread sleeps on `socket`, so a datagram to `own_address` wakes it on every platform.
-  Exchange(ENetSocket socket, const ENetAddress& own_address, std::size_t accept_limit)
-      : socket_{socket}, own_address_{own_address}, accept_limit_{accept_limit} {}
+  Exchange(ENetSocket socket, const ENetAddress& own_address, const EnetOptions& options)
+      : early_budget{std::make_shared<EarlyBudget>("EnetOptions", options)},
+        socket_{socket},
+        own_address_{own_address},
+        accept_limit_{options.accept_queue} {}
 
   // Any thread.
+  const std::shared_ptr<EarlyBudget> early_budget;
   void connect(std::shared_ptr<Channel> channel);
   void serve(std::shared_ptr<Channel> channel);
   void stop();

@@ -4,12 +4,14 @@
 #include <exception>
 #include <utility>
 
+#include "transports/enet/peer_upkeep.hpp"
+
 namespace tickferry::detail::enet {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The number in a disconnect. ENet's own timeouts, and other programs, give 0.
+// The number in a disconnect. Other programs give 0.
 constexpr enet_uint32 reason_left = 1;
 constexpr enet_uint32 reason_refused = 2;
 constexpr enet_uint32 reason_failed = 3;
@@ -21,24 +23,6 @@ constexpr auto ping_interval = 250ms;
 constexpr auto idle_interval = 1000ms;  // in case a firewall drops the datagram that wakes the thread
 
 constexpr const char* host_destroyed = "its EnetHost was destroyed";
-
-/// ENet resends after the round trip plus four times its variance, and doubles that without end. On a fast
-/// channel a busy thread would have every frame sent again and again, and a few losses would outlast the
-/// timeout.
-void bound_resend_times(ENetPeer& peer) {
-  constexpr enet_uint32 least_variance_ms = 25;
-  constexpr enet_uint32 usual_longest_ms = 500;
-  peer.roundTripTimeVariance = std::max(peer.roundTripTimeVariance, least_variance_ms);
-  const enet_uint32 longest = std::max(usual_longest_ms, 2 * peer.roundTripTime);
-  ENetList* sent = &peer.sentReliableCommands;
-  for (ENetListIterator node = enet_list_begin(sent); node != enet_list_end(sent);
-       node = enet_list_next(node)) {
-    auto& command = *reinterpret_cast<ENetOutgoingCommand*>(node);
-    if (command.roundTripTimeout <= longest) continue;
-    command.roundTripTimeout = longest;
-    peer.nextTimeout = peer.host->serviceTime;  // look again
-  }
-}
 
 }  // namespace
 
@@ -119,23 +103,53 @@ bool IoLoop::take_events() {
 
 IoLoop::Milliseconds IoLoop::look_over_remotes() {
   Milliseconds timers = remotes_.empty() ? idle_interval : ping_interval;
+  std::size_t waiting_bytes = 0;
   for (auto next = remotes_.begin(); next != remotes_.end();) {
     Remote& remote = (next++)->second;
     ENetPeer& peer = *remote.peer;
-    if (std::exchange(remote.last_receive_time, peer.lastReceiveTime) != peer.lastReceiveTime) {
-      remote.last_heard = now_;
+    report_acknowledged(remote);
+    bound_resend_times(peer, options_.timeout);
+    if (std::exchange(remote.incoming_total, peer.incomingDataTotal) != peer.incomingDataTotal)
+      remote.waiting_bytes = recount_waiting(peer);
+    if (peer.state == ENET_PEER_STATE_DISCONNECTED) {
+      on_disconnect(remote, 0);
+    } else if (is_overdue(remote)) {
+      time_out(remote);
+    } else {
+      if (remote.unanswered_since) timers = resend_interval;
+      waiting_bytes += remote.waiting_bytes;
     }
-    if (std::exchange(remote.freed_any, false)) {
-      remote.channel->set_in_flight(remote.in_flight);
-      if (remote.has_more) put_in_line(remote);
-    }
-    bound_resend_times(peer);
-    if (!enet_list_empty(&peer.sentReliableCommands)) timers = resend_interval;
-    // ENet looks at its timeout only when it resends, which is later.
-    const bool overdue = !remote.connected && now_ - remote.last_heard >= options_.timeout;
-    if (overdue || peer.state == ENET_PEER_STATE_DISCONNECTED) on_disconnect(remote, 0);
   }
-  return timers;
+  if (waiting_bytes <= options_.total_waiting_bytes) return timers;
+  drop_largest_waiter();
+  return 0ms;
+}
+
+void IoLoop::report_acknowledged(Remote& remote) {
+  if (!remote.window.advance()) return;
+  remote.channel->set_in_flight(remote.window.span());
+  if (remote.has_more) put_in_line(remote);
+}
+
+// ENet pings a peer that it has nothing to send to, so a silent one always comes to owe an answer.
+bool IoLoop::is_overdue(Remote& remote) const {
+  ENetPeer& peer = *remote.peer;
+  const bool answered = std::exchange(remote.last_receive_time, peer.lastReceiveTime) != peer.lastReceiveTime;
+  if (enet_list_empty(&peer.sentReliableCommands)) {
+    remote.unanswered_since.reset();
+  } else if (answered || !remote.unanswered_since) {
+    remote.unanswered_since = now_;
+  }
+  return now_ - remote.unanswered_since.value_or(now_) >= options_.timeout;
+}
+
+void IoLoop::drop_largest_waiter() {
+  const auto largest =
+      std::max_element(remotes_.begin(), remotes_.end(), [](const auto& left, const auto& right) {
+        return left.second.waiting_bytes < right.second.waiting_bytes;
+      });
+  drop(largest->second, fmt::format("incomplete frames exceed EnetOptions::total_waiting_bytes = {}",
+                                    options_.total_waiting_bytes));
 }
 
 void IoLoop::wait(Milliseconds timeout) const {
@@ -151,42 +165,40 @@ void IoLoop::connect(const std::shared_ptr<Channel>& channel) {
 }
 
 void IoLoop::add(const std::shared_ptr<Channel>& channel, ENetPeer& peer) {
-  peer.data = &(remotes_[channel.get()] = {.channel = channel, .peer = &peer, .last_heard = now_});
-  const auto timeout = static_cast<enet_uint32>(options_.timeout.count());
-  enet_peer_timeout(&peer, 0, timeout, timeout);
+  Remote& remote = remotes_[channel.get()];
+  remote.channel = channel;
+  remote.peer = &peer;
+  peer.data = &remote;
+  disable_timeout(peer);
 }
 
 std::size_t IoLoop::serve(Remote& remote) {
   if (!remote.connected || remote.leaving) return 0;
-  std::size_t bytes = 0;
+  ENetPeer& peer = *remote.peer;
   // ENet walks all that it cannot send yet on every turn, so it gets only what fits its window.
-  const std::size_t window =
-      std::max(remote.peer->mtu,
-               remote.peer->windowSize * remote.peer->packetThrottle / ENET_PEER_PACKET_THROTTLE_SCALE);
+  const std::size_t window = std::max(peer.mtu, peer.windowSize);
   const Channel::Outbox left =
-      remote.channel->take_outbox(outgoing_, window - std::min(window, remote.in_flight.bytes));
-  remote.has_more = left == Channel::Outbox::more;
-  const bool closed = left == Channel::Outbox::closed;
+      remote.channel->take_outbox(outgoing_, window - std::min(window, remote.window.held_bytes()));
+  std::size_t bytes = 0;
   for (PacketPtr& packet : outgoing_) {
     bytes += packet->dataLength;
-    remote.in_flight = {remote.in_flight.frames + 1, remote.in_flight.bytes + packet->dataLength};
-    packet->userData = &remote;
-    packet->freeCallback = [](ENetPacket* done) {
-      Remote& owner = *static_cast<Remote*>(done->userData);
-      owner.in_flight = {owner.in_flight.frames - 1, owner.in_flight.bytes - done->dataLength};
-      owner.freed_any = true;
-    };
-    if (enet_peer_send(remote.peer, 0, packet.get()) == 0) {
+    remote.window.add(*packet);
+    if (enet_peer_send(&peer, 0, packet.get()) == 0) {
       [[maybe_unused]] const ENetPacket* owned_by_enet = packet.release();
-    } else if (remote.peer->state == ENET_PEER_STATE_CONNECTED) {
+    } else if (peer.state == ENET_PEER_STATE_CONNECTED) {
       throw std::bad_alloc{};  // in any other state the peer is leaving, and an event will say so
     }
   }
   outgoing_.clear();
-  if (remote.has_more || (!closed && !stop_at_)) return bytes;
-  if (!closed) remote.channel->end(host_destroyed);
+
+  // ENet's own wait before a disconnect acknowledges no fragment, so two peers that both leave would be
+  // stuck.
+  const bool leaves = left == Channel::Outbox::closed || (left == Channel::Outbox::empty && stop_at_);
+  remote.has_more = left == Channel::Outbox::more || (leaves && remote.window.span().frames != 0);
+  if (!leaves || remote.has_more) return bytes;
+  if (left != Channel::Outbox::closed) remote.channel->end(host_destroyed);
   remote.leaving = true;
-  if (remote.peer->state == ENET_PEER_STATE_CONNECTED) enet_peer_disconnect_later(remote.peer, reason_left);
+  enet_peer_disconnect(&peer, reason_left);
   return bytes;
 }
 
@@ -198,6 +210,7 @@ void IoLoop::on_connect(ENetPeer& peer) {
   }
   Remote& remote = *static_cast<Remote*>(peer.data);
   remote.connected = true;
+  disable_throttle(peer);
   serve(remote);
 }
 
@@ -211,23 +224,25 @@ void IoLoop::on_receive(const ENetEvent& event) {
 
 void IoLoop::on_disconnect(Remote& remote, enet_uint32 reason) {
   const std::string peer = text_of(remote.channel->address());
-  const std::string timeout = fmt::format("EnetOptions::timeout = {} ms", options_.timeout.count());
   std::string failure;
-  if (reason == reason_refused) {
-    failure = peer + " refused the connection";
-  } else if (reason == reason_failed) {
+  if (reason == reason_failed) {
     failure = peer + " dropped the connection";
-  } else if (!remote.connected) {
-    failure = "no answer from " + peer + " within " + timeout;
-  } else if (reason == 0 && now_ - remote.last_heard >= options_.timeout / 2) {
-    failure = peer + " was silent for " + timeout;
-  } else if (reason == 0 && remote.freed_any) {
-    failure = peer + " did not take a frame within " + timeout;
+  } else if (reason == reason_refused || !remote.connected) {
+    failure = peer + " refused the connection";
   }
   drop(remote, std::move(failure));
 }
 
+void IoLoop::time_out(Remote& remote) {
+  const std::string peer = text_of(remote.channel->address());
+  drop(remote, fmt::format("{} EnetOptions::timeout = {} ms",
+                           remote.connected ? peer + " was silent, or took no frame, for"
+                                            : "no answer from " + peer + " within",
+                           options_.timeout.count()));
+}
+
 void IoLoop::drop(Remote& remote, std::string failure) {
+  report_acknowledged(remote);
   remote.peer->data = nullptr;
   enet_peer_disconnect_now(remote.peer,
                            reason_failed);  // frees its packets; silent if the peer is gone already

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "transports/enet/exchange.hpp"
+#include "transports/enet/send_window.hpp"
 #include "transports/enet/socket.hpp"
 
 namespace tickferry::detail::enet {
@@ -25,18 +26,19 @@ class IoLoop {
   using SteadyClock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::milliseconds;
 
-  /// Stays at one address until ENet has freed its packets, which point to it.
   struct Remote {
     std::shared_ptr<Channel> channel;
     ENetPeer* peer = nullptr;
     bool connected = false;
     bool in_line = false;
-    bool has_more = false;  // frames that did not fit the window
+    bool has_more = false;  // frames that did not fit the window, or a close that waits for those in it
     bool leaving = false;
-    SteadyClock::time_point last_heard{};
+    SendWindow window;
+    std::optional<SteadyClock::time_point> unanswered_since;
+    std::size_t waiting_bytes = 0;  // of its frames that ENet cannot deliver yet
+    // As they were at the last look.
     enet_uint32 last_receive_time = 0;
-    FrameCount in_flight{};  // what ENet holds
-    bool freed_any = false;  // since the channel was last told
+    enet_uint32 incoming_total = 0;
   };
 
   void turn();
@@ -46,6 +48,9 @@ class IoLoop {
   bool take_events();
   /// Reports acknowledgements and ends what is overdue. Returns how long ENet's timers can wait.
   Milliseconds look_over_remotes();
+  void report_acknowledged(Remote& remote);
+  [[nodiscard]] bool is_overdue(Remote& remote) const;
+  void drop_largest_waiter();
   void wait(Milliseconds timeout) const;
 
   void connect(const std::shared_ptr<Channel>& channel);
@@ -55,6 +60,7 @@ class IoLoop {
   void on_connect(ENetPeer& peer);
   void on_receive(const ENetEvent& event);
   void on_disconnect(Remote& remote, enet_uint32 reason);
+  void time_out(Remote& remote);
   void drop(Remote& remote, std::string failure);
   void drop_all(const std::string& failure);
 

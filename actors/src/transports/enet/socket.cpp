@@ -4,7 +4,9 @@
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
+#include "platform/platform.hpp"
 #include "transports/peer_channel.hpp"
 
 namespace tickferry::detail::enet {
@@ -44,9 +46,12 @@ SocketPtr open_socket(const ENetAddress& address, const EnetOptions& options) {
   // Bound below and not by ENet, whose clean-up could replace the error code.
   SocketPtr host{enet_host_create(nullptr, options.max_connections, 1, 0, 0)};
   if (!host) refuse(address);
+  // ENet's own socket would be inherited, and a child process would keep the port.
+  platform::Descriptor socket = platform::open_udp_socket();
+  if (!socket) refuse(address);
+  enet_socket_destroy(std::exchange(host->socket, socket.release()));
   if (enet_socket_bind(host->socket, &address) != 0) refuse(address);
   if (enet_socket_get_address(host->socket, &host->address) != 0) refuse(address);
-  enet_socket_set_option(host->socket, ENET_SOCKOPT_BROADCAST, 0);
   enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, static_cast<int>(options.socket_buffer));
   enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, static_cast<int>(options.socket_buffer));
   host->maximumPacketSize = options.max_frame;

@@ -30,14 +30,15 @@ target_compile_definitions(tickferry_raknet_headers INTERFACE
 target_link_libraries(tickferry_raknet_objects PRIVATE tickferry_raknet_headers)
 # RakNet would print its socket errors on the host's stdout.
 target_compile_options(tickferry_raknet_objects PRIVATE
-  -w -fno-strict-aliasing $<$<NOT:$<CONFIG:Debug>>:-O1> "-DRAKNET_DEBUG_PRINTF(...)=")
+  -w -fno-strict-aliasing $<$<NOT:$<CONFIG:Debug>>:-O1> "-DRAKNET_DEBUG_PRINTF(...)="
+  -include platform/linux_raknet.hpp)
+target_include_directories(tickferry_raknet_objects PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
 tickferry_add_library(raknet raknet_host.cpp server.cpp $<TARGET_OBJECTS:tickferry_raknet_objects>)
-target_include_directories(tickferry_raknet PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 # Its header stands with the runtime's.
 set_property(TARGET tickferry_raknet PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 target_include_directories(tickferry_raknet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/actors/include>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tickferry_raknet PUBLIC tickferry::peers
-                                       PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers> tickferry_dep::fmt
-                                               Threads::Threads)
+                                       PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers> tickferry::platform
+                                               tickferry_dep::fmt Threads::Threads)

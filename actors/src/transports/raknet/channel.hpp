@@ -17,11 +17,11 @@ struct Outgoing {
 class Channel final : public PeerChannel<Outgoing> {
  public:
   /// `wake` rouses RakNet's update thread.
-  Channel(const RakNetOptions& options, std::function<void()> wake)
+  Channel(const RakNetOptions& options, std::shared_ptr<EarlyBudget> early, std::function<void()> wake)
       : PeerChannel{{.options = "RakNetOptions",
                      .max_frame = options.max_frame,
                      .window = {SIZE_MAX, options.window_bytes},
-                     .early = {options.early_frames, options.early_bytes}}},
+                     .early = std::move(early)}},
         wake_{std::move(wake)} {}
 
  private:

@@ -10,6 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include "platform/platform.hpp"
+
 namespace tickferry::detail::raknet {
 namespace {
 
@@ -41,11 +43,10 @@ void check_port(const std::string& address, std::uint16_t port) {
   if (inet_pton(AF_INET, address.c_str(), &local.sin_addr) != 1) {
     throw std::invalid_argument{"'" + address + "' is not a numeric IPv4 address, such as 127.0.0.1"};
   }
-  const int probe = socket__(AF_INET, SOCK_DGRAM, 0);
-  if (probe < 0) refuse(errno, address, port);
-  const int error = bind__(probe, reinterpret_cast<const sockaddr*>(&local), sizeof local) == 0 ? 0 : errno;
-  closesocket__(probe);
-  if (error != 0) refuse(error, address, port);
+  const platform::Descriptor probe = platform::open_udp_socket();
+  if (!probe) refuse(errno, address, port);
+  if (bind__(probe.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0)
+    refuse(errno, address, port);
 }
 
 }  // namespace
@@ -62,12 +63,10 @@ void Server::start(const std::string& address, std::uint16_t port) {
 }
 
 void Server::stop() {
-  {
-    const std::lock_guard lock{cycle_mutex_};
-    stopping_ = true;
-    send_outboxes();
-    disconnect_all("its RakNetHost was destroyed");
-  }
+  const std::future<void> ended = channels_ended_.get_future();
+  stopping_ = true;
+  quitAndDataEvents.SetEvent();
+  ended.wait();
   Shutdown(static_cast<unsigned>(options_.drain_timeout.count()), ordering_channel, priority);
 }
 
@@ -80,15 +79,17 @@ std::shared_ptr<Channel> Server::accept() {
 }
 
 bool Server::RunUpdateCycle(RakNet::BitStream& scratch) {
-  const std::lock_guard lock{cycle_mutex_};
+  const bool stops = stopping_ && !std::exchange(stopped_, true);
   try {
     send_outboxes();
+    if (stops) disconnect_all("its RakNetHost was destroyed");
     RakPeer::RunUpdateCycle(scratch);
-    receive_messages();
     report_backlogs();
+    receive_messages();
   } catch (const std::exception& error) {
     disconnect_all(error.what());  // a frame may be lost, and nothing says whose
   }
+  if (stops) channels_ended_.set_value();
   return true;
 }
 
@@ -101,9 +102,10 @@ void Server::send_outboxes() {
     for (const auto& [frame, reliability] : outgoing_) {
       Send(text_of(frame).data(), static_cast<int>(frame.size()), priority, to_raknet(reliability),
            ordering_channel, address, false);
-      remote.awaits_acknowledgement = true;
+      ++remote.unconfirmed;
     }
-    if (closed) disconnect(current, {});
+    // The channel goes on reporting its backlog until the peer has it all.
+    if (closed && remote.unconfirmed == 0) disconnect(current, {});
   }
 }
 
@@ -135,25 +137,26 @@ void Server::on_message(const RakNet::Packet& message) {
 }
 
 void Server::on_connect(const RakNet::SystemAddress& address) {
+  if (const auto earlier = remotes_.extract(address))
+    earlier.mapped().channel->end("a new connection came from the peer's address");
   const std::lock_guard lock{accept_mutex_};
   if (stopping_ || accepted_.size() >= options_.accept_queue) {
     return CloseConnection(address, true, ordering_channel, priority);
   }
-  Remote& remote = remotes_[address];
-  if (remote.channel) remote.channel->end("a new connection came from the peer's address");
-  remote = {.channel = std::make_shared<Channel>(options_, [this] { quitAndDataEvents.SetEvent(); }),
-            .index = static_cast<unsigned>(GetIndexFromSystemAddress(address))};
+  const Remote& remote = remotes_[address] = {
+      .channel = std::make_shared<Channel>(options_, early_budget_, [this] { quitAndDataEvents.SetEvent(); }),
+      .index = static_cast<unsigned>(GetIndexFromSystemAddress(address))};
   accepted_.push_back(remote.channel);
 }
 
 void Server::report_backlogs() {
   RakNet::RakNetStatistics statistics{};
   for (auto& [address, remote] : remotes_) {
-    if (!remote.awaits_acknowledgement || !GetStatistics(remote.index, &statistics)) continue;
+    if (remote.unconfirmed == 0 || !GetStatistics(remote.index, &statistics)) continue;
     const std::size_t bytes =
         static_cast<std::size_t>(statistics.bytesInSendBuffer[priority]) + statistics.bytesInResendBuffer;
-    remote.awaits_acknowledgement = bytes != 0;
-    remote.channel->set_in_flight({0, bytes});
+    if (bytes == 0) remote.unconfirmed = 0;
+    remote.channel->set_in_flight({remote.unconfirmed, bytes});
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 #include <RakPeer.h>
 
+#include <atomic>
 #include <deque>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,12 +30,12 @@ class Server final : public RakNet::RakPeer {
  private:
   struct Remote {
     std::shared_ptr<Channel> channel;
-    unsigned index = 0;  // in RakNet's table
-    bool awaits_acknowledgement = false;
+    unsigned index = 0;           // in RakNet's table
+    std::size_t unconfirmed = 0;  // frames sent since RakNet last held none
   };
   using Remotes = std::map<RakNet::SystemAddress, Remote>;
 
-  // The update thread, or stop() under `cycle_mutex_`.
+  // The update thread.
   bool RunUpdateCycle(RakNet::BitStream& scratch) override;
   void send_outboxes();
   void receive_messages();
@@ -44,11 +46,14 @@ class Server final : public RakNet::RakPeer {
   void disconnect_all(const std::string& failure);
 
   const RakNetOptions options_;
+  const std::shared_ptr<EarlyBudget> early_budget_{std::make_shared<EarlyBudget>("RakNetOptions", options_)};
+  std::atomic<bool> stopping_{false};
+  std::promise<void> channels_ended_;
 
-  std::mutex cycle_mutex_;
+  // The update thread's.
   Remotes remotes_;
   std::vector<Outgoing> outgoing_;
-  bool stopping_ = false;
+  bool stopped_ = false;
 
   std::mutex accept_mutex_;
   std::deque<std::shared_ptr<Channel>> accepted_;

@@ -1,0 +1,131 @@
+// ENet over a network that loses and delays, and under a wall clock that jumps.
+#include "actors/transports/enet_rig.hpp"
+#include "support/relay.hpp"
+#include "support/wall_clock.hpp"
+
+namespace tickferry::test {
+namespace {
+
+Bytes marked(std::string_view mark, std::size_t size = 0) {
+  Bytes frame(std::max(size, mark.size()), '.');
+  std::copy(mark.begin(), mark.end(), frame.end() - static_cast<std::ptrdiff_t>(mark.size()));
+  return frame;
+}
+
+/// One connection through a relay, which loses the datagrams that hold "LOST" while it has losses left.
+struct Path {
+  explicit Path(const EnetOptions& given = {}) : options{given} {}
+  Path(const Path&) = delete;
+  Path& operator=(const Path&) = delete;
+  ~Path() { server.reset(); }  // while the relay can still carry its farewell
+
+  Relay::Delays pass(std::string_view datagram) {
+    if (datagram.find("LOST") != std::string_view::npos && losses_left-- > 0) return {};
+    return {datagram.find("LATE") != std::string_view::npos ? 100ms : delay.load()};
+  }
+  /// Sends a reliable frame, and returns all that has arrived with it.
+  std::vector<Bytes> finish() const {
+    near.push(marked("end"));
+    const Heard heard = far.inlet->when([](const Heard& each) {
+      return !each.ending.empty() || (!each.frames.empty() && each.frames.back() == marked("end"));
+    });
+    EXPECT_EQ(heard.ending, "");
+    return heard.frames;
+  }
+
+  std::atomic<int> losses_left{1};
+  std::atomic<std::chrono::milliseconds> delay{0ms};
+  const EnetOptions options;
+  std::optional<EnetHost> server = EnetHost::listen(loopback, 0, options);
+  Relay relay{server->port(), [this](std::string_view datagram) { return pass(datagram); }};
+  EnetHost client = EnetHost::client(loopback, options);
+  End near{client.connect(loopback, relay.port())};
+  End far{accept_one(*server)};
+};
+
+const EnetOptions small_buffers{.max_frame = 64 << 10, .window_bytes = 64 << 10};
+
+TEST(EnetNetwork, ARisingRoundTripDropsNoUnreliableFrame) {
+  Path path;
+  for (int round = 0; round < 5; ++round) path.near.push({1}), path.near.inlet->when_delivered();
+  path.delay = 150ms;
+  for (int frame = 0; frame < 30; ++frame) path.near.push(Bytes(1200, 2));
+  path.near.inlet->when_delivered();
+  path.delay = 0ms;
+  for (int frame = 0; frame < 50; ++frame) path.near.push({3}, Reliability::unreliable_sequenced);
+  EXPECT_EQ(std::ranges::count(path.finish(), Bytes{3}), 50);
+}
+
+TEST(EnetNetwork, UnreliableFramesThatLoseAFragmentKeepNothingOut) {
+  for (const EnetOptions& options :
+       {small_buffers, EnetOptions{.max_frame = 64 << 10, .window_bytes = 1 << 10}}) {
+    Path path{options};
+    path.losses_left = 1000;
+    for (int frame = 0; frame < 20; ++frame)
+      path.near.push(marked("LOST", 50'000), Reliability::unreliable_sequenced);
+    EXPECT_EQ(path.finish().size(), 1U);
+  }
+}
+
+TEST(EnetNetwork, FramesBehindALostOneLeaveItRoom) {
+  Path path{small_buffers};
+  path.losses_left = 2;
+  path.near.push(marked("LOST"));
+  for (int frame = 0; frame < 100; ++frame) path.near.push(Bytes(5000, 1));
+  EXPECT_EQ(path.finish().size(), 102U);
+}
+
+TEST(EnetNetwork, NoFrameCrossesASwitchAndLaterOnesDoNotWait) {
+  Path path;
+  const auto send = [&](std::string_view mark, Reliability reliability) {
+    path.near.push(marked(mark, 1000), reliability);  // a datagram each
+  };
+  send("LOST announcement", Reliability::reliable_ordered);
+  path.near.transport->barrier();
+  send("switched", Reliability::unreliable);
+  path.near.inlet->when_delivered();
+  path.losses_left = 1000;
+  send("LOST news", Reliability::reliable_ordered);
+  send("overtaking", Reliability::unreliable);
+  path.far.inlet->when(
+      [](const Heard& heard) { return std::ranges::count(heard.frames, marked("overtaking", 1000)) == 1; });
+  path.losses_left = 0;
+  const std::vector<Bytes> frames = path.finish();
+  const auto place_of = [&](std::string_view mark) { return std::ranges::find(frames, marked(mark, 1000)); };
+  EXPECT_LT(place_of("LOST announcement"), place_of("switched"));
+}
+
+TEST(EnetNetwork, AnUnreliableFrameFromBeforeASwitchDoesNotArriveAfterIt) {
+  Path path;
+  path.near.push(marked("LATE plain", 1000), Reliability::unreliable);
+  path.near.push(marked("announcement", 1000));
+  path.near.transport->barrier();
+  path.near.push(marked("LATE reliable", 1000));
+  const std::vector<Bytes> frames = path.finish();
+  EXPECT_TRUE(frames.size() == 3 || frames.front() == marked("LATE plain", 1000));
+}
+
+TEST(EnetNetwork, AStepOfTheWallClockDropsNobodyAndStopsNoResend) {
+  for (const long step : {15L, -600L, 400'000L, -400'000L}) {
+    Path path;
+    path.near.push(marked("LOST"));
+    ASSERT_TRUE(eventually([&] { return path.losses_left <= 0; }));
+    wall_clock_offset_seconds += step;
+    EXPECT_EQ(path.finish().size(), 2U) << step;
+  }
+}
+
+TEST(EnetNetwork, ThePeerWithTheMostIncompleteDataIsDroppedAtTheTotal) {
+  Path path{{.total_waiting_bytes = 100'000}};
+  path.losses_left = 1'000'000;
+  const End other{path.client.connect(loopback, path.relay.port())};
+  const End other_far{accept_one(*path.server)};
+  other.push(marked("LOST", 60'000));
+  path.near.push(marked("LOST", 50'000));
+  EXPECT_THAT(other_far.inlet->at_end().ending, HasSubstr("total_waiting_bytes = 100000"));
+  path.losses_left = 0;
+  EXPECT_EQ(path.finish().size(), 2U);
+}
+
+}  // namespace
+}  // namespace tickferry::test
