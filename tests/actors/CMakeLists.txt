@@ -4,7 +4,8 @@ find_package(nlohmann_json REQUIRED)
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
   SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/report_test.cpp
-          platform/quota_test.cpp support/log_test.cpp transports/enet_network_test.cpp transports/enet_test.cpp transports/peer_channel_test.cpp
+          platform/quota_test.cpp support/log_test.cpp transports/enet_network_test.cpp transports/enet_test.cpp
+          transports/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::fmt)
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.
@@ -13,9 +14,9 @@ tickferry_use_gtest(actors_rig)
 target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test_support PRIVATE tickferry_dep::caf)
 
 tickferry_add_test(connections_test
-  SOURCES codec/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/hooks_test.cpp
-          game/limits_test.cpp game/receiving_test.cpp game/sending_test.cpp runtime/equivalence_test.cpp
-          runtime/lifecycle_test.cpp transports/memory_test.cpp
+  SOURCES codec/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
+          game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp game/sending_test.cpp
+          game/totals_test.cpp runtime/equivalence_test.cpp runtime/lifecycle_test.cpp transports/memory_test.cpp
   LIBRARIES actors_rig nlohmann_json::nlohmann_json)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

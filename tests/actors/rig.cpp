@@ -81,6 +81,11 @@ class Wire::Scripted final : public Transport {
 
   void flush() override { enter(); }
 
+  void barrier() override {
+    const auto lock = enter();
+    wire_->log_.barriers.push_back(wire_->log_.frames.size());
+  }
+
   std::optional<ByteView> receive() override {
     const std::lock_guard lock{wire_->mutex_};
     wire_->log_.readers.insert(std::this_thread::get_id());
@@ -196,6 +201,10 @@ Texts Remote::decode(const std::string& frame) {
 SendResult Player::send(const std::string& packet, SendOptions options) const {
   const bool plain = options.reliability == Reliability::reliable_ordered && options.compressible;
   return plain ? connection.send(bytes_of(packet)) : connection.send(bytes_of(packet), options);
+}
+
+void Player::say_each(std::size_t frames, const std::string& packet) {
+  for (std::size_t frame = 0; frame < frames; ++frame) say({packet});
 }
 
 Texts Player::heard() {

@@ -37,6 +37,7 @@ using Threads = std::set<std::thread::id>;
 
 inline constexpr Key key_one{1, 2, 3};
 inline constexpr Key key_two{4, 5, 6};
+inline const std::string kilobyte(998, 'k');  // 1000 bytes with its length
 
 /// Bytes that do not compress.
 std::string noise(std::size_t size, unsigned seed = 1);
@@ -47,6 +48,7 @@ bool eventually(const std::function<bool()>& condition);
 struct WireLog {
   Texts frames;
   std::vector<Reliability> reliabilities;
+  std::vector<std::size_t> barriers;  ///< How many frames came before each.
   std::size_t closes = 0;
   std::size_t calls_after_close = 0;
   std::size_t pauses = 0;
@@ -115,6 +117,8 @@ struct Player {
   SendResult send(const std::string& packet, SendOptions options = {}) const;
   /// The peer sends one batch.
   void say(const Texts& batch) { wire->feed(remote.encode(batch)); }
+  /// The peer sends the same batch of one packet so many times.
+  void say_each(std::size_t frames, const std::string& packet = kilobyte);
   /// The packets that reached the peer since the last call.
   Texts heard();
   /// Switches on, at both ends.

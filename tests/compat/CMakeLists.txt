@@ -11,8 +11,10 @@ tickferry_add_compat_program(peers_0_1 tickferry::peers)
 tickferry_add_compat_program(config_0_1 tickferry::core)
 tickferry_add_compat_program(runtime_0_1 tickferry::tickferry)
 tickferry_add_compat_program(caf_0_1 tickferry::tickferry tickferry::caf)
+tickferry_add_compat_program(transport_0_2 tickferry::tickferry)
 if(TARGET tickferry::raknet)
   tickferry_add_compat_program(raknet_0_1 tickferry::raknet)
+  tickferry_add_compat_program(raknet_0_2 tickferry::raknet)
 endif()
 
 add_test(NAME Compat.Unedited COMMAND sha256sum --check --strict SHA256SUMS

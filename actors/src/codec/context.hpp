@@ -2,6 +2,7 @@
 #include "handoff/report.hpp"
 #include "handoff/shared_state.hpp"
 #include "tickferry/connection.hpp"
+#include "tickferry/detail/site_control.hpp"
 #include "tickferry/transport.hpp"
 
 namespace tickferry::detail {
@@ -13,6 +14,37 @@ struct CodecContext {
   ConnectionId id;
   TransportTraits traits;
 };
+
+/// What an intake and an outlet tell the rest of their connection. Any thread.
+class CodecListener {
+ public:
+  virtual ~CodecListener() = default;
+
+  // These may wake the host, so no lock is held.
+  /// Frames or transport events wait, and there is no actor to take them.
+  virtual void on_input() = 0;
+  /// A frame was taken in beyond a `total_receive_*` limit.
+  virtual void on_excess_input(QueueDepth frame) = 0;
+
+  // These may be called under a lock.
+  /// What the transport still holds has crossed the low watermark.
+  virtual void on_large_backlog(bool large) = 0;
+  /// Less waits to be sent than before.
+  virtual void on_send_progress() = 0;
+  /// The transport has said that the peer is gone.
+  virtual void on_peer_gone() = 0;
+};
+
+/// Call inside a catch block. A Fault names its own cause.
+inline CloseReason reason_of_current_exception(Cause otherwise) {
+  try {
+    throw;
+  } catch (const Fault& fault) {
+    return {fault.cause(), fault.what()};
+  } catch (...) {
+    return {otherwise, current_exception_text()};
+  }
+}
 
 inline bool worker_destroys_transport(const TransportTraits& traits) noexcept {
   return traits.worker_may_destroy && traits.worker_may_send && !traits.polled;

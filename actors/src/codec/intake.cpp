@@ -16,10 +16,17 @@ std::optional<NamedLimit> Intake::limit_met(QueueDepth depth) const {
   }
   if (own.bytes > limits.receive_bytes) return NamedLimit{limits.receive_bytes, "limits.receive_bytes"};
   if (own.items > limits.receive_frames) return NamedLimit{limits.receive_frames, "limits.receive_frames"};
+  // Up to twice a total, room is made by closing those that hold the most, and not whoever sends next.
+  return total_met(depth, pauses() ? 1 : 2);
+}
 
+/// The total that would be exceeded `times` over, if this connection would also be above its share of it.
+std::optional<NamedLimit> Intake::total_met(QueueDepth depth, std::uint64_t times) const {
+  const Limits& limits = context_.shared.limits;
   const Totals& totals = context_.shared.totals;
+  const QueueDepth own = queued() + depth;
   const QueueDepth limit{limits.total_receive_frames, limits.total_receive_bytes};
-  const QueueDepth total = totals.receive.get() + depth;
+  const QueueDepth total = (totals.receive.get() + depth) / times;
   if (total.bytes > limit.bytes && own.bytes > totals.share_of(limit).bytes) {
     return NamedLimit{limit.bytes, "limits.total_receive_bytes"};
   }
@@ -29,11 +36,20 @@ std::optional<NamedLimit> Intake::limit_met(QueueDepth depth) const {
   return std::nullopt;
 }
 
-// With nothing queued, nothing would ever make room, so a frame that does not fit then cannot wait.
-bool Intake::pauses() const {
-  return context_.shared.limits.on_receive_overflow == ReceiveOverflow::pause && queued().items != 0 &&
+bool Intake::must_evict() const {
+  const Limits& limits = context_.shared.limits;
+  const QueueDepth limit{limits.total_receive_frames, limits.total_receive_bytes};
+  const QueueDepth total = context_.shared.totals.receive.get();
+  return total.exceeds(limit) && ((total / 2).exceeds(limit) || (!may_pause() && total_met({}, 1)));
+}
+
+bool Intake::may_pause() const {
+  return context_.shared.limits.on_receive_overflow == ReceiveOverflow::pause &&
          (context_.traits.can_pause || context_.traits.polled);
 }
+
+// With nothing queued, nothing would ever make room, so a frame that does not fit then cannot wait.
+bool Intake::pauses() const { return may_pause() && queued().items != 0; }
 
 FeedResult Intake::feed(ByteView frame) {
   Lock lock{mutex_};
@@ -61,7 +77,7 @@ FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoi
   const QueueDepth depth{1, bytes.size()};
   // A polled frame cannot be put back, so a connection that pauses may overshoot by that one.
   if (const auto limit = limit_met(depth); limit && !(context_.traits.polled && pauses())) {
-    end(lock, {{Cause::receive_overflow, "undecoded frames exceed " + limit->text()}, 0});
+    end_now(lock, {Cause::receive_overflow, "undecoded frames exceed " + limit->text()});
     return FeedResult::closed;
   }
   Frame frame{std::move(spare_), arrival, earliest};
@@ -69,28 +85,40 @@ FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoi
   set_queued(queued() + depth);
   context_.shared.totals.receive.add(depth);
   ++accepted_;
+  const bool in_excess = must_evict();
   if (mailbox_ != nullptr) {
     mailbox_->post(std::move(frame));
   } else {
     waiting_.push(std::move(frame));
     announce(lock);
   }
-  return FeedResult::accepted;
+  if (!in_excess) return FeedResult::accepted;
+  if (lock) lock.unlock();
+  listener_.on_excess_input(depth);
+  return doomed() ? FeedResult::closed : FeedResult::accepted;
 }
 
-void Intake::closed() {
+void Intake::closed() { fail({Cause::remote_close}); }
+void Intake::failed(std::string_view what) { fail({Cause::transport_error, std::string{what}}); }
+
+void Intake::fail(CloseReason reason) {
   Lock lock{mutex_};
-  end(lock, {{Cause::remote_close}, accepted_});
-}
-
-void Intake::failed(std::string_view what) {
-  Lock lock{mutex_};
-  end(lock, {{Cause::transport_error, std::string{what}}, accepted_});
-}
-
-void Intake::end(Lock& lock, End end) {
+  backlog_final_ = true;
+  listener_.on_peer_gone();
   if (std::exchange(ended_, true)) return;
-  events_.end = std::move(end);
+  events_.end = {std::move(reason), accepted_};
+  announce(lock);
+}
+
+void Intake::evict(CloseReason reason) {
+  Lock lock{mutex_};
+  end_now(lock, std::move(reason));
+}
+
+void Intake::end_now(Lock& lock, CloseReason reason) {
+  if (doomed_.exchange(true)) return;
+  ended_ = true;
+  events_.end = {std::move(reason), 0};
   announce(lock);
 }
 
@@ -103,12 +131,14 @@ void Intake::writable() {
 
 void Intake::set_backlog(std::size_t bytes) {
   const Lock lock{mutex_};
+  if (!backlog_final_) unacknowledged_.set(bytes);
   if (shut_) return;
-  context_.shared.totals.send.add({0, bytes - backlog_.get()});
-  const std::size_t low = context_.shared.limits.low_watermark;
-  const bool was_large = backlog_.get() > low;
+  const std::size_t before = backlog_.get();
   backlog_.set(bytes);
-  if (was_large != (bytes > low)) listener_.on_large_backlog(!was_large);
+  context_.shared.totals.send.add({0, bytes - before});
+  const std::size_t low = context_.shared.limits.low_watermark;
+  if ((before > low) != (bytes > low)) listener_.on_large_backlog(bytes > low);
+  if (bytes < before) listener_.on_send_progress();
 }
 
 void Intake::announce(Lock& lock) {
@@ -156,6 +186,7 @@ void Intake::shut() {
   const Lock lock{mutex_};
   if (std::exchange(shut_, true)) return;
   ended_ = true;
+  doomed_ = true;
   mailbox_ = nullptr;
   waiting_.reset();
   spare_ = Buffer{};

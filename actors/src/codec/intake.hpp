@@ -23,16 +23,6 @@ class ConnectionMailbox {
   virtual void poke() = 0;
 };
 
-/// What an intake tells the game thread. Any thread.
-class IntakeListener {
- public:
-  virtual ~IntakeListener() = default;
-  /// Frames or transport events wait, and there is no actor to take them. Called outside the lock.
-  virtual void on_input() = 0;
-  /// What the transport still holds has crossed the low watermark.
-  virtual void on_large_backlog(bool large) = 0;
-};
-
 /// Takes a transport's frames and signals, applies the receive limits, and passes them to whoever has the
 /// codec: the game thread at first, and the actor once it has seen its activation. Any thread.
 class Intake final : public Inlet {
@@ -46,13 +36,20 @@ class Intake final : public Inlet {
     std::optional<End> end;
   };
 
-  Intake(const CodecContext& context, IntakeListener& listener) : context_{context}, listener_{listener} {}
+  Intake(const CodecContext& context, CodecListener& listener) : context_{context}, listener_{listener} {}
 
   FeedResult feed(ByteView frame) override;
   void closed() override;
   void failed(std::string_view what) override;
   void writable() override;
   void set_backlog(std::size_t bytes) override;
+
+  /// As failed(), with a cause of the transport's choice.
+  void fail(CloseReason reason);
+  /// Ends the connection now, to make room for others.
+  void evict(CloseReason reason);
+  /// The transport has let go of its inlet, so its backlog is not going to change.
+  void abandon() noexcept { backlog_final_ = true; }
 
   // The game thread:
   /// Whether a polled transport should be asked for another frame.
@@ -71,19 +68,28 @@ class Intake final : public Inlet {
 
   [[nodiscard]] QueueDepth queued() const noexcept { return {queued_frames_.get(), queued_bytes_.get()}; }
   [[nodiscard]] std::size_t backlog() const noexcept { return backlog_.get(); }
+  /// As backlog(), but it follows the transport past the connection's end, and keeps what was lost with a
+  /// peer.
+  [[nodiscard]] std::size_t unacknowledged() const noexcept { return unacknowledged_.get(); }
+  [[nodiscard]] bool backlog_is_final() const noexcept { return backlog_final_.load(); }
+  /// Whether all that the connection holds is about to be freed.
+  [[nodiscard]] bool doomed() const noexcept { return doomed_.load(); }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
   [[nodiscard]] std::optional<NamedLimit> limit_met(QueueDepth depth) const;
+  [[nodiscard]] std::optional<NamedLimit> total_met(QueueDepth depth, std::uint64_t times) const;
+  [[nodiscard]] bool must_evict() const;
+  [[nodiscard]] bool may_pause() const;
   [[nodiscard]] bool pauses() const;
   FeedResult admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival);
-  void end(Lock& lock, End end);
+  void end_now(Lock& lock, CloseReason reason);
   void announce(Lock& lock);
   void set_queued(QueueDepth depth) noexcept;
 
   const CodecContext context_;
-  IntakeListener& listener_;
+  CodecListener& listener_;
 
   std::mutex mutex_;
   ConnectionMailbox* mailbox_ = nullptr;
@@ -92,6 +98,7 @@ class Intake final : public Inlet {
   Counter queued_frames_;
   Counter queued_bytes_;
   Counter backlog_;
+  Counter unacknowledged_;
   std::uint64_t accepted_ = 0;
   std::optional<TimePoint> lagging_since_;  // from a pause until its backlog is gone
   TransportEvents events_;
@@ -100,6 +107,8 @@ class Intake final : public Inlet {
   bool announced_ = false;
   bool ended_ = false;
   bool shut_ = false;
+  std::atomic<bool> doomed_{false};
+  std::atomic<bool> backlog_final_{false};
 };
 
 }  // namespace tickferry::detail

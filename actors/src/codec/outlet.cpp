@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "tickferry/detail/site_control.hpp"
-
 namespace tickferry::detail {
 
 void Outlet::perform(OutletCall call, ByteView frame) {
@@ -17,7 +15,7 @@ void Outlet::perform(OutletCall call, ByteView frame) {
       waiting_.push({call, Buffer{frame}});
     }
   } catch (...) {
-    failure_ = CloseReason{Cause::transport_error, current_exception_text()};
+    failure_ = reason_of_current_exception(Cause::transport_error);
     abort();
   }
 }
@@ -29,6 +27,7 @@ void Outlet::retry() {
 
 bool Outlet::attempt(OutletCall call, ByteView frame) {
   if (const auto* write = std::get_if<WriteFrame>(&call)) {
+    if (peer_gone()) return false;
     unflushed_ = true;
     return transport_->send(frame, write->reliability);
   }
@@ -36,12 +35,17 @@ bool Outlet::attempt(OutletCall call, ByteView frame) {
   if (const auto* finish = std::get_if<FinishCommand>(&call)) {
     completed_.add({1, finish->bytes});
     context_.shared.totals.send.subtract({1, finish->bytes});
+    if (watched.load()) listener_.on_send_progress();
   } else if (std::holds_alternative<ConfirmFlush>(call)) {
+    confirmed_.add(1);
     reports_->report({&context_.recipient, Flushed{}}, {});
+  } else if (std::holds_alternative<Barrier>(call)) {
+    transport_->barrier();
   } else if (std::holds_alternative<BeginLinger>(call)) {
-    lingering_ = true;
+    handed_over_ = true;
     reports_->report({&context_.recipient, Lingering{}}, {});
   } else {
+    handed_over_ = true;
     abort();
   }
   return true;
@@ -52,7 +56,7 @@ void Outlet::abort() {
   try {
     transport_->close();
   } catch (...) {
-    if (!failure_) failure_ = CloseReason{Cause::transport_error, current_exception_text()};
+    if (!failure_) failure_ = reason_of_current_exception(Cause::transport_error);
   }
   waiting_.reset();
   closed_.store(true, std::memory_order_release);

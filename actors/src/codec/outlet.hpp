@@ -12,8 +12,9 @@ namespace tickferry::detail {
 /// thread if a worker may send on the transport, and otherwise to the game thread. No call throws.
 class Outlet {
  public:
-  Outlet(const CodecContext& context, std::unique_ptr<Transport> transport, ReportSink& reports)
-      : context_{context}, transport_{std::move(transport)}, reports_{&reports} {}
+  Outlet(const CodecContext& context, std::unique_ptr<Transport> transport, ReportSink& reports,
+         CodecListener& listener)
+      : context_{context}, transport_{std::move(transport)}, reports_{&reports}, listener_{listener} {}
 
   void report_to(ReportSink& reports) noexcept { reports_ = &reports; }
 
@@ -21,13 +22,23 @@ class Outlet {
   /// Closes the transport now.
   void abort();
 
-  [[nodiscard]] bool lingering() const noexcept { return lingering_; }
   /// Any thread.
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
   /// What the transport threw, if that is why it closed.
   [[nodiscard]] const std::optional<CloseReason>& failure() const noexcept { return failure_; }
   /// Any thread: the commands whose bytes the transport has taken.
   [[nodiscard]] QueueDepth completed() const noexcept { return completed_.get(); }
+  /// Any thread: how many flushes it has confirmed.
+  [[nodiscard]] std::uint64_t confirmed() const noexcept { return confirmed_.get(); }
+  /// Any thread: a graceful close has given the transport everything.
+  [[nodiscard]] bool handed_over() const noexcept { return handed_over_.load(); }
+
+  /// Any thread. The transport would discard a frame from now on, so it is given none.
+  void note_peer_gone() noexcept { peer_gone_ = true; }
+  [[nodiscard]] bool peer_gone() const noexcept { return peer_gone_.load(); }
+
+  /// Any thread. While it is set, the listener hears of each completed command.
+  std::atomic<bool> watched{false};
 
   /// For the game thread's start() and receive().
   [[nodiscard]] Transport& transport() const noexcept { return *transport_; }
@@ -45,10 +56,13 @@ class Outlet {
   const CodecContext context_;
   std::unique_ptr<Transport> transport_;
   ReportSink* reports_;
+  CodecListener& listener_;
   DepthCounter completed_;
+  Counter confirmed_;
   Fifo<Waiting> waiting_;
   bool unflushed_ = false;
-  bool lingering_ = false;
+  std::atomic<bool> peer_gone_{false};
+  std::atomic<bool> handed_over_{false};
   std::atomic<bool> closed_{false};
   std::optional<CloseReason> failure_;
 };

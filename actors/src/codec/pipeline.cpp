@@ -4,22 +4,8 @@
 #include <utility>
 
 #include "tickferry/detail/chain_control.hpp"
-#include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {
-namespace {
-
-CloseReason reason_of_current_exception() {
-  try {
-    throw;
-  } catch (const Fault& fault) {
-    return {fault.cause(), fault.what()};
-  } catch (...) {
-    return {Cause::peer_error, current_exception_text()};
-  }
-}
-
-}  // namespace
 
 /// Shows observers that this thread is working for this connection, and charges the time to both.
 class Pipeline::Work {
@@ -98,12 +84,13 @@ void Pipeline::send(ByteView batch, SendOptions options, bool notify, SharedBatc
   const Work work{*this};
   try {
     thread_->workspace.shared = shared;
-    if (!batch.empty()) ChainControl::send_batch(*chain_, batch, options);
+    const bool wanted = !outlet_.peer_gone();
+    if (wanted && !batch.empty()) ChainControl::send_batch(*chain_, batch, options);
     counters.batch_bytes_out.add(batch.size());
     to_outlet(FinishCommand{static_cast<std::uint32_t>(batch.size())});
-    if (notify) to_outlet(ConfirmFlush{});
+    if (wanted && notify) to_outlet(ConfirmFlush{});
   } catch (...) {
-    end(reason_of_current_exception());
+    end(reason_of_current_exception(Cause::peer_error));
   }
   thread_->workspace.shared = nullptr;
   settle();
@@ -132,8 +119,9 @@ void Pipeline::apply(Control& control) {
     case Control::Kind::encrypt: switch_codec(control); break;
     case Control::Kind::activate:
       activated_ = true;
-      if (!ended_)
-        ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+      if (ended_) break;
+      ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+      to_outlet(Barrier{});
       break;
     case Control::Kind::close:
     case Control::Kind::shut_down: begin_close(control); break;
@@ -152,10 +140,11 @@ void Pipeline::switch_codec(Control& control) {
         chain_->enable_compression(control.compression, control.direction);
       if (control.kind == Control::Kind::encrypt)
         chain_->enable_encryption(control.cipher, control.key, control.direction);
+      if (activated_) to_outlet(Barrier{});
       to_outlet(FinishCommand{0});
     }
   } catch (...) {
-    end(reason_of_current_exception());
+    end(reason_of_current_exception(Cause::peer_error));
   }
   wipe(control.key);
 }
@@ -185,14 +174,26 @@ void Pipeline::take_transport_events() {
   settle();
 }
 
-bool Pipeline::game_has_room() {
+/// At a total, a connection may still hold its even share of it, and one batch whatever the share.
+QueueDepth Pipeline::decoded_limit() const noexcept {
   const Limits& limits = context_.shared.limits;
-  const QueueDepth limit{limits.decoded_batches, limits.decoded_bytes};
+  const Totals& totals = context_.shared.totals;
+  const QueueDepth total = totals.decoded.get();
+  const QueueDepth total_limit{limits.total_decoded_batches, limits.total_decoded_bytes};
+  QueueDepth limit{limits.decoded_batches, limits.decoded_bytes};
+  if (!offloaded_ || !total.reaches(total_limit)) return limit;
+  if (context_.shared.decoded_is_full()) return {};
+  const QueueDepth share = totals.share_of(total_limit);
+  if (total.items >= total_limit.items) limit.items = std::clamp<std::uint64_t>(share.items, 1, limit.items);
+  if (total.bytes >= total_limit.bytes) limit.bytes = std::clamp<std::uint64_t>(share.bytes, 1, limit.bytes);
+  return limit;
+}
+
+bool Pipeline::game_has_room() {
+  const QueueDepth limit = decoded_limit();
   if ((counters.decoded.get() - delivered_seen_).reaches(limit))
     delivered_seen_ = context_.recipient.delivered.get();
-  if ((counters.decoded.get() - delivered_seen_).reaches(limit)) return false;
-  return !offloaded_ || !context_.shared.totals.decoded.get().reaches(
-                            {limits.total_decoded_batches, limits.total_decoded_bytes});
+  return !(counters.decoded.get() - delivered_seen_).reaches(limit);
 }
 
 bool Pipeline::decode() {
@@ -209,7 +210,7 @@ bool Pipeline::decode() {
   try {
     decode_batches(frame);
   } catch (...) {
-    end(reason_of_current_exception());
+    end(reason_of_current_exception(Cause::peer_error));
   }
   if (intake_.consumed(std::move(frame))) to_outlet(ResumeReads{});
   settle();
@@ -240,12 +241,13 @@ void Pipeline::decode_batches(const Frame& frame) {
   }
 }
 
-// A fault in what had already arrived is the first cause, whether or not decoding had reached it.
-// Before activation it cannot be known: a later frame may need a key that the game has not installed.
+// A fault in the last few frames is the first cause, whether or not decoding had reached it; a backlog is not
+// worth its time. Before activation a later frame may need a key that the game has not installed.
 void Pipeline::decode_before_ending() {
+  constexpr QueueDepth few{4, 1024};
   take_transport_events();
-  while (activated_ && decode()) {
-  }
+  if (!activated_ || intake_.queued().exceeds(few)) return;
+  for (std::size_t frame = 0; frame < few.items; ++frame) decode();
 }
 
 void Pipeline::begin_close(const Control& control) {
@@ -265,7 +267,7 @@ void Pipeline::abort(const CloseReason& reason) {
   if (!closing_) decode_before_ending();
   if (ended_) return;
   if (!closing_) return end(remote_end_ ? remote_end_->reason : reason);
-  const bool all_sent = !relays_ && outlet_.lingering();
+  const bool all_sent = !relays_ && outlet_.handed_over();
   end(reason.is_fault() && !all_sent ? reason : reason_);
 }
 
@@ -276,8 +278,13 @@ void Pipeline::settle() {
     if (intake_.consumed(frames_.pop())) to_outlet(ResumeReads{});
   }
   if (!ended_ && !relays_ && outlet_.closed() && !std::exchange(outlet_gone_, true)) {
-    if (!closing_) decode_before_ending();
-    end(outlet_.failure().value_or(reason_));
+    const CloseReason reason = outlet_.failure().value_or(reason_);
+    if (closing_) {
+      end(reason);
+    } else {  // the frames that it had brought are delivered first
+      intake_.fail(reason);
+      take_transport_events();
+    }
   }
   if (!ended_ && closing_) {
     // What a departing peer still sends is not read, so it cannot overflow anything that matters.
@@ -298,7 +305,9 @@ void Pipeline::end(CloseReason reason) {
   if (!relays_) {
     const StageScope stage{thread_->workspace, Stage::transport};
     outlet_.abort();
-    if (offloaded_ && worker_destroys_transport(context_.traits)) outlet_.destroy_transport();
+    // A shutdown leaves it time to deliver what it holds.
+    const bool awaited = context_.shared.stopping && intake_.unacknowledged() != 0;
+    if (offloaded_ && worker_destroys_transport(context_.traits) && !awaited) outlet_.destroy_transport();
   }
   tell(Ended{});
 }

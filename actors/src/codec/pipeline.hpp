@@ -66,6 +66,7 @@ class Pipeline final : private Transport {
 
   void to_outlet(OutletCall call, ByteView frame = {});
   void tell(Report::Event event, ByteView payload = {});
+  [[nodiscard]] QueueDepth decoded_limit() const noexcept;
   bool game_has_room();
   void decode_batches(const Frame& frame);
   void switch_codec(Control& control);

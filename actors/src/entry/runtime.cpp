@@ -8,7 +8,8 @@ namespace tickferry {
 
 detail::RuntimeState& detail::state_of(const Runtime& runtime) noexcept { return *runtime.state_; }
 
-Runtime::~Runtime() = default;
+// While `state_` is whole, because a flush callback may use it.
+Runtime::~Runtime() { state_->stop(); }
 
 Endpoint& Runtime::endpoint() const {
   return state_->endpoints.size() == 1 ? state_->endpoints.begin()->second->facade : endpoint("main");

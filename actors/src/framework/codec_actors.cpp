@@ -59,7 +59,10 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
               lists_.push(arrived.list);
               if (!continuing_) fan_out_slice();
             },
-            [this](const Gather& /*gather*/) { caf::anon_send(bridge_, std::exchange(gathered_, {})); },
+            [this](const Gather& /*gather*/) {
+              gathering_ = false;
+              pass_on();
+            },
             [this](const Control& control) { tell_all(control); },
             [this](const Stop& /*stop*/) {
               tell_all({.kind = Control::Kind::abort, .reason = {Cause::shutdown}});
@@ -76,19 +79,27 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
 
   // Gather queues behind the actors that are runnable now, so their reports travel together.
   void report(const Report& report, ByteView payload) override {
-    if (gathered_.reports == 0 && gathered_.fences == 0) {
-      gathered_.stream = report_queue_.spare_stream();
-      accept(Gather{});
+    if (payload.size() > large_batch && std::holds_alternative<DecodedBatch>(report.event)) {
+      pass_on();
+      gathered_ = {.reports = 1, .is_large_batch = true};
+      append_report(gathered_.stream, report, payload);
+      return pass_on();
     }
+    if (!std::exchange(gathering_, true)) accept(Gather{});
+    if (gathered_.empty()) gathered_.stream = report_queue_.spare_stream();
     if (std::holds_alternative<Fenced>(report.event)) {
       ++gathered_.fences;
     } else {
       ++gathered_.reports;
       append_report(gathered_.stream, report, payload);
     }
+    if (gathered_.stream.size() >= full_stream) pass_on();
   }
 
  private:
+  void pass_on() {
+    if (!gathered_.empty()) caf::anon_send(bridge_, std::exchange(gathered_, {}));
+  }
   void fan_out_slice();
   /// True if that woke a connection actor.
   bool fan_out_next();
@@ -104,6 +115,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   Fifo<CommandList*> lists_;
   std::size_t next_command_ = 0;
   bool continuing_ = false;
+  bool gathering_ = false;
   std::unordered_map<ConnectionState*, ConnectionHandle> connections_;
   std::optional<Control> standing_order_;
 };

@@ -9,7 +9,7 @@ using detail::Session;
 
 bool Connection::is_open() const noexcept {
   const detail::ConnectionState* state = Session::state_of(*this);
-  return state != nullptr && state->phase.load() != detail::Phase::closing && !state->outlet.closed();
+  return state != nullptr && state->phase.load() < detail::Phase::closing && !state->outlet.closed();
 }
 
 std::optional<CloseReason> Connection::close_reason() const {

@@ -9,6 +9,8 @@ namespace tickferry::detail {
 ConnectionState::ConnectionState(EndpointState& home, ConnectionId number,
                                  std::unique_ptr<Transport> transport, ConnectionOptions options)
     : endpoint{home},
+      game_thread{home.game_thread},
+      evictor{home.runtime.evictor},
       report_queue{home.report_queue},
       id{number},
       traits{transport->traits()},
@@ -21,8 +23,26 @@ ConnectionState::ConnectionState(EndpointState& home, ConnectionId number,
                outlet,
                home.codec_thread,
                home},
-      outlet{context(), std::move(transport), home},
+      outlet{context(), std::move(transport), home, *this},
       intake{context(), *this} {}
+
+std::shared_ptr<Inlet> ConnectionState::make_inlet() {
+  return {&intake, [owner = shared_from_this()](Intake* released) mutable {
+            released->abandon();
+            owner.reset();
+          }};
+}
+
+void ConnectionState::on_excess_input(QueueDepth frame) {
+  if (const auto alive = evictor.lock()) alive->note_excess_input(frame);
+}
+
+void ConnectionState::on_send_progress() {
+  if (outlet.watched.load() && !outbound().exceeds(writable_depth(endpoint.shared.limits)) &&
+      outlet.watched.exchange(false)) {
+    report_queue->push_ready_quietly(shared_from_this());
+  }
+}
 
 CodecContext ConnectionState::context() const noexcept {
   return {endpoint.shared, session.receiver(), id, traits};

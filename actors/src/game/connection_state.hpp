@@ -4,17 +4,18 @@
 #include <string>
 
 #include "codec/pipeline.hpp"
+#include "game/evictor.hpp"
 #include "game/session.hpp"
 #include "handoff/report_queue.hpp"
 
 namespace tickferry::detail {
 
-enum class Phase : std::uint8_t { handshake, active, closing };
+enum class Phase : std::uint8_t { handshake, active, closing, finished };
 
 /// Owns a connection's parts and joins them. Each has its own thread and cache lines. Handles, the
 /// transport's inlet and the actor keep it alive, perhaps past the runtime; by then no part follows its
 /// references.
-struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private IntakeListener {
+struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private CodecListener {
   ConnectionState(EndpointState& home, ConnectionId number, std::unique_ptr<Transport> transport,
                   ConnectionOptions options);
 
@@ -23,12 +24,23 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
     const QueueDepth completed = outlet.completed();
     return session.send_queue().submitted() - completed;
   }
+  /// Any thread: that, and what the transport still holds.
+  [[nodiscard]] QueueDepth outbound() const noexcept { return unsent() + QueueDepth{0, intake.backlog()}; }
+  /// Any thread: it was closed gracefully, and its transport is still at work on the last frames.
+  [[nodiscard]] bool delivering() const noexcept {
+    return outlet.handed_over() && intake.unacknowledged() != 0 && !intake.backlog_is_final();
+  }
   /// Any thread: decoded, but not yet delivered.
   [[nodiscard]] QueueDepth undelivered() const noexcept {
     return pipeline.counters.decoded.get() - session.receiver().delivered.get();
   }
 
+  /// For the transport. It keeps the connection alive.
+  [[nodiscard]] std::shared_ptr<Inlet> make_inlet();
+
   EndpointState& endpoint;
+  const std::shared_ptr<const GameThread> game_thread;
+  const std::weak_ptr<Evictor> evictor;
   const std::shared_ptr<ReportQueue> report_queue;
   const ConnectionId id;
   const TransportTraits traits;
@@ -36,7 +48,8 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   const std::string name;
   // Written by the game thread.
   std::atomic<Phase> phase{Phase::handshake};
-  std::atomic<Loop*> loop{nullptr};  // null while the codec is on the game thread
+  std::atomic<bool> given_up{false};  // aborted before any shutdown, which so owes it nothing
+  std::atomic<Loop*> loop{nullptr};   // null while the codec is on the game thread
 
   const SlotPool<Session>::Pointer owned_session;
   Session& session{*owned_session};
@@ -52,7 +65,10 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
  private:
   [[nodiscard]] CodecContext context() const noexcept;
   void on_input() override { report_queue->push_ready(shared_from_this()); }
+  void on_excess_input(QueueDepth frame) override;
   void on_large_backlog(bool large) override { session.send_queue().note_large_backlog(large); }
+  void on_send_progress() override;
+  void on_peer_gone() override { outlet.note_peer_gone(); }
 };
 
 }  // namespace tickferry::detail

@@ -6,14 +6,19 @@
 #include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
+namespace {
+
+// How much is done between two looks at the clock.
+constexpr std::size_t arrivals_per_step = 32;
+constexpr std::size_t deadlines_per_step = 16;
+
+}  // namespace
 
 void Dispatcher::schedule(Session& session) {
   if (std::exchange(session.scheduled_, true)) return;
-  turns_.push(&session);
+  turns_.push(&session, session.mark_);
   request_drain();
 }
-
-void Dispatcher::schedule_next_drain(Session& session) { next_drain_.push_back(&session); }
 
 void Dispatcher::request_drain() {
   if (!in_drain_ && !std::exchange(drain_requested_, true)) SiteControl::notify(endpoint_.site);
@@ -23,29 +28,16 @@ void Dispatcher::publish_delivered() noexcept {
   if (unpublished_.items != 0) endpoint_.shared.totals.decoded.subtract(std::exchange(unpublished_, {}));
 }
 
-void Dispatcher::collect() {
-  if (!endpoint_.report_queue->filled() || std::exchange(collecting_, true)) return;
-  endpoint_.report_queue->take(taken_, used_streams_);
-  for (Buffer& stream : taken_.streams) streams_.push_back(std::move(stream));
-  reports_ += std::exchange(taken_.reports, 0);
-  for (const auto& connection : taken_.ready) connection->session.receive_queue().take_transport_events();
-  taken_.streams.clear();
-  taken_.ready.clear();
-  collecting_ = false;
+void Dispatcher::on_bind() noexcept {
+  if (*endpoint_.game_thread != nullptr) *endpoint_.game_thread = this_thread_tag();
 }
 
-inline const Report& Dispatcher::next_report() noexcept {
-  // A report's place is known only once the one before it is read, so the processor cannot run ahead unaided.
-  constexpr std::size_t lead = 3072;
-  if (unread_.empty()) {
-    unread_ = streams_[next_stream_++].view();
-    prefetch(unread_.data(), std::min(lead, unread_.size()));
-  }
-  if (unread_.size() > lead + 2 * cache_line_size) prefetch(&unread_[lead], 2 * cache_line_size);
-  const Report& report = *reinterpret_cast<const Report*>(unread_.data());
-  unread_ = unread_.subspan(report.stride());
-  --reports_;
-  return report;
+void Dispatcher::collect() {
+  if (!endpoint_.report_queue->filled()) return;
+  endpoint_.report_queue->take(taken_, streams_.spent);
+  streams_.add(taken_.streams, std::exchange(taken_.reports, 0));
+  for (auto& connection : taken_.ready) ready_.push(std::move(connection));
+  taken_.ready.clear();
 }
 
 void Dispatcher::park_current_batch() {
@@ -54,39 +46,38 @@ void Dispatcher::park_current_batch() {
   queue.park(std::exchange(current_batch_, {}), current_arrival_, current_report_->size);
 }
 
-/// Not while a handler may hold a packet in one of them.
-void Dispatcher::retire_streams() {
-  const bool last_in_use = !unread_.empty() || !current_batch_.empty();
-  const auto end = streams_.begin() + static_cast<std::ptrdiff_t>(next_stream_ - (last_in_use ? 1 : 0));
-  std::move(streams_.begin(), end, std::back_inserter(used_streams_));
-  streams_.erase(streams_.begin(), end);
-  next_stream_ = last_in_use ? 1 : 0;
+void Dispatcher::absorb(const Report& report) {
+  Session& session = *receiver_of(report).session;
+  const auto* batch = std::get_if<DecodedBatch>(&report.event);
+  if (batch == nullptr || report.size <= large_batch) return session.absorb(report, report.payload());
+  session.receive_queue().park(streams_.take_last(), report.payload(), batch->arrival, report.size);
 }
 
 void Dispatcher::absorb_all() {
   collect();
+  while (!ready_.empty()) ready_.pop()->session.on_ready();
   if (!stream_has_work()) return;
   park_current_batch();
-  while (reports_ != 0) {
-    const Report& report = next_report();
-    receiver_of(report).session->absorb(report, report.payload());
-  }
-  if (!in_drain_ && !endpoint_.sequencer.busy()) retire_streams();
+  while (streams_.reports() != 0) absorb(streams_.next());
+  if (!in_drain_ && !endpoint_.sequencer.busy()) streams_.retire(false);  // no handler holds a packet
 }
 
 std::size_t Dispatcher::waiting() const noexcept {
-  return reports_ + (current_batch_.empty() ? 0 : 1) + turns_.size() + next_drain_.size();
+  return streams_.reports() + (current_batch_.empty() ? 0 : 1) + ready_.size() + turns_.size() +
+         next_drain_.size();
 }
 
-std::size_t Dispatcher::begin_drain(TimePoint now, Duration /*budget*/) {
+std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   in_drain_ = true;
   drain_requested_ = false;
-  jobs_only_ = endpoint_.mid_packet();
+  jobs_only_ = stopped_ || endpoint_.mid_packet();
   if (jobs_only_) return waiting();
   drain_began_ = now;
+  budget_ = budget;
   last_drain_.store(now, std::memory_order_relaxed);
   ++drain_;
-  for (Session* session : next_drain_) turns_.push(session);
+  turn_ran_out_ = false;
+  for (Session* session : next_drain_) turns_.push(session, session->mark_);
   next_drain_.clear();
   collect();
   const std::size_t arrived = waiting();
@@ -95,7 +86,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration /*budget*/) {
 }
 
 bool Dispatcher::has_work() const {
-  return !jobs_only_ && (stream_has_work() || !turns_.empty() || endpoint_.next_deadline() <= drain_began_);
+  return !jobs_only_ && (has_arrivals() || !turns_.empty() || endpoint_.next_deadline() <= drain_began_);
 }
 
 std::size_t Dispatcher::deliver(std::size_t count) {
@@ -103,15 +94,27 @@ std::size_t Dispatcher::deliver(std::size_t count) {
   const std::size_t delivered = deliver_next(count);
   delivering_ = false;
   retired_handlers_.clear();
+  streams_.retire(!current_batch_.empty());
   return delivered;
 }
 
-// Deadlines come last, so that what arrived in time is seen before they pass.
+// Arrivals come first, since a quiet connection's packet may be among them. When drains are behind, arrivals
+// may never end, so the turns then get equal time. Deadlines wait, so that what came in time is seen first.
 std::size_t Dispatcher::deliver_next(std::size_t count) {
-  turns_next_ = !turns_next_;
-  if (stream_has_work() && (!turns_next_ || turns_.empty())) return deliver_stream(count);
-  if (turns_.empty()) endpoint_.pass_deadlines(drain_began_);
-  return serve_turns(count);
+  if (has_arrivals() && (!behind_ || turns_.empty() || arrivals_lead_ <= Duration::zero())) {
+    const TimePoint began = behind_ ? endpoint_.shared.now() : TimePoint{};
+    const std::size_t delivered = take_arrivals(count);
+    if (behind_) arrivals_lead_ += std::max(endpoint_.shared.now() - began, Duration{1});
+    if (delivered != 0 || has_arrivals()) return delivered;
+  }
+  if (!has_arrivals() && !keeps_others_waiting()) endpoint_.pass_deadlines(drain_began_, deadlines_per_step);
+  return turns_.empty() ? 0 : serve_turn();
+}
+
+std::size_t Dispatcher::take_arrivals(std::size_t count) {
+  for (std::size_t taken = 0; taken < arrivals_per_step && !ready_.empty(); ++taken)
+    ready_.pop()->session.on_ready();
+  return deliver_stream(count);
 }
 
 inline void Dispatcher::deliver_from_current_batch() {
@@ -129,21 +132,20 @@ inline void Dispatcher::deliver_from_current_batch() {
 }
 
 std::size_t Dispatcher::deliver_stream(std::size_t count) {
-  constexpr std::uint32_t direct_turns = 4;
-  // Parking is cheap, and must outrun the turns, or a quiet connection would wait out the backlog before it.
-  constexpr std::size_t parked_per_packet = 64;
+  const std::uint32_t direct_turns = behind_ ? 0 : 4;
   std::size_t parked = 0;
   std::size_t delivered = 0;
-  for (; count != 0 && stream_has_work(); --count) {
+  if (behind_) park_current_batch();
+  while (count != 0 && parked < arrivals_per_step && stream_has_work()) {
     const bool has_handler = endpoint_.packet_handler.get() != nullptr;
     if (current_batch_.empty()) {
-      const Report& report = next_report();
+      const Report& report = streams_.next();
       Receiver& receiver = receiver_of(report);
       const auto* batch = std::get_if<DecodedBatch>(&report.event);
       if (batch == nullptr || !has_handler || receiver.blocked || receiver.has_parked ||
-          receiver.count_turn(drain_) > direct_turns) {
-        receiver.session->absorb(report, report.payload());
-        if (batch != nullptr && ++parked % parked_per_packet != 0) ++count;
+          report.size > large_batch || receiver.count_turn(drain_) > direct_turns) {
+        batch != nullptr ? ++parked : --count;
+        absorb(report);
         continue;
       }
       current_batch_ = report.payload();
@@ -155,16 +157,38 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
     }
     deliver_from_current_batch();
     ++delivered;
+    --count;
   }
   return delivered;
 }
 
-std::size_t Dispatcher::serve_turns(std::size_t count) {
-  std::size_t delivered = 0;
-  for (std::size_t turn = 0; turn < count && delivered < count && !turns_.empty(); ++turn) {
-    delivered += turns_.pop()->take_turn(count - delivered, drain_);
+// The clock is read after every packet here, because this is where the costly ones end up.
+std::size_t Dispatcher::serve_turn() {
+  constexpr std::size_t packets_per_turn = 16;
+  constexpr Duration time_per_turn = std::chrono::microseconds{20};
+  Session& session = *turns_.pop();
+  turn_ran_out_ = false;
+  if (session.has_had_enough(drain_)) {
+    next_drain_.push_back(&session);
+    return 0;
   }
-  return delivered;
+  const TimePoint began = endpoint_.shared.now();
+  Duration spent{};
+  std::size_t delivered = 0;
+  do {
+    delivered += session.deliver_one() ? 1U : 0U;
+    spent = endpoint_.shared.now() - began;
+  } while (delivered < packets_per_turn && spent < time_per_turn && session.has_more_at_hand());
+
+  arrivals_lead_ = has_arrivals() ? arrivals_lead_ - std::max(spent, Duration{1}) : Duration::zero();
+  session.mark_ = turns_.charge(std::min(spent, budget_));  // one slow packet costs it a drain at most
+  const Session::Next next = session.end_turn();
+  turn_ran_out_ = next == Session::Next::another_turn;
+  session.scheduled_ = next != Session::Next::rest;
+  if (turn_ran_out_) turns_.push(&session, session.mark_);
+  if (next != Session::Next::finish) return delivered;
+  session.finish();
+  return delivered + 1;
 }
 
 DrainSource::Rest Dispatcher::end_drain(TimePoint now) {
@@ -172,8 +196,11 @@ DrainSource::Rest Dispatcher::end_drain(TimePoint now) {
     in_drain_ = false;
     return {waiting(), now};  // the report queue was not looked at, so the next drain must
   }
-  endpoint_.pass_deadlines(drain_began_);
-  retire_streams();
+  behind_ = has_arrivals() || keeps_others_waiting();
+  if (!behind_) arrivals_lead_ = {};
+  if (turns_.empty()) turns_.forgive();
+  endpoint_.pass_deadlines(drain_began_, deadlines_per_step);
+  streams_.retire(!current_batch_.empty());
   publish_delivered();
   endpoint_.submit();
   in_drain_ = false;

@@ -5,6 +5,8 @@
 #include "game/receiver.hpp"
 #include "handoff/counters.hpp"
 #include "handoff/report_queue.hpp"
+#include "handoff/report_streams.hpp"
+#include "support/fair_queue.hpp"
 #include "support/fifo.hpp"
 #include "tickferry/detail/site_control.hpp"
 
@@ -15,15 +17,15 @@ class Session;
 
 /// Delivers an endpoint's packets and events inside its site's drains. Game thread.
 ///
-/// Most batches go from the loops' report streams straight to the handler. A connection that cannot take one
-/// now, or has had its share, parks it, and is served in turns with the others that have something waiting.
+/// While drains keep up, most batches go from the loops' report streams straight to the handler. A connection
+/// that cannot take one now, or has had its share, parks it and is served in turns, which go to whoever has
+/// had the least time. After a drain that left others waiting, every batch is parked.
 class Dispatcher final : public DrainSource {
  public:
   explicit Dispatcher(EndpointState& endpoint) : endpoint_{endpoint} {}
 
   /// Gives the session a turn, in this drain or the next.
   void schedule(Session& session);
-  void schedule_next_drain(Session& session);
   /// Makes sure that the next drain does not take the empty path.
   void request_drain();
 
@@ -34,6 +36,8 @@ class Dispatcher final : public DrainSource {
 
   /// Hands everything that has arrived to its session, and calls no handler.
   void absorb_all();
+  /// With the runtime going: a drain that a last callback calls delivers nothing.
+  void stop() noexcept { stopped_ = true; }
   [[nodiscard]] bool in_drain() const noexcept { return in_drain_; }
 
   void count_delivered(Receiver& receiver, std::size_t batch_bytes) noexcept {
@@ -47,20 +51,28 @@ class Dispatcher final : public DrainSource {
   [[nodiscard]] bool left_work() const noexcept { return left_.get() != 0; }
 
  private:
+  void on_bind() noexcept override;
   std::size_t begin_drain(TimePoint now, Duration budget) override;
   [[nodiscard]] bool has_work() const override;
   std::size_t deliver(std::size_t count) override;
   Rest end_drain(TimePoint now) override;
 
   void collect();
-  [[nodiscard]] bool stream_has_work() const noexcept { return reports_ != 0 || !current_batch_.empty(); }
-  const Report& next_report() noexcept;
-  void deliver_from_current_batch();
+  [[nodiscard]] bool stream_has_work() const noexcept {
+    return streams_.reports() != 0 || !current_batch_.empty();
+  }
+  [[nodiscard]] bool has_arrivals() const noexcept { return stream_has_work() || !ready_.empty(); }
+  /// Whether anyone waits for a turn, other than a session that has just had one and wants more.
+  [[nodiscard]] bool keeps_others_waiting() const noexcept {
+    return turns_.size() > (turn_ran_out_ ? 1U : 0U);
+  }
   std::size_t deliver_next(std::size_t count);
+  std::size_t take_arrivals(std::size_t count);
   std::size_t deliver_stream(std::size_t count);
-  std::size_t serve_turns(std::size_t count);
+  void deliver_from_current_batch();
   void park_current_batch();
-  void retire_streams();
+  void absorb(const Report& report);
+  std::size_t serve_turn();
   [[nodiscard]] std::size_t waiting() const noexcept;
 
   EndpointState& endpoint_;
@@ -70,28 +82,27 @@ class Dispatcher final : public DrainSource {
   const Report* current_report_ = nullptr;
   TimePoint current_arrival_{};
 
-  ByteView unread_;  // of streams_[next_stream_ - 1]
-
-  std::size_t next_stream_ = 0;
-  std::size_t reports_ = 0;
-  std::vector<Buffer> streams_;
-  std::vector<Buffer> used_streams_;
+  ReportStreams streams_;
+  Fifo<std::shared_ptr<ConnectionState>> ready_;
   ReportQueue::Contents taken_;
 
-  Fifo<Session*> turns_;
+  FairQueue<Session*> turns_;
   std::vector<Session*> next_drain_;
   std::vector<std::shared_ptr<const void>> retired_handlers_;
   QueueDepth unpublished_;
   TimePoint drain_began_{};
+  Duration budget_{};
+  Duration arrivals_lead_{};  // how much more time they have had than the turns, while both had work
   std::atomic<TimePoint> last_drain_{TimePoint::min()};
   Counter left_;
   std::uint32_t drain_ = 0;
-  bool turns_next_ = false;
+  bool behind_ = false;  // the last drain left others waiting
+  bool turn_ran_out_ = false;
   bool in_drain_ = false;
   bool delivering_ = false;
   bool jobs_only_ = false;  // this drain was called from a hook
-  bool collecting_ = false;
   bool drain_requested_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace tickferry::detail

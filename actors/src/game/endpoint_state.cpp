@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 
 #include "game/connection_state.hpp"
 
@@ -42,7 +43,7 @@ void EndpointState::check_game_thread(const char* call) {
          << "; post a job to the site, or move it with site().bind()";
     throw std::logic_error{text.str()};
   }
-  known_game_thread_ = std::this_thread::get_id();
+  *game_thread = this_thread_tag();
 }
 
 Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
@@ -59,12 +60,15 @@ Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionO
   check_supported(codec.format, codec.compression_options());
   check_supported(codec.format, codec.effective_cipher());
 
-  const auto connection = std::make_shared<ConnectionState>(*this, runtime.registry.next_id(),
+  const auto connection = std::make_shared<ConnectionState>(*this, runtime.registry->next_id(),
                                                             std::move(transport), std::move(options));
-  runtime.registry.add(connection->id, connection);
+  runtime.registry->add(connection->id, connection);
   sessions_.emplace(connection->id, &connection->session);
-  if (connection->traits.polled) polled_.push_back(&connection->session);
-  facade.has_polled_.store(!polled_.empty(), std::memory_order_relaxed);
+  if (connection->traits.polled) {
+    connection->session.polled_index_ = polled_.size();
+    polled_.push_back(&connection->session);
+    facade.has_polled_.store(true, std::memory_order_relaxed);
+  }
 
   std::optional<CloseReason> refusal;
   if (const std::size_t most = shared.limits.max_connections; shared.totals.connections++ >= most) {
@@ -85,19 +89,25 @@ void EndpointState::forget(Session& session) {
   const ConnectionState& connection = session.connection();
   const CloseReason& reason = *session.reason();
   set_deadline(session, never);
-  std::erase(congested_, &session.send_queue());
-  if (connection.traits.polled) std::erase(polled_, &session);
-  facade.has_polled_.store(!polled_.empty(), std::memory_order_relaxed);
+  if (connection.traits.polled) forget_polled(session);
   sessions_.erase(connection.id);
   shared.totals.connections -= 1;
-  runtime.registry.remove(
-      {connection.id, connection.name, {reason.cause, printable(reason.detail, 256)}, shared.now()});
+  runtime.registry->remove(
+      {connection.id, connection.name, {reason.cause, printable(reason.detail, 256)}, shared.now()},
+      connection.delivering());
 
   const LogLevel level = reason.is_fault() ? LogLevel::warning : LogLevel::debug;
   if (runtime.log->wants(level)) {
     runtime.log->write(level, fmt::format("{} closed: {}{}{}", label(connection), to_string(reason.cause),
                                           reason.detail.empty() ? "" : ": ", reason.detail));
   }
+}
+
+void EndpointState::forget_polled(Session& session) {
+  polled_.back()->polled_index_ = session.polled_index_;
+  polled_[session.polled_index_] = polled_.back();
+  polled_.pop_back();
+  facade.has_polled_.store(!polled_.empty(), std::memory_order_relaxed);
 }
 
 void EndpointState::log_exception(std::string_view thrower, const Session& session) {
@@ -115,6 +125,8 @@ HookId EndpointState::add_hook(HookList& list, Hook hook, const Owner* owner) {
 std::size_t EndpointState::broadcast(std::span<const Connection> recipients, ByteView packet,
                                      SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  // A recipient of another game thread refuses the whole call.
+  for (const Connection& recipient : recipients) Session::of(recipient, "broadcast");
   const auto session_of = [&](const Connection& recipient) {
     Session* session = Session::of(recipient, "broadcast");
     return session != nullptr && !session->reached(CloseState::requested) ? session : nullptr;
@@ -165,7 +177,8 @@ void EndpointState::flush() {
     submit();
   });
   notice_shutdown();
-  if (!deadlines_.empty()) pass_deadlines(shared.now());
+  constexpr std::size_t deadlines_per_flush = 64;
+  if (!deadlines_.empty()) pass_deadlines(shared.now(), deadlines_per_flush);
 }
 
 void EndpointState::submit() {
@@ -209,11 +222,6 @@ std::size_t EndpointState::least_loaded_loop(const std::string& pool) const {
   return static_cast<std::size_t>(best - runtime.loops.begin());
 }
 
-void EndpointState::mark_congested(SendQueue& queue) {
-  congested_.push_back(&queue);
-  dispatcher.request_drain();
-}
-
 void EndpointState::set_deadline(Session& session, TimePoint when) {
   if (session.deadline_) deadlines_.erase(*std::exchange(session.deadline_, std::nullopt));
   if (when == never) return;
@@ -221,8 +229,8 @@ void EndpointState::set_deadline(Session& session, TimePoint when) {
   if (*session.deadline_ == deadlines_.begin()) dispatcher.request_drain();
 }
 
-void EndpointState::pass_deadlines(TimePoint now) {
-  while (next_deadline() <= now) {
+void EndpointState::pass_deadlines(TimePoint now, std::size_t most) {
+  for (; most != 0 && next_deadline() <= now; --most) {
     Session& session = *deadlines_.begin()->second;
     set_deadline(session, never);
     session.on_deadline();
@@ -230,16 +238,14 @@ void EndpointState::pass_deadlines(TimePoint now) {
 }
 
 TimePoint EndpointState::revisit(TimePoint now) const noexcept {
-  // Nothing signals that a congested connection has room, so a host that sleeps is woken to look.
+  // A transport may report room under its lock, where it cannot wake the host; so the host is woken to look.
   constexpr Duration congestion_check = std::chrono::milliseconds{10};
-  return std::min(next_deadline(), congested_.empty() ? never : after(now, congestion_check));
+  return std::min(next_deadline(), congested_ == 0 ? never : after(now, congestion_check));
 }
 
 void EndpointState::begin_drain() {
-  known_game_thread_.store(std::this_thread::get_id(),
-                           std::memory_order_relaxed);  // bind() may have moved it
+  if (game_thread->load(std::memory_order_relaxed) == nullptr) *game_thread = this_thread_tag();
   notice_shutdown();
-  std::erase_if(congested_, [](SendQueue* queue) { return queue->check_writable(); });
 }
 
 std::vector<Session*> EndpointState::sessions() const {

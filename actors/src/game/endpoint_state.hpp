@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -34,6 +33,7 @@ class EndpointState final : public ReportSink {
   const std::string name;
   const std::string default_pool;
   const QueueDepth cut;  // where an outbound batch is sealed
+  const std::shared_ptr<GameThread> game_thread{std::make_shared<GameThread>(nullptr)};  // as the site has it
   DrainSite site;
   Endpoint facade{*this, site};
   const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(site, shared.clock)};
@@ -54,13 +54,12 @@ class EndpointState final : public ReportSink {
   HandlerSlot<void(const Connection&)> writable_handler;
 
   void require_game_thread(const char* call) {
-    if (known_game_thread_.load(std::memory_order_relaxed) != std::this_thread::get_id())
-      check_game_thread(call);
+    if (game_thread->load(std::memory_order_relaxed) != this_thread_tag()) check_game_thread(call);
   }
 
   /// For the calls that any one thread may make until the game thread has begun.
   void require_game_thread_if_known(const char* call) {
-    if (known_game_thread_.load(std::memory_order_relaxed) != std::thread::id{}) require_game_thread(call);
+    if (game_thread->load(std::memory_order_relaxed) != nullptr) require_game_thread(call);
   }
   /// Inside a hook, a transport or a peer: a packet is in hand, so nothing may be read or freed.
   [[nodiscard]] bool mid_packet() const noexcept { return sequencer.busy() || receive_hooks.running(); }
@@ -90,7 +89,7 @@ class EndpointState final : public ReportSink {
     if (const std::size_t next = dirty_.size() + 5; next < last_dirty_.size())
       prefetch(last_dirty_[next], SendQueue::hot_bytes);
   }
-  void mark_congested(SendQueue& queue);
+  void count_congested(bool more) noexcept { more ? ++congested_ : --congested_; }
   void set_deadline(Session& session, TimePoint when);
   [[nodiscard]] std::size_t least_loaded_loop(const std::string& pool) const;
   void forget(Session& session);
@@ -110,21 +109,22 @@ class EndpointState final : public ReportSink {
   [[nodiscard]] TimePoint next_deadline() const noexcept {
     return deadlines_.empty() ? never : deadlines_.begin()->first;
   }
-  void pass_deadlines(TimePoint now);
+  /// Only so many at a time, since thousands can fall due together.
+  void pass_deadlines(TimePoint now, std::size_t most);
   [[nodiscard]] TimePoint revisit(TimePoint now) const noexcept;
 
  private:
   void check_game_thread(const char* call);
+  void forget_polled(Session& session);
   void reclaim_slabs();
   void notice_shutdown();
 
-  std::atomic<std::thread::id> known_game_thread_{};
   QueueDepth unpublished_;
   QueueDepth total_seen_;
   const QueueDepth total_limit_;
   std::vector<SendQueue*> dirty_;
   std::vector<SendQueue*> last_dirty_;  // some may be gone
-  std::vector<SendQueue*> congested_;
+  std::size_t congested_ = 0;
   std::vector<Session*> polled_;
   std::unordered_map<ConnectionId, Session*> sessions_;
   Deadlines deadlines_;

@@ -45,7 +45,13 @@ void ReceiveQueue::park(ByteView packets, TimePoint arrival, std::size_t batch_b
   if (dropping_) return count_delivered(batch_bytes);
   Buffer copy = endpoint_.buffers.take();
   copy.append(packets);
-  parked_.push({std::move(copy), arrival, batch_bytes});
+  const ByteView copied = copy.view();
+  park(std::move(copy), copied, arrival, batch_bytes);
+}
+
+void ReceiveQueue::park(Buffer storage, ByteView packets, TimePoint arrival, std::size_t batch_bytes) {
+  if (dropping_) return count_delivered(batch_bytes);
+  parked_.push({std::move(storage), packets, arrival, batch_bytes});
   receiver_.has_parked = true;
   if (!receiver_.blocked && has_handler()) schedule();
 }
@@ -56,7 +62,7 @@ void ReceiveQueue::note_stall() {
 }
 
 void ReceiveQueue::take_transport_events() {
-  if (session_.reached(CloseState::finished) || session_.commands() != nullptr) return;
+  if (session_.commands() != nullptr) return;
   const Sequencer::Turn turn{endpoint_.sequencer};
   connection_.pipeline.take_transport_events();
   if (can_decode_here() && has_handler()) schedule();
@@ -75,9 +81,9 @@ std::optional<Packet> ReceiveQueue::next_packet() {
   }
   if (!receiver_.has_parked) return std::nullopt;
   if (unread_.empty()) {
-    endpoint_.buffers.give(std::move(reading_.packets));
+    endpoint_.buffers.give(std::move(reading_.storage));
     reading_ = parked_.pop();
-    unread_ = reading_.packets.view();
+    unread_ = reading_.packets;
   }
   const Packet packet{take_packet(unread_), reading_.arrival};
   if (unread_.empty()) {
@@ -87,29 +93,31 @@ std::optional<Packet> ReceiveQueue::next_packet() {
   return packet;
 }
 
-/// No packet is in hand.
 void ReceiveQueue::after_reading() {
+  constexpr std::chrono::milliseconds retry{50};
   if (receiver_.has_parked) return;
-  endpoint_.buffers.give(std::move(reading_.packets));
-  if (!std::exchange(resume_due_, false)) return;
+  endpoint_.buffers.give(std::move(reading_.storage));
+  if (!resume_due_ || receiver_.blocked) return;  // room that is short goes to those who can be read
   endpoint_.dispatcher.publish_delivered();
+  // The codec would stall again at once, and nothing signals that the other connections have made room.
+  if (endpoint_.shared.decoded_is_full())
+    return endpoint_.set_deadline(session_, after(endpoint_.shared.now(), retry));
+  resume_due_ = false;
   session_.command({.kind = Control::Kind::resume});
 }
 
 bool ReceiveQueue::can_deliver() const noexcept {
-  return has_handler() && !receiver_.blocked && (receiver_.has_parked || can_decode_here());
+  return has_packet_at_hand() || (has_handler() && can_decode_here());
 }
 
-std::size_t ReceiveQueue::deliver_some(std::size_t quota) {
-  std::size_t count = 0;
-  while (has_handler()) {
-    const auto packet = next_packet();
-    if (!packet) break;
-    deliver(*packet);
-    if (++count >= quota || unread_.empty()) break;
-  }
-  after_reading();
-  return count;
+bool ReceiveQueue::has_packet_at_hand() const noexcept {
+  return receiver_.has_parked && !receiver_.blocked && has_handler();
+}
+
+bool ReceiveQueue::deliver_packet() {
+  const auto packet = has_handler() ? next_packet() : std::nullopt;
+  if (packet) deliver(*packet);
+  return packet.has_value();
 }
 
 Received ReceiveQueue::receive() {
@@ -137,7 +145,22 @@ Received ReceiveQueue::receive() {
 
 void ReceiveQueue::hold(bool held) {
   receiver_.blocked = held || dropping_;
-  if (!held) schedule();
+  held ? limit_held_handshake() : schedule();
+}
+
+// A few KiB can inflate to the rest of a batch, which a stranger would then make us keep.
+void ReceiveQueue::limit_held_handshake() {
+  if (unread_.empty() || connection_.phase != Phase::handshake) return;
+  const Limits& limits = endpoint_.shared.limits;
+  endpoint_.dispatcher.publish_delivered();
+  const std::size_t total = endpoint_.shared.totals.decoded.get().bytes;
+  if (total - reading_.batch_bytes < limits.total_decoded_bytes ||
+      reading_.batch_bytes <= limits.total_decoded_bytes / limits.max_connections) {
+    return;
+  }
+  session_.abort(
+      {Cause::receive_overflow,
+       "held packets exceed " + NamedLimit{limits.total_decoded_bytes, "limits.total_decoded_bytes"}.text()});
 }
 
 // The buffer being read is kept: a handler may still hold a packet in it.
@@ -169,7 +192,7 @@ bool ReceiveQueue::poll(TimePoint now, bool fence) {
       intake.feed_polled(*frame, polled_at_, now);
     }
   } catch (...) {
-    intake.failed(current_exception_text());
+    intake.fail(reason_of_current_exception(Cause::transport_error));
   }
   if (!fence || frames == 0 || session_.commands() == nullptr || session_.reached(CloseState::ended))
     return false;

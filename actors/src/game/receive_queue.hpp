@@ -24,9 +24,15 @@ class ReceiveQueue {
   void deliver(Packet packet);
   /// Keeps what is left of a batch of `batch_bytes` for a later turn.
   void park(ByteView packets, TimePoint arrival, std::size_t batch_bytes);
+  /// The same for packets that lie in `storage`, with no copy.
+  void park(Buffer storage, ByteView packets, TimePoint arrival, std::size_t batch_bytes);
   [[nodiscard]] bool can_deliver() const noexcept;
-  /// Delivers from one batch: at least one packet if it can, and then up to `quota`. Returns how many.
-  std::size_t deliver_some(std::size_t quota);
+  /// Whether it can without decoding a frame.
+  [[nodiscard]] bool has_packet_at_hand() const noexcept;
+  /// False if there was none, perhaps after decoding a frame.
+  bool deliver_packet();
+  /// No packet is in hand.
+  void after_reading();
   /// The codec waits to be told that the parked batches are gone.
   void note_stall();
 
@@ -41,7 +47,8 @@ class ReceiveQueue {
 
  private:
   struct Parked {
-    Buffer packets;
+    Buffer storage;
+    ByteView packets;
     TimePoint arrival;
     std::size_t batch_bytes = 0;
   };
@@ -52,7 +59,7 @@ class ReceiveQueue {
   void count_delivered(std::size_t batch_bytes) noexcept;
   std::optional<Packet> next_packet();
   bool pass_hooks(PacketEvent& event);
-  void after_reading();
+  void limit_held_handshake();
 
   Session& session_;
   Receiver& receiver_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "codec/codec_thread.hpp"
+#include "game/evictor.hpp"
 #include "handoff/registry.hpp"
 #include "handoff/shared_state.hpp"
 #include "support/log.hpp"
@@ -17,7 +18,8 @@ struct RuntimeContext {
   SharedState shared;
   const std::shared_ptr<Log> log;
   const std::vector<std::unique_ptr<Loop>> loops;  // none when `async` is false
-  Registry registry{};
+  const std::shared_ptr<Registry> registry{std::make_shared<Registry>()};
+  const std::shared_ptr<Evictor> evictor{std::make_shared<Evictor>(config.limits, registry)};
 };
 
 }  // namespace tickferry::detail

@@ -9,6 +9,12 @@
 
 namespace tickferry::detail {
 
+SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint)
+    : OpenBatch{.game_thread = endpoint.game_thread.get()},
+      endpoint_{endpoint},
+      session_{session},
+      connection_{connection} {}
+
 SendResult SendQueue::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
   if (session_.reached(CloseState::requested)) return SendResult::closed;
@@ -68,7 +74,6 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
   if (!options.compressible) incompressible_ += static_cast<std::uint32_t>(size);
 
   // The inline path may copy up to the nearest point at which something must be decided.
-  writer.store(this_thread_tag(), std::memory_order_relaxed);
   limit = cursor;
   if (!congested_ && reliability_ == Reliability::reliable_ordered && endpoint_.send_hooks.empty() &&
       !endpoint_.sequencer.has_waiting()) {
@@ -132,27 +137,32 @@ SendResult SendQueue::admit_near_limits(std::size_t bytes) {
   endpoint_.publish_submitted();
   refresh_estimate();
   const QueueDepth queued = queued_estimate() + QueueDepth{0, bytes};
-  const auto met = limit_met(queued);
+  auto met = own_limit_met(queued);
+  if (!met) met = press_total(queued, bytes);
   if (met && limits.on_send_overflow == SendOverflow::close) {
     session_.abort({Cause::send_overflow, "unsent data exceeds " + met->text()});
     return SendResult::closed;
   }
-  if (!congested_ && (met || queued.bytes > limits.high_watermark)) {
-    congested_ = true;
-    leave_fast_path();
-    endpoint_.mark_congested(*this);
+  if (!congested_ && (met || queued.bytes > limits.high_watermark || total_met(queued))) {
+    set_congested(true);
+    note_progress();  // it may have been refused with nothing queued
   }
   if (met) return SendResult::full;
   return congested_ ? SendResult::congested : SendResult::queued;
 }
 
-std::optional<NamedLimit> SendQueue::limit_met(QueueDepth queued) const {
+std::optional<NamedLimit> SendQueue::own_limit_met(QueueDepth queued) const {
   const Limits& limits = endpoint_.shared.limits;
   if (queued.bytes > limits.send_bytes) return NamedLimit{limits.send_bytes, "limits.send_bytes"};
   if (queued.items > limits.send_batches) return NamedLimit{limits.send_batches, "limits.send_batches"};
+  return std::nullopt;
+}
 
+/// The total that is reached `times` over, if `queued` is above an even share of it.
+std::optional<NamedLimit> SendQueue::total_met(QueueDepth queued, std::uint64_t times) const {
+  const Limits& limits = endpoint_.shared.limits;
   const Totals& totals = endpoint_.shared.totals;
-  const QueueDepth total = totals.send.get();
+  const QueueDepth total = totals.send.get() / times;
   const QueueDepth share = totals.share_of({limits.total_send_batches, limits.total_send_bytes});
   if (total.bytes >= limits.total_send_bytes && queued.bytes > share.bytes) {
     return NamedLimit{limits.total_send_bytes, "limits.total_send_bytes"};
@@ -163,14 +173,38 @@ std::optional<NamedLimit> SendQueue::limit_met(QueueDepth queued) const {
   return std::nullopt;
 }
 
-bool SendQueue::check_writable() {
-  refresh_estimate();
+/// Brings a total to bear on those that hold the most. Returns it if that includes this connection.
+std::optional<NamedLimit> SendQueue::press_total(QueueDepth queued, std::size_t bytes) {
   const Limits& limits = endpoint_.shared.limits;
-  const QueueDepth queued = queued_estimate();
-  if (queued.exceeds({limits.send_batches / 2 + 1, limits.low_watermark}) || limit_met(queued)) return false;
-  congested_ = false;
-  writable_due_ = true;
+  if (const auto overrun = total_met(queued, 2)) return overrun;
+  if (limits.on_send_overflow == SendOverflow::refuse) return total_met(queued - QueueDepth{0, bytes});
+  const auto total = total_met(queued);
+  const QueueDepth half = endpoint_.shared.totals.send.get() / 2;
+  if (total || half.reaches({limits.total_send_batches, limits.total_send_bytes}))
+    endpoint_.runtime.evictor->note_excess_output({cursor == nullptr ? 1U : 0U, bytes});
+  return connection_.intake.doomed() ? total : std::nullopt;
+}
+
+void SendQueue::set_congested(bool congested) noexcept {
+  if (std::exchange(congested_, congested) != congested) endpoint_.count_congested(congested);
+  leave_fast_path();
+}
+
+void SendQueue::note_progress() {
+  if (!congested_) return;
+  room_check_due_ = true;
   endpoint_.dispatcher.schedule(session_);
+}
+
+/// If it has none, note_progress() is called once its backlog has shrunk enough.
+bool SendQueue::has_room() {
+  connection_.outlet.watched = true;
+  endpoint_.shared.totals.send.add({});  // so that progress is either seen below, or sees the watch
+  refresh_estimate();
+  const QueueDepth queued = queued_estimate();
+  if ((queued - QueueDepth{1, 0}).exceeds(writable_depth(endpoint_.shared.limits)) || total_met(queued))
+    return false;
+  connection_.outlet.watched = false;
   return true;
 }
 
@@ -227,6 +261,7 @@ bool SendQueue::flush(std::function<void(bool)> done) {
 
 void SendQueue::note_flushed() {
   ++flushes_done_;
+  ++confirmations_seen_;
   endpoint_.dispatcher.schedule(session_);
 }
 
@@ -234,28 +269,44 @@ std::size_t SendQueue::due_callbacks() const noexcept {
   return session_.reached(CloseState::ended) ? flush_callbacks_.size() : flushes_done_;
 }
 
-std::size_t SendQueue::deliver_events() {
-  std::size_t count = 0;
-  for (std::size_t due = due_callbacks(); due != 0; --due, ++count) {
-    const bool sent = flushes_done_ != 0;
-    if (sent) --flushes_done_;
-    try {
-      flush_callbacks_.pop()(sent);
-    } catch (...) {
-      endpoint_.log_exception("a flush callback", session_);
-    }
+void SendQueue::call_flush_callback() {
+  const bool sent = flushes_done_ != 0;
+  if (sent) --flushes_done_;
+  try {
+    flush_callbacks_.pop()(sent);
+  } catch (...) {
+    endpoint_.log_exception("a flush callback", session_);
   }
+}
+
+bool SendQueue::deliver_event() {
+  if (due_callbacks() != 0) {
+    call_flush_callback();
+    return true;
+  }
+  room_check_due_ = false;
+  if (session_.reached(CloseState::requested) || !has_room()) return false;
+  if (connection_.intake.doomed() || connection_.outlet.peer_gone()) return false;  // its backlog was lost
+  set_congested(false);
   const auto* on_writable = endpoint_.writable_handler.get();
-  if (std::exchange(writable_due_, false) && !session_.reached(CloseState::requested) &&
-      on_writable != nullptr) {
-    ++count;
-    try {
-      (*on_writable)(session_.handle());
-    } catch (...) {
-      endpoint_.log_exception("the writable handler", session_);
-    }
+  try {
+    if (on_writable != nullptr) (*on_writable)(session_.handle());
+  } catch (...) {
+    endpoint_.log_exception("the writable handler", session_);
   }
-  return count;
+  return on_writable != nullptr;
+}
+
+// A confirmation may have been on its way when the actors stopped.
+void SendQueue::call_last_callbacks() {
+  const std::uint64_t confirmed = connection_.outlet.confirmed();
+  flushes_done_ += confirmed - std::exchange(confirmations_seen_, confirmed);
+  while (!flush_callbacks_.empty()) call_flush_callback();
+}
+
+void SendQueue::release() noexcept {
+  set_congested(false);
+  flush_callbacks_.reset();
 }
 
 }  // namespace tickferry::detail

@@ -10,6 +10,7 @@
 #include "support/fifo.hpp"
 #include "tickferry/connection.hpp"
 #include "tickferry/detail/chain_control.hpp"
+#include "tickferry/limits.hpp"
 
 namespace tickferry::detail {
 
@@ -20,11 +21,15 @@ constexpr bool is_queued(SendResult result) noexcept {
   return result == SendResult::queued || result == SendResult::congested;
 }
 
+/// What a congested connection's backlog must fall to.
+inline QueueDepth writable_depth(const Limits& limits) noexcept {
+  return {limits.send_batches / 2, limits.low_watermark};
+}
+
 /// A session's outbound half: send hooks, send limits, the open batch and flush callbacks. Game thread.
 class SendQueue : public OpenBatch {
  public:
-  SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint)
-      : endpoint_{endpoint}, session_{session}, connection_{connection} {}
+  SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint);
 
   [[nodiscard]] Session& session() const noexcept { return session_; }
 
@@ -45,14 +50,16 @@ class SendQueue : public OpenBatch {
   void drop_open_batch() noexcept;
 
   // Events.
-  /// If a congested connection has room again, schedules its event and returns true.
-  bool check_writable();
+  /// A congested connection may have room again.
+  void note_progress();
   void note_flushed();
   [[nodiscard]] bool has_flushed() const noexcept { return flushes_done_ != 0; }
-  [[nodiscard]] std::size_t due_callbacks() const noexcept;
-  /// Returns how many it delivered.
-  std::size_t deliver_events();
-  void drop_callbacks() noexcept { flush_callbacks_.reset(); }
+  [[nodiscard]] bool has_event() const noexcept { return room_check_due_ || due_callbacks() != 0; }
+  /// One, and only if has_event(). False if the host was not called.
+  bool deliver_event();
+  /// With the runtime going, and no actor left.
+  void call_last_callbacks();
+  void release() noexcept;
 
   // Any thread.
   [[nodiscard]] QueueDepth submitted() const noexcept { return submitted_.get(); }
@@ -78,7 +85,13 @@ class SendQueue : public OpenBatch {
   SendResult admit_near_limits(std::size_t bytes);
   [[nodiscard]] QueueDepth queued_estimate() const noexcept;
   void refresh_estimate() noexcept;
-  [[nodiscard]] std::optional<NamedLimit> limit_met(QueueDepth queued) const;
+  [[nodiscard]] std::optional<NamedLimit> own_limit_met(QueueDepth queued) const;
+  [[nodiscard]] std::optional<NamedLimit> total_met(QueueDepth queued, std::uint64_t times = 1) const;
+  [[nodiscard]] std::optional<NamedLimit> press_total(QueueDepth queued, std::size_t bytes);
+  void set_congested(bool congested) noexcept;
+  [[nodiscard]] bool has_room();
+  [[nodiscard]] std::size_t due_callbacks() const noexcept;
+  void call_flush_callback();
   void begin_batch(std::size_t bytes, Reliability reliability);
 
   EndpointState& endpoint_;
@@ -94,12 +107,13 @@ class SendQueue : public OpenBatch {
   std::uint16_t last_size_ = 0;  // of a batch, capped: the guess at the next one
   Reliability reliability_ = Reliability::reliable_ordered;
   bool congested_ = false;
-  bool writable_due_ = false;
+  bool room_check_due_ = false;
   std::atomic<bool> has_open_batch_{false};
   std::atomic<bool> large_backlog_{false};
 
   Fifo<std::function<void(bool)>> flush_callbacks_;
-  std::size_t flushes_done_ = 0;
+  std::size_t flushes_done_ = 0;  // confirmed, and not yet called
+  std::uint64_t confirmations_seen_ = 0;
 };
 
 }  // namespace tickferry::detail

@@ -25,7 +25,8 @@ Session::Session(ConnectionState& connection, EndpointState& endpoint, const Cod
 Session* Session::of(const Connection& handle, const char* call) {
   if (!handle.batch_) return nullptr;
   Session& session = static_cast<SendQueue&>(*handle.batch_).session();
-  if (session.reached(CloseState::finished)) return nullptr;
+  if (handle.batch_->on_game_thread()) return session.reached(CloseState::finished) ? nullptr : &session;
+  if (session.connection_.phase == Phase::finished) return nullptr;
   session.endpoint_.require_game_thread(call);
   return &session;
 }
@@ -35,14 +36,13 @@ const ConnectionState* Session::state_of(const Connection& handle) noexcept {
 }
 
 void Session::start(std::optional<CloseReason> refusal) {
-  const std::shared_ptr<ConnectionState> owner = connection_.shared_from_this();
-  receiver_->handle.batch_ = std::shared_ptr<OpenBatch>{owner, &send_queue_};
+  receiver_->handle.batch_ = std::shared_ptr<OpenBatch>{connection_.shared_from_this(), &send_queue_};
   receiver_->handle.id_ = connection_.id;
   endpoint_.set_deadline(*this, after(connection_.opened, endpoint_.shared.limits.handshake_timeout));
   try {
-    if (!refusal) connection_.outlet.transport().start(std::shared_ptr<Inlet>{owner, &connection_.intake});
+    if (!refusal) connection_.outlet.transport().start(connection_.make_inlet());
   } catch (...) {
-    refusal = CloseReason{Cause::transport_error, current_exception_text()};
+    refusal = reason_of_current_exception(Cause::transport_error);
   }
   if (refusal) abort(std::move(*refusal));
 }
@@ -103,7 +103,7 @@ void Session::activate() {
 void Session::advance_to(CloseState state) noexcept {
   close_state_ = std::max(close_state_, state);
   send_queue_.leave_fast_path();
-  connection_.phase = Phase::closing;
+  connection_.phase = reached(CloseState::finished) ? Phase::finished : Phase::closing;
 }
 
 void Session::close(CloseReason reason, Duration linger) {
@@ -122,6 +122,7 @@ void Session::close(CloseReason reason, Duration linger) {
 }
 
 void Session::abort(CloseReason reason) {
+  if (!reached(CloseState::lingering) && !endpoint_.shared.stopping) connection_.given_up = true;
   receive_queue_.drop();
   advance_to(CloseState::queued);
   send_queue_.drop_open_batch();
@@ -146,6 +147,8 @@ void Session::on_deadline() {
   } else if (reached(CloseState::requested)) {
     abort({Cause::close_timeout, fmt::format("{} bytes were unsent after limits.close_timeout = {} ms",
                                              connection_.unsent().bytes, limits.close_timeout / ms)});
+  } else if (activated_) {
+    endpoint_.dispatcher.schedule(*this);  // its codec waits for room among the decoded batches
   } else {
     abort({Cause::handshake_timeout, fmt::format("not activated within limits.handshake_timeout = {} ms",
                                                  limits.handshake_timeout / ms)});
@@ -172,26 +175,27 @@ void Session::absorb(const Report& report, ByteView payload) {
       report.event);
 }
 
-std::size_t Session::take_turn(std::size_t quota, std::uint32_t drain) {
-  constexpr std::uint32_t turns_per_drain = 256;
-  Dispatcher& dispatcher = endpoint_.dispatcher;
-  // Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.
-  if ((!receiver_->has_parked || send_queue_.has_flushed()) &&
-      receiver_->count_turn(drain) > turns_per_drain) {
-    dispatcher.schedule_next_drain(*this);
-    return 0;
-  }
-  std::size_t count = send_queue_.deliver_events();
-  count += receive_queue_.deliver_some(quota - std::min(quota, count));
+void Session::on_ready() {
+  if (reached(CloseState::finished)) return;
+  receive_queue_.take_transport_events();
+  send_queue_.note_progress();
+}
 
-  scheduled_ = false;
-  const bool has_events = send_queue_.due_callbacks() != 0;
-  if (reached(CloseState::ended) && !receiver_->has_parked && !has_events) {
-    finish();
-    return count + 1;
-  }
-  if (has_events || receive_queue_.can_deliver()) dispatcher.schedule(*this);
-  return count;
+// Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.
+bool Session::has_had_enough(std::uint32_t drain) noexcept {
+  constexpr std::uint32_t turns_per_drain = 256;
+  return (!receiver_->has_parked || send_queue_.has_flushed()) &&
+         receiver_->count_turn(drain) > turns_per_drain;
+}
+
+bool Session::deliver_one() {
+  return send_queue_.has_event() ? send_queue_.deliver_event() : receive_queue_.deliver_packet();
+}
+
+Session::Next Session::end_turn() {
+  receive_queue_.after_reading();
+  if (send_queue_.has_event() || receive_queue_.can_deliver()) return Next::another_turn;
+  return reached(CloseState::ended) && !receiver_->has_parked ? Next::finish : Next::rest;
 }
 
 void Session::drive_outlet(OutletCall call, ByteView frame) {
@@ -200,8 +204,10 @@ void Session::drive_outlet(OutletCall call, ByteView frame) {
   const Sequencer::Turn turn{endpoint_.sequencer};
   outlet.perform(call, frame);
   if (!outlet.closed()) return;
-  advance_to(CloseState::requested);
-  command({.kind = Control::Kind::abort, .reason = outlet.failure().value_or(CloseReason{})});
+  const CloseReason reason = outlet.failure().value_or(CloseReason{});
+  // The frames that a failed transport had brought are delivered first.
+  if (!reached(CloseState::requested)) return connection_.intake.fail(reason);
+  command({.kind = Control::Kind::abort, .reason = reason});
   endpoint_.submit();
 }
 
@@ -244,7 +250,7 @@ void Session::detach() noexcept {
 void Session::release_resources() noexcept {
   const Connection last = std::move(receiver_->handle);
   receive_queue_.release();
-  send_queue_.drop_callbacks();
+  send_queue_.release();
   connection_.pipeline.destroy_chain();
   connection_.outlet.abort();
   connection_.outlet.destroy_transport();

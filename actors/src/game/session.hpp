@@ -6,6 +6,7 @@
 #include "game/receive_queue.hpp"
 #include "game/send_queue.hpp"
 #include "handoff/command_queue.hpp"
+#include "support/fair_queue.hpp"
 #include "support/slot_pool.hpp"
 
 namespace tickferry::detail {
@@ -56,8 +57,21 @@ class Session {
   /// Call inside a catch block.
   void fail_in_handler(const char* what);
   void absorb(const Report& report, ByteView payload);
-  /// Returns how many packets and events it delivered. It may end the session.
-  std::size_t take_turn(std::size_t quota, std::uint32_t drain);
+  /// Its codec has input on this thread, or its transport has made room.
+  void on_ready();
+
+  // A turn, for the dispatcher.
+  /// Counts the turn, and says whether it must wait for another drain.
+  bool has_had_enough(std::uint32_t drain) noexcept;
+  /// One event, or one packet. False if the host was not called.
+  bool deliver_one();
+  [[nodiscard]] bool has_more_at_hand() const noexcept {
+    return send_queue_.has_event() || receive_queue_.has_packet_at_hand();
+  }
+  enum class Next : std::uint8_t { rest, another_turn, finish };
+  Next end_turn();
+  /// Delivers the close event. It may destroy the session.
+  void finish();
 
   // For the endpoint and the runtime.
   void start(std::optional<CloseReason> refusal);
@@ -68,13 +82,12 @@ class Session {
   void release_resources() noexcept;
 
  private:
-  friend class EndpointState;  // for deadline_
-  friend class Dispatcher;     // for scheduled_
+  friend class EndpointState;  // for deadline_ and polled_index_
+  friend class Dispatcher;     // for scheduled_ and mark_
 
   void advance_to(CloseState state) noexcept;
   void drive_outlet(OutletCall call, ByteView frame);
   void conclude();
-  void finish();
 
   // With the start of the send queue, these fill the three cache lines that a send or a flush touches.
   EndpointState& endpoint_;
@@ -89,6 +102,8 @@ class Session {
   ConnectionState& connection_;
   const SlotPool<Receiver>::Pointer receiver_;
   ReceiveQueue receive_queue_;
+  FairQueue<Session*>::Mark mark_{};
+  std::size_t polled_index_ = 0;
   Duration linger_{};
   std::optional<Deadlines::iterator> deadline_;
   std::optional<CloseReason> reason_;

@@ -24,7 +24,7 @@ void CommandQueue::add_control(ConnectionState& connection, Control control) {
 }
 
 void CommandQueue::submit() {
-  if (open_ != nullptr) mailbox->post(*std::exchange(open_, nullptr));
+  if (open_ != nullptr && mailbox != nullptr) mailbox->post(*std::exchange(open_, nullptr));
 }
 
 void CommandQueue::open_list() {

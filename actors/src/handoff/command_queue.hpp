@@ -23,7 +23,7 @@ class CommandQueue {
  public:
   explicit CommandQueue(BatchArena& arena) : arena_{arena} {}
 
-  /// Set before the runtime's constructor returns; any thread may then post.
+  /// Set from the runtime's construction until its loops are gone; any thread may post.
   LoopMailbox* mailbox = nullptr;
 
   /// Takes over the region, which is empty for a flush with no bytes.

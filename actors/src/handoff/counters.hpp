@@ -32,6 +32,9 @@ struct QueueDepth {
     return {left.items > right.items ? left.items - right.items : 0,
             left.bytes > right.bytes ? left.bytes - right.bytes : 0};
   }
+  friend QueueDepth operator/(QueueDepth depth, std::uint64_t divisor) noexcept {
+    return {depth.items / divisor, depth.bytes / divisor};
+  }
   [[nodiscard]] bool exceeds(QueueDepth limit) const noexcept {
     return items > limit.items || bytes > limit.bytes;
   }
@@ -52,14 +55,14 @@ struct DepthCounter {
   }
 };
 
-/// Any thread.
+/// Any thread. Of two threads that each write elsewhere and then add, the later one sees the other's write.
 class alignas(cache_line_size) SharedDepth {
  public:
   [[nodiscard]] QueueDepth get() const noexcept {
     return {items_.load(std::memory_order_relaxed), bytes_.load(std::memory_order_relaxed)};
   }
   void add(QueueDepth depth) noexcept {
-    items_.fetch_add(depth.items, std::memory_order_relaxed);
+    items_.fetch_add(depth.items, std::memory_order_acq_rel);
     bytes_.fetch_add(depth.bytes, std::memory_order_relaxed);
   }
   void subtract(QueueDepth depth) noexcept { add({0 - depth.items, 0 - depth.bytes}); }
@@ -76,7 +79,7 @@ struct Totals {
   SharedDepth decoded;
   std::atomic<std::size_t> connections{0};
 
-  /// A total limit falls only on those above an even share of it, so that a hog cannot close the others.
+  /// A connection within its even share of a total limit never waits for the others, nor is it refused.
   [[nodiscard]] QueueDepth share_of(QueueDepth limit) const noexcept {
     const std::size_t count = connections.load(std::memory_order_relaxed);
     return count > 1 ? QueueDepth{(limit.items + count - 1) / count, limit.bytes / count} : limit;

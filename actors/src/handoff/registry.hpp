@@ -37,10 +37,13 @@ class Registry {
     ++history_.opened;
   }
 
-  void remove(Ending ending) {
+  /// `delivering`: its transport still has the last frames to deliver.
+  void remove(Ending ending, bool delivering) {
     constexpr std::size_t remembered = 32;
     const std::lock_guard lock{mutex_};
-    connections_.erase(ending.id);
+    const auto entry = connections_.extract(ending.id);
+    forget_departures(ending.time);
+    if (delivering) departures_.push_back({entry.mapped(), ending.time});
     ++history_.closed[ending.reason.cause];
     history_.recent.push_front(std::move(ending));
     if (history_.recent.size() > remembered) history_.recent.pop_back();
@@ -54,15 +57,40 @@ class Registry {
     return connections;
   }
 
+  /// Those that were removed lately while their transports were still delivering.
+  [[nodiscard]] std::vector<std::shared_ptr<ConnectionState>> departed(TimePoint now) {
+    std::vector<std::shared_ptr<ConnectionState>> connections;
+    const std::lock_guard lock{mutex_};
+    forget_departures(now);
+    for (const Departure& departure : departures_) {
+      if (auto connection = departure.connection.lock()) connections.push_back(std::move(connection));
+    }
+    return connections;
+  }
+
   [[nodiscard]] History history() {
     const std::lock_guard lock{mutex_};
     return history_;
   }
 
  private:
+  struct Departure {
+    std::weak_ptr<ConnectionState> connection;  // the transport's inlet keeps it alive
+    TimePoint time;
+  };
+
+  // After a minute too, since a host's transport may have stopped reporting when it was closed.
+  void forget_departures(TimePoint now) noexcept {
+    while (!departures_.empty() && (departures_.front().connection.expired() ||
+                                    now - departures_.front().time >= std::chrono::minutes{1})) {
+      departures_.pop_front();
+    }
+  }
+
   std::atomic<ConnectionId> last_id_{0};
   std::mutex mutex_;
   std::unordered_map<ConnectionId, std::shared_ptr<ConnectionState>> connections_;
+  std::deque<Departure> departures_;
   History history_;
 };
 

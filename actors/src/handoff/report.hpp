@@ -22,11 +22,12 @@ struct FinishCommand {
 };
 struct ConfirmFlush {};  // asks for Flushed
 struct BeginLinger {};   // asks for Lingering
+struct Barrier {};
 struct CloseTransport {};
 struct RetryWrites {};
 struct ResumeReads {};
 /// What a pipeline asks of its outlet. It travels as a report if only the game thread may use the transport.
-using OutletCall = std::variant<WriteFrame, FinishCommand, ConfirmFlush, BeginLinger, CloseTransport,
+using OutletCall = std::variant<WriteFrame, FinishCommand, ConfirmFlush, BeginLinger, Barrier, CloseTransport,
                                 RetryWrites, ResumeReads>;
 
 /// Its payload is the packets.
@@ -75,11 +76,19 @@ inline void append_report(Buffer& stream, Report report, ByteView payload) {
   if (!payload.empty()) std::memcpy(place + sizeof report, payload.data(), payload.size());
 }
 
+/// A decoded batch above this has a stream to itself, so that the game thread can keep it without a copy.
+inline constexpr std::size_t large_batch = std::size_t{8} << 10U;
+/// Where any other stream is cut, so that freeing one takes a drain no noticeable time.
+inline constexpr std::size_t full_stream = std::size_t{256} << 10U;
+
 /// One loop's reports for one endpoint, gathered into one message.
 struct ReportList {
-  Buffer stream;
+  Buffer stream{};
   std::size_t reports = 0;
   std::size_t fences = 0;
+  bool is_large_batch = false;
+
+  [[nodiscard]] bool empty() const noexcept { return reports == 0 && fences == 0; }
 };
 
 }  // namespace tickferry::detail

@@ -7,14 +7,15 @@ namespace tickferry::detail {
 // Short lists are joined here, off the game thread, so that it reads its packets from one run of memory.
 void ReportQueue::push(ReportList list) {
   constexpr std::size_t join_below = std::size_t{16} << 10U;
-  constexpr std::size_t joined_size = std::size_t{256} << 10U;
   std::unique_lock lock{mutex_};
   auto& streams = contents_.streams;
-  if (!streams.empty() && list.stream.size() < join_below && streams.back().size() < joined_size) {
+  if (!streams.empty() && list.stream.size() < join_below && streams.back().size() < full_stream &&
+      !list.is_large_batch && !last_is_large_batch_) {
     streams.back().append(list.stream.view());
     spare_.give(std::move(list.stream));
   } else if (!list.stream.empty()) {
     streams.push_back(std::move(list.stream));
+    last_is_large_batch_ = list.is_large_batch;
   }
   contents_.reports += list.reports;
   fences_ += list.fences;
@@ -27,6 +28,13 @@ void ReportQueue::push_ready(std::shared_ptr<ConnectionState> connection) {
   if (site_ == nullptr) return;
   contents_.ready.push_back(std::move(connection));
   notify_site(lock);
+}
+
+void ReportQueue::push_ready_quietly(std::shared_ptr<ConnectionState> connection) {
+  const std::lock_guard lock{mutex_};
+  if (site_ == nullptr) return;
+  contents_.ready.push_back(std::move(connection));
+  filled_quietly_ = true;
 }
 
 Buffer ReportQueue::spare_stream() {
@@ -50,6 +58,7 @@ void ReportQueue::take(Contents& empty, std::vector<Buffer>& used) {
   const std::lock_guard lock{mutex_};
   std::swap(empty, contents_);
   filled_ = false;
+  filled_quietly_.store(false, std::memory_order_relaxed);
   filled_since_.store(never, std::memory_order_relaxed);
   for (Buffer& stream : used) spare_.give(std::move(stream));
   used.clear();

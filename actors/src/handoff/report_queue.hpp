@@ -19,16 +19,18 @@ class ReportQueue {
   struct Contents {
     std::vector<Buffer> streams;
     std::size_t reports = 0;
-    std::vector<std::shared_ptr<ConnectionState>> ready;  // their codec is on the game thread, and has input
+    std::vector<std::shared_ptr<ConnectionState>> ready;  // they have input to decode there, or room to send
   };
 
   ReportQueue(DrainSite& site, const Clock* clock) : site_{&site}, clock_{clock} {}
 
   void push(ReportList list);
   void push_ready(std::shared_ptr<ConnectionState> connection);
+  /// Wakes nobody, so the caller may hold a lock. For what the endpoint has arranged to come back for.
+  void push_ready_quietly(std::shared_ptr<ConnectionState> connection);
   Buffer spare_stream();
 
-  [[nodiscard]] bool filled() const noexcept { return filled_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool filled() const noexcept { return filled_.load() || filled_quietly_.load(); }
   /// For observers: when it was filled, or `never` while it is empty.
   [[nodiscard]] TimePoint filled_since() const noexcept {
     return filled_since_.load(std::memory_order_relaxed);
@@ -52,6 +54,8 @@ class ReportQueue {
   std::atomic<TimePoint> filled_since_{never};
   std::size_t notifying_ = 0;
   std::atomic<bool> filled_{false};
+  std::atomic<bool> filled_quietly_{false};
+  bool last_is_large_batch_ = false;
   Contents contents_;
   BufferPool spare_;
   std::size_t fences_ = 0;

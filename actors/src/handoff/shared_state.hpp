@@ -15,6 +15,10 @@ struct SharedState {
   Totals totals{};
 
   [[nodiscard]] TimePoint now() const noexcept { return read_clock(clock); }
+  /// Whether all decoding must wait. One connection cannot bring this about, even with its largest batch.
+  [[nodiscard]] bool decoded_is_full() const noexcept {
+    return (totals.decoded.get() - QueueDepth{0, limits.max_batch}).bytes / 2 >= limits.total_decoded_bytes;
+  }
 };
 
 }  // namespace tickferry::detail

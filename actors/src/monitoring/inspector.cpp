@@ -101,9 +101,8 @@ ConnectionSnapshot describe(const ConnectionState& connection) {
           .site = connection.endpoint.name,
           .state = to_string(connection.phase.load()),
           .loop = loop != nullptr ? loop->name : "",
-          .out = describe_flow(connection.unsent() + QueueDepth{0, connection.intake.backlog()},
-                               connection.session.send_queue().packets_sent(), codec.batch_bytes_out,
-                               codec.wire_bytes_out),
+          .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
+                               codec.batch_bytes_out, codec.wire_bytes_out),
           .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
                               codec.decoded.bytes, codec.wire_bytes_in),
           .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
@@ -120,7 +119,7 @@ void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
   snapshot.queued = {amount(send.items),    amount(send.bytes),    amount(receive.items),
                      amount(receive.bytes), amount(decoded.items), amount(decoded.bytes)};
 
-  const Registry::History history = runtime.registry.history();
+  const Registry::History history = runtime.registry->history();
   const TimePoint now = runtime.shared.now();
   snapshot.opened = history.opened;
   for (const auto& [cause, count] : history.closed)
@@ -237,7 +236,7 @@ Snapshot Inspector::summary() {
   add_totals(runtime_, snapshot);
   const QueueTotals& queued = snapshot.queued;
   if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
-    add_backlogs(runtime_, endpoints_, runtime_.registry.connections(), snapshot);
+    add_backlogs(runtime_, endpoints_, runtime_.registry->connections(), snapshot);
   return snapshot;
 }
 
@@ -245,7 +244,7 @@ Snapshot Inspector::snapshot() {
   Snapshot snapshot;
   samples_->add_threads(runtime_, endpoints_, snapshot);
   add_totals(runtime_, snapshot);
-  Connections connections = runtime_.registry.connections();
+  Connections connections = runtime_.registry->connections();
   std::sort(connections.begin(), connections.end(),
             [](const auto& left, const auto& right) { return left->id < right->id; });
   add_backlogs(runtime_, endpoints_, connections, snapshot);

@@ -82,19 +82,24 @@ ShutdownReport RuntimeState::shutdown(Duration deadline) {
   }
 }
 
-RuntimeState::~RuntimeState() {
+RuntimeState::~RuntimeState() { stop(); }
+
+void RuntimeState::stop() {
   shutdown(config.limits.close_timeout);
   http.reset();
   timer->stop();
   engine_.reset();
 
-  // A transport's close or destructor may reach another connection, so all are cut loose before any is freed.
+  // A callback or a transport may reach another connection, so all are cut loose before any is called.
   std::vector<Session*> sessions;
   for (const auto& [name, endpoint] : endpoints) {
     endpoint->report_queue->detach();
+    for (const auto& queue : endpoint->command_queues) queue->mailbox = nullptr;
     for (Session* session : endpoint->sessions()) sessions.push_back(session);
   }
   for (Session* session : sessions) session->detach();
+  for (const auto& [name, endpoint] : endpoints) endpoint->dispatcher.stop();
+  for (Session* session : sessions) session->send_queue().call_last_callbacks();
   for (Session* session : sessions) session->release_resources();
 }
 

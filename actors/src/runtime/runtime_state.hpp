@@ -26,6 +26,8 @@ struct RuntimeState : RuntimeContext {
   /// The actor system and the timer, started now if they are not running.
   Engine& engine();
   ShutdownReport shutdown(Duration deadline);
+  /// Ends every thread and connection, and calls the flush callbacks that are left. It may be called again.
+  void stop();
 
   RuntimeOptions options;
   const std::shared_ptr<Timer> timer;

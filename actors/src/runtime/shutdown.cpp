@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <thread>
 
 #include "game/connection_state.hpp"
@@ -13,11 +14,18 @@ namespace {
 
 class Shutdown {
  public:
-  explicit Shutdown(RuntimeState& runtime) : runtime_{runtime}, connections_{runtime.registry.connections()} {
+  explicit Shutdown(RuntimeState& runtime)
+      : runtime_{runtime},
+        connections_{runtime.registry->connections()},
+        departed_{runtime.registry->departed(runtime.shared.now())} {
     for (const auto& [name, endpoint] : runtime.endpoints) {
       (endpoint->site.on_game_thread() ? own_ : foreign_).push_back(endpoint.get());
     }
-    std::erase_if(connections_, [](const auto& connection) { return connection->outlet.closed(); });
+    const auto closed = [](const auto& connection) { return connection->outlet.closed(); };
+    const auto first_closed = std::partition(connections_.begin(), connections_.end(), std::not_fn(closed));
+    departed_.insert(departed_.end(), first_closed, connections_.end());
+    connections_.erase(first_closed, connections_.end());
+    std::erase_if(departed_, [](const auto& connection) { return !connection->delivering(); });
   }
 
   ShutdownReport run(TimePoint deadline) {
@@ -47,9 +55,11 @@ class Shutdown {
   }
 
   [[nodiscard]] bool finished() const {
-    return std::all_of(connections_.begin(), connections_.end(), [&](const auto& connection) {
-      return connection->outlet.closed() || !can_close(*connection);
-    });
+    const auto done = [&](const auto& connection) {
+      return connection->outlet.closed() ? !connection->delivering() : !can_close(*connection);
+    };
+    return std::all_of(connections_.begin(), connections_.end(), done) &&
+           std::all_of(departed_.begin(), departed_.end(), done);
   }
 
   void tell_foreign_loops(Control::Kind kind) {
@@ -71,9 +81,11 @@ class Shutdown {
   void take_stock() {
     for (const auto& connection : connections_) {
       ++(connection->outlet.closed() ? report_.connections_closed : report_.connections_left);
-      report_.unsent_bytes += connection->unsent().bytes;
+      if (connection->given_up) continue;
+      report_.unsent_bytes += connection->unsent().bytes + connection->intake.unacknowledged();
       if (connection->session.send_queue().has_open_batch()) ++report_.unsent_open_batches;
     }
+    for (const auto& connection : departed_) report_.unsent_bytes += connection->intake.unacknowledged();
     report_.complete =
         report_.connections_left == 0 && report_.unsent_bytes == 0 && report_.unsent_open_batches == 0;
   }
@@ -99,6 +111,7 @@ class Shutdown {
 
   RuntimeState& runtime_;
   std::vector<std::shared_ptr<ConnectionState>> connections_;
+  std::vector<std::shared_ptr<ConnectionState>> departed_;  // closed earlier, and still being delivered
   std::vector<EndpointState*> own_;
   std::vector<EndpointState*> foreign_;
   ShutdownReport report_;

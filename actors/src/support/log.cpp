@@ -1,6 +1,7 @@
 #include "support/log.hpp"
 
 #include <spdlog/async_logger.h>
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/details/thread_pool.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -8,6 +9,7 @@
 #include <mutex>
 
 #include "platform/platform.hpp"
+#include "support/fifo.hpp"
 #include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
@@ -18,21 +20,37 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
   return static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level));
 }
 
-class HostSink final : public spdlog::sinks::base_sink<std::mutex> {
+constexpr std::size_t queued_lines = 1024;
+
+/// Calls the host on one thread at a time, and under no lock: a thread that finds it busy leaves its line.
+class HostSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   explicit HostSink(Log::Sink host) : sink_{std::move(host)} {}
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    try {
-      sink_(static_cast<LogLevel>(message.level - spdlog::level::debug),
-            {message.payload.data(), message.payload.size()});
-    } catch (...) {  // spdlog would rethrow it on its own thread, and there is nowhere left to report it
+    std::unique_lock lock{lines_mutex_};
+    if (lines_.size() == queued_lines) lines_.pop();
+    lines_.push({static_cast<LogLevel>(message.level - spdlog::level::debug),
+                 {message.payload.data(), message.payload.size()}});
+    if (std::exchange(writing_, true)) return;
+    while (!lines_.empty()) {
+      const auto [level, text] = lines_.pop();
+      lock.unlock();
+      try {
+        sink_(level, text);
+      } catch (...) {  // spdlog would rethrow it on its own thread, and there is nowhere left to report it
+      }
+      lock.lock();
     }
+    writing_ = false;
   }
   void flush_() override {}
 
   Log::Sink sink_;
+  std::mutex lines_mutex_;
+  Fifo<std::pair<LogLevel, std::string>> lines_;
+  bool writing_ = false;
 };
 
 }  // namespace
@@ -54,7 +72,6 @@ struct Log::Backend {
 };
 
 Log::Log(LogLevel level, Sink sink, bool own_thread) : level_{level}, backend_{std::make_unique<Backend>()} {
-  constexpr std::size_t queued_lines = 1024;
   if (level == LogLevel::off) return;
   spdlog::sink_ptr target = std::make_shared<spdlog::sinks::stderr_sink_mt>();
   if (sink) target = std::make_shared<HostSink>(std::move(sink));

@@ -1,6 +1,7 @@
 #include "tickferry/memory_transport.hpp"
 
 #include <array>
+#include <atomic>
 #include <mutex>
 
 #include "support/fifo.hpp"
@@ -21,6 +22,7 @@ struct Channel {
   bool refused = false;
   bool sender_closed = false;
   bool receiver_closed = false;
+  std::atomic<bool> end_told{false};
 };
 
 using Channels = std::array<Channel, 2>;
@@ -48,8 +50,9 @@ class MemoryTransport final : public Transport {
   bool send(ByteView frame, Reliability /*reliability*/) override {
     constexpr std::size_t max_held = std::size_t{64} << 20U;
     std::unique_lock lock{out_.mutex};
-    if (out_.receiver_closed) return true;
-    out_.refused = out_.paused || out_.held_bytes >= max_held;
+    if (out_.receiver_closed && (!out_.sender || in_.end_told)) return true;
+    // Until its inlet has heard that the other end is closed, a sender must not think that a frame was taken.
+    out_.refused = out_.receiver_closed || out_.paused || out_.held_bytes >= max_held;
     if (out_.refused) return false;
     out_.held.push(Bytes(frame.begin(), frame.end()));
     out_.held_bytes += frame.size();
@@ -102,7 +105,9 @@ class MemoryTransport final : public Transport {
     const bool ended = channel.sender_closed;
     lock.unlock();
     if (waiting) waiting->writable();
-    if (ended) receiver->closed();
+    if (!ended) return;
+    receiver->closed();
+    channel.end_told = true;
   }
 
   std::shared_ptr<Channels> channels_;

@@ -30,8 +30,8 @@ struct Limits {
   std::size_t max_packets = 8192;
 
   // Before activation. Each also yields to its general limit, if that is lower.
-  std::size_t handshake_max_batch = 2 * MiB;
-  std::size_t handshake_receive_bytes = 2 * MiB;
+  std::size_t handshake_max_batch = 8 * MiB;
+  std::size_t handshake_receive_bytes = 9 * MiB;  ///< Room for such a batch that did not compress.
   std::size_t handshake_receive_frames = 1024;
   Duration handshake_timeout = std::chrono::seconds{30};
 

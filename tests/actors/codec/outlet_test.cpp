@@ -8,7 +8,7 @@ struct OutletAlone : testing::Test, Surroundings {
     outlet.perform(WriteFrame{Reliability::reliable_ordered}, bytes_of(frame));
   }
 
-  Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this};
+  Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this, *this};
 };
 
 TEST_F(OutletAlone, FlushesOnceAfterACommandsFramesAndThenCountsIt) {

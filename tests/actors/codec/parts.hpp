@@ -42,7 +42,7 @@ class LoggingTransport final : public Transport {
 };
 
 /// The game thread and the actor, as a codec sees them.
-struct Surroundings : ReportSink, IntakeListener, ConnectionMailbox {
+struct Surroundings : ReportSink, CodecListener, ConnectionMailbox {
   explicit Surroundings(const Limits& limits = {}, TransportTraits traits = {.worker_may_send = true})
       : shared{limits, &clock}, context{shared, recipient, 1, traits} {}
 
@@ -54,6 +54,9 @@ struct Surroundings : ReportSink, IntakeListener, ConnectionMailbox {
   }
   void on_input() override { ++announcements; }
   void on_large_backlog(bool large) override { backlog_changes.push_back(large); }
+  void on_excess_input(QueueDepth /*frame*/) override {}
+  void on_send_progress() override {}
+  void on_peer_gone() override {}
   void post(Frame frame) override { mailbox.emplace_back(text_of(frame.bytes.view())); }
   void poke() override { mailbox.emplace_back("poke"); }
 

@@ -22,7 +22,7 @@ struct LonePipeline : Surroundings {
 
   CodecThread thread;
   Intake intake{context, *this};
-  Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this};
+  Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this, *this};
   Pipeline pipeline{context, {.format = Format::bedrock}, intake, outlet, thread, *this};
 };
 

@@ -260,5 +260,18 @@ TEST_P(Threading, TheWakeCallbackAnnouncesEveryEvent) {
   EXPECT_TRUE(sleep_until([&] { return !silent.closes.empty(); }));
 }
 
+TEST_P(Threading, AfterBindTheOldThreadIsRefusedAtOnce) {
+  Player& player = join();
+  player.send("opens a batch");
+  std::thread{[&] { game().site().bind(); }}.join();
+  EXPECT_THROW(player.send("x"), std::logic_error);
+  EXPECT_THROW(game().flush(), std::logic_error);
+  EXPECT_THROW(game().open(std::make_shared<Wire>()->transport(traits)), std::logic_error);
+  game().site().bind();
+  player.send("back");
+  tick();
+  EXPECT_THAT(player.heard(), ElementsAre("opens a batch", "back"));
+}
+
 }  // namespace
 }  // namespace tickferry::test

@@ -141,5 +141,13 @@ TEST_P(Closing, AbortDropsTheOpenBatchAndDoesNotWait) {
   EXPECT_THAT(player.closes, ClosedAs(Cause::local_close, "gone"));
 }
 
+TEST_P(Closing, ATransportsFaultKeepsItsCause) {
+  Player& player = join();
+  player.wire->on_send([] { throw Fault{Cause::too_large, "too long for the cable"}; });
+  player.send("frame");
+  tick();
+  EXPECT_THAT(player.closes, ClosedAs(Cause::too_large, "too long for the cable"));
+}
+
 }  // namespace
 }  // namespace tickferry::test

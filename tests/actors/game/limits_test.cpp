@@ -1,16 +1,10 @@
-// Every limit of docs/limits.md that concerns connections, at it and one past it.
+// Every limit of docs/limits.md on one connection, at it and one past it.
 #include "actors/rig.hpp"
 
 namespace tickferry::test {
 namespace {
 
 TICKFERRY_IN_EVERY_MODE(Limit);
-
-const std::string kilobyte(998, 'k');  // 1000 bytes with its length
-
-void say_each(Player& player, std::size_t frames, const std::string& packet = kilobyte) {
-  for (std::size_t frame = 0; frame < frames; ++frame) player.say({packet});
-}
 
 void use_small_send_limits(Limits& limits, SendOverflow reaction) {
   limits.low_watermark = 1000;
@@ -91,27 +85,6 @@ TEST_P(Limit, UnsentBatchesAndUnfinishedFlushesCloseAtSendBatches) {
   EXPECT_THAT(results, ElementsAre(false, false, false, false));
 }
 
-TEST_P(Limit, TotalSendLimitsCloseOnlyTheConnectionThatHoldsTheMost) {
-  for (const auto& [setting, value, name] :
-       {std::tuple{&Limits::total_send_bytes, 6000U, "limits.total_send_bytes = 6000"},
-        std::tuple{&Limits::total_send_batches, 6U, "limits.total_send_batches = 6"}}) {
-    Rig rig{mode};
-    rig.config.limits.*setting = value;
-    Player& hoarder = rig.join();
-    Player& modest = rig.join();
-    hoarder.wire->accept(false);
-    for (int batch = 0; batch < 6; ++batch) {
-      EXPECT_EQ(hoarder.send(kilobyte), SendResult::queued);
-      rig.tick();
-    }
-    EXPECT_EQ(modest.send(kilobyte), SendResult::queued);
-    EXPECT_EQ(hoarder.send(kilobyte), SendResult::closed);
-    rig.tick();
-    EXPECT_THAT(hoarder.closes, ClosedAs(Cause::send_overflow, name));
-    EXPECT_THAT(modest.heard(), SizeIs(1));
-  }
-}
-
 TEST_P(Limit, BatchesAreCutInBytesAndPackets) {
   config.limits.cut_batch_bytes = 2000;
   config.limits.max_packets = 5;  // cut_batch_packets yields to it
@@ -190,49 +163,11 @@ TEST_P(Limit, APausedPeersDepartureEndsALinger) {
   config.limits.on_receive_overflow = ReceiveOverflow::pause;
   traits.can_pause = true;
   Player& player = open();
-  say_each(player, 20);
+  player.say_each(20);
   player.wire->hang_up();
   player.connection.close({.linger = 1h});
   EXPECT_TRUE(eventually([&] { return game().drain(), !player.closes.empty(); }));
   EXPECT_THAT(player.closes, ClosedAs(Cause::local_close));
-}
-
-TEST_P(Limit, TotalReceiveLimitsCloseOnlyTheConnectionThatHoldsTheMost) {
-  for (const auto& [setting, value, name] :
-       {std::tuple{&Limits::total_receive_bytes, 6006U, "limits.total_receive_bytes = 6006"},
-        std::tuple{&Limits::total_receive_frames, 6U, "limits.total_receive_frames = 6"}}) {
-    Rig rig{mode};
-    rig.config.limits.*setting = value;
-    Player& hoarder = rig.open();
-    Player& modest = rig.open();
-    hoarder.connection.hold_input();
-    say_each(hoarder, 6);
-    rig.settle();
-    say_each(modest, 3);
-    rig.settle();
-    EXPECT_THAT(modest.packets, SizeIs(3));
-    EXPECT_THAT(hoarder.closes, IsEmpty());
-    say_each(hoarder, 1);
-    rig.settle();
-    EXPECT_THAT(hoarder.closes, ClosedAs(Cause::receive_overflow, name));
-  }
-}
-
-TEST_P(Limit, DecodingWaitsAtTheDecodedTotalsAndResumes) {
-  for (const auto& [setting, value] :
-       {std::pair{&Limits::total_decoded_bytes, 4000U}, std::pair{&Limits::total_decoded_batches, 4U}}) {
-    Rig rig{mode};
-    rig.config.limits.*setting = value;
-    Player& first = rig.join();
-    Player& second = rig.join();
-    say_each(first, 10);
-    say_each(second, 10);
-    rig.pump();
-    EXPECT_EQ(rig.runtime().snapshot().queued.decoded_batches, mode.async ? 4U : 0U);
-    rig.settle();
-    EXPECT_THAT(first.packets, SizeIs(10));
-    EXPECT_THAT(second.packets, SizeIs(10));
-  }
 }
 
 TEST_P(Limit, N9_ABacklogFromAServerStallPassesThePacketRateButAFloodDoesNot) {
@@ -244,8 +179,8 @@ TEST_P(Limit, N9_ABacklogFromAServerStallPassesThePacketRateButAFloodDoesNot) {
   settle();
   for (int second = 0; second < 10; ++second) {
     clock.advance(1s);
-    say_each(normal, 10, "move");
-    say_each(flooder, 20, "move");
+    normal.say_each(10, "move");
+    flooder.say_each(20, "move");
   }
   settle();
   EXPECT_THAT(normal.packets, SizeIs(100));
@@ -253,7 +188,7 @@ TEST_P(Limit, N9_ABacklogFromAServerStallPassesThePacketRateButAFloodDoesNot) {
   EXPECT_THAT(flooder.closes, ClosedAs(Cause::rate_limited, "limits.packet_rate = 10"));
 
   for (Player* player : {&normal, &saver}) {
-    say_each(*player, 21, "burst");
+    player->say_each(21, "burst");
     settle();
     EXPECT_THAT(player->closes, ClosedAs(Cause::rate_limited));
   }
@@ -265,26 +200,26 @@ TEST_P(Limit, ByteRateCountsInflatedBytes) {
   Player& player = open();
   player.compress();
   player.connection.activate();
-  say_each(player, 6);
+  player.say_each(6);
   settle();
   EXPECT_THAT(player.packets, SizeIs(5));
   EXPECT_THAT(player.closes, ClosedAs(Cause::rate_limited, "limits.byte_rate = 1000"));
 }
 
 TEST_P(Limit, ARealLoginPassesAndALargerOneMustWaitForActivation) {
-  const std::string login = noise(750'000);
+  const std::string login = noise((8U << 20U) - 4);  // with its length, the whole batch
   const std::string larger(config.limits.handshake_max_batch, 'z');
   Player& real = open();
   Player& early = open();
   Player& active = open();
-  for (Player* player : {&real, &early, &active}) player->compress();
+  for (Player* player : {&real, &early, &active}) player->compress({.algorithm = Compression::snappy});
   active.connection.activate();
   real.say({login});
   early.say({larger});
   active.say({larger});
   settle();
   EXPECT_TRUE(real.packets == Texts{login});
-  EXPECT_THAT(early.closes, ClosedAs(Cause::too_large, "limits.handshake_max_batch = 2097152"));
+  EXPECT_THAT(early.closes, ClosedAs(Cause::too_large, "limits.handshake_max_batch = 8388608"));
   EXPECT_TRUE(active.packets == Texts{larger});
 }
 
@@ -293,8 +228,8 @@ TEST_P(Limit, HandshakeLimitsEndWithActivation) {
   Player& early = open();
   Player& silent = open();
   Player& active = join();
-  say_each(early, 4);
-  say_each(active, 4);
+  early.say_each(4);
+  active.say_each(4);
   settle();
   EXPECT_THAT(early.closes, ClosedAs(Cause::receive_overflow, "limits.handshake_receive_frames = 3"));
   clock.advance(config.limits.handshake_timeout);

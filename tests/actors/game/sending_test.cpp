@@ -118,5 +118,53 @@ TEST_P(Sending, ABatchThatIsAtMostAFifthCompressibleIsSentPlain) {
   EXPECT_THAT(player.wire->frames(), ElementsAre(SizeIs(2 + 1000), SizeIs(testing::Lt(100U))));
 }
 
+TEST_P(Sending, AFlushToAPeerThatHasLeftIsNotConfirmed) {
+  Player& player = join();
+  std::vector<bool> results;
+  for (const char* packet : {"in time", "too late"}) {
+    player.send(packet);
+    ASSERT_TRUE(player.connection.flush([&](bool sent) { results.push_back(sent); }));
+    settle();
+    player.wire->inlet()->closed();
+  }
+  settle();
+  EXPECT_THAT(results, ElementsAre(true, false));
+  EXPECT_THAT(player.heard(), ElementsAre("in time"));
+}
+
+TEST_P(Sending, TheTransportGetsABarrierAtActivationAndAtEachLaterSwitch) {
+  Player& player = open();
+  player.send("announcement");
+  player.compress();
+  player.connection.activate();
+  player.send("second announcement");
+  player.connection.enable_encryption(key_one, Direction::outbound);
+  player.send("secret");
+  tick();
+  EXPECT_THAT(player.wire->log().barriers, ElementsAre(1U, 2U));
+}
+
+TEST_P(Sending, ABroadcastThatNamesAnotherThreadsConnectionSendsNothing) {
+  config.sites["main"];
+  config.sites["east"];
+  Player& first = join();
+  Player& last = join();
+  Connection foreign;
+  std::thread{[&] {
+    foreign = runtime().endpoint("east").open(std::make_shared<Wire>()->transport(traits));
+  }}.join();
+  const std::vector<Connection> all{first.connection, foreign, last.connection};
+  for (const std::size_t size : {100U, 1000U})
+    EXPECT_THROW(game().broadcast(all, Bytes(size, 1)), std::logic_error);
+  tick();
+  for (Player* player : {&first, &last}) EXPECT_THAT(player->heard(), IsEmpty());
+  std::thread{[&] {
+    Endpoint& east = runtime().endpoint("east");
+    east.site().bind();
+    foreign.abort();
+    east.drain();
+  }}.join();
+}
+
 }  // namespace
 }  // namespace tickferry::test

@@ -1,4 +1,5 @@
-// Seeded scripts, played to an inline runtime and to offloaded ones, must leave the same bytes and events.
+// Seeded scripts, played to an inline runtime and to offloaded ones, must leave the same bytes, events and
+// callbacks, through faults and each kind of shutdown.
 #include <random>
 
 #include "actors/rig.hpp"
@@ -30,14 +31,16 @@ class Script {
       note(player, "closed " + testing::PrintToString(player.closes));
       outcomes_.causes.insert(player.closes.back().cause);
     };
+    rig_.game().on_writable(
+        [this](const Connection& to) { outcomes_.events[to.id() - 1].emplace_back("writable"); });
     if (seed % 2 == 0) rig_.game().add_send_hook(meddle);
   }
 
   Outcomes play() {
     while (playing_.size() < 5) playing_.push_back(open());
     for (int step = 0; step < 250; ++step) act(playing_[below(playing_.size())]);
-    rig_.runtime().shutdown(30s);
-    rig_.settle();
+    shut_down();
+    EXPECT_EQ(callbacks_owed_, 0);
     for (const Player* player : everyone_) outcomes_.wires.push_back(player->wire->log());
     return std::move(outcomes_);
   }
@@ -46,6 +49,8 @@ class Script {
   struct Seat {
     Player* player;
     bool has_key = false;
+    bool refusing = false;
+    bool backlogged = false;
   };
 
   static void meddle(const Connection& to, PacketEvent& event) {
@@ -94,15 +99,23 @@ class Script {
     } else if (choice < 66) {
       rig_.game().flush();
     } else if (choice < 72) {
-      connection.flush([this, &player](bool sent) { note(player, sent ? "flushed" : "not flushed"); });
+      flush(player);
     } else if (choice < 78) {
       connection.enable_compression(
           {.algorithm = static_cast<Compression>(below(4)), .threshold = below(400)}, Direction::outbound);
     } else if (choice < 81) {
       if (!std::exchange(seat.has_key, true)) connection.enable_encryption(key_one, Direction::outbound);
-    } else if (choice < 90) {
+    } else if (choice < 86) {
       connection.activate();
-    } else if (choice < 96) {
+    } else if (choice < 90) {
+      rig_.tick();
+      if (below(2) == 0) {
+        player.wire->accept(!(seat.refusing = !seat.refusing));
+      } else {
+        player.wire->inlet()->set_backlog((seat.backlogged = !seat.backlogged) ? 2U << 20U : 0U);
+      }
+      rig_.settle();
+    } else if (choice < 95) {
       rig_.settle();
       player.say({some_packet(), some_packet()});
       rig_.settle();
@@ -112,17 +125,59 @@ class Script {
     }
   }
 
+  void flush(Player& player) {
+    const std::size_t frames_before = player.wire->frames().size();
+    const bool has_bytes = player.send("a") <= SendResult::congested;
+    const bool accepted = player.connection.flush([=, this, &player](bool sent) {
+      note(player, sent ? "flushed" : "not flushed");
+      EXPECT_TRUE(!sent || !has_bytes || player.wire->frames().size() > frames_before);
+      --callbacks_owed_;
+    });
+    callbacks_owed_ += accepted ? 1 : 0;
+  }
+
   void end(Player& player) {
-    const std::size_t how = below(6);
-    if (how < 2) return player.connection.close({.detail = "kicked"});
+    const std::size_t how = below(9);
+    if (how < 2) return player.connection.close({.detail = "kicked", .linger = how * 1s});
     if (how == 2) return player.connection.abort("dropped");
     rig_.tick();  // a sealed batch leaves at once inline, and only with the flush otherwise
-    player.say({some_packet()});
-    if (how == 3) player.wire->feed("broken");
-    player.wire->hang_up(how == 4 ? "reset" : "");
+    if (how == 3) player.wire->on_send([] { throw std::runtime_error{"no route"}; });
+    if (how == 4) player.wire->on_send([] { throw Fault{Cause::too_large, "too long"}; });
+    if (how == 5) player.wire->inlet()->closed();
+    if (how <= 5) {
+      flush(player);
+    } else {
+      player.say({some_packet()});
+      if (how == 6) player.wire->feed("broken");
+      player.wire->hang_up(how == 7 ? "reset" : "");
+    }
+    rig_.settle();
+    player.connection.abort("still there");
+  }
+
+  /// Whatever is stuck is ended on the stepped clock first, since a shutdown would wait for it in real time.
+  void shut_down() {
+    rig_.tick();
+    rig_.clock.advance(rig_.config.limits.close_timeout);
+    rig_.settle();
+    for (const Player* player : everyone_) player->wire->inlet()->set_backlog(0);
+    rig_.settle();
+    for (const Seat& seat : playing_) {
+      flush(*seat.player);
+      if (seat.refusing) seat.player->connection.abort("stuck");
+    }
+    const std::size_t how = below(3);
+    if (how == 0) return rig_.destroy_runtime();
+    if (how == 1) {
+      EXPECT_TRUE(rig_.runtime().shutdown(30s).complete);
+    } else {
+      rig_.game().flush();
+      std::thread{[&] { rig_.runtime().shutdown(30s); }}.join();
+    }
     rig_.settle();
   }
 
+  int callbacks_owed_ = 0;
   Outcomes outcomes_;
   Rig rig_;
   std::mt19937_64 random_;
@@ -132,7 +187,7 @@ class Script {
 
 TEST(Equivalence, T2_InlineAndOffloadedGiveTheSameBytesAndEvents) {
   std::set<Cause> causes;
-  for (unsigned seed = 1; seed <= 12; ++seed) {
+  for (unsigned seed = 1; seed <= 24; ++seed) {
     const Outcomes expected = Script{no_workers, seed}.play();
     causes.insert(expected.causes.begin(), expected.causes.end());
     for (const Mode mode : {workers, Mode{.polled = true}}) {
@@ -143,11 +198,12 @@ TEST(Equivalence, T2_InlineAndOffloadedGiveTheSameBytesAndEvents) {
         ASSERT_EQ(actual.events.at(index), expected.events[index]);
         ASSERT_EQ(actual.wires.at(index).frames, expected.wires[index].frames);
         ASSERT_EQ(actual.wires.at(index).reliabilities, expected.wires[index].reliabilities);
+        ASSERT_EQ(actual.wires.at(index).barriers, expected.wires[index].barriers);
       }
     }
   }
   EXPECT_THAT(causes, ElementsAre(Cause::local_close, Cause::remote_close, Cause::shutdown, Cause::bad_header,
-                                  Cause::transport_error));
+                                  Cause::too_large, Cause::close_timeout, Cause::transport_error));
 }
 
 }  // namespace

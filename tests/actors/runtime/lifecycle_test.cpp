@@ -75,6 +75,75 @@ TEST_P(Lifecycle, L2_AStuckTransportCostsTheOthersNothingAtShutdown) {
   EXPECT_THAT(other.closes, ClosedAs(Cause::shutdown));
 }
 
+TEST_P(Lifecycle, ShutdownWaitsForWhatTransportsHoldEvenOfConnectionsThatAreGone) {
+  Player& kicked = join();
+  Player& playing = join();
+  for (const Player* player : {&kicked, &playing}) player->wire->inlet()->set_backlog(100);
+  kicked.connection.close();
+  settle();
+  ASSERT_THAT(kicked.closes, SizeIs(1));
+  std::thread network{[&] {
+    EXPECT_TRUE(eventually([&] { return playing.wire->log().closes == 1; }));
+    EXPECT_THAT(playing.wire->log().destroyers, IsEmpty());
+    for (const Player* player : {&playing, &kicked}) player->wire->inlet()->set_backlog(0);
+  }};
+  EXPECT_TRUE(runtime().shutdown(ample).complete);
+  network.join();
+}
+
+TEST_P(Lifecycle, ShutdownCountsWhatTransportsNeverDelivered) {
+  Player& kicked = join();
+  Player& playing = join();
+  Player& aborted = join();
+  Player& long_gone = join();
+  std::size_t backlog = 1;
+  for (const Player* player : {&kicked, &playing, &aborted, &long_gone})
+    player->wire->inlet()->set_backlog(backlog *= 10);
+  long_gone.connection.close();
+  settle();
+  clock.advance(1min);
+  kicked.connection.close();
+  aborted.connection.abort();
+  settle();
+  const ShutdownReport report = runtime().shutdown(brief);
+  EXPECT_FALSE(report.complete);
+  EXPECT_EQ(report.unsent_bytes, 110U);
+}
+
+TEST_P(Lifecycle, BytesThatAreLostWithTheirPeerDoNotPassForDelivered) {
+  Player& player = join();
+  const std::shared_ptr<Inlet> inlet = player.wire->inlet();
+  inlet->set_backlog(100);
+  std::thread network{[&] {
+    EXPECT_TRUE(eventually([&] { return player.wire->log().closes == 1; }));
+    inlet->failed("silent");
+    inlet->set_backlog(0);
+  }};
+  EXPECT_EQ(runtime().shutdown(ample).unsent_bytes, 100U);
+  network.join();
+}
+
+TEST_P(Lifecycle, FlushCallbacksAreCalledOnceWithTheTruthThoughNoDrainComes) {
+  Player& healthy = join();
+  Player& stuck = join();
+  stuck.wire->accept(false);
+  Runtime& going = runtime();
+  Texts results;
+  for (const Player* player : {&healthy, &stuck}) {
+    player->send("reward");
+    player->connection.flush([&, player](bool sent) {
+      results.emplace_back(sent ? "sent" : "lost");
+      EXPECT_EQ(player->send("again"), SendResult::closed);
+      going.endpoint().flush();
+      EXPECT_EQ(going.endpoint().drain().drained, 0U);
+    });
+  }
+  stuck.connection.abort();
+  destroy_runtime();
+  EXPECT_THAT(results, ElementsAre("sent", "lost"));
+  EXPECT_THAT(healthy.heard(), ElementsAre("reward"));
+}
+
 TEST_P(Lifecycle, ARuntimeMayBeDestroyedOnAnotherThreadThanMadeIt) {
   Player& player = join();
   player.send("goodbye");
@@ -90,7 +159,8 @@ TEST_P(Lifecycle, L3_AnotherThreadShutsDownWithNoFurtherTick) {
   const Player& handshaking = open();
   bool ran = false;
   flushed.send("goodbye");
-  flushed.connection.flush([&](bool /*sent*/) { ran = true; });
+  std::vector<bool> results;
+  flushed.connection.flush([&](bool sent) { results.push_back(sent); });
   unflushed.send("never");
   auto ticket = game().site().post([&] { ran = true; });
   auto waiter = std::async(std::launch::async, [&] { return ticket.wait().outcome; });
@@ -107,9 +177,11 @@ TEST_P(Lifecycle, L3_AnotherThreadShutsDownWithNoFurtherTick) {
   EXPECT_EQ(report.unsent_bytes, mode.async && mode.polled ? 8U : 0U);
   EXPECT_THAT(flushed.heard(), SizeIs(report.unsent_bytes == 0 ? 1 : 0));
   EXPECT_THAT(handshaking.wire->log().senders, IsEmpty());
+  EXPECT_THAT(results, IsEmpty());
 
   destroy_runtime();
   EXPECT_FALSE(ran);
+  EXPECT_THAT(results, ElementsAre(!flushed.wire->frames().empty()));
   EXPECT_THAT(flushed.closes, IsEmpty());
   if (workers_can_close) return;
   EXPECT_THAT(flushed.wire->log().senders, ElementsAre(std::this_thread::get_id()));

@@ -2,6 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
+#include <thread>
+#include <vector>
+
 namespace tickferry::detail {
 namespace {
 
@@ -13,6 +17,17 @@ TEST(Printable, KeepsTextAndReplacesWhatIsBrokenOrSteersATerminal) {
 }
 
 TEST(Printable, CutsBetweenCharacters) { EXPECT_EQ(printable("日本語", 8), "日本"); }
+
+TEST(Log, ASinkThatIsBusyHoldsUpNoOtherThreadAndLosesNoLine) {
+  std::vector<std::string> lines;
+  std::optional<Log> log;
+  const auto sink = [&](LogLevel /*level*/, std::string_view line) {
+    if (line == "first") std::thread{[&] { log->write(LogLevel::error, "second"); }}.join();
+    lines.emplace_back(line);
+  };
+  log.emplace(LogLevel::info, sink, false).write(LogLevel::error, "first");
+  EXPECT_EQ(lines, (std::vector<std::string>{"first", "second"}));
+}
 
 }  // namespace
 }  // namespace tickferry::detail

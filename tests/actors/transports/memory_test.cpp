@@ -62,5 +62,26 @@ TEST_P(MemoryPair, DestroyingOneEndClosesTheOther) {
   EXPECT_THAT(server.closes, ClosedAs(Cause::remote_close));
 }
 
+TEST_P(MemoryPair, AFlushIsNotConfirmedWhileTheOtherEndsCloseWaitsBehindItsFrames) {
+  config.limits.receive_frames = config.limits.decoded_batches = 1;
+  config.limits.on_receive_overflow = ReceiveOverflow::pause;
+  auto [near, far] = make_memory_pair();
+  Host server{config, std::move(near)};
+  server.connection.hold_input();
+  {
+    Remote remote;
+    remote.chain.enable_encryption(Cipher::bedrock_ctr, key_one);
+    for (int frame = 0; frame < 3; ++frame)
+      far->send(bytes_of(remote.encode({"x"})), Reliability::reliable_ordered);
+    far.reset();
+  }
+  std::optional<bool> sent;
+  server.connection.send(bytes_of("reward"));
+  ASSERT_TRUE(server.connection.flush([&](bool taken) { sent = taken; }));
+  server.connection.resume_input();
+  EXPECT_TRUE(eventually([&] { return server.game.drain(), !server.closes.empty(); }));
+  EXPECT_EQ(sent, false);
+}
+
 }  // namespace
 }  // namespace tickferry::test

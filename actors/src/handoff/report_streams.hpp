@@ -1,0 +1,60 @@
+#pragma once
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "handoff/report.hpp"
+#include "support/fifo.hpp"
+
+namespace tickferry::detail {
+
+/// The reports that a game thread has taken from its queue, read in place and in order. Game thread.
+class ReportStreams {
+ public:
+  [[nodiscard]] std::size_t reports() const noexcept { return reports_; }
+
+  /// Empties `streams`.
+  void add(std::vector<Buffer>& streams, std::size_t reports) {
+    for (Buffer& stream : streams) waiting_.push(std::move(stream));
+    streams.clear();
+    reports_ += reports;
+  }
+
+  /// The report and its payload last until retire().
+  const Report& next() {
+    // A report's place is known only once the one before it is read, so the processor cannot run ahead
+    // unaided.
+    constexpr std::size_t lead = 3072;
+    if (unread_.empty()) {
+      unread_ = opened_.emplace_back(waiting_.pop()).view();
+      prefetch(unread_.data(), std::min(lead, unread_.size()));
+    }
+    if (unread_.size() > lead + 2 * cache_line_size) prefetch(&unread_[lead], 2 * cache_line_size);
+    const Report& report = *reinterpret_cast<const Report*>(unread_.data());
+    unread_ = unread_.subspan(report.stride());
+    --reports_;
+    return report;
+  }
+
+  /// The stream of the last report, which was a large batch and so had it to itself.
+  [[nodiscard]] Buffer take_last() noexcept { return std::move(opened_.back()); }
+
+  /// Lets go of the streams that are read, but for the last report's if that is still in use.
+  void retire(bool last_in_use) {
+    constexpr std::size_t worth_reusing = 16;
+    const auto end = opened_.end() - (last_in_use || !unread_.empty() ? 1 : 0);
+    for (auto stream = opened_.begin(); stream != end && spent.size() < worth_reusing; ++stream)
+      spent.push_back(std::move(*stream));
+    opened_.erase(opened_.begin(), end);
+  }
+
+  std::vector<Buffer> spent;  // to be given back to the queue
+
+ private:
+  ByteView unread_;  // of the last one opened
+  std::size_t reports_ = 0;
+  std::vector<Buffer> opened_;
+  Fifo<Buffer> waiting_;
+};
+
+}  // namespace tickferry::detail
