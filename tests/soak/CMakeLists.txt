@@ -1,0 +1,5 @@
+add_executable(tickferry-soak main.cpp)
+tickferry_configure_target(tickferry-soak)
+target_link_libraries(tickferry-soak PRIVATE tickferry::core tickferry::enet tickferry::platform test_support)
+add_test(NAME Soak.Short COMMAND tickferry-soak)
+set_tests_properties(Soak.Short PROPERTIES LABELS soak TIMEOUT 300 COST 10)
