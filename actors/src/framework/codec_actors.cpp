@@ -17,6 +17,9 @@ struct Order {
 struct NewCommands {
   CommandList* list;
 };
+struct Garbage {
+  std::vector<Buffer> buffers;
+};
 struct Poke {};
 struct Gather {};
 struct Continue {};
@@ -29,6 +32,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Frame)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Poke)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Control)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::NewCommands)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Garbage)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Gather)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Continue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Stop)
@@ -38,8 +42,9 @@ namespace {
 
 using ConnectionHandle = caf::typed_actor<caf::reacts_to<Order>, caf::reacts_to<Frame>, caf::reacts_to<Poke>,
                                           caf::reacts_to<Control>>;
-using LoopHandle = caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<NewCommands>,
-                                    caf::reacts_to<Gather>, caf::reacts_to<Control>, caf::reacts_to<Stop>>;
+using LoopHandle =
+    caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<NewCommands>, caf::reacts_to<Gather>,
+                     caf::reacts_to<Control>, caf::reacts_to<Garbage>, caf::reacts_to<Stop>>;
 
 class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox, public ReportSink {
  public:
@@ -64,6 +69,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
               pass_on();
             },
             [this](const Control& control) { tell_all(control); },
+            [](const Garbage& /*freed_with_the_message*/) {},
             [this](const Stop& /*stop*/) {
               tell_all({.kind = Control::Kind::abort, .reason = {Cause::shutdown}});
               connections_.clear();
@@ -71,6 +77,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   }
 
   void post(CommandList& list) override { accept(NewCommands{&list}); }
+  void post(std::vector<Buffer> garbage) override { accept(Garbage{std::move(garbage)}); }
   void post_to_all(const Control& control) override { accept(control); }
   void stop() { accept(Stop{}); }
   [[nodiscard]] CodecThread& thread() const noexcept { return thread_; }

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t arrivals_per_step = 32;
 constexpr std::size_t deadlines_per_step = 16;
 
+constexpr std::size_t streams_worth_reusing = 16;
+
 }  // namespace
 
 void Dispatcher::schedule(Session& session) {
@@ -35,9 +37,15 @@ void Dispatcher::on_bind() noexcept {
 void Dispatcher::collect() {
   if (!endpoint_.report_queue->filled()) return;
   endpoint_.report_queue->take(taken_, streams_.spent);
+  discard_spent_streams();
   streams_.add(taken_.streams, std::exchange(taken_.reports, 0));
   for (auto& connection : taken_.ready) ready_.push(std::move(connection));
   taken_.ready.clear();
+}
+
+void Dispatcher::discard_spent_streams() {
+  for (Buffer& stream : streams_.spent) endpoint_.discard(std::move(stream));
+  streams_.spent.clear();
 }
 
 void Dispatcher::park_current_batch() {
@@ -94,7 +102,6 @@ std::size_t Dispatcher::deliver(std::size_t count) {
   const std::size_t delivered = deliver_next(count);
   delivering_ = false;
   retired_handlers_.clear();
-  streams_.retire(!current_batch_.empty());
   return delivered;
 }
 
@@ -201,6 +208,7 @@ DrainSource::Rest Dispatcher::end_drain(TimePoint now) {
   if (turns_.empty()) turns_.forgive();
   endpoint_.pass_deadlines(drain_began_, deadlines_per_step);
   streams_.retire(!current_batch_.empty());
+  if (streams_.spent.size() > streams_worth_reusing) discard_spent_streams();
   publish_delivered();
   endpoint_.submit();
   in_drain_ = false;

@@ -58,6 +58,7 @@ class Dispatcher final : public DrainSource {
   Rest end_drain(TimePoint now) override;
 
   void collect();
+  void discard_spent_streams();
   [[nodiscard]] bool stream_has_work() const noexcept {
     return streams_.reports() != 0 || !current_batch_.empty();
   }

@@ -94,6 +94,11 @@ class EndpointState final : public ReportSink {
   [[nodiscard]] std::size_t least_loaded_loop(const std::string& pool) const;
   void forget(Session& session);
   void submit();
+  /// Has a loop free it, if there is one. After a freeze, one free can give the system hundreds of MiB back,
+  /// which takes tens of milliseconds.
+  void discard(Buffer buffer) {
+    if (buffer.capacity() != 0 && !command_queues.empty()) command_queues.front()->discard(std::move(buffer));
+  }
   /// Call inside a catch block.
   void log_exception(std::string_view thrower, const Session& session);
 

@@ -56,6 +56,11 @@ void ReceiveQueue::park(Buffer storage, ByteView packets, TimePoint arrival, std
   if (!receiver_.blocked && has_handler()) schedule();
 }
 
+void ReceiveQueue::recycle(Parked& batch) {
+  endpoint_.buffers.offer(batch.storage);
+  endpoint_.discard(std::move(batch.storage));
+}
+
 void ReceiveQueue::note_stall() {
   resume_due_ = true;
   schedule();
@@ -81,7 +86,7 @@ std::optional<Packet> ReceiveQueue::next_packet() {
   }
   if (!receiver_.has_parked) return std::nullopt;
   if (unread_.empty()) {
-    endpoint_.buffers.give(std::move(reading_.storage));
+    recycle(reading_);
     reading_ = parked_.pop();
     unread_ = reading_.packets;
   }
@@ -96,7 +101,7 @@ std::optional<Packet> ReceiveQueue::next_packet() {
 void ReceiveQueue::after_reading() {
   constexpr std::chrono::milliseconds retry{50};
   if (receiver_.has_parked) return;
-  endpoint_.buffers.give(std::move(reading_.storage));
+  recycle(reading_);
   if (!resume_due_ || receiver_.blocked) return;  // room that is short goes to those who can be read
   endpoint_.dispatcher.publish_delivered();
   // The codec would stall again at once, and nothing signals that the other connections have made room.
@@ -167,7 +172,10 @@ void ReceiveQueue::limit_held_handshake() {
 void ReceiveQueue::drop() {
   receiver_.blocked = dropping_ = true;
   if (!std::exchange(unread_, {}).empty()) count_delivered(reading_.batch_bytes);
-  while (!parked_.empty()) count_delivered(parked_.pop().batch_bytes);
+  for (; !parked_.empty(); parked_.pop()) {
+    count_delivered(parked_.front().batch_bytes);
+    recycle(parked_.front());
+  }
   receiver_.has_parked = false;
   if (session_.reached(CloseState::ended)) schedule();
 }

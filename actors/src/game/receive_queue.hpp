@@ -56,6 +56,7 @@ class ReceiveQueue {
   [[nodiscard]] bool has_handler() const noexcept;
   [[nodiscard]] bool can_decode_here() const noexcept;
   void schedule();
+  void recycle(Parked& batch);
   void count_delivered(std::size_t batch_bytes) noexcept;
   std::optional<Packet> next_packet();
   bool pass_hooks(PacketEvent& event);

@@ -24,7 +24,9 @@ void CommandQueue::add_control(ConnectionState& connection, Control control) {
 }
 
 void CommandQueue::submit() {
-  if (open_ != nullptr && mailbox != nullptr) mailbox->post(*std::exchange(open_, nullptr));
+  if (mailbox == nullptr) return;
+  if (open_ != nullptr) mailbox->post(*std::exchange(open_, nullptr));
+  if (!garbage_.empty()) mailbox->post(std::exchange(garbage_, {}));
 }
 
 void CommandQueue::open_list() {

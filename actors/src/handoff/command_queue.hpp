@@ -14,6 +14,8 @@ class LoopMailbox {
  public:
   virtual ~LoopMailbox() = default;
   virtual void post(CommandList& list) = 0;
+  /// Only to free them.
+  virtual void post(std::vector<Buffer> garbage) = 0;
   /// For each of its connections, present and future, after the lists posted so far.
   virtual void post_to_all(const Control& control) = 0;
 };
@@ -49,6 +51,7 @@ class CommandQueue {
   void add_shared(ConnectionState& connection, const std::shared_ptr<SharedBatch>& batch,
                   SendOptions options);
   void add_control(ConnectionState& connection, Control control);
+  void discard(Buffer buffer) { garbage_.push_back(std::move(buffer)); }
 
   /// Sends what was added as one message.
   void submit();
@@ -63,6 +66,7 @@ class CommandQueue {
 
   BatchArena& arena_;
   CommandList* open_ = nullptr;
+  std::vector<Buffer> garbage_;
   std::vector<CommandList*> spare_;
   std::vector<CommandList*> shells_;
   std::vector<CommandList*> reclaiming_;

@@ -12,7 +12,7 @@ void ReportQueue::push(ReportList list) {
   if (!streams.empty() && list.stream.size() < join_below && streams.back().size() < full_stream &&
       !list.is_large_batch && !last_is_large_batch_) {
     streams.back().append(list.stream.view());
-    spare_.give(std::move(list.stream));
+    spare_.offer(list.stream);
   } else if (!list.stream.empty()) {
     streams.push_back(std::move(list.stream));
     last_is_large_batch_ = list.is_large_batch;
@@ -60,8 +60,7 @@ void ReportQueue::take(Contents& empty, std::vector<Buffer>& used) {
   filled_ = false;
   filled_quietly_.store(false, std::memory_order_relaxed);
   filled_since_.store(never, std::memory_order_relaxed);
-  for (Buffer& stream : used) spare_.give(std::move(stream));
-  used.clear();
+  for (Buffer& stream : used) spare_.offer(stream);
 }
 
 std::size_t ReportQueue::fences() {

@@ -35,7 +35,7 @@ class ReportQueue {
   [[nodiscard]] TimePoint filled_since() const noexcept {
     return filled_since_.load(std::memory_order_relaxed);
   }
-  /// Swaps the contents with `empty`, and takes the `used` streams back.
+  /// Swaps the contents with `empty`, and takes back those of the `used` streams that it can use again.
   void take(Contents& empty, std::vector<Buffer>& used);
 
   [[nodiscard]] std::size_t fences();

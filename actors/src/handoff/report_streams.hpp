@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -41,14 +42,12 @@ class ReportStreams {
 
   /// Lets go of the streams that are read, but for the last report's if that is still in use.
   void retire(bool last_in_use) {
-    constexpr std::size_t worth_reusing = 16;
     const auto end = opened_.end() - (last_in_use || !unread_.empty() ? 1 : 0);
-    for (auto stream = opened_.begin(); stream != end && spent.size() < worth_reusing; ++stream)
-      spent.push_back(std::move(*stream));
+    std::move(opened_.begin(), end, std::back_inserter(spent));
     opened_.erase(opened_.begin(), end);
   }
 
-  std::vector<Buffer> spent;  // to be given back to the queue
+  std::vector<Buffer> spent;  // to be reused or freed
 
  private:
   ByteView unread_;  // of the last one opened

@@ -17,7 +17,8 @@ class BufferPool {
     return buffer;
   }
 
-  void give(Buffer buffer) {
+  /// Leaves `buffer` as it is if the pool has no use for it.
+  void offer(Buffer& buffer) {
     if (buffer.capacity() == 0 || buffer.capacity() > max_buffer || held_ + buffer.capacity() > max_held)
       return;
     buffer.clear();

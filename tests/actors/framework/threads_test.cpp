@@ -120,6 +120,7 @@ class CountingMailbox final : public detail::LoopMailbox {
       : queue_{queue}, real_{std::exchange(queue.mailbox, this)} {}
   ~CountingMailbox() override { queue_.mailbox = real_; }
   void post(detail::CommandList& list) override { ++messages, real_->post(list); }
+  void post(std::vector<detail::Buffer> garbage) override { ++messages, real_->post(std::move(garbage)); }
   void post_to_all(const detail::Control& control) override { ++messages, real_->post_to_all(control); }
 
   int messages = 0;
