@@ -82,8 +82,8 @@ class Connection {
   SendResult send(ByteView packet, SendOptions options) const;
 
   /// Sends now what Endpoint::flush() would send at the end of the tick. `done` is called once, in a later
-  /// drain: with true when the transport has the bytes, or with false if the connection ends first.
-  /// False, and no call, if the connection is closing or closed already.
+  /// drain or else in ~Runtime: with true if the transport took the bytes, or with false if the connection
+  /// ended first. False, and no call, if the connection is closing or closed already.
   bool flush(std::function<void(bool sent)> done = {}) const;
 
   /// The next packet, for hosts that set no Endpoint::on_packet handler. Receive hooks run here.

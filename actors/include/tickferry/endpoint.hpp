@@ -59,7 +59,7 @@ class Endpoint {
   bool remove_hook(HookId id);
 
   /// As send() to each recipient, but a packet of `broadcast_threshold` bytes or more is copied and
-  /// compressed once. Returns for how many it was queued.
+  /// compressed once. Returns for how many it was queued. If it refuses its arguments, it has sent nothing.
   std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options = {});
 
   /// Hands every open batch to its loop. Call it at the end of each tick.

@@ -34,7 +34,7 @@ struct ShutdownReport {
   std::size_t jobs_never_ran = 0;  ///< Their callers got `closed`.
   std::size_t connections_closed = 0;   ///< By this shutdown.
   std::size_t connections_left = 0;     ///< They need their game thread, or are stuck.
-  std::size_t unsent_bytes = 0;         ///< Of sealed batches that no transport took.
+  std::size_t unsent_bytes = 0;         ///< Of sealed batches that no transport took, or that one still holds.
   std::size_t unsent_open_batches = 0;  ///< Other game threads' batches that were never flushed.
   std::vector<std::string> stuck{};     ///< What was still running at the deadline.
 };
@@ -55,8 +55,9 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   /// Shuts down within `close_timeout` unless that was done, waits for stuck work, and joins every thread.
-  /// It calls no handler. No game thread may be inside its endpoint. Transports that are still open and
-  /// belong to a game thread are destroyed here, so if there are any, let that thread destroy the runtime.
+  /// It calls the flush callbacks that no drain has called, and no handler. No game thread may be inside its
+  /// endpoint. Transports that are still open and belong to a game thread are destroyed here, so if there are
+  /// any, let that thread destroy the runtime.
   ~Runtime();
 
   /// The site "main", or the only site. Throws std::invalid_argument, listing the names, if there is none.

@@ -24,7 +24,8 @@ class KeyPair {
   /// DER SubjectPublicKeyInfo, 120 bytes: in base64, a handshake token's `x5u`.
   [[nodiscard]] const Bytes& public_key() const noexcept { return public_key_; }
 
-  /// SHA-256 of `salt` and the ECDH secret. Use a fresh salt for each connection.
+  /// SHA-256 of `salt` and the ECDH secret. Both sides need a new KeyPair for each connection: the side that
+  /// receives the salt cannot know that it is fresh.
   /// Throws std::invalid_argument unless `peer_public_key` is a valid P-384 key in the form above.
   [[nodiscard]] Key agree(ByteView peer_public_key, ByteView salt) const;
 
