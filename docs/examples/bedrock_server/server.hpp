@@ -35,7 +35,6 @@ class Server {
   tickferry::Endpoint& game_;
   const tickferry::CompressionOptions compression_;
   const std::vector<tickferry::cli::TraceTick> world_;
-  const tickferry::KeyPair keys_ = tickferry::KeyPair::generate();
   std::map<tickferry::ConnectionId, Player> players_;
   std::size_t departures_ = 0;
 };
