@@ -42,6 +42,8 @@ TICKFERRY_IN_EVERY_MODE(Allocation);
 TEST_P(Allocation, C2_DecompressingAllocatesNoMoreThanMaxBatchAllows) {
   constexpr std::size_t cap = 8192;
   constexpr std::size_t length_prefix = 2;
+  // A buffer grows by doubling, and holds the batch behind the header of its report.
+  constexpr std::size_t grown_buffer = 2 * (cap + 64);
   config.limits.max_batch = cap;
   for (const Compression algorithm : {Compression::deflate, Compression::snappy, Compression::lz4}) {
     for (const std::size_t size : {cap, cap + 1, cap * 1000}) {
@@ -57,7 +59,7 @@ TEST_P(Allocation, C2_DecompressingAllocatesNoMoreThanMaxBatchAllows) {
       largest_allocation = 0;
       player.wire->feed(std::move(frame));
       settle();
-      EXPECT_LE(largest_allocation, std::max(frame_size, 2 * cap));
+      EXPECT_LE(largest_allocation, std::max(frame_size, grown_buffer));
       EXPECT_THAT(player.packets, SizeIs(size == cap ? 1 : 0));
       if (size == cap) continue;
       EXPECT_THAT(player.closes, ClosedAs(Cause::too_large, "limits.max_batch = 8192"));
