@@ -32,9 +32,9 @@ struct RuntimeOptions {
 struct ShutdownReport {
   bool complete = false;           ///< Every connection was closed, with nothing unsent, before the deadline.
   std::size_t jobs_never_ran = 0;  ///< Their callers got `closed`.
-  std::size_t connections_closed = 0;   ///< By this shutdown.
-  std::size_t connections_left = 0;     ///< They need their game thread, or are stuck.
-  std::size_t unsent_bytes = 0;         ///< Of sealed batches that no transport took, or that one still holds.
+  std::size_t connections_closed = 0;  ///< By this shutdown.
+  std::size_t connections_left = 0;    ///< They need their game thread, or are stuck.
+  std::size_t unsent_bytes = 0;        ///< Of sealed batches that no transport took, or that one still holds.
   std::size_t unsent_open_batches = 0;  ///< Other game threads' batches that were never flushed.
   std::vector<std::string> stuck{};     ///< What was still running at the deadline.
 };

@@ -64,7 +64,8 @@ void Server::on_packet(Player& player, ByteView packet) {
       break;
     case Stage::login: {
       expect(login, Stage::handshake);
-      const Handshake handshake = answer_login(tickferry::KeyPair::generate(), read_client_token(parts->body));
+      const Handshake handshake =
+          answer_login(tickferry::KeyPair::generate(), read_client_token(parts->body));
       connection.send(make_handshake(handshake.token));
       connection.enable_encryption(handshake.key);
       break;
