@@ -1,6 +1,4 @@
 #pragma once
-#include <algorithm>
-#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -15,21 +13,11 @@ class ReportStreams {
   [[nodiscard]] std::size_t reports() const noexcept { return reports_; }
 
   /// Empties `streams`.
-  void add(std::vector<Buffer>& streams, std::size_t reports) {
-    for (Buffer& stream : streams) waiting_.push(std::move(stream));
-    streams.clear();
-    reports_ += reports;
-  }
+  void add(std::vector<Buffer>& streams, std::size_t reports);
 
   /// The report and its payload last until retire().
   const Report& next() {
-    // A report's place is known only once the one before it is read, so the processor cannot run ahead
-    // unaided.
-    constexpr std::size_t lead = 3072;
-    if (unread_.empty()) {
-      unread_ = opened_.emplace_back(waiting_.pop()).view();
-      prefetch(unread_.data(), std::min(lead, unread_.size()));
-    }
+    if (unread_.empty()) open_next_stream();
     if (unread_.size() > lead + 2 * cache_line_size) prefetch(&unread_[lead], 2 * cache_line_size);
     const Report& report = *reinterpret_cast<const Report*>(unread_.data());
     unread_ = unread_.subspan(report.stride());
@@ -41,15 +29,16 @@ class ReportStreams {
   [[nodiscard]] Buffer take_last() noexcept { return std::move(opened_.back()); }
 
   /// Lets go of the streams that are read, but for the last report's if that is still in use.
-  void retire(bool last_in_use) {
-    const auto end = opened_.end() - (last_in_use || !unread_.empty() ? 1 : 0);
-    std::move(opened_.begin(), end, std::back_inserter(spent));
-    opened_.erase(opened_.begin(), end);
-  }
+  void retire(bool last_in_use);
 
   std::vector<Buffer> spent;  // to be reused or freed
 
  private:
+  // A report's place is known only once the one before it is read, so the processor cannot run ahead unaided.
+  static constexpr std::size_t lead = 3072;
+
+  void open_next_stream();
+
   ByteView unread_;  // of the last one opened
   std::size_t reports_ = 0;
   std::vector<Buffer> opened_;
