@@ -115,6 +115,39 @@ TEST(EnetNetwork, AStepOfTheWallClockDropsNobodyAndStopsNoResend) {
   }
 }
 
+/// Repeats each datagram that holds a goodbye for two seconds, as a peer does whose answer was lost.
+Relay::Delays repeat_goodbyes(std::string_view datagram) {
+  constexpr std::string_view disconnect_command = "\x84\xFF";
+  Relay::Delays delays{4ms};
+  while (datagram.find(disconnect_command, 4) != std::string_view::npos && delays.back() < 2s)
+    delays.push_back(delays.back() + 2ms);
+  return delays;
+}
+
+void come_and_go(int times, const EnetOptions& options, bool kicked) {
+  EnetHost server = EnetHost::listen(loopback, 0, options);
+  const Relay relay{server.port(), repeat_goodbyes};
+  EnetHost client = EnetHost::client(loopback, options);
+  for (int time = 0; time < times; ++time) {
+    const End near{client.connect(loopback, relay.port())};
+    near.push({1});
+    ASSERT_EQ(near.inlet->when_delivered().ending, "") << time;
+    const End far{accept_one(server)};
+    far.push({2});
+    ASSERT_EQ(far.inlet->when_delivered().ending, "") << time;
+    (kicked ? far : near).transport->close();
+    ASSERT_EQ((kicked ? near : far).inlet->at_end().ending, "closed") << time;
+  }
+}
+
+TEST(EnetNetwork, ARepeatedGoodbyeEndsNoLaterConnection) {
+  for (const bool kicked : {true, false}) come_and_go(8, {.drain_timeout = 0ms}, kicked);
+}
+
+TEST(EnetNetwork, ARepeatedGoodbyeDoesNotRefuseTheNextCallFromItsSlot) {
+  come_and_go(2, {.max_connections = 1, .drain_timeout = 0ms}, true);
+}
+
 TEST(EnetNetwork, ThePeerWithTheMostIncompleteDataIsDroppedAtTheTotal) {
   Path path{{.total_waiting_bytes = 100'000}};
   path.losses_left = 1'000'000;

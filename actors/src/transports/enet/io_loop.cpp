@@ -22,6 +22,9 @@ constexpr auto resend_interval = 20ms;
 constexpr auto ping_interval = 250ms;
 constexpr auto idle_interval = 1000ms;  // in case a firewall drops the datagram that wakes the thread
 
+// A goodbye whose answer is lost is never answered again, and must stop before the peer reuses its slot.
+constexpr auto longest_goodbye = 3000ms;
+
 constexpr const char* host_destroyed = "its EnetHost was destroyed";
 
 }  // namespace
@@ -140,7 +143,9 @@ bool IoLoop::is_overdue(Remote& remote) const {
   } else if (answered || !remote.unanswered_since) {
     remote.unanswered_since = now_;
   }
-  return now_ - remote.unanswered_since.value_or(now_) >= options_.timeout;
+  const Milliseconds patience =
+      remote.leaving ? std::min(options_.timeout, longest_goodbye) : options_.timeout;
+  return now_ - remote.unanswered_since.value_or(now_) >= patience;
 }
 
 void IoLoop::drop_largest_waiter() {
@@ -170,6 +175,7 @@ void IoLoop::add(const std::shared_ptr<Channel>& channel, ENetPeer& peer) {
   remote.peer = &peer;
   peer.data = &remote;
   disable_timeout(peer);
+  resting_.make_room(host_->peerCount - remotes_.size());
 }
 
 std::size_t IoLoop::serve(Remote& remote) {
@@ -246,8 +252,10 @@ void IoLoop::drop(Remote& remote, std::string failure) {
   remote.peer->data = nullptr;
   enet_peer_disconnect_now(remote.peer,
                            reason_failed);  // frees its packets; silent if the peer is gone already
+  resting_.add(*remote.peer);
   const std::shared_ptr<Channel> channel = remote.channel;
   remotes_.erase(channel.get());
+  resting_.make_room(host_->peerCount - remotes_.size());
   channel->end(std::move(failure));
 }
 

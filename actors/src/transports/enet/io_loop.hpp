@@ -9,6 +9,7 @@
 
 #include "transports/enet/exchange.hpp"
 #include "transports/enet/send_window.hpp"
+#include "transports/enet/slot_reuse.hpp"
 #include "transports/enet/socket.hpp"
 
 namespace tickferry::detail::enet {
@@ -68,6 +69,7 @@ class IoLoop {
   Exchange& exchange_;
   const EnetOptions options_;
   std::unordered_map<const Channel*, Remote> remotes_;
+  RestingSlots resting_;
   Requests requests_;
   std::deque<std::shared_ptr<Channel>> line_;  // to be served
   std::vector<PacketPtr> outgoing_;

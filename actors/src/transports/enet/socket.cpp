@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "platform/platform.hpp"
+#include "transports/enet/slot_reuse.hpp"
 #include "transports/peer_channel.hpp"
 
 namespace tickferry::detail::enet {
@@ -54,6 +55,7 @@ SocketPtr open_socket(const ENetAddress& address, const EnetOptions& options) {
   if (enet_socket_get_address(host->socket, &host->address) != 0) refuse(address);
   enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, static_cast<int>(options.socket_buffer));
   enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, static_cast<int>(options.socket_buffer));
+  ignore_strays_while_dialling(*host);
   host->maximumPacketSize = options.max_frame;
   // Frames that wait for an earlier one must leave room for it.
   host->maximumWaitingData = options.max_frame + 2 * options.window_bytes;
