@@ -14,7 +14,8 @@ Bytes marked(std::string_view mark, std::size_t size = 0) {
 
 /// One connection through a relay, which loses the datagrams that hold "LOST" while it has losses left.
 struct Path {
-  explicit Path(const EnetOptions& given = {}) : options{given} {}
+  explicit Path(const EnetOptions& given = {}, std::chrono::milliseconds first_delay = 0ms)
+      : delay{first_delay}, options{given} {}
   Path(const Path&) = delete;
   Path& operator=(const Path&) = delete;
   ~Path() { server.reset(); }  // while the relay can still carry its farewell
@@ -34,7 +35,7 @@ struct Path {
   }
 
   std::atomic<int> losses_left{1};
-  std::atomic<std::chrono::milliseconds> delay{0ms};
+  std::atomic<std::chrono::milliseconds> delay;
   const EnetOptions options;
   std::optional<EnetHost> server = EnetHost::listen(loopback, 0, options);
   Relay relay{server->port(), [this](std::string_view datagram) { return pass(datagram); }};
@@ -46,8 +47,9 @@ struct Path {
 const EnetOptions small_buffers{.max_frame = 64 << 10, .window_bytes = 64 << 10};
 
 TEST(EnetNetwork, ARisingRoundTripDropsNoUnreliableFrame) {
-  Path path;
-  for (int round = 0; round < 5; ++round) path.near.push({1}), path.near.inlet->when_delivered();
+  Path path{{}, 20ms};  // ENet never throttles a link whose usual round trip is within its variance
+  path.near.push({1});
+  path.near.inlet->when_delivered();
   path.delay = 150ms;
   for (int frame = 0; frame < 30; ++frame) path.near.push(Bytes(1200, 2));
   path.near.inlet->when_delivered();
