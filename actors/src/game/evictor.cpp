@@ -57,7 +57,9 @@ void Evictor::note_excess_input(QueueDepth excess) {
 
 void Evictor::note_excess(const Total& total, Credit& credit, QueueDepth excess) {
   const auto amount = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
-  if ((credit.items -= amount(excess.items)) >= 0 && (credit.bytes -= amount(excess.bytes)) >= 0) return;
+  credit.items -= amount(excess.items);
+  credit.bytes -= amount(excess.bytes);
+  if (credit.items >= 0 && credit.bytes >= 0) return;
   credit.items = amount(total.items.value / headroom_divisor);
   credit.bytes = amount(total.bytes.value / headroom_divisor);
 
