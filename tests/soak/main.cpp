@@ -1,6 +1,7 @@
 // Players over ENet, through relays that lose, delay, repeat and reorder, with churn, freezes and a noisy
 // neighbour. One thread plays both sides, so it knows what must arrive. Usage: tickferry-soak [PACKETS
 // [SEED]]
+#include <algorithm>
 #include <charconv>
 #include <iostream>
 #include <list>
@@ -21,7 +22,6 @@ using SteadyClock = std::chrono::steady_clock;
 using Kind = Stream::Kind;
 
 constexpr const char* loopback = "127.0.0.1";
-constexpr std::size_t population = 60;
 constexpr std::uint32_t window = 4000;  // packets in flight, so that a slow machine meets no limit
 constexpr auto patience = 2min;
 
@@ -98,6 +98,8 @@ class Soak {
   }
 
   void run(std::uint64_t packets) {
+    population_ =
+        std::clamp<std::uint64_t>(packets / 20'000, 10, 60);  // a short run stays short with sanitizers
     play_until([&] { return checked_ >= packets && departed_ >= 3 && freezes_ != 0; });
     churning_ = false;
     play_until([&] {
@@ -130,7 +132,7 @@ class Soak {
     const std::uint64_t phase = ++tick_ % cycle;
     const bool frozen = phase >= 100 && phase < 175;
     freezes_ += phase == 175 ? 1 : 0;
-    while (churning_ && players_.size() < population) join().fate = static_cast<Fate>(below(3));
+    while (churning_ && players_.size() < population_) join().fate = static_cast<Fate>(below(3));
     for (Player& player : players_) play(player, frozen);
     if (!frozen) {
       while (auto transport = listener_->accept()) game_.open(std::move(transport));
@@ -261,6 +263,7 @@ class Soak {
   Players by_client_;
   std::string fault_;
   bool churning_ = true;
+  std::uint64_t population_ = 0;
   std::uint64_t tick_ = 0;
   std::uint64_t joined_ = 0;
   std::uint64_t departed_ = 0;
