@@ -34,6 +34,7 @@ Engine::Engine(RuntimeState& state)
   announce_host_types(config_, runtime.options);
   if (runtime.network) runtime.network->configure(config_);
   system_.emplace(config_);
+  if (runtime.network) runtime.network->on_start(*system_);
   // An actor that the host forgot to stop must not hang its exit. CAF still waits for detached ones.
   system_->await_actors_before_shutdown(false);
 

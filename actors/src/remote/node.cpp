@@ -1,6 +1,7 @@
 // A runtime as a node: CAF's middleman, its OpenSSL module, and the listener.
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/manager.hpp>
+#include <caf/scheduled_actor.hpp>
 #include <caf/send.hpp>
 
 #include "framework/engine.hpp"
@@ -31,6 +32,14 @@ class TlsNetwork final : public Network {
     config.add_message_type<Cancel>("tickferry::Cancel");
     config.add_message_type<GetSnapshot>("tickferry::GetSnapshot");
     config.add_message_type<Snapshot>("tickferry::Snapshot");
+  }
+
+  // CAF leaves a broker's mailbox open when it ends. A heartbeat that then came would hold the broker for
+  // ever.
+  void on_start(caf::actor_system& system) override {
+    auto* broker =
+        static_cast<caf::scheduled_actor*>(caf::actor_cast<caf::abstract_actor*>(link_broker(system)));
+    broker->attach_functor([broker] { broker->scheduled_actor::cleanup(caf::error{}, nullptr); });
   }
 
  private:

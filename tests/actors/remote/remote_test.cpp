@@ -11,8 +11,10 @@
 
 #include "actors/framework/caller.hpp"
 #include "actors/remote/child.hpp"
+#include "framework/engine.hpp"
 #include "platform/platform.hpp"
 #include "remote/remote_inspector.hpp"
+#include "remote/tls_sockets.hpp"
 #include "support/descriptors.hpp"
 #include "support/paths.hpp"
 
@@ -234,6 +236,17 @@ TEST_F(Remote, AClientWithNoCertificateOrAForeignOneIsRefused) {
     EXPECT_THAT(refusal([&] { return RemoteInspector{files}.fetch(loopback, port, patience); }),
                 HasSubstr("the TLS handshake failed"));
   }
+}
+
+TEST_F(Remote, ABrokerThatHasEndedKeepsNoMessage) {
+  caf::actor_system& system = detail::state_of(*client).engine().system();
+  const caf::actor broker = detail::link_broker(system);
+  const caf::scoped_actor self{system};
+  self->send_exit(broker, caf::exit_reason::kill);
+  self->wait_for(broker);
+  self->request(broker, patience, caf::get_atom::value)
+      .receive([] { FAIL() << "it answered"; },
+               [](const caf::error& error) { EXPECT_TRUE(error == caf::sec::request_receiver_down); });
 }
 
 TEST_F(Remote, ARefusedLinkDoesNotBreakABusyOne) {
