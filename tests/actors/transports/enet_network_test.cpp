@@ -150,6 +150,18 @@ TEST(EnetNetwork, ARepeatedGoodbyeDoesNotRefuseTheNextCallFromItsSlot) {
   come_and_go(2, {.max_connections = 1, .drain_timeout = 0ms}, true);
 }
 
+TEST(EnetNetwork, AnUnansweredGoodbyeFreesItsSlotBeforeTheTimeout) {
+  Path path{{.max_connections = 1, .timeout = 1h, .drain_timeout = 0ms}};
+  path.delay = 1h;
+  path.near.transport->close();
+  EnetHost other = EnetHost::listen(loopback, 0, path.options);
+  std::optional<End> call;
+  EXPECT_TRUE(eventually([&] {
+    if (!call || call->inlet->has_ended()) call.emplace(path.client.connect(loopback, other.port()));
+    return other.accept() != nullptr;
+  }));
+}
+
 TEST(EnetNetwork, ThePeerWithTheMostIncompleteDataIsDroppedAtTheTotal) {
   Path path{{.total_waiting_bytes = 100'000}};
   path.losses_left = 1'000'000;

@@ -60,6 +60,10 @@ class Recorder final : public Inlet {
     const std::lock_guard lock{mutex_};
     return heard_.writables;
   }
+  bool has_ended() {
+    const std::lock_guard lock{mutex_};
+    return !heard_.ending.empty();
+  }
   Heard at_end() {
     return when([](const Heard& heard) { return !heard.ending.empty(); });
   }
