@@ -61,9 +61,10 @@ TEST_P(TotalLimit, DecodingWaitsAtTheDecodedTotalsAndResumes) {
     rig.config.limits.*setting = value;
     Player& first = rig.join();
     Player& second = rig.join();
-    first.say_each(10);
-    second.say_each(10);
-    rig.pump();
+    for (Player* player : {&first, &second}) {
+      player->say_each(10);
+      rig.pump();
+    }
     EXPECT_EQ(rig.runtime().snapshot().queued.decoded_batches, mode.async ? 4U + 2U : 0U);  // and a share
     rig.settle();
     EXPECT_THAT(first.packets, SizeIs(10));
