@@ -1,58 +1,28 @@
 // The usual loop group: an io_context and a thread for each loop, and a posted task for each batch.
-#include <zlib.h>
-
 #include <array>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <atomic>
+#include <deque>
 #include <future>
+#include <mutex>
 #include <thread>
 
+#include "baseline_deflate.hpp"
 #include "design.hpp"
+#include "tickferry/limits.hpp"
 
 namespace tickferry::bench {
 namespace {
 
 using detail::ChainControl;
 
-/// zlib level 6 with one reused stream, shared by a loop's connections.
-class Zlib {
- public:
-  Zlib() {
-    if (deflateInit2(&stream_, 6, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-      throw std::bad_alloc{};
-  }
-  Zlib(const Zlib&) = delete;
-  Zlib& operator=(const Zlib&) = delete;
-  ~Zlib() { deflateEnd(&stream_); }
-
-  ByteView payload_of(ByteView batch) {
-    const bool plain = batch.size() < CompressionOptions{}.threshold;
-    *out_.reset(1) = plain ? 0xff : 0x00;
-    if (plain) {
-      out_.append(batch);
-      return out_.view();
-    }
-    deflateReset(&stream_);
-    stream_.next_in = batch.data();
-    stream_.avail_in = static_cast<uInt>(batch.size());
-    stream_.avail_out = static_cast<uInt>(deflateBound(&stream_, batch.size()));
-    stream_.next_out = out_.extend(stream_.avail_out);
-    deflate(&stream_, Z_FINISH);
-    return out_.view().first(1 + stream_.total_out);
-  }
-
- private:
-  z_stream stream_{};
-  detail::Buffer out_;
-};
-
-struct Loop {
-  Loop() : thread{[this] { context.run(); }} {}
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
-  ~Loop() {
+struct AsioLoop {
+  explicit AsioLoop(bool zlib) : compressor{zlib}, thread{[this] { context.run(); }} {}
+  AsioLoop(const AsioLoop&) = delete;
+  AsioLoop& operator=(const AsioLoop&) = delete;
+  ~AsioLoop() {
     work.reset();
     thread.join();
   }
@@ -60,7 +30,7 @@ struct Loop {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   detail::Workspace workspace;
-  Zlib zlib;
+  BaselineDeflate compressor;
   std::thread thread;
 };
 
@@ -90,69 +60,102 @@ class BatchQueue {
   alignas(64) std::atomic<std::size_t> tail_{0};
 };
 
-struct AsioConnection {
-  AsioConnection(Loop& home, Wire& wire, std::size_t index)
-      : loop{home}, transport{wire}, codec{make_codec(transport, index, home.workspace)} {}
+void append_packet(std::string& batch, ByteView packet) {
+  std::size_t length = packet.size();
+  for (; length >= 0x80; length >>= 7U) batch.push_back(static_cast<char>(length | 0x80U));
+  batch.push_back(static_cast<char>(length));
+  batch.append(text_of(packet));
+}
 
+/// A large packet for everyone. The first loop to need it compresses it.
+struct Broadcast {
   std::string batch;
+  std::once_flag compressed;
+  std::string payload;
+};
+
+/// A connection's tick: its batch, and the broadcasts that leave at places in it.
+struct Outgoing {
+  std::string batch;
+  std::vector<std::pair<std::size_t, std::shared_ptr<Broadcast>>> broadcasts;
+};
+
+class AsioConnection final : public Inlet {
+ public:
+  AsioConnection(AsioLoop& home, std::unique_ptr<Transport> transport, std::size_t index)
+      : loop{home}, transport_{std::move(transport)}, codec_{make_codec(*transport_, index, home.workspace)} {
+    codec_->enable_compression({.algorithm = Compression::off}, Direction::outbound);
+    transport_->start({std::shared_ptr<void>{}, this});
+  }
+
+  /// On the loop.
+  void write(const Outgoing& tick) {
+    const auto write_part = [&](ByteView part) {
+      if (!part.empty()) ChainControl::send_batch(*codec_, loop.compressor.payload_of(part), {});
+    };
+    const ByteView batch = bytes_of(tick.batch);
+    std::size_t written = 0;
+    for (const auto& [place, shared] : tick.broadcasts) {
+      write_part(batch.subspan(written, place - written));
+      written = place;
+      Broadcast& news = *shared;
+      std::call_once(news.compressed,
+                     [&] { news.payload = text_of(loop.compressor.payload_of(bytes_of(news.batch))); });
+      ChainControl::send_batch(*codec_, bytes_of(news.payload), {});
+    }
+    write_part(batch.subspan(written));
+  }
+
+  FeedResult feed(ByteView frame) override {
+    asio::post(loop.context, [this, bytes = std::string{text_of(frame)}] {
+      ChainControl::feed(*codec_, bytes_of(bytes));
+      while (const auto batch = ChainControl::receive_batch(*codec_)) decoded.push(batch->bytes);
+    });
+    if (!fed.load(std::memory_order_relaxed)) fed = true;
+    return FeedResult::accepted;
+  }
+  void closed() override {}
+  void failed(std::string_view /*what*/) override {}
+  void writable() override {}
+  void set_backlog(std::size_t /*bytes*/) override {}
+
+  static inline std::atomic<bool> fed{false};
+  Outgoing open;
   std::size_t last_batch_size = 0;
-  Loop& loop;
-  alignas(64) WireTransport transport;
-  std::unique_ptr<Chain> codec;
+  AsioLoop& loop;
   BatchQueue decoded;
+
+ private:
+  alignas(64) std::unique_ptr<Transport> transport_;
+  std::unique_ptr<Chain> codec_;
 };
 
 class Asio final : public Design {
  public:
-  Asio(Shape shape, bool zlib)
-      : Design{zlib ? "asio_zlib" : "asio", shape}, loops_(shape.loops), zlib_{zlib} {
+  Asio(const Shape& shape, AsioKind kind) : Design{shape}, per_loop_{kind == AsioKind::post_per_loop} {
+    while (loops_.size() < shape.loops) loops_.emplace_back(kind == AsioKind::zlib);
     for (std::size_t index = 0; index < shape.connections; ++index) {
-      connections_.push_back(
-          std::make_shared<AsioConnection>(loops_[index % loops_.size()], wires[index], index));
-      if (zlib)
-        connections_.back()->codec->enable_compression({.algorithm = Compression::off}, Direction::outbound);
+      connections_.push_back(std::make_shared<AsioConnection>(loops_[index % loops_.size()],
+                                                              transport_for(shape, index), index));
     }
+    if (shape.hooked) hook_ = [this](AsioConnection& /*to*/, PacketEvent& event) { plugin.see(event); };
   }
 
-  void send(Packets packets) override {
-    for (const auto& connection : connections_) {
-      std::string& batch = connection->batch;
-      if (batch.empty()) batch.reserve(connection->last_batch_size);
-      for (const ByteView packet : packets) {
-        std::size_t length = packet.size();
-        for (; length >= 0x80; length >>= 7U) batch.push_back(static_cast<char>(length | 0x80U));
-        batch.push_back(static_cast<char>(length));
-        batch.append(text_of(packet));
-      }
-    }
+  void send(Sends sends) override {
+    for (const Send& send : sends)
+      send.to != Send::everyone ? send_to(*connections_[send.to], send.packet()) : broadcast(send.packet());
   }
 
   void flush() override {
-    for (const auto& connection : connections_) {
-      if (connection->batch.empty()) continue;
-      connection->last_batch_size = connection->batch.size();
+    if (per_loop_) return flush_by_loop();
+    for (const auto& connection : connections_)
       asio::post(connection->loop.context,
-                 [connection, batch = std::exchange(connection->batch, {}), zlib = zlib_] {
-                   const ByteView bytes = bytes_of(batch);
-                   ChainControl::send_batch(*connection->codec,
-                                            zlib ? connection->loop.zlib.payload_of(bytes) : bytes, {});
-                 });
-    }
-  }
-
-  void feed(std::size_t index, ByteView frame) override {
-    const auto& connection = connections_[index];
-    asio::post(connection->loop.context, [connection, bytes = std::string{text_of(frame)}] {
-      ChainControl::feed(*connection->codec, bytes_of(bytes));
-      while (const auto batch = ChainControl::receive_batch(*connection->codec))
-        connection->decoded.push(batch->bytes);
-    });
-    fed_.store(true, std::memory_order_relaxed);
+                 [connection, tick = seal(*connection)] { connection->write(tick); });
   }
 
   // A suite that only sends does not charge it for polling.
   void drain() override {
-    if (!fed_.load(std::memory_order_relaxed)) return;
+    if (!AsioConnection::fed.load(std::memory_order_relaxed)) return;
     for (std::size_t index = 0; index < connections_.size(); ++index) {
       connections_[index]->decoded.pop_all([&](ByteView batch) {
         while (!batch.empty()) consumer.take(index, detail::take_packet(batch));
@@ -161,7 +164,7 @@ class Asio final : public Design {
   }
 
   void settle() override {
-    for (Loop& loop : loops_) {
+    for (AsioLoop& loop : loops_) {
       const auto reached = std::make_shared<std::promise<void>>();
       asio::post(loop.context, [reached] { reached->set_value(); });
       reached->get_future().wait();
@@ -169,15 +172,53 @@ class Asio final : public Design {
   }
 
  private:
-  std::vector<Loop> loops_;
+  void send_to(AsioConnection& connection, ByteView packet) const {
+    std::string& batch = connection.open.batch;
+    if (batch.empty()) batch.reserve(connection.last_batch_size + connection.last_batch_size / 8);
+    if (!hook_) return append_packet(batch, packet);
+    PacketEvent event{packet};
+    hook_(connection, event);
+    if (!event.cancelled()) append_packet(batch, event.bytes());
+  }
+
+  void broadcast(ByteView packet) const {
+    if (packet.size() < Limits{}.broadcast_threshold) {
+      for (const auto& connection : connections_) send_to(*connection, packet);
+      return;
+    }
+    const auto news = std::make_shared<Broadcast>();
+    append_packet(news->batch, packet);
+    for (const auto& connection : connections_)
+      connection->open.broadcasts.emplace_back(connection->open.batch.size(), news);
+  }
+
+  static Outgoing seal(AsioConnection& connection) {
+    connection.last_batch_size = connection.open.batch.size();
+    return std::exchange(connection.open, {});
+  }
+
+  void flush_by_loop() {
+    for (std::size_t loop = 0; loop < loops_.size(); ++loop) {
+      std::vector<std::pair<std::shared_ptr<AsioConnection>, Outgoing>> ticks;
+      ticks.reserve(connections_.size() / loops_.size() + 1);
+      for (std::size_t index = loop; index < connections_.size(); index += loops_.size())
+        ticks.emplace_back(connections_[index], seal(*connections_[index]));
+      asio::post(loops_[loop].context, [ticks = std::move(ticks)] {
+        for (const auto& [connection, tick] : ticks) connection->write(tick);
+      });
+    }
+  }
+
+  std::deque<AsioLoop> loops_;
   std::vector<std::shared_ptr<AsioConnection>> connections_;
-  bool zlib_;
-  std::atomic<bool> fed_{false};
+  std::function<void(AsioConnection&, PacketEvent&)> hook_;
+  bool per_loop_;
 };
 
 }  // namespace
 
-std::unique_ptr<Design> make_asio(Shape shape) { return std::make_unique<Asio>(shape, false); }
-std::unique_ptr<Design> make_asio_zlib(Shape shape) { return std::make_unique<Asio>(shape, true); }
+std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind) {
+  return std::make_unique<Asio>(shape, kind);
+}
 
 }  // namespace tickferry::bench

@@ -1,8 +1,10 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "tickferry/packet.hpp"
 #include "wire.hpp"
 
 namespace tickferry::bench {
@@ -20,37 +22,52 @@ struct Consumer {
   std::vector<std::vector<Bytes>>* log = nullptr;
 };
 
-struct Shape {
-  std::size_t connections;
-  std::size_t loops;
+/// A plugin's send hook, which looks for one kind of packet.
+struct ChatCounter {
+  static constexpr std::uint8_t chat = 9;  // Bedrock's `text`
+
+  void see(const PacketEvent& event) { seen += event.bytes().front() == chat ? 1U : 0U; }
+
+  std::size_t seen = 0;
 };
 
-/// One way to run a server's codecs. Game thread, except for feed().
+struct Shape {
+  std::size_t connections = 0;
+  std::size_t loops = 1;
+  bool hooked = false;
+  bool grouped = false;  // what goes to everyone goes through a group, and not a broadcast
+  std::function<std::unique_ptr<Transport>()> connect{};  // in place of the wires
+};
+
+/// One way to run a server's codecs. Game thread.
 class Design {
  public:
-  Design(std::string design_name, Shape shape) : name{std::move(design_name)}, wires(shape.connections) {}
+  explicit Design(const Shape& shape) : wires(shape.connections) {}
   virtual ~Design() = default;
 
-  /// Each connection in turn is sent all the packets.
-  virtual void send(Packets packets) = 0;
-  virtual void broadcast(Packets packets) { send(packets); }
+  virtual void send(Sends sends) = 0;
   virtual void flush() = 0;
   /// Delivers what has been decoded to `consumer`.
   virtual void drain() {}
-  virtual void feed(std::size_t /*connection*/, ByteView /*frame*/) {}
   /// Waits until the workers have finished.
   virtual void settle() {}
-  [[nodiscard]] virtual bool encodes() const { return true; }
 
-  const std::string name;
   std::vector<Wire> wires;
   Consumer consumer;
+  ChatCounter plugin;
+
+ protected:
+  std::unique_ptr<Transport> transport_for(const Shape& shape, std::size_t connection) {
+    return shape.connect ? shape.connect() : std::make_unique<WireTransport>(wires[connection]);
+  }
 };
 
-std::unique_ptr<Design> make_floor(Shape shape);
-std::unique_ptr<Design> make_asio(Shape shape);
-std::unique_ptr<Design> make_asio_zlib(Shape shape);
-std::unique_ptr<Design> make_inline(Shape shape);
-std::unique_ptr<Design> make_tickferry(Shape shape);
+std::unique_ptr<Design> make_floor(const Shape& shape);
+
+enum class AsioKind : std::uint8_t { post_per_connection, post_per_loop, zlib };
+std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind);
+
+enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook };
+std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind);
 
 }  // namespace tickferry::bench

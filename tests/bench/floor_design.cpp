@@ -1,4 +1,5 @@
-// The least that any design must do: copy each packet and its length to a reused buffer.
+// The least that a design with a batch for each connection must do: copy each packet and its length to a
+// reused buffer.
 #include "design.hpp"
 
 namespace tickferry::bench {
@@ -6,35 +7,35 @@ namespace {
 
 class Floor final : public Design {
  public:
-  explicit Floor(Shape shape) : Design{"floor", shape}, batches_(shape.connections) {}
+  explicit Floor(const Shape& shape) : Design{shape}, batches_(shape.connections) {}
 
-  void send(Packets packets) override {
-    for (detail::Buffer& batch : batches_) {
-      std::uint8_t* cursor = batch.data();
-      const std::uint8_t* end = cursor + batch.capacity();
-      for (const ByteView packet : packets) {
-        if (const std::size_t room = packet.size() + detail::max_varint_size;
-            room > static_cast<std::size_t>(end - cursor)) {
-          batch.set_size(static_cast<std::size_t>(cursor - batch.data()));
-          cursor = batch.extend(room);
-          end = batch.data() + batch.capacity();
-        }
-        cursor = detail::write_packet(cursor, packet);
+  void send(Sends sends) override {
+    for (const Send& send : sends) {
+      if (send.to != Send::everyone) {
+        append(batches_[send.to], send.packet());
+      } else {
+        for (detail::Buffer& batch : batches_) append(batch, send.packet());
       }
-      batch.set_size(static_cast<std::size_t>(cursor - batch.data()));
     }
   }
   void flush() override {
     for (detail::Buffer& batch : batches_) batch.clear();
   }
-  [[nodiscard]] bool encodes() const override { return false; }
 
  private:
+  static void append(detail::Buffer& batch, ByteView packet) {
+    const std::size_t size = batch.size();
+    const std::size_t room = size + packet.size() + detail::max_varint_size;
+    if (room > batch.capacity()) batch.reserve(2 * room);
+    std::uint8_t* const begin = batch.data();
+    batch.set_size(static_cast<std::size_t>(detail::write_packet(begin + size, packet) - begin));
+  }
+
   std::vector<detail::Buffer> batches_;
 };
 
 }  // namespace
 
-std::unique_ptr<Design> make_floor(Shape shape) { return std::make_unique<Floor>(shape); }
+std::unique_ptr<Design> make_floor(const Shape& shape) { return std::make_unique<Floor>(shape); }
 
 }  // namespace tickferry::bench

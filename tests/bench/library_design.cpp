@@ -8,7 +8,7 @@
 namespace tickferry::bench {
 namespace {
 
-Config config_for(Shape shape, bool async) {
+Config config_for(const Shape& shape, bool async) {
   Config config;
   config.network = {.async = async, .threads = shape.loops};
   config.limits.max_connections = std::max(config.limits.max_connections, shape.connections);
@@ -17,34 +17,35 @@ Config config_for(Shape shape, bool async) {
 
 class Library final : public Design {
  public:
-  Library(Shape shape, bool async)
-      : Design{async ? "tickferry" : "inline", shape}, runtime_{config_for(shape, async)} {
+  Library(const Shape& shape, LibraryKind kind)
+      : Design{shape}, runtime_{config_for(shape, kind != LibraryKind::without_threads)} {
+    if (shape.hooked)
+      game_.add_send_hook([this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); });
     game_.on_packet(
         [this](const Connection& from, Packet packet) { consumer.take(from.id() - 1, packet.bytes()); });
     game_.on_close([this](const Connection& /*connection*/, const CloseReason& reason) { closed_ = reason; });
     for (std::size_t index = 0; index < shape.connections; ++index) {
-      const Connection& connection =
-          connections_.emplace_back(game_.open(std::make_unique<WireTransport>(wires[index])));
+      const Connection& connection = connections_.emplace_back(game_.open(transport_for(shape, index)));
       connection.enable_compression();
       connection.enable_encryption(key_of(index));
       connection.activate();
     }
   }
 
-  void send(Packets packets) override {
-    for (const Connection& connection : connections_) {
-      for (const ByteView packet : packets) connection.send(packet);
+  void send(Sends sends) override {
+    for (const Send& send : sends) {
+      if (send.to != Send::everyone) {
+        connections_[send.to].send(send.packet());
+      } else {
+        game_.broadcast(connections_, send.packet());
+      }
     }
-  }
-  void broadcast(Packets packets) override {
-    for (const ByteView packet : packets) game_.broadcast(connections_, packet);
   }
   void flush() override { game_.flush(); }
   void drain() override {
     while (game_.drain().left != 0) {
     }
   }
-  void feed(std::size_t connection, ByteView frame) override { wires[connection].inlet->feed(frame); }
 
   // The one use of internals: a snapshot would tell the same, and cost more than what is being measured.
   void settle() override {
@@ -71,7 +72,8 @@ class Library final : public Design {
 
 }  // namespace
 
-std::unique_ptr<Design> make_inline(Shape shape) { return std::make_unique<Library>(shape, false); }
-std::unique_ptr<Design> make_tickferry(Shape shape) { return std::make_unique<Library>(shape, true); }
+std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind) {
+  return std::make_unique<Library>(shape, kind);
+}
 
 }  // namespace tickferry::bench

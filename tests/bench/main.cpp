@@ -21,10 +21,14 @@ struct Suite {
 
 const std::map<std::string, Suite>& suites() {
   static const std::map<std::string, Suite> all{{"send", {bench::run_send, 200, 150, 100, 24}},
+                                                {"hooked", {bench::run_hooked, 200, 150, 100, 24}},
+                                                {"crowd", {bench::run_crowd, 200, 150, 100, 24}},
+                                                {"chunks", {bench::run_chunks, 200, 100, 4, 12'000}},
+                                                {"udp", {bench::run_udp, 200, 150, 100, 24}},
                                                 {"receive", {bench::run_receive, 1000, 400, 1, 96}},
                                                 {"broadcast", {bench::run_broadcast, 100, 33, 4, 12'000}},
                                                 {"drain", {bench::run_drain, 1, 41, 1, 1}},
-                                                {"idle", {bench::run_idle, 10'000, 100, 1, 1}},
+                                                {"idle", {bench::run_idle, 10'000, 100, 100, 24}},
                                                 {"latency", {bench::run_latency, 200, 100, 100, 24}}};
   return all;
 }
@@ -46,7 +50,7 @@ cli::Trace made_up_trace(const Suite& suite) {
 
 void print_text(const bench::Results& results) {
   for (const auto& [design, figures] : results) {
-    std::cout << design << '\n' << std::fixed << std::setprecision(2);
+    std::cout << design << "  " << bench::compressor_of(design) << '\n' << std::fixed << std::setprecision(2);
     for (const auto& [figure, value] : figures) {
       std::cout << "  " << std::left << std::setw(24) << figure << std::right << std::setw(16) << value
                 << '\n';
@@ -79,7 +83,7 @@ int main(int argc, char** argv) {
     const Suite& suite = suites().at(suite_name);
     const cli::Trace trace = trace_file.empty() ? made_up_trace(suite) : cli::load_trace(trace_file);
     for (const cli::TraceTick& tick : trace.ticks)
-      workload.traffic.emplace_back(tick.packets.begin(), tick.packets.end());
+      workload.recording.emplace_back(tick.packets.begin(), tick.packets.end());
     if (workload.connections == 0) workload.connections = suite.connections;
     if (workload.ticks == 0) {
       workload.ticks = suite.ticks;
@@ -87,7 +91,9 @@ int main(int argc, char** argv) {
     }
     const bench::Results results = suite.run(workload);
     if (json) {
-      std::cout << nlohmann::json{{"designs", results}}.dump() << '\n';
+      std::map<std::string, std::string> compressors;
+      for (const auto& [design, figures] : results) compressors[design] = bench::compressor_of(design);
+      std::cout << nlohmann::json{{"designs", results}, {"compressors", compressors}}.dump() << '\n';
     } else {
       print_text(results);
     }

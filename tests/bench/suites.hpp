@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tickferry/bytes.hpp"
+#include "traffic.hpp"
 
 namespace tickferry::bench {
 
@@ -13,7 +13,7 @@ namespace tickferry::bench {
 using Results = std::map<std::string, std::map<std::string, double>>;
 
 struct Workload {
-  std::vector<std::vector<ByteView>> traffic;  // one entry for each tick, repeated as needed
+  Recording recording;
   std::size_t connections = 0;
   std::size_t ticks = 0;
   double max_seconds = std::numeric_limits<double>::infinity();  // ends a suite before its ticks do
@@ -22,10 +22,17 @@ struct Workload {
 };
 
 Results run_send(const Workload& workload);
+Results run_hooked(const Workload& workload);
+Results run_crowd(const Workload& workload);
+Results run_chunks(const Workload& workload);
+Results run_udp(const Workload& workload);
 Results run_broadcast(const Workload& workload);
 Results run_receive(const Workload& workload);
 Results run_latency(const Workload& workload);
 Results run_idle(const Workload& workload);
 Results run_drain(const Workload& workload);
+
+/// With its level. Empty for a design that compresses nothing.
+std::string compressor_of(const std::string& design);
 
 }  // namespace tickferry::bench

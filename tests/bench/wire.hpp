@@ -8,10 +8,9 @@
 #include "measure.hpp"
 #include "tickferry/chain.hpp"
 #include "tickferry/detail/chain_control.hpp"
+#include "traffic.hpp"
 
 namespace tickferry::bench {
-
-using Packets = std::span<const ByteView>;
 
 inline Key key_of(std::size_t connection) {
   Key key{};
@@ -64,16 +63,19 @@ class Client {
   Client(std::size_t connection, detail::Workspace& workspace)
       : chain_{make_codec(transport_, connection, workspace)} {}
 
+  /// Takes the frame's packets off `expected`, and throws if they are not the first there.
+  void check(ByteView frame, Packets& expected) {
+    detail::ChainControl::feed(*chain_, frame);
+    while (const auto packet = chain_->receive()) {
+      if (expected.empty() || text_of(*packet) != text_of(expected.front()))
+        throw std::runtime_error{"a frame decodes to the wrong packet"};
+      expected = expected.subspan(1);
+    }
+  }
+
   /// Empties `wire`, and throws unless its frames decode to `expected`.
   void verify(Wire& wire, Packets expected) {
-    for (ByteView frames = wire.frames.view(); !frames.empty();) {
-      detail::ChainControl::feed(*chain_, detail::take_packet(frames));
-      while (const auto packet = chain_->receive()) {
-        if (expected.empty() || text_of(*packet) != text_of(expected.front()))
-          throw std::runtime_error{"a frame decodes to the wrong packet"};
-        expected = expected.subspan(1);
-      }
-    }
+    for (ByteView frames = wire.frames.view(); !frames.empty();) check(detail::take_packet(frames), expected);
     if (!expected.empty()) throw std::runtime_error{"packets are missing from the wire"};
     wire.frames.clear();
   }
