@@ -63,6 +63,7 @@ endfunction()
 
 add_subdirectory(bridge)
 if(NOT TICKFERRY_BRIDGE_ONLY)
+  tickferry_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev DEFINE ZLIB_CONST)
   add_subdirectory(peers)
   add_subdirectory(config)
   add_subdirectory(actors)

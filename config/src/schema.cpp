@@ -29,6 +29,7 @@ Table network_table(NetworkConfig& network) {
           {
               flag("async", network.async),
               count("threads", network.threads, {0, most_pool_threads}),
+              size("compression_cache", network.compression_cache, bytes_or_zero),
           }};
 }
 

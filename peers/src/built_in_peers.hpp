@@ -4,9 +4,17 @@
 #include <optional>
 
 #include "ciphers.hpp"
+#include "quick_deflate.hpp"
 #include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::detail {
+
+/// What a batch holds, which decides how it is best compressed.
+enum class Content : std::uint8_t {
+  small_packets,
+  large_packet,  // alone, so it may have been seen before
+  mixed,
+};
 
 /// What one chain's peers share.
 struct ChainContext {
@@ -15,12 +23,14 @@ struct ChainContext {
   NamedLimit max_batch;
   NamedLimit max_packets;
   Workspace* workspace;
+  std::size_t compressed_from = SIZE_MAX;    // the size of the smallest batch that is compressed
+  Content content = Content::small_packets;  // of the batch being sent
 };
 
 /// Joins packets into batches, and splits batches into packets.
 class BatchingPeer final : public Peer {
  public:
-  explicit BatchingPeer(const ChainContext& context) : context_{context} {}
+  explicit BatchingPeer(ChainContext& context) : context_{context} {}
 
   void send(ByteView packet, SendOptions options) override;
   void flush() override;
@@ -32,7 +42,9 @@ class BatchingPeer final : public Peer {
   [[nodiscard]] bool at_batch_end() const noexcept { return unread_.empty(); }
 
  private:
-  const ChainContext& context_;
+  void pass_on(ByteView batch, SendOptions options, Content content);
+
+  ChainContext& context_;
   Buffer open_;
   std::size_t incompressible_ = 0;
   Reliability reliability_ = Reliability::reliable_ordered;
@@ -41,7 +53,7 @@ class BatchingPeer final : public Peer {
 
 class CompressionPeer final : public Peer {
  public:
-  explicit CompressionPeer(const ChainContext& context) : context_{context} {}
+  explicit CompressionPeer(ChainContext& context) : context_{context} {}
 
   void enable(const CompressionOptions& options, Direction direction);
   void send(ByteView batch, SendOptions options) override;
@@ -49,12 +61,15 @@ class CompressionPeer final : public Peer {
 
  private:
   [[nodiscard]] bool compresses(ByteView batch, SendOptions options) const noexcept;
-  void compress(ByteView batch, Buffer& payload) const;
+  // Each returns a payload, which is valid until the workspace is next used.
+  ByteView payload_of(ByteView batch, SendOptions options);
+  ByteView compress(ByteView batch, LearnedCodes* learned) const;
   ByteView compress_once(SharedBatch& shared) const;
-  [[nodiscard]] ByteView payload_of(ByteView batch, SendOptions options) const;
+  ByteView compress_or_recall(ByteView batch) const;
   [[nodiscard]] Compression take_algorithm(ByteView& payload) const;
 
-  const ChainContext& context_;
+  ChainContext& context_;
+  LearnedCodes learned_;
   CompressionOptions outbound_{.algorithm = Compression::off};
   CompressionOptions inbound_{.algorithm = Compression::off};
 };

@@ -23,6 +23,12 @@ void write_plain(ByteView batch, Buffer& payload) {
   payload.append(batch);
 }
 
+std::size_t smallest_compressed(const CompressionOptions& options) noexcept {
+  if (options.algorithm == Compression::off || options.algorithm == Compression::none) return SIZE_MAX;
+  if (!options.id_byte) return 0;
+  return options.threshold == 0 ? SIZE_MAX : options.threshold;
+}
+
 }  // namespace
 
 void check_supported(Format format, const CompressionOptions& options) {
@@ -41,8 +47,10 @@ void check_supported(Format format, const CompressionOptions& options) {
 void CompressionPeer::enable(const CompressionOptions& options, Direction direction) {
   CompressionOptions effective = options;
   if (!options.id_byte && options.algorithm == Compression::none) effective.algorithm = Compression::off;
-  if (direction != Direction::inbound) outbound_ = effective;
   if (direction != Direction::outbound) inbound_ = effective;
+  if (direction == Direction::inbound) return;
+  outbound_ = effective;
+  context_.compressed_from = smallest_compressed(effective);
 }
 
 void CompressionPeer::send(ByteView batch, SendOptions options) {
@@ -50,46 +58,55 @@ void CompressionPeer::send(ByteView batch, SendOptions options) {
 }
 
 bool CompressionPeer::compresses(ByteView batch, SendOptions options) const noexcept {
-  if (!outbound_.id_byte) return true;  // nothing could mark the frame as plain
-  return options.compressible && outbound_.algorithm != Compression::none && outbound_.threshold != 0 &&
-         batch.size() >= outbound_.threshold;
+  // Without an id byte, nothing could mark the frame as plain.
+  return (options.compressible || !outbound_.id_byte) && batch.size() >= context_.compressed_from;
 }
 
-ByteView CompressionPeer::payload_of(ByteView batch, SendOptions options) const {
+// What other connections may be sent too is never compressed with this one's codes.
+ByteView CompressionPeer::payload_of(ByteView batch, SendOptions options) {
   Workspace& workspace = *context_.workspace;
   const StageScope stage{workspace, Stage::compress};
-  SharedBatch* shared = workspace.shared;
   if (!compresses(batch, options)) {
     write_plain(batch, workspace.compressed);
-  } else if (shared != nullptr && shared->batch.data() == batch.data() &&
-             shared->batch.size() == batch.size()) {
-    return compress_once(*shared);  // no peer above has changed it
-  } else {
-    compress(batch, workspace.compressed);
+    return workspace.compressed.view();
   }
-  return workspace.compressed.view();
+  if (SharedBatch* shared = workspace.shared;
+      shared != nullptr && shared->batch.data() == batch.data() && shared->batch.size() == batch.size()) {
+    return compress_once(*shared);  // no peer above has changed it
+  }
+  if (context_.content == Content::large_packet) return compress_or_recall(batch);
+  return compress(batch, context_.content == Content::small_packets ? &learned_ : nullptr);
 }
 
-void CompressionPeer::compress(ByteView batch, Buffer& payload) const {
+ByteView CompressionPeer::compress(ByteView batch, LearnedCodes* learned) const {
+  Buffer& payload = context_.workspace->compressed;
   payload.clear();
   if (outbound_.id_byte) *payload.extend(1) = id_of(outbound_.algorithm);
-  context_.workspace->compressors->compress(outbound_.algorithm, outbound_.level, batch, payload);
+  context_.workspace->compressors->compress(outbound_.algorithm, outbound_.level, batch, learned, payload);
   if (outbound_.id_byte && outbound_.plain_if_larger && payload.size() > batch.size() + 1)
     write_plain(batch, payload);
+  return payload.view();
 }
 
 ByteView CompressionPeer::compress_once(SharedBatch& shared) const {
   const std::lock_guard lock{shared.mutex};
   for (const auto& [options, bytes] : shared.payloads) {
-    if (options.algorithm == outbound_.algorithm && options.level == outbound_.level &&
-        options.id_byte == outbound_.id_byte && options.plain_if_larger == outbound_.plain_if_larger) {
-      return bytes.view();
-    }
+    if (compress_alike(options, outbound_)) return bytes.view();
   }
-  Buffer& payload = context_.workspace->compressed;
-  compress(shared.batch.view(), payload);
-  shared.payloads.push_back({outbound_, payload});
-  return payload.view();
+  const ByteView batch = shared.batch.view();
+  const ByteView payload =
+      context_.content == Content::large_packet ? compress_or_recall(batch) : compress(batch, nullptr);
+  shared.payloads.push_back({outbound_, Buffer{payload}});
+  return payload;
+}
+
+ByteView CompressionPeer::compress_or_recall(ByteView batch) const {
+  CompressionCache& cache = context_.workspace->cache;
+  const CompressionCache::Key key = CompressionCache::key_of(batch, outbound_);
+  if (const auto payload = cache.find(key)) return *payload;
+  const ByteView payload = compress(batch, nullptr);
+  cache.insert(key, payload);
+  return payload;
 }
 
 Compression CompressionPeer::take_algorithm(ByteView& payload) const {

@@ -78,8 +78,9 @@ void Compressors::Free::operator()(libdeflate_decompressor* decompressor) const 
   libdeflate_free_decompressor(decompressor);
 }
 
-void Compressors::compress(Compression algorithm, int level, ByteView batch, Buffer& out) {
-  if (algorithm == Compression::deflate) deflate(level, batch, out);
+void Compressors::compress(Compression algorithm, int level, ByteView batch, LearnedCodes* learned,
+                           Buffer& out) {
+  if (algorithm == Compression::deflate) deflate(level, batch, learned, out);
   if (algorithm == Compression::snappy) compress_snappy(batch, out);
   if (algorithm == Compression::lz4) compress_lz4(batch, out);
 }
@@ -90,7 +91,11 @@ void Compressors::decompress(Compression algorithm, ByteView data, NamedLimit li
   if (algorithm == Compression::lz4) decompress_lz4(data, limit, out);
 }
 
-void Compressors::deflate(int level, ByteView batch, Buffer& out) {
+void Compressors::deflate(int level, ByteView batch, [[maybe_unused]] LearnedCodes* learned, Buffer& out) {
+#ifdef TICKFERRY_HAS_ISAL
+  if (level == 1 && learned != nullptr && batch.size() <= INT_MAX)
+    return quick_.compress(batch, *learned, out);
+#endif
   auto& deflater = deflaters_.at(static_cast<std::size_t>(level));
   if (!deflater) deflater.reset(libdeflate_alloc_compressor(level));
   if (!deflater) throw std::bad_alloc{};
@@ -115,6 +120,14 @@ void Compressors::inflate(ByteView data, NamedLimit limit, Buffer& out) {
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE) refuse_data(Compression::deflate);
     if (room == limit.value) refuse_size(limit);
   }
+}
+
+bool has_isal() noexcept {
+#ifdef TICKFERRY_HAS_ISAL
+  return true;
+#else
+  return false;
+#endif
 }
 
 Workspace::Workspace() : compressors{std::make_unique<Compressors>()} {}

@@ -2,6 +2,7 @@
 #include <array>
 #include <memory>
 
+#include "quick_deflate.hpp"
 #include "tickferry/codec_options.hpp"
 #include "tickferry/detail/buffer.hpp"
 #include "tickferry/detail/chain_control.hpp"
@@ -16,8 +17,8 @@ inline constexpr int max_deflate_level = 12;
 /// One thread's compression state, made on first use. No history passes from one batch to the next.
 class Compressors {
  public:
-  /// Appends to `out`.
-  void compress(Compression algorithm, int level, ByteView batch, Buffer& out);
+  /// Appends to `out`. With a connection's `learned` codes, deflate's level 1 takes the quicker way.
+  void compress(Compression algorithm, int level, ByteView batch, LearnedCodes* learned, Buffer& out);
   /// Replaces `out`, which never grows past the limit. Throws Fault.
   void decompress(Compression algorithm, ByteView data, NamedLimit limit, Buffer& out);
 
@@ -27,11 +28,14 @@ class Compressors {
     void operator()(libdeflate_decompressor* decompressor) const noexcept;
   };
 
-  void deflate(int level, ByteView batch, Buffer& out);
+  void deflate(int level, ByteView batch, LearnedCodes* learned, Buffer& out);
   void inflate(ByteView data, NamedLimit limit, Buffer& out);
 
   std::array<std::unique_ptr<libdeflate_compressor, Free>, max_deflate_level + 1> deflaters_;
   std::unique_ptr<libdeflate_decompressor, Free> inflater_;
+#ifdef TICKFERRY_HAS_ISAL
+  QuickDeflate quick_;
+#endif
 };
 
 }  // namespace tickferry::detail

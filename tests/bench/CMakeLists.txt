@@ -1,5 +1,4 @@
 tickferry_find(asio HEADER asio/post.hpp PACKAGE libasio-dev)
-tickferry_find(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev DEFINE ZLIB_CONST)
 
 add_executable(tickferry-bench main.cpp)
 tickferry_configure_target(tickferry-bench)

@@ -18,7 +18,8 @@ std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape)
 
 std::string compressor_of(const std::string& design) {
   if (design == "floor" || design == "mutex") return {};
-  return design == "asio_zlib" ? "zlib 6" : "libdeflate 1";
+  if (design == "asio_zlib") return "zlib 6";
+  return design.starts_with("asio") || !detail::has_isal() ? "libdeflate 1" : "ISA-L 0, libdeflate 1";
 }
 
 Entrant::Entrant(std::string design_name, const Shape& shape, detail::Workspace& workspace)

@@ -53,7 +53,11 @@ TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
       {.message = "site main has been in the handler a_rather_long_name_for_a_handler for 2.0 s"});
   snapshot.sites.push_back(
       {.name = "main", .depth = 3, .oldest_wait_seconds = 0.25, .running = "save", .running_seconds = 2});
-  snapshot.loops.push_back({.name = "default-0", .connections = 3, .busy_share = 0.42, .backlog = 7});
+  snapshot.loops.push_back({.name = "default-0",
+                            .connections = 3,
+                            .busy_share = 0.42,
+                            .backlog = 7,
+                            .compression_cache = {.hits = 9, .misses = 1, .hit_rate = 0.9}});
   snapshot.connections = {{.id = 1, .name = "idle", .state = "handshake"},
                           {.id = 2,
                            .name = "busy",
@@ -72,8 +76,8 @@ TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
             "a:1  up 12.0s  3 open  0 closed\n"
             "SITE                    JOBS BATCHES  OLDEST  LAST DRAIN  RUNNING\n"
             "main                       3       0   250ms       0 ago  save 2.0s\n"
-            "LOOP                   CONNS    BUSY BACKLOG  RUNNING\n"
-            "default-0                  3     42%       7\n"
+            "LOOP                   CONNS    BUSY BACKLOG  CACHED  RUNNING\n"
+            "default-0                  3     42%       7     90%\n"
             "CONNECTION 2/3       OUT B/s  IN B/s  QUEUED   RATIO   CODEC  LOOP OR STATE\n"
             "#3 clogged                 0       0    2.0M     0.0   500ms  closing\n"
             "#2 busy                12.3k       0       0     2.5       0  default-0\n");

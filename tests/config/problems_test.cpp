@@ -45,7 +45,7 @@ TEST(ConfigProblems, T3_MisspeltNamesOfferTheNearest) {
       {"[codec]\nmax_btach = 2", 2, "codec.max_btach", "max_batch in [limits]"},
       {"async = true", 1, "async", "belongs in [network]"},
       {"[network]\nbudget = '2ms'", 2, "network.budget", "belongs in [sites.NAME]"},
-      {"[network]\nzzz = 1", 2, "network.zzz", "async or threads"},
+      {"[network]\nzzz = 1", 2, "network.zzz", "async, threads or compression_cache"},
       {"codec.compression = 'snapy'", 1, "codec.compression", "did you mean \"snappy\"?"},
       {"codec.cipher = 'Bedrock_CTR'", 1, "codec.cipher", "did you mean \"bedrock-ctr\"?"},
       {"log.level = 'warn'", 1, "log.level", "did you mean \"warning\"?"},

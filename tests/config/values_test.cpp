@@ -182,7 +182,7 @@ class RandomConfigs {
  public:
   Config next() {
     Config config;
-    config.network = {.async = chance(), .threads = below(100)};
+    config.network = {.async = chance(), .threads = below(100), .compression_cache = chance() ? 0 : amount()};
     config.codec = codec();
     config.limits = limits();
     for (auto n = below(3); n > 0; --n)

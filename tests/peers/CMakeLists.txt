@@ -1,3 +1,4 @@
 find_package(nlohmann_json REQUIRED)
-tickferry_add_test(peers_test SOURCES chain_test.cpp vectors_test.cpp
-                   LIBRARIES tickferry::peers tickferry_dep::cryptopp nlohmann_json::nlohmann_json)
+tickferry_add_test(peers_test SOURCES chain_test.cpp compression_test.cpp vectors_test.cpp
+                   LIBRARIES tickferry::peers tickferry_dep::cryptopp tickferry_dep::deflate tickferry_dep::zlib
+                             nlohmann_json::nlohmann_json)

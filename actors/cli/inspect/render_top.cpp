@@ -60,8 +60,12 @@ Table site_table(const Snapshot& snapshot, std::size_t most) {
   return table;
 }
 
+std::string hit_rate(const CacheSnapshot& cache) {
+  return cache.hits == 0 && cache.misses == 0 ? "-" : decimal(cache.hit_rate * 100, 0) + '%';
+}
+
 Table loop_table(const Snapshot& snapshot, std::size_t most) {
-  Table table{"LOOP", {"CONNS", "BUSY", "BACKLOG"}, "RUNNING"};
+  Table table{"LOOP", {"CONNS", "BUSY", "BACKLOG", "CACHED"}, "RUNNING"};
   const auto weight = [](const LoopSnapshot& loop) {
     return std::floor(loop.busy_share * 4);
   };  // coarse, so rows stay put
@@ -69,7 +73,8 @@ Table loop_table(const Snapshot& snapshot, std::size_t most) {
     const std::string running = fmt::format("{} #{} {}", clipped(loop.running, 14), loop.running_connection,
                                             short_time(loop.running_seconds));
     return row(loop.name,
-               {count(loop.connections), decimal(loop.busy_share * 100, 0) + '%', count(loop.backlog)},
+               {count(loop.connections), decimal(loop.busy_share * 100, 0) + '%', count(loop.backlog),
+                hit_rate(loop.compression_cache)},
                loop.running.empty() ? "" : running);
   });
   return table;

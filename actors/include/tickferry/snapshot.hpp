@@ -7,6 +7,14 @@
 
 namespace tickferry {
 
+/// One thread's cache of compressed packets, since the runtime started.
+struct CacheSnapshot {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  double hit_rate = 0;  ///< 0 to 1; 0 before any large packet.
+  std::uint64_t bytes = 0;
+};
+
 struct LoopSnapshot {
   std::string name{};  ///< "POOL-INDEX".
   std::string pool{};
@@ -17,6 +25,7 @@ struct LoopSnapshot {
   std::string running{};      ///< A codec stage, or empty.
   std::uint64_t running_connection = 0;
   double running_seconds = 0;
+  CacheSnapshot compression_cache{};
 };
 
 /// One direction of a connection.
@@ -78,6 +87,7 @@ struct SiteSnapshot {
   std::string running{};                ///< A handler's name, "packets", or empty.
   double running_seconds = 0;
   std::vector<HandlerSnapshot> handlers{};
+  CacheSnapshot compression_cache{};  ///< For the codecs that run on its game thread.
 };
 
 struct CloseSnapshot {

@@ -28,6 +28,7 @@ EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::
           std::min(shared.limits.cut_batch_bytes, shared.limits.max_batch)},
       site{owner.config.sites.at(name).options, shared.clock},
       total_limit_{shared.limits.total_send_batches, shared.limits.total_send_bytes} {
+  codec_thread.workspace.cache.set_capacity(runtime.config.network.compression_cache);
   while (command_queues.size() < runtime.loops.size())
     command_queues.push_back(std::make_unique<CommandQueue>(arena));
   SiteControl::attach(site, dispatcher, std::move(timer));

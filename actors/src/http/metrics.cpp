@@ -69,12 +69,21 @@ class Families {
   std::map<std::string, Family> families_;
 };
 
+void add_cache(Families& out, const std::string& owner, const std::string& labels,
+               const CacheSnapshot& cache) {
+  const std::string name = owner + "_compression_cache";
+  out.counter(name + "_hits_total", "Large packets that were found compressed.", labels, cache.hits);
+  out.counter(name + "_misses_total", "Large packets that had to be compressed.", labels, cache.misses);
+  out.gauge(name + "_bytes", "Memory of the cache of compressed packets.", labels, cache.bytes);
+}
+
 void add_loop(Families& out, const LoopSnapshot& loop) {
   const std::string labels = label("loop", loop.name) + ',' + label("pool", loop.pool);
   out.gauge("loop_connections", "Connections whose codec runs on the loop.", labels, loop.connections);
   out.counter("loop_busy_seconds_total", "Time spent in codecs.", labels, loop.busy_seconds);
   out.gauge("loop_backlog", "Batches and frames that wait for the loop.", labels, loop.backlog);
   out.gauge("loop_running_seconds", "Age of the codec work in hand.", labels, loop.running_seconds);
+  add_cache(out, "loop", labels, loop.compression_cache);
 }
 
 void add_site(Families& out, const SiteSnapshot& site) {
@@ -91,6 +100,7 @@ void add_site(Families& out, const SiteSnapshot& site) {
   out.gauge("site_oldest_wait_seconds", "Age of the oldest waiting job.", labels, site.oldest_wait_seconds);
   out.gauge("site_since_last_drain_seconds", "Time since a drain.", labels, site.since_last_drain_seconds);
   out.gauge("site_running_seconds", "Age of the handler call in hand.", labels, site.running_seconds);
+  add_cache(out, "site", labels, site.compression_cache);
   for (const auto& [outcome, count] : site.outcomes) {
     out.counter("site_outcomes_total", "Jobs ended.", labels + ',' + label("outcome", outcome), count);
   }

@@ -59,6 +59,13 @@ HandlerSnapshot describe(const HandlerStats& handler) {
           .run_total_seconds = seconds(handler.run.total)};
 }
 
+CacheSnapshot describe(const CompressionCache& cache) {
+  CacheSnapshot seen{.hits = cache.hits(), .misses = cache.misses(), .bytes = cache.bytes()};
+  if (seen.hits != 0)
+    seen.hit_rate = static_cast<double>(seen.hits) / static_cast<double>(seen.hits + seen.misses);
+  return seen;
+}
+
 SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Duration since_last_drain) {
   SiteSnapshot site{.name = endpoint.name,
                     .pool = endpoint.default_pool,
@@ -73,7 +80,8 @@ SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Dur
                     .oldest_wait_seconds = seconds(stats.oldest_wait),
                     .since_last_drain_seconds = seconds(since_last_drain),
                     .running = printable(stats.running, 128),
-                    .running_seconds = seconds(stats.running_for)};
+                    .running_seconds = seconds(stats.running_for),
+                    .compression_cache = describe(endpoint.codec_thread.workspace.cache)};
   for (const auto& [outcome, count] : stats.outcomes)
     site.outcomes.push_back({std::string{to_string(outcome)}, count});
   for (const HandlerStats& handler : stats.handlers) site.handlers.push_back(describe(handler));
@@ -186,7 +194,8 @@ class Inspector::Samples {
                                 .busy_seconds = seconds(work.busy),
                                 .running = work.stage,
                                 .running_connection = work.connection,
-                                .running_seconds = seconds(work.age)});
+                                .running_seconds = seconds(work.age),
+                                .compression_cache = describe(loop->thread.workspace.cache)});
     }
     return stalls;
   }

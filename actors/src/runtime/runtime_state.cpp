@@ -25,6 +25,7 @@ std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
       Loop& loop = *loops.emplace_back(std::make_unique<Loop>());
       loop.pool = pool;
       loop.name = fmt::format("{}-{}", pool, index);
+      loop.thread.workspace.cache.set_capacity(config.network.compression_cache);
     }
   };
   add("default", config.network.threads);

@@ -17,10 +17,11 @@
 
 namespace tickferry {
 
-/// `[network]`, which describes the pool named "default".
+/// `[network]`: the threads that run codecs.
 struct NetworkConfig {
   bool async = true;        ///< False: codecs run on the game thread, and no loop starts.
-  std::size_t threads = 0;  ///< 0: the cores that this process may use, less 2; at least 1.
+  std::size_t threads = 0;  ///< Of the pool "default". 0: the usable cores less 2, and at least 1.
+  std::size_t compression_cache = 16 * Limits::MiB;  ///< For each loop and game thread. 0: none.
 
   bool operator==(const NetworkConfig&) const = default;
 };

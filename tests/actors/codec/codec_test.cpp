@@ -196,6 +196,41 @@ TEST_P(Codec, NativeFormatWorksBothWays) {
   EXPECT_THROW(player.connection.enable_encryption(key_two, Direction::outbound), std::logic_error);
 }
 
+TEST_P(Codec, TheInspectorShowsTheCachesHitRate) {
+  const std::string chunk(5000, 'c');
+  for (int joined = 0; joined < 4; ++joined) {
+    Player& player = join();
+    player.connection.enable_compression(Direction::outbound);
+    player.remote.chain.enable_compression({});
+    player.send(chunk);
+    tick();
+    EXPECT_THAT(player.heard(), ElementsAre(chunk));
+  }
+  const Snapshot snapshot = runtime().snapshot();
+  const CacheSnapshot cache =
+      mode.async ? snapshot.loops.at(0).compression_cache : snapshot.sites.at(0).compression_cache;
+  EXPECT_EQ(cache.hits, 3U);
+  EXPECT_EQ(cache.misses, 1U);
+  EXPECT_EQ(cache.hit_rate, 0.75);
+  EXPECT_GT(cache.bytes, chunk.size());
+}
+
+TEST_P(Codec, WithNoCacheABatchStaysWholeAndNothingIsKept) {
+  config.network.compression_cache = 0;
+  Player& player = open();
+  player.compress();
+  player.connection.activate();
+  const Texts packets{"a", std::string(5000, 'c'), "b"};
+  for (const std::string& packet : packets) player.send(packet);
+  tick();
+  EXPECT_EQ(player.heard(), packets);
+  EXPECT_THAT(player.wire->frames(), SizeIs(1));
+  const Snapshot snapshot = runtime().snapshot();
+  EXPECT_EQ(
+      (mode.async ? snapshot.loops.at(0).compression_cache : snapshot.sites.at(0).compression_cache).bytes,
+      0U);
+}
+
 using Vectors = ModeTest;
 INSTANTIATE_TEST_SUITE_P(, Vectors, testing::Values(no_workers, workers), mode_name);
 
@@ -209,6 +244,7 @@ TEST_P(Vectors, EveryCaseDecodesAndEncodes) {
   TICKFERRY_REQUIRE_SHARED("vectors");
   config.limits.cut_batch_bytes = config.limits.max_batch;
   config.limits.cut_batch_packets = config.limits.max_packets;
+  config.network.compression_cache = 0;  // which would give large packets frames of their own
   for (const VectorCase& vector : load_vectors()) {
     SCOPED_TRACE(vector.name);
     Player& player = open({.codec = {{.cipher = vector.cipher}}});

@@ -25,13 +25,24 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 
 #define TICKFERRY_FIELD(member) field(#member, self.member)
 
+template <MaybeConst<CacheSnapshot> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(hits), TICKFERRY_FIELD(misses), TICKFERRY_FIELD(hit_rate),
+                    TICKFERRY_FIELD(bytes)};
+}
+
 template <MaybeConst<LoopSnapshot> T>
 auto fields(T& self) noexcept {
-  return std::tuple{TICKFERRY_FIELD(name),           TICKFERRY_FIELD(pool),
-                    TICKFERRY_FIELD(connections),    TICKFERRY_FIELD(busy_share),
-                    TICKFERRY_FIELD(busy_seconds),   TICKFERRY_FIELD(backlog),
-                    TICKFERRY_FIELD(running),        TICKFERRY_FIELD(running_connection),
-                    TICKFERRY_FIELD(running_seconds)};
+  return std::tuple{TICKFERRY_FIELD(name),
+                    TICKFERRY_FIELD(pool),
+                    TICKFERRY_FIELD(connections),
+                    TICKFERRY_FIELD(busy_share),
+                    TICKFERRY_FIELD(busy_seconds),
+                    TICKFERRY_FIELD(backlog),
+                    TICKFERRY_FIELD(running),
+                    TICKFERRY_FIELD(running_connection),
+                    TICKFERRY_FIELD(running_seconds),
+                    TICKFERRY_FIELD(compression_cache)};
 }
 
 template <MaybeConst<FlowSnapshot> T>
@@ -90,7 +101,8 @@ auto fields(T& self) noexcept {
                     TICKFERRY_FIELD(since_last_drain_seconds),
                     TICKFERRY_FIELD(running),
                     TICKFERRY_FIELD(running_seconds),
-                    TICKFERRY_FIELD(handlers)};
+                    TICKFERRY_FIELD(handlers),
+                    TICKFERRY_FIELD(compression_cache)};
 }
 
 template <MaybeConst<CloseSnapshot> T>

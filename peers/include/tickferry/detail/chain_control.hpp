@@ -42,4 +42,7 @@ void check_supported(Format format, Cipher cipher);
 
 void wipe(Key& key) noexcept;
 
+/// Whether this build deflates batches of small packets with ISA-L.
+bool has_isal() noexcept;
+
 }  // namespace tickferry::detail

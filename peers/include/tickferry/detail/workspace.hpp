@@ -9,6 +9,7 @@
 
 #include "tickferry/codec_options.hpp"
 #include "tickferry/detail/buffer.hpp"
+#include "tickferry/detail/compression_cache.hpp"
 
 namespace tickferry::detail {
 
@@ -30,7 +31,7 @@ struct SharedBatch {
 
 class Compressors;
 
-/// Belongs to one thread; others may read `stage`.
+/// Belongs to one thread; others may read `stage` and the cache's counts.
 struct Workspace {
   Workspace();
   ~Workspace();
@@ -46,6 +47,7 @@ struct Workspace {
   Buffer decrypted;
   Buffer decompressed;
   std::unique_ptr<Compressors> compressors;
+  CompressionCache cache;
   SharedBatch* shared = nullptr;  // the broadcast being sent
   std::atomic<Stage> stage{Stage::host_peer};
 };
