@@ -19,8 +19,12 @@ class Library final : public Design {
  public:
   Library(const Shape& shape, LibraryKind kind)
       : Design{shape}, runtime_{config_for(shape, kind != LibraryKind::without_threads)} {
-    if (shape.hooked)
-      game_.add_send_hook([this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); });
+    const auto hook = [this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); };
+    if (kind == LibraryKind::filtered_hook) {
+      game_.add_send_hook_for({ChatCounter::chat}, hook);
+    } else if (shape.hooked) {
+      game_.add_send_hook(hook);
+    }
     game_.on_packet(
         [this](const Connection& from, Packet packet) { consumer.take(from.id() - 1, packet.bytes()); });
     game_.on_close([this](const Connection& /*connection*/, const CloseReason& reason) { closed_ = reason; });

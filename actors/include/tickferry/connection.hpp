@@ -74,12 +74,16 @@ class Connection {
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
 
   /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
-  SendResult send(ByteView packet) const {
-    if (batch_ && batch_->try_append(packet)) return SendResult::queued;
-    return send(packet, SendOptions{});
-  }
+  SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
   /// A change of reliability starts a new batch.
-  SendResult send(ByteView packet, SendOptions options) const;
+  SendResult send(ByteView packet, SendOptions options) const {
+    detail::OpenBatch* batch = batch_.get();
+    if (batch == nullptr || !batch->gate->on_game_thread() || !batch->fits(packet, options))
+      return send_checked(packet, options);
+    if (batch->must_wait_for_hooks(packet)) return send_hooked(*batch, packet, options);
+    batch->copy(packet, options);
+    return SendResult::queued;
+  }
 
   /// Sends now what Endpoint::flush() would send at the end of the tick. `done` is called once, in a later
   /// drain or else in ~Runtime: with true if the transport took the bytes, or with false if the connection
@@ -118,6 +122,9 @@ class Connection {
 
  private:
   friend class detail::Session;
+
+  SendResult send_checked(ByteView packet, SendOptions options) const;
+  static SendResult send_hooked(detail::OpenBatch& batch, ByteView packet, SendOptions options);
 
   std::shared_ptr<detail::OpenBatch> batch_;
   ConnectionId id_ = 0;

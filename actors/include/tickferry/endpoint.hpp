@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tickferry/connection.hpp"
 #include "tickferry/drain_site.hpp"
@@ -19,6 +20,8 @@ class EndpointState;
 }
 
 using Hook = std::function<void(const Connection&, PacketEvent&)>;
+/// A packet's id in the Bedrock format, 0 to 1023. In any other format, its first byte.
+using PacketType = std::uint16_t;
 enum class HookId : std::uint64_t {};
 
 /// One game thread's drain site and connections. It lives as long as its Runtime.
@@ -55,6 +58,10 @@ class Endpoint {
   /// or closes takes effect after the packet in hand. Revoking `owner` removes the hook.
   HookId add_send_hook(Hook hook, const Owner* owner = nullptr);
   HookId add_receive_hook(Hook hook, const Owner* owner = nullptr);
+  /// A hook for these types only; any other packet costs one test. Throws std::invalid_argument for a type
+  /// above 1023.
+  HookId add_send_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner = nullptr);
+  HookId add_receive_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner = nullptr);
   /// Also from inside a hook. False if there is none with that id.
   bool remove_hook(HookId id);
 

@@ -18,7 +18,13 @@ std::optional<CloseReason> Connection::close_reason() const {
   return state != nullptr ? state->session.reason() : std::nullopt;
 }
 
-SendResult Connection::send(ByteView packet, SendOptions options) const {
+// Flattened, because with a send hook every packet comes this way.
+[[gnu::flatten]] SendResult Connection::send_hooked(detail::OpenBatch& batch, ByteView packet,
+                                                    SendOptions options) {
+  return static_cast<detail::SendQueue&>(batch).send_hooked(packet, options);
+}
+
+SendResult Connection::send_checked(ByteView packet, SendOptions options) const {
   Session* session = Session::of(*this, "send");
   return session != nullptr ? session->send_queue().send(packet, options) : SendResult::closed;
 }

@@ -9,7 +9,7 @@ namespace tickferry::detail {
 ConnectionState::ConnectionState(EndpointState& home, ConnectionId number,
                                  std::unique_ptr<Transport> transport, ConnectionOptions options)
     : endpoint{home},
-      game_thread{home.game_thread},
+      gate{home.gate},
       evictor{home.runtime.evictor},
       report_queue{home.report_queue},
       id{number},

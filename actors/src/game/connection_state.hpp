@@ -39,7 +39,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   [[nodiscard]] std::shared_ptr<Inlet> make_inlet();
 
   EndpointState& endpoint;
-  const std::shared_ptr<const GameThread> game_thread;
+  const std::shared_ptr<const SendGate> gate;
   const std::weak_ptr<Evictor> evictor;
   const std::shared_ptr<ReportQueue> report_queue;
   const ConnectionId id;

@@ -31,7 +31,7 @@ void Dispatcher::publish_delivered() noexcept {
 }
 
 void Dispatcher::on_bind() noexcept {
-  if (*endpoint_.game_thread != nullptr) *endpoint_.game_thread = this_thread_tag();
+  if (endpoint_.gate->game_thread != nullptr) endpoint_.gate->game_thread = this_thread_tag();
 }
 
 void Dispatcher::collect() {
@@ -129,7 +129,7 @@ inline void Dispatcher::deliver_from_current_batch() {
   Receiver& receiver = receiver_of(report);
   const ByteView packet = take_packet(current_batch_);
   if (current_batch_.empty()) count_delivered(receiver, report.size);
-  if (!endpoint_.receive_hooks.empty())
+  if (endpoint_.receive_hooks.may_want(packet))
     return receiver.session->receive_queue().deliver({packet, current_arrival_});
   try {
     (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});

@@ -29,12 +29,22 @@ void Endpoint::on_writable(std::function<void(const Connection&)> handler) {
 
 HookId Endpoint::add_send_hook(Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_send_hook");
-  return state_.add_hook(state_.send_hooks, std::move(hook), owner);
+  return state_.add_hook(state_.send_hooks, std::nullopt, std::move(hook), owner);
 }
 
 HookId Endpoint::add_receive_hook(Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_receive_hook");
-  return state_.add_hook(state_.receive_hooks, std::move(hook), owner);
+  return state_.add_hook(state_.receive_hooks, std::nullopt, std::move(hook), owner);
+}
+
+HookId Endpoint::add_send_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner) {
+  state_.require_game_thread_if_known("add_send_hook_for");
+  return state_.add_hook(state_.send_hooks, detail::type_set(types), std::move(hook), owner);
+}
+
+HookId Endpoint::add_receive_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner) {
+  state_.require_game_thread_if_known("add_receive_hook_for");
+  return state_.add_hook(state_.receive_hooks, detail::type_set(types), std::move(hook), owner);
 }
 
 bool Endpoint::remove_hook(HookId id) {

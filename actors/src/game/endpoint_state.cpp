@@ -44,7 +44,7 @@ void EndpointState::check_game_thread(const char* call) {
          << "; post a job to the site, or move it with site().bind()";
     throw std::logic_error{text.str()};
   }
-  *game_thread = this_thread_tag();
+  gate->game_thread = this_thread_tag();
 }
 
 Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
@@ -116,9 +116,10 @@ void EndpointState::log_exception(std::string_view thrower, const Session& sessi
                                                   current_exception_text()));
 }
 
-HookId EndpointState::add_hook(HookList& list, Hook hook, const Owner* owner) {
+HookId EndpointState::add_hook(HookList& list, const std::optional<TypeSet>& types, Hook hook,
+                               const Owner* owner) {
   const HookId id{++last_hook_};
-  list.add(id, std::move(hook), owner);
+  list.add(id, types, std::move(hook), owner);
   for (SendQueue* queue : dirty_) queue->leave_fast_path();  // no send may pass the hook inline
   return id;
 }
@@ -134,11 +135,9 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
   };
   const auto counts = [](SendResult result) { return is_queued(result) ? 1U : 0U; };
   std::size_t queued = 0;
-  const bool plain = options.reliability == Reliability::reliable_ordered && options.compressible;
   const bool small = packet.size() < shared.limits.broadcast_threshold || recipients.size() < 2;
-  if (sequencer.busy() || (small && send_hooks.empty())) {
-    for (const Connection& recipient : recipients)
-      queued += counts(plain ? recipient.send(packet) : recipient.send(packet, options));
+  if (sequencer.busy() || (small && !send_hooks.may_want(packet))) {
+    for (const Connection& recipient : recipients) queued += counts(recipient.send(packet, options));
     return queued;
   }
 
@@ -245,7 +244,7 @@ TimePoint EndpointState::revisit(TimePoint now) const noexcept {
 }
 
 void EndpointState::begin_drain() {
-  if (game_thread->load(std::memory_order_relaxed) == nullptr) *game_thread = this_thread_tag();
+  if (gate->game_thread.load(std::memory_order_relaxed) == nullptr) gate->game_thread = this_thread_tag();
   notice_shutdown();
 }
 

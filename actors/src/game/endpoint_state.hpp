@@ -32,8 +32,8 @@ class EndpointState final : public ReportSink {
   SharedState& shared;
   const std::string name;
   const std::string default_pool;
-  const QueueDepth cut;  // where an outbound batch is sealed
-  const std::shared_ptr<GameThread> game_thread{std::make_shared<GameThread>(nullptr)};  // as the site has it
+  const QueueDepth cut;                                                // where an outbound batch is sealed
+  const std::shared_ptr<SendGate> gate{std::make_shared<SendGate>()};  // its game thread is the site's
   DrainSite site;
   Endpoint facade{*this, site};
   const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(site, shared.clock)};
@@ -45,21 +45,22 @@ class EndpointState final : public ReportSink {
 
   BatchArena arena;
   BufferPool buffers;  // for parked batches
-  Sequencer sequencer;
+  Sequencer sequencer{gate->busy};
   Dispatcher dispatcher{*this};
-  HookList send_hooks;
-  HookList receive_hooks;
+  HookList send_hooks{gate->hooked};
+  HookedBytes hooked_inbound{};
+  HookList receive_hooks{hooked_inbound};
   HandlerSlot<void(const Connection&, Packet)> packet_handler;
   HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
   HandlerSlot<void(const Connection&)> writable_handler;
 
   void require_game_thread(const char* call) {
-    if (game_thread->load(std::memory_order_relaxed) != this_thread_tag()) check_game_thread(call);
+    if (!gate->on_game_thread()) check_game_thread(call);
   }
 
   /// For the calls that any one thread may make until the game thread has begun.
   void require_game_thread_if_known(const char* call) {
-    if (game_thread->load(std::memory_order_relaxed) != nullptr) require_game_thread(call);
+    if (gate->game_thread.load(std::memory_order_relaxed) != nullptr) require_game_thread(call);
   }
   /// Inside a hook, a transport or a peer: a packet is in hand, so nothing may be read or freed.
   [[nodiscard]] bool mid_packet() const noexcept { return sequencer.busy() || receive_hooks.running(); }
@@ -70,7 +71,7 @@ class EndpointState final : public ReportSink {
     dispatcher.retire_handler(std::exchange(slot, std::move(next)));
   }
   Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options);
-  HookId add_hook(HookList& list, Hook hook, const Owner* owner);
+  HookId add_hook(HookList& list, const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
   std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options);
   void flush();
   void poll(Duration decode_wait);

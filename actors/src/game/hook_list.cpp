@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <string>
 
 namespace tickferry::detail {
 namespace {
@@ -18,51 +19,92 @@ void call_hook(void* hook, void* argument) {
 
 void destroy_hook(void* hook) { delete static_cast<Hook*>(hook); }
 
+// A Bedrock header is read as leniently as any server might, so that no spelling of an id passes its hook.
+bool has_type(const TypeSet& types, Format format, ByteView packet) noexcept {
+  if (packet.empty()) return false;
+  if (format != Format::bedrock || packet[0] < 0x80) return types[packet[0]];
+  return types[(packet[0] & 0x7fU) | (packet.size() > 1 ? (packet[1] & 0x07U) << 7U : 0U)];
+}
+
 }  // namespace
 
-void HookList::add(HookId id, Hook hook, const Owner* owner) {
+TypeSet type_set(const std::vector<PacketType>& types) {
+  TypeSet set;
+  for (const PacketType type : types) {
+    if (type >= set.size())
+      throw std::invalid_argument{"a packet type is 0 to 1023, not " + std::to_string(type)};
+    set[type] = true;
+  }
+  return set;
+}
+
+void HookList::add(HookId id, const std::optional<TypeSet>& types, Hook hook, const Owner* owner) {
   if (!hook) throw std::invalid_argument{"a hook is empty"};
   // Swapped, not moved: a moved-from std::function may keep a copy of the closure.
   auto stored = std::make_unique<Hook>();
   stored->swap(hook);
-  entries_.push_back({id, std::make_unique<OwnedClosure>(owner, stored.release(), &destroy_hook)});
+  const Hook* unowned = owner == nullptr ? stored.get() : nullptr;
+  entries_.push_back({unowned, types ? std::make_unique<const TypeSet>(*types) : nullptr,
+                      std::make_unique<OwnedClosure>(owner, stored.release(), &destroy_hook), id});
+  mark_hooked(entries_.back());
+}
+
+// Whatever the format: a Bedrock id's low seven bits are in the first byte, and the eighth says that more
+// follow.
+void HookList::mark_hooked(const Entry& entry) noexcept {
+  if (!entry.types) return hooked_.fill(true);
+  for (std::size_t type = 0; type < entry.types->size(); ++type) {
+    if (!(*entry.types)[type]) continue;
+    hooked_[(type & 0x7fU) | 0x80U] = true;
+    if (type < 0x80) hooked_[type] = true;
+  }
 }
 
 bool HookList::remove(HookId id) {
   const auto found = std::find_if(entries_.begin(), entries_.end(),
-                                  [&](const Entry& entry) { return entry.id == id && !entry.removed; });
+                                  [&](const Entry& entry) { return entry.id == id && id != removed; });
   if (found == entries_.end()) return false;
-  found->removed = any_removed_ = true;
+  found->id = removed;
+  any_removed_ = true;
   sweep();
   return true;
 }
 
-void HookList::run(const Connection& connection, PacketEvent& event) {
-  HookCall call{connection, event};
+void HookList::run(const Connection& connection, Format format, PacketEvent& event) {
   ++running_;
   try {
     // A hook that is added meanwhile starts with the next packet.
     for (std::size_t index = 0, count = entries_.size(); index < count && !event.cancelled(); ++index) {
-      if (entries_[index].removed || entries_[index].hook->visit(&call_hook, &call)) continue;
-      entries_[index].removed = any_removed_ = true;
+      const Entry& entry = entries_[index];
+      if (entry.id == removed || (entry.types && !has_type(*entry.types, format, event.bytes()))) continue;
+      entry.unowned != nullptr ? (*entry.unowned)(connection, event) : call_owned(index, connection, event);
     }
   } catch (...) {
     --running_;
     throw;
   }
   --running_;
-  sweep();
+  if (any_removed_) sweep();
+}
+
+void HookList::call_owned(std::size_t index, const Connection& connection, PacketEvent& event) {
+  HookCall call{connection, event};
+  if (entries_[index].hook->visit(&call_hook, &call)) return;
+  entries_[index].id = removed;
+  any_removed_ = true;
 }
 
 void HookList::sweep() {
-  if (running_ != 0 || !any_removed_) return;
+  if (running_ != 0) return;
   any_removed_ = false;
   // Destroyed after the list is whole again, because a closure's destructor may remove another hook.
-  std::vector<std::unique_ptr<OwnedClosure>> removed;
+  std::vector<std::unique_ptr<OwnedClosure>> closures;
   for (Entry& entry : entries_) {
-    if (entry.removed) removed.push_back(std::move(entry.hook));
+    if (entry.id == removed) closures.push_back(std::move(entry.hook));
   }
-  std::erase_if(entries_, [](const Entry& entry) { return entry.removed; });
+  std::erase_if(entries_, [](const Entry& entry) { return entry.id == removed; });
+  hooked_.fill(false);
+  for (const Entry& entry : entries_) mark_hooked(entry);
 }
 
 }  // namespace tickferry::detail

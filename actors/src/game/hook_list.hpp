@@ -1,5 +1,7 @@
 #pragma once
+#include <bitset>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tickferry/detail/site_control.hpp"
@@ -7,26 +9,41 @@
 
 namespace tickferry::detail {
 
+using TypeSet = std::bitset<1024>;
+
+/// Throws std::invalid_argument for a type that no packet can have.
+TypeSet type_set(const std::vector<PacketType>& types);
+
 /// One direction's hooks, which may add and remove hooks while they run. Game thread.
 class HookList {
  public:
+  /// It keeps `hooked` up to date.
+  explicit HookList(HookedBytes& hooked) noexcept : hooked_{hooked} {}
+
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
   [[nodiscard]] bool running() const noexcept { return running_ != 0; }
+  [[nodiscard]] bool may_want(ByteView packet) const noexcept { return hooked_[packet.front()]; }
 
-  void add(HookId id, Hook hook, const Owner* owner);
+  /// With no `types`, it wants every packet.
+  void add(HookId id, const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
   bool remove(HookId id);
   /// Lets through what a hook throws.
-  void run(const Connection& connection, PacketEvent& event);
+  void run(const Connection& connection, Format format, PacketEvent& event);
 
  private:
   struct Entry {
-    HookId id;
+    const Hook* unowned;  // the hook, if nothing can revoke it
+    std::unique_ptr<const TypeSet> types;
     std::unique_ptr<OwnedClosure> hook;
-    bool removed = false;
+    HookId id;  // `removed` until it is swept
   };
+  static constexpr HookId removed{0};
 
-  void sweep();
+  [[gnu::noinline]] void call_owned(std::size_t index, const Connection& connection, PacketEvent& event);
+  [[gnu::noinline]] void sweep();
+  void mark_hooked(const Entry& entry) noexcept;
 
+  HookedBytes& hooked_;
   std::vector<Entry> entries_;
   std::size_t running_ = 0;
   bool any_removed_ = false;

@@ -20,7 +20,7 @@ void ReceiveQueue::schedule() { endpoint_.dispatcher.schedule(session_); }
 void ReceiveQueue::deliver(Packet packet) {
   try {
     const auto& handler = *endpoint_.packet_handler.get();
-    if (endpoint_.receive_hooks.empty()) return handler(receiver_.handle, packet);
+    if (!endpoint_.receive_hooks.may_want(packet.bytes())) return handler(receiver_.handle, packet);
     PacketEvent event{packet.bytes()};
     if (pass_hooks(event)) handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
   } catch (...) {
@@ -30,7 +30,7 @@ void ReceiveQueue::deliver(Packet packet) {
 
 bool ReceiveQueue::pass_hooks(PacketEvent& event) {
   try {
-    endpoint_.receive_hooks.run(receiver_.handle, event);
+    endpoint_.receive_hooks.run(receiver_.handle, session_.codec().format, event);
   } catch (...) {
     session_.fail_in_handler("a receive hook");
   }
@@ -136,7 +136,7 @@ Received ReceiveQueue::receive() {
     const auto packet = next_packet();
     if (!packet) continue;
     if (!receiver_.has_parked && (resume_due_ || session_.reached(CloseState::ended))) schedule();
-    if (endpoint_.receive_hooks.empty()) return {ReceiveStatus::has_data, *packet};
+    if (!endpoint_.receive_hooks.may_want(packet->bytes())) return {ReceiveStatus::has_data, *packet};
     if (pass_hooks(pulled_.emplace(packet->bytes()))) {
       return {ReceiveStatus::has_data, Packet{pulled_->bytes(), packet->arrival()}};
     }

@@ -9,8 +9,9 @@
 
 namespace tickferry::detail {
 
-SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint)
-    : OpenBatch{.game_thread = endpoint.game_thread.get()},
+SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint, Format format)
+    : OpenBatch{.gate = endpoint.gate.get()},
+      format_{format},
       endpoint_{endpoint},
       session_{session},
       connection_{connection} {}
@@ -18,12 +19,24 @@ SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointStat
 SendResult SendQueue::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
   if (session_.reached(CloseState::requested)) return SendResult::closed;
-  Sequencer& sequencer = endpoint_.sequencer;
-  if (!sequencer.busy()) {
-    const Sequencer::Turn turn{sequencer};
-    return endpoint_.send_hooks.empty() ? append(packet, options) : send_in_turn(packet, options, nullptr);
-  }
+  if (endpoint_.sequencer.busy()) return send_later(packet, options);
+  const Sequencer::Turn turn{endpoint_.sequencer};
+  return send_in_turn(packet, options, nullptr);
+}
 
+SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
+  if (endpoint_.sequencer.busy()) return send_later(packet, options);
+  const Sequencer::Turn turn{endpoint_.sequencer};
+  PacketEvent event{packet};
+  if (!run_hooks(event)) return SendResult::closed;
+  if (event.cancelled() || event.replaced()) return append_changed(event, options);
+  if (!fits(packet, options)) return append(packet, options);  // a hook has made a call on this connection
+  copy(packet, options);
+  return SendResult::queued;
+}
+
+SendResult SendQueue::send_later(ByteView packet, SendOptions options) {
+  Sequencer& sequencer = endpoint_.sequencer;
   if (framed_size(packet) > endpoint_.shared.limits.max_batch) return SendResult::too_large;
   sequencer.check_depth();
   leave_fast_path();
@@ -40,43 +53,53 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
                                    const std::shared_ptr<SharedBatch>* shared) {
   if (session_.reached(CloseState::queued)) return SendResult::closed;
   PacketEvent event{packet};
+  if (endpoint_.send_hooks.may_want(packet) && !run_hooks(event)) return SendResult::closed;
+  if (event.cancelled() || event.replaced()) return append_changed(event, options);
+  if (shared != nullptr) return append_shared(*shared, options);
+  if (!fits(packet, options)) return append(packet, options);
+  copy(packet, options);
+  return SendResult::queued;
+}
+
+bool SendQueue::run_hooks(PacketEvent& event) {
   try {
-    if (!endpoint_.send_hooks.empty()) endpoint_.send_hooks.run(session_.handle(), event);
-    if (!event.cancelled() && event.bytes().empty())
+    endpoint_.send_hooks.run(*handle_, format_, event);
+    if (event.replaced() && !event.cancelled() && event.bytes().empty())
       throw std::invalid_argument{"the packet was replaced by no bytes"};
+    return true;
   } catch (...) {
     session_.fail_in_handler("a send hook");
-    return SendResult::closed;
+    return false;
   }
-  if (event.cancelled()) return SendResult::cancelled;
-  return shared != nullptr && !event.replaced() ? append_shared(*shared, options)
-                                                : append(event.bytes(), options);
+}
+
+SendResult SendQueue::append_changed(const PacketEvent& event, SendOptions options) {
+  return event.cancelled() ? SendResult::cancelled : append(event.bytes(), options);
 }
 
 SendResult SendQueue::append(ByteView packet, SendOptions options) {
   const std::size_t size = framed_size(packet);
   if (size > endpoint_.shared.limits.max_batch) return SendResult::too_large;
-  if (cursor != nullptr && (options.reliability != reliability_ || packets_left == 0 ||
-                            open_size() + size > endpoint_.cut.bytes)) {
+  if (cursor != nullptr &&
+      (options.reliability != reliability || packets_left == 0 || open_size() + size > endpoint_.cut.bytes)) {
     seal();
   }
   const SendResult result = admit(size);
   if (!is_queued(result)) return result;
 
   if (cursor == nullptr) {
-    begin_batch(size, options.reliability);
+    begin_batch(size);
   } else if (const std::size_t used = open_size(); used + size + max_varint_size > open_.capacity()) {
     endpoint_.arena.grow(open_, used, used + size + max_varint_size);
     cursor = open_.begin + used;
   }
-  cursor = write_packet(cursor, packet);
-  --packets_left;
-  if (!options.compressible) incompressible_ += static_cast<std::uint32_t>(size);
+  reliability = options.reliability;
+  copy(packet, options);
 
   // The inline path may copy up to the nearest point at which something must be decided.
   limit = cursor;
-  if (!congested_ && reliability_ == Reliability::reliable_ordered && endpoint_.send_hooks.empty() &&
-      !endpoint_.sequencer.has_waiting()) {
+  gated = !endpoint_.send_hooks.empty();
+  if (!congested_ && !endpoint_.sequencer.has_waiting()) {
     const std::size_t to_watermark =
         endpoint_.shared.limits.high_watermark - (queued_estimate().bytes - open_size());
     limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_.cut.bytes, to_watermark}));
@@ -84,13 +107,12 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
   return result;
 }
 
-void SendQueue::begin_batch(std::size_t bytes, Reliability reliability) {
+void SendQueue::begin_batch(std::size_t bytes) {
   constexpr std::size_t slack = 48;
   endpoint_.mark_dirty(*this);
-  open_ = endpoint_.arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 8U) + slack);
+  open_ = endpoint_.arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 4U) + slack);
   cursor = open_.begin;
-  packets_left = endpoint_.cut.items;
-  reliability_ = reliability;
+  packets_left = static_cast<std::uint32_t>(endpoint_.cut.items);
   has_open_batch_.store(true, std::memory_order_relaxed);
 }
 
@@ -219,9 +241,9 @@ void SendQueue::count_submitted(std::size_t bytes) {
 void SendQueue::seal(bool notify) {
   if (cursor == nullptr && !notify) return;
   const std::size_t size = open_size();
-  const SendOptions options{reliability_, worth_compressing(size, std::exchange(incompressible_, 0))};
+  const SendOptions options{reliability, worth_compressing(size, std::exchange(incompressible, 0))};
   if (cursor != nullptr) packets_sent_.add(endpoint_.cut.items - packets_left);
-  if (size != 0) last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, 8192));
+  if (size != 0) last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, UINT16_MAX));
   const Region batch = std::exchange(open_, {});
   cursor = limit = nullptr;
   has_open_batch_.store(false, std::memory_order_relaxed);

@@ -29,12 +29,15 @@ inline QueueDepth writable_depth(const Limits& limits) noexcept {
 /// A session's outbound half: send hooks, send limits, the open batch and flush callbacks. Game thread.
 class SendQueue : public OpenBatch {
  public:
-  SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint);
+  SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint, Format format);
 
   [[nodiscard]] Session& session() const noexcept { return session_; }
+  void set_handle(const Connection& handle) noexcept { handle_ = &handle; }
 
   // The calls of Connection.
   SendResult send(ByteView packet, SendOptions options);
+  /// The same, for a packet that fits the open batch.
+  SendResult send_hooked(ByteView packet, SendOptions options);
   bool flush(std::function<void(bool)> done);
 
   // Inside a turn of the endpoint's sequencer.
@@ -72,13 +75,17 @@ class SendQueue : public OpenBatch {
  private:
   friend class EndpointState;  // for dirty_index_
 
-  static constexpr std::size_t hot_bytes = 144;  // up to `flush_callbacks_`: what a send or a flush touches
+  static constexpr std::size_t hot_bytes = 256;  // with the session's next fields: what a flush touches
   static constexpr std::uint32_t not_dirty = UINT32_MAX;
 
   [[nodiscard]] std::size_t open_size() const noexcept {
     return static_cast<std::size_t>(cursor - open_.begin);
   }
-  SendResult append(ByteView packet, SendOptions options);
+  [[gnu::noinline]] SendResult send_later(ByteView packet, SendOptions options);
+  /// False if one threw, which has closed the connection.
+  bool run_hooks(PacketEvent& event);
+  [[gnu::noinline]] SendResult append_changed(const PacketEvent& event, SendOptions options);
+  [[gnu::noinline]] SendResult append(ByteView packet, SendOptions options);
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
   inline void count_submitted(std::size_t bytes);
   SendResult admit(std::size_t bytes);
@@ -92,8 +99,11 @@ class SendQueue : public OpenBatch {
   [[nodiscard]] bool has_room();
   [[nodiscard]] std::size_t due_callbacks() const noexcept;
   void call_flush_callback();
-  void begin_batch(std::size_t bytes, Reliability reliability);
+  void begin_batch(std::size_t bytes);
 
+  // With the open batch, these three fill the one cache line that a hooked send touches.
+  const Format format_;
+  const Connection* handle_ = nullptr;
   EndpointState& endpoint_;
   Session& session_;
   Region open_;
@@ -103,9 +113,7 @@ class SendQueue : public OpenBatch {
   std::size_t backlog_seen_ = 0;
   Counter packets_sent_;
   std::uint32_t dirty_index_ = not_dirty;
-  std::uint32_t incompressible_ = 0;
   std::uint16_t last_size_ = 0;  // of a batch, capped: the guess at the next one
-  Reliability reliability_ = Reliability::reliable_ordered;
   bool congested_ = false;
   bool room_check_due_ = false;
   std::atomic<bool> has_open_batch_{false};

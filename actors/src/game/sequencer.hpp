@@ -30,13 +30,20 @@ class Sequencer {
     bool outermost_;
   };
 
+  /// `busy` is where Connection::send() looks.
+  explicit Sequencer(bool& busy) noexcept : busy_{busy} {}
+
   [[nodiscard]] bool busy() const noexcept { return busy_; }
-  [[nodiscard]] bool has_waiting() const noexcept { return !waiting_.empty(); }
+  [[nodiscard]] bool has_waiting() const noexcept { return has_waiting_; }
 
   /// `call` must own what it uses, and not throw.
   template <class Call>
   void run(Call call) {
-    if (busy_) return waiting_.push({std::move(call), depth_ + 1});
+    if (busy_) {
+      waiting_.push({std::move(call), depth_ + 1});
+      has_waiting_ = true;
+      return;
+    }
     const Turn turn{*this};
     call();
   }
@@ -58,15 +65,17 @@ class Sequencer {
 
   // Out of line, so that a turn with nothing put off is a few instructions in its caller.
   [[gnu::noinline]] void run_waiting() {
-    while (!waiting_.empty()) {
+    while (has_waiting_) {
       const Waiting next = waiting_.pop();
+      has_waiting_ = !waiting_.empty();
       depth_ = next.depth;
       next.call();
     }
     depth_ = 0;
   }
 
-  bool busy_ = false;
+  bool& busy_;
+  bool has_waiting_ = false;
   std::size_t depth_ = 0;
   Fifo<Waiting> waiting_;
 };

@@ -14,8 +14,8 @@ namespace tickferry::detail {
 
 Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
                  std::string pool)
-    : endpoint_{endpoint},
-      send_queue_{*this, connection, endpoint},
+    : send_queue_{*this, connection, endpoint, codec.format},
+      endpoint_{endpoint},
       connection_{connection},
       receiver_{endpoint.receiver_pool->make(*this)},
       receive_queue_{*receiver_, connection, endpoint},
@@ -25,7 +25,8 @@ Session::Session(ConnectionState& connection, EndpointState& endpoint, const Cod
 Session* Session::of(const Connection& handle, const char* call) {
   if (!handle.batch_) return nullptr;
   Session& session = static_cast<SendQueue&>(*handle.batch_).session();
-  if (handle.batch_->on_game_thread()) return session.reached(CloseState::finished) ? nullptr : &session;
+  if (handle.batch_->gate->on_game_thread())
+    return session.reached(CloseState::finished) ? nullptr : &session;
   if (session.connection_.phase == Phase::finished) return nullptr;
   session.endpoint_.require_game_thread(call);
   return &session;
@@ -38,6 +39,7 @@ const ConnectionState* Session::state_of(const Connection& handle) noexcept {
 void Session::start(std::optional<CloseReason> refusal) {
   receiver_->handle.batch_ = std::shared_ptr<OpenBatch>{connection_.shared_from_this(), &send_queue_};
   receiver_->handle.id_ = connection_.id;
+  send_queue_.set_handle(receiver_->handle);
   endpoint_.set_deadline(*this, after(connection_.opened, endpoint_.shared.limits.handshake_timeout));
   try {
     if (!refusal) connection_.outlet.transport().start(connection_.make_inlet());

@@ -55,7 +55,7 @@ class Session {
   /// Gives `control` to the codec, wherever that is, after the batches sealed so far.
   void command(Control control);
   /// Call inside a catch block.
-  void fail_in_handler(const char* what);
+  [[gnu::noinline]] void fail_in_handler(const char* what);
   void absorb(const Report& report, ByteView payload);
   /// Its codec has input on this thread, or its transport has made room.
   void on_ready();
@@ -89,7 +89,8 @@ class Session {
   void drive_outlet(OutletCall call, ByteView frame);
   void conclude();
 
-  // With the start of the send queue, these fill the three cache lines that a send or a flush touches.
+  // The send queue is first, so that a send touches one cache line.
+  SendQueue send_queue_;
   EndpointState& endpoint_;
   CommandQueue* commands_ = nullptr;
   CloseState close_state_ = CloseState::open;
@@ -97,7 +98,6 @@ class Session {
   bool activated_ = false;
   bool outbound_key_ = false;
   bool inbound_key_ = false;
-  SendQueue send_queue_;
 
   ConnectionState& connection_;
   const SlotPool<Receiver>::Pointer receiver_;

@@ -11,7 +11,8 @@ void BatchArena::grow(Region& region, std::size_t used, std::size_t needed) {
     top_ = region.end += in_place;
     return prefetch_from(region.begin + used);
   }
-  const Region larger = allocate(std::max(needed, region.capacity() * 2));
+  // Room that is never written costs little, and large packets come in bursts.
+  const Region larger = allocate(std::max(needed, std::min(4 * needed, needed + slab_size / 4)));
   std::memcpy(larger.begin, region.begin, used);
   release(std::exchange(region, larger).slab);
 }

@@ -36,8 +36,10 @@ class SlotPool : public std::enable_shared_from_this<SlotPool<T>> {
   }
 
  private:
+  // With an even number of lines, the same field of every object would crowd into a part of the cache's sets.
+  static constexpr std::size_t lines_per_slot = ((sizeof(T) + cache_line_size - 1) / cache_line_size) | 1U;
   struct alignas(cache_line_size) Slot {
-    std::array<std::byte, sizeof(T)> bytes;
+    std::array<std::byte, lines_per_slot * cache_line_size> bytes;
   };
   static constexpr std::size_t slots_per_block = 128;
   using Block = std::array<Slot, slots_per_block>;

@@ -7,6 +7,8 @@
 namespace tickferry::test {
 namespace {
 
+using namespace std::string_literals;
+
 TICKFERRY_IN_EVERY_MODE(Hooks);
 
 Bytes bytes(std::string_view text) { return {text.begin(), text.end()}; }
@@ -39,6 +41,58 @@ TEST_P(Hooks, InspectReplaceAndCancelInOrder) {
   tick();
   EXPECT_THAT(player.heard(), ElementsAre("early", "fine", "polite"));
   for (const Texts& seen : {sent, received, player.packets}) EXPECT_THAT(seen, ElementsAre("fine", "polite"));
+}
+
+TEST_P(Hooks, NameTheTypesThatTheyWant) {
+  // Id 9; the same from a sub-client, and spelt long; ids 137, 777 and 265; and id 10.
+  const Texts packets{"\x09"s, "\x89\x08"s, "\x89\x80\x00"s, "\x89\x01"s, "\x89\x06"s, "\x89\x02"s, "\x0a"s};
+  for (const Format format : {Format::bedrock, Format::native}) {
+    Player& player = join({.codec = {{.format = format}}});
+    player.send("leaves a batch open");
+    Texts sent;
+    Texts received;
+    const std::vector<PacketType> types{9, 777};
+    const HookId out = game().add_send_hook_for(types, recording(sent));
+    const HookId in = game().add_receive_hook_for(types, recording(received));
+    for (const std::string& packet : packets) player.send(packet);
+    player.say(packets);
+    tick();
+    const Texts wanted =
+        format == Format::bedrock ? Texts{packets[0], packets[1], packets[2], packets[4]} : Texts{packets[0]};
+    EXPECT_EQ(sent, wanted);
+    EXPECT_EQ(received, wanted);
+    EXPECT_EQ(player.packets, packets);
+    EXPECT_THAT(player.heard(), SizeIs(packets.size() + 1));
+    EXPECT_TRUE(game().remove_hook(out) && game().remove_hook(in));
+  }
+  EXPECT_THAT(
+      [&] {
+        game().add_send_hook_for({9, 1024}, censor);
+      },
+      testing::ThrowsMessage<std::invalid_argument>(HasSubstr("0 to 1023, not 1024")));
+}
+
+TEST_P(Hooks, ATypeIsThatOfThePacketAsTheHooksBeforeLeftIt) {
+  Texts seen;
+  const HookId gone = game().add_send_hook_for({'x'}, censor);
+  game().add_send_hook_for({'r'}, censor);
+  game().add_send_hook_for({'p'}, recording(seen));
+  game().add_send_hook_for({'r'}, recording(seen));
+  game().remove_hook(gone);
+  Player& player = join();
+  for (const char* packet : {"fine", "drop", "rude", "rain"}) player.send(packet);
+  tick();
+  EXPECT_THAT(seen, ElementsAre("polite", "rain"));
+  EXPECT_THAT(player.heard(), ElementsAre("fine", "drop", "polite", "rain"));
+}
+
+TEST_P(Hooks, WhatAFilteredHookSendsFollowsThePacketInHand) {
+  game().add_send_hook_for({'q'},
+                           [](const Connection& to, PacketEvent& /*event*/) { to.send(bytes_of("answer")); });
+  Player& player = join();
+  for (const char* packet : {"first", "question", "last"}) player.send(packet);
+  tick();
+  EXPECT_THAT(player.heard(), ElementsAre("first", "question", "answer", "last"));
 }
 
 TEST_P(Hooks, AnUntouchedPacketIsNotCopied) {

@@ -1,39 +1,58 @@
 #pragma once
-// Not API: the part of a connection that send() touches, kept here so that it inlines.
+// Not API: the parts of a connection and its endpoint that send() touches, kept here so that it inlines.
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 #include "tickferry/detail/batch.hpp"
+#include "tickferry/detail/prefetch.hpp"
+#include "tickferry/peer.hpp"
 
 namespace tickferry::detail {
 
 /// Tells threads apart with one load, where std::this_thread::get_id() makes a call.
 inline const void* this_thread_tag() noexcept { return __builtin_thread_pointer(); }
 
-/// The tag of an endpoint's game thread, or null until that has begun. Any thread.
-using GameThread = std::atomic<const void*>;
+/// For each first byte of a packet, whether a hook may want that packet.
+using HookedBytes = std::array<bool, 256>;
 
-/// Game thread. `limit` is at `cursor` whenever a send needs more than a copy: no buffer yet, hooks,
-/// back-pressure or a closed connection.
+/// What a send must know of its endpoint. Handles keep it alive. Game thread, but for the atomics.
+struct SendGate {
+  std::atomic<const void*> game_thread{nullptr};  // its tag, or null until it has begun
+  bool busy = false;                              // inside another outbound call, which must finish first
+  HookedBytes hooked{};
+
+  [[nodiscard]] bool on_game_thread() const noexcept {
+    return game_thread.load(std::memory_order_relaxed) == this_thread_tag();
+  }
+};
+
+/// Game thread. `limit` is at `cursor` whenever a send needs more than a copy: no buffer yet, back-pressure
+/// or a closed connection.
 struct OpenBatch {
   std::uint8_t* cursor = nullptr;
   std::uint8_t* limit = nullptr;
-  std::size_t packets_left = 0;
-  const GameThread* game_thread = nullptr;  // any other thread takes the checked path
+  const SendGate* gate = nullptr;
+  std::uint32_t packets_left = 0;
+  std::uint32_t incompressible = 0;  // bytes
+  Reliability reliability = Reliability::reliable_ordered;
+  bool gated = false;  // the endpoint has send hooks
 
-  [[nodiscard]] bool on_game_thread() const noexcept {
-    return game_thread->load(std::memory_order_relaxed) == this_thread_tag();
+  [[nodiscard]] bool must_wait_for_hooks(ByteView packet) const noexcept {
+    return gated && (gate->hooked[packet.front()] || gate->busy);
   }
 
-  bool try_append(ByteView packet) noexcept {
-    if (!on_game_thread()) return false;
-    const auto room = static_cast<std::size_t>(limit - cursor);
-    if (packet.size() + max_varint_size > room || packets_left == 0) return false;
-    if (!is_short(packet) && packet.empty()) return false;
+  [[nodiscard]] bool fits(ByteView packet, SendOptions options) const noexcept {
+    return packet.size() + max_varint_size <= static_cast<std::size_t>(limit - cursor) && packets_left != 0 &&
+           options.reliability == reliability && (is_short(packet) || !packet.empty());
+  }
+
+  void copy(ByteView packet, SendOptions options) noexcept {
+    prefetch_to_write(cursor + cache_line_size);
     --packets_left;
+    if (!options.compressible) incompressible += static_cast<std::uint32_t>(framed_size(packet));
     cursor = write_packet(cursor, packet);
-    return true;
   }
 };
 

@@ -40,16 +40,10 @@ constexpr std::size_t framed_size(ByteView packet) noexcept {
   return varint_size(packet.size()) + packet.size();
 }
 
-/// Copies `Block` to twice `Block` bytes, as two moves that may overlap.
-template <std::size_t Block>
-void copy_both_ends(std::uint8_t* out, const std::uint8_t* in, std::size_t size) noexcept {
-  std::memcpy(out, in, Block);
-  std::memcpy(out + size - Block, in + size - Block, Block);
-}
+constexpr bool is_short(ByteView packet) noexcept { return packet.size() >= 8 && packet.size() <= 32; }
 
-constexpr bool is_short(ByteView packet) noexcept { return packet.size() >= 8 && packet.size() <= 64; }
-
-/// Most game packets are so short that calling memcpy would cost more than the copy.
+/// Most game packets are so short that calling memcpy, or one wrong guess at a branch, would cost more than
+/// the copy. So those are four moves that may overlap.
 inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
   const std::size_t size = packet.size();
   if (!is_short(packet)) [[unlikely]] {
@@ -58,13 +52,12 @@ inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
     return out + size;
   }
   *out++ = static_cast<std::uint8_t>(size);
-  if (size <= 16) {
-    copy_both_ends<8>(out, packet.data(), size);
-  } else if (size <= 32) {
-    copy_both_ends<16>(out, packet.data(), size);
-  } else {
-    copy_both_ends<32>(out, packet.data(), size);
-  }
+  const auto move = [&](std::size_t at) { std::memcpy(out + at, packet.data() + at, 8); };
+  const std::size_t inner = (size - 1) / 16 * 8;
+  move(0);
+  move(inner);
+  move(size - 8 - inner);
+  move(size - 8);
   return out + size;
 }
 
