@@ -15,8 +15,9 @@ target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test
 
 tickferry_add_test(connections_test
   SOURCES codec/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
-          game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp game/sending_test.cpp
-          game/totals_test.cpp runtime/equivalence_test.cpp runtime/lifecycle_test.cpp transports/memory_test.cpp
+          game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
+          game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
+          runtime/lifecycle_test.cpp transports/memory_test.cpp
   LIBRARIES actors_rig nlohmann_json::nlohmann_json)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

@@ -18,7 +18,9 @@ Config config_for(const Shape& shape, bool async) {
 class Library final : public Design {
  public:
   Library(const Shape& shape, LibraryKind kind)
-      : Design{shape}, runtime_{config_for(shape, kind != LibraryKind::without_threads)} {
+      : Design{shape},
+        runtime_{config_for(shape, kind != LibraryKind::without_threads)},
+        grouped_{shape.grouped} {
     const auto hook = [this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); };
     if (kind == LibraryKind::filtered_hook) {
       game_.add_send_hook_for({ChatCounter::chat}, hook);
@@ -33,6 +35,7 @@ class Library final : public Design {
       connection.enable_compression();
       connection.enable_encryption(key_of(index));
       connection.activate();
+      if (shape.grouped) everyone_.add(connection);
     }
   }
 
@@ -40,6 +43,8 @@ class Library final : public Design {
     for (const Send& send : sends) {
       if (send.to != Send::everyone) {
         connections_[send.to].send(send.packet());
+      } else if (grouped_) {
+        everyone_.send(send.packet());
       } else {
         game_.broadcast(connections_, send.packet());
       }
@@ -71,6 +76,8 @@ class Library final : public Design {
   Runtime runtime_;
   Endpoint& game_{runtime_.endpoint()};
   std::vector<Connection> connections_;
+  Group everyone_{game_.make_group()};
+  bool grouped_;
   std::optional<CloseReason> closed_;
 };
 

@@ -80,7 +80,7 @@ class Connection {
     detail::OpenBatch* batch = batch_.get();
     if (batch == nullptr || !batch->gate->on_game_thread() || !batch->fits(packet, options))
       return send_checked(packet, options);
-    if (batch->must_wait_for_hooks(packet)) return send_hooked(*batch, packet, options);
+    if (batch->must_wait(packet)) return send_hooked(*batch, packet, options);
     batch->copy(packet, options);
     return SendResult::queued;
   }

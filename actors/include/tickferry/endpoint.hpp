@@ -11,6 +11,7 @@
 
 #include "tickferry/connection.hpp"
 #include "tickferry/drain_site.hpp"
+#include "tickferry/group.hpp"
 #include "tickferry/transport.hpp"
 
 namespace tickferry {
@@ -26,9 +27,9 @@ enum class HookId : std::uint64_t {};
 
 /// One game thread's drain site and connections. It lives as long as its Runtime.
 ///
-/// Any thread may call name() and site(), and one thread may set handlers and hooks before the game thread
-/// starts. All else is for the game thread: the first one to make such a call, unless site().bind() moves it.
-/// Another thread gets std::logic_error, or from drain(), `wrong_thread`.
+/// Any thread may call name() and site(), and one thread may set handlers and hooks and make groups before
+/// the game thread starts. All else is for the game thread: the first one to make such a call, unless
+/// site().bind() moves it. Another thread gets std::logic_error, or from drain(), `wrong_thread`.
 ///
 /// Handlers run inside drain() and may call anything here. If the packet handler or a hook throws, that
 /// connection closes with `handler_error`; what other handlers throw is logged. Setting a handler replaces
@@ -68,6 +69,9 @@ class Endpoint {
   /// As send() to each recipient, but a packet of `broadcast_threshold` bytes or more is copied and
   /// compressed once. Returns for how many it was queued. If it refuses its arguments, it has sent nothing.
   std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options = {});
+
+  /// With no members yet.
+  [[nodiscard]] Group make_group();
 
   /// Hands every open batch to its loop. Call it at the end of each tick.
   void flush();

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <string>
 
+#include "codec/batch_merger.hpp"
 #include "handoff/counters.hpp"
 #include "tickferry/clock.hpp"
 #include "tickferry/detail/workspace.hpp"
@@ -11,6 +12,7 @@ namespace tickferry::detail {
 /// A thread that runs codecs: a loop, or a game thread. It writes all of this; observers read the counters.
 struct CodecThread {
   Workspace workspace;
+  BatchMerger merger;
   std::atomic<std::uint64_t> running_connection{0};  // 0 while it runs none
   std::atomic<TimePoint> running_since{};
   Counter busy_nanoseconds;

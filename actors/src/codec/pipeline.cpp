@@ -71,6 +71,8 @@ void Pipeline::execute(const Command& command, CommandList& list) {
   switch (command.kind) {
     case Command::Kind::batch:
       return send({command.bytes, command.size_or_index}, command.options, command.notify);
+    case Command::Kind::mixed_batch:
+      return send_mixed({command.bytes, command.size_or_index}, command.options, command.notify);
     case Command::Kind::shared_batch: {
       SharedBatch& shared = *list.shared_batches[command.size_or_index];
       return send(shared.batch.view(), command.options, false, &shared);
@@ -79,21 +81,33 @@ void Pipeline::execute(const Command& command, CommandList& list) {
   }
 }
 
-void Pipeline::send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared) {
+template <class Write>
+void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
   if (ended_ || closing_) return;
   const Work work{*this};
   try {
-    thread_->workspace.shared = shared;
     const bool wanted = !outlet_.peer_gone();
-    if (wanted && !batch.empty()) ChainControl::send_batch(*chain_, batch, options);
-    counters.batch_bytes_out.add(batch.size());
-    to_outlet(FinishCommand{static_cast<std::uint32_t>(batch.size())});
+    if (wanted && bytes != 0) write();
+    counters.batch_bytes_out.add(bytes);
+    to_outlet(FinishCommand{static_cast<std::uint32_t>(bytes)});
     if (wanted && notify) to_outlet(ConfirmFlush{});
   } catch (...) {
     end(reason_of_current_exception(Cause::peer_error));
   }
   thread_->workspace.shared = nullptr;
   settle();
+}
+
+void Pipeline::send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared) {
+  send_with(batch.size(), notify, [&] {
+    thread_->workspace.shared = shared;
+    ChainControl::send_batch(*chain_, batch, options);
+  });
+}
+
+void Pipeline::send_mixed(ByteView mixed, SendOptions own, bool notify) {
+  send_with(BatchMerger::end_of(mixed).bytes, notify,
+            [&] { thread_->merger.send(*chain_, mixed, own, context_.shared.cut()); });
 }
 
 bool Pipeline::send(ByteView frame, Reliability reliability) {

@@ -37,6 +37,7 @@ class Pipeline final : private Transport {
   void execute(const Command& command, CommandList& list);
   /// An empty batch sends nothing, and only takes its turn.
   void send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared = nullptr);
+  void send_mixed(ByteView mixed, SendOptions own, bool notify);
   void apply(Control& control);
 
   void add_send_footprint(Footprint& footprint) const noexcept;
@@ -64,6 +65,8 @@ class Pipeline final : private Transport {
   [[nodiscard]] TransportTraits traits() const override { return {}; }
   bool send(ByteView frame, Reliability reliability) override;
 
+  template <class Write>
+  void send_with(std::size_t bytes, bool notify, Write write);
   void to_outlet(OutletCall call, ByteView frame = {});
   void tell(Report::Event event, ByteView payload = {});
   [[nodiscard]] QueueDepth decoded_limit() const noexcept;

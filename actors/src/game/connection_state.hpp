@@ -22,7 +22,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
   [[nodiscard]] QueueDepth unsent() const noexcept {
     const QueueDepth completed = outlet.completed();
-    return session.send_queue().submitted() - completed;
+    return session.send_queue().limits().submitted() - completed;
   }
   /// Any thread: that, and what the transport still holds.
   [[nodiscard]] QueueDepth outbound() const noexcept { return unsent() + QueueDepth{0, intake.backlog()}; }
@@ -66,7 +66,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   [[nodiscard]] CodecContext context() const noexcept;
   void on_input() override { report_queue->push_ready(shared_from_this()); }
   void on_excess_input(QueueDepth frame) override;
-  void on_large_backlog(bool large) override { session.send_queue().note_large_backlog(large); }
+  void on_large_backlog(bool large) override { session.send_queue().limits().note_large_backlog(large); }
   void on_send_progress() override;
   void on_peer_gone() override { outlet.note_peer_gone(); }
 };

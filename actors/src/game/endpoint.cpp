@@ -1,6 +1,7 @@
 #include "tickferry/endpoint.hpp"
 
 #include "game/endpoint_state.hpp"
+#include "game/group_state.hpp"
 
 namespace tickferry {
 
@@ -56,6 +57,11 @@ std::size_t Endpoint::broadcast(std::span<const Connection> recipients, ByteView
                                 SendOptions options) {
   state_.require_game_thread("broadcast");
   return state_.broadcast(recipients, packet, options);
+}
+
+Group Endpoint::make_group() {
+  state_.require_game_thread_if_known("make_group");
+  return detail::GroupState::make(state_);
 }
 
 void Endpoint::flush() {

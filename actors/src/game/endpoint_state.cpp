@@ -24,8 +24,6 @@ EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::
       shared{owner.shared},
       name{std::move(site_name)},
       default_pool{owner.config.sites.at(name).pool},
-      cut{std::min(shared.limits.cut_batch_packets, shared.limits.max_packets),
-          std::min(shared.limits.cut_batch_bytes, shared.limits.max_batch)},
       site{owner.config.sites.at(name).options, shared.clock},
       total_limit_{shared.limits.total_send_batches, shared.limits.total_send_bytes} {
   codec_thread.workspace.cache.set_capacity(runtime.config.network.compression_cache);
@@ -129,10 +127,6 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
   // A recipient of another game thread refuses the whole call.
   for (const Connection& recipient : recipients) Session::of(recipient, "broadcast");
-  const auto session_of = [&](const Connection& recipient) {
-    Session* session = Session::of(recipient, "broadcast");
-    return session != nullptr && !session->reached(CloseState::requested) ? session : nullptr;
-  };
   const auto counts = [](SendResult result) { return is_queued(result) ? 1U : 0U; };
   std::size_t queued = 0;
   const bool small = packet.size() < shared.limits.broadcast_threshold || recipients.size() < 2;
@@ -142,26 +136,40 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
   }
 
   // Settled first, because a hook may change the list, or close a recipient that this call has already named.
-  std::vector<Session*> sessions;
-  sessions.reserve(recipients.size());
+  std::vector<SendQueue*> queues;
+  queues.reserve(recipients.size());
   for (const Connection& recipient : recipients) {
-    Session* session = session_of(recipient);
-    if (session == nullptr) continue;
+    Session* session = Session::of(recipient, "broadcast");
+    if (session == nullptr || session->reached(CloseState::requested)) continue;
     if (&session->connection().endpoint == this) {
-      sessions.push_back(session);
+      queues.push_back(&session->send_queue());
     } else {
       queued += counts(session->send_queue().send(packet, options));
     }
   }
+  const Sequencer::Turn turn{sequencer};
+  return queued + send_to_each(queues, packet, options);
+}
+
+std::size_t EndpointState::send_to_each(std::span<SendQueue* const> queues, ByteView packet,
+                                        SendOptions options) {
+  recipients_.assign(queues.begin(), queues.end());
   std::shared_ptr<SharedBatch> batch;
-  if (!small) {
+  if (packet.size() >= shared.limits.broadcast_threshold && queues.size() > 1) {
     batch = std::make_shared<SharedBatch>();
     write_packet(batch->batch.extend(framed_size(packet)), packet);
   }
-  const Sequencer::Turn turn{sequencer};
-  for (Session* session : sessions)
-    queued += counts(session->send_queue().send_in_turn(packet, options, small ? nullptr : &batch));
+  std::size_t queued = 0;
+  for (SendQueue* queue : recipients_)
+    queued += is_queued(queue->send_in_turn(packet, options, batch ? &batch : nullptr)) ? 1U : 0U;
   return queued;
+}
+
+void EndpointState::renew_group_log() {
+  for (SendQueue* queue : dirty_) {
+    if (queue->reads_log) queue->seal();
+  }
+  group_log.renew();
 }
 
 void EndpointState::flush() {
@@ -174,6 +182,7 @@ void EndpointState::flush() {
     }
     last_dirty_.swap(dirty_);
     dirty_.clear();
+    group_log.end_tick();
     submit();
   });
   notice_shutdown();

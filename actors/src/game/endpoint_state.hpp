@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "game/dispatcher.hpp"
+#include "game/group_log.hpp"
 #include "game/hook_list.hpp"
 #include "game/runtime_context.hpp"
 #include "game/sequencer.hpp"
@@ -32,7 +33,7 @@ class EndpointState final : public ReportSink {
   SharedState& shared;
   const std::string name;
   const std::string default_pool;
-  const QueueDepth cut;                                                // where an outbound batch is sealed
+  const QueueDepth cut{shared.cut()};
   const std::shared_ptr<SendGate> gate{std::make_shared<SendGate>()};  // its game thread is the site's
   DrainSite site;
   Endpoint facade{*this, site};
@@ -44,6 +45,7 @@ class EndpointState final : public ReportSink {
   const std::shared_ptr<SlotPool<Receiver>> receiver_pool{std::make_shared<SlotPool<Receiver>>()};
 
   BatchArena arena;
+  GroupLog group_log{arena, gate->log_position, shared.limits};
   BufferPool buffers;  // for parked batches
   Sequencer sequencer{gate->busy};
   Dispatcher dispatcher{*this};
@@ -78,6 +80,12 @@ class EndpointState final : public ReportSink {
   [[nodiscard]] std::vector<Session*> sessions() const;
   /// Closes every connection as `shutdown`. It may be called again, to cut lingers short.
   void shut_down();
+
+  // For groups, inside a turn of the sequencer.
+  /// Returns for how many it was queued. A hook may change `queues` meanwhile.
+  std::size_t send_to_each(std::span<SendQueue* const> queues, ByteView packet, SendOptions options);
+  /// Seals the batches that read the log, and starts its next block.
+  void renew_group_log();
 
   // For sessions.
   void report(const Report& report, ByteView payload) override;
@@ -130,6 +138,7 @@ class EndpointState final : public ReportSink {
   const QueueDepth total_limit_;
   std::vector<SendQueue*> dirty_;
   std::vector<SendQueue*> last_dirty_;  // some may be gone
+  std::vector<SendQueue*> recipients_;  // of the send in hand
   std::size_t congested_ = 0;
   std::vector<Session*> polled_;
   std::unordered_map<ConnectionId, Session*> sessions_;

@@ -14,7 +14,8 @@ SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointStat
       format_{format},
       endpoint_{endpoint},
       session_{session},
-      connection_{connection} {}
+      connection_{connection},
+      limits_{connection, endpoint} {}
 
 SendResult SendQueue::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
@@ -80,30 +81,18 @@ SendResult SendQueue::append_changed(const PacketEvent& event, SendOptions optio
 SendResult SendQueue::append(ByteView packet, SendOptions options) {
   const std::size_t size = framed_size(packet);
   if (size > endpoint_.shared.limits.max_batch) return SendResult::too_large;
-  if (cursor != nullptr &&
+  if (open_size() != 0 &&
       (options.reliability != reliability || packets_left == 0 || open_size() + size > endpoint_.cut.bytes)) {
     seal();
   }
   const SendResult result = admit(size);
   if (!is_queued(result)) return result;
 
-  if (cursor == nullptr) {
-    begin_batch(size);
-  } else if (const std::size_t used = open_size(); used + size + max_varint_size > open_.capacity()) {
-    endpoint_.arena.grow(open_, used, used + size + max_varint_size);
-    cursor = open_.begin + used;
-  }
+  if (cursor == nullptr) begin_batch(size);
+  reserve(packet.size() + max_overhead);
   reliability = options.reliability;
   copy(packet, options);
-
-  // The inline path may copy up to the nearest point at which something must be decided.
-  limit = cursor;
-  gated = !endpoint_.send_hooks.empty();
-  if (!congested_ && !endpoint_.sequencer.has_waiting()) {
-    const std::size_t to_watermark =
-        endpoint_.shared.limits.high_watermark - (queued_estimate().bytes - open_size());
-    limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_.cut.bytes, to_watermark}));
-  }
+  enter_fast_path();
   return result;
 }
 
@@ -114,6 +103,47 @@ void SendQueue::begin_batch(std::size_t bytes) {
   cursor = open_.begin;
   packets_left = static_cast<std::uint32_t>(endpoint_.cut.items);
   has_open_batch_.store(true, std::memory_order_relaxed);
+}
+
+inline void SendQueue::reserve(std::size_t bytes) {
+  const std::size_t used = open_size();
+  if (used + bytes <= open_.capacity()) return;
+  endpoint_.arena.grow(open_, used, used + bytes);
+  limit = cursor = open_.begin + used;
+}
+
+/// The inline path may copy up to the nearest point at which something must be decided.
+void SendQueue::enter_fast_path() noexcept {
+  limit = cursor;
+  gated = reads_log || !endpoint_.send_hooks.empty();
+  if (endpoint_.sequencer.has_waiting()) return;
+  const std::size_t to_watermark = limits_.to_watermark() - promised_to_groups();
+  limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_.cut.bytes, to_watermark}));
+}
+
+std::size_t SendQueue::promised_to_groups() const noexcept {
+  return reads_log ? endpoint_.group_log.capacity() : 0;
+}
+
+bool SendQueue::has_margin(std::size_t bytes) noexcept {
+  if (limits_.far_from_limits(open_size() + bytes)) return true;
+  limits_.refresh_estimate();
+  return limits_.far_from_limits(open_size() + bytes);
+}
+
+// With room below the watermark for a whole log, no group's send needs to look at this connection's limits.
+bool SendQueue::follow(GroupState& group) {
+  if (!reads_log) {
+    if (endpoint_.shared.stopping.load(std::memory_order_relaxed) ||
+        !has_margin(endpoint_.group_log.capacity()))
+      return false;
+    if (cursor == nullptr) begin_batch(0);
+    reads_log = true;
+    log_seen = gate->log_position;
+    enter_fast_path();
+  }
+  memberships_.follow(group, gate->log_position);
+  return true;
 }
 
 SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options) {
@@ -132,134 +162,67 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
   return result;
 }
 
-/// Counts the open batch as one item, whether or not it has begun.
-QueueDepth SendQueue::queued_estimate() const noexcept {
-  return {submitted_.items.get() - completed_seen_.items + 1,
-          submitted_.bytes.get() - completed_seen_.bytes + backlog_seen_ + open_size()};
-}
-
-void SendQueue::refresh_estimate() noexcept {
-  completed_seen_ = connection_.outlet.completed();
-  backlog_seen_ = connection_.intake.backlog();
-}
-
 SendResult SendQueue::admit(std::size_t bytes) {
-  const SharedState& shared = endpoint_.shared;
-  if (session_.reached(CloseState::queued) || shared.stopping.load(std::memory_order_relaxed))
+  if (session_.reached(CloseState::queued) || endpoint_.shared.stopping.load(std::memory_order_relaxed))
     return SendResult::closed;
-  const QueueDepth queued = queued_estimate() + QueueDepth{0, bytes};
-  const bool near_limits = congested_ ||
-                           queued.exceeds({shared.limits.send_batches, shared.limits.high_watermark}) ||
-                           large_backlog_.load(std::memory_order_relaxed) || endpoint_.near_total_limit();
-  return near_limits ? admit_near_limits(bytes) : SendResult::queued;
-}
-
-SendResult SendQueue::admit_near_limits(std::size_t bytes) {
-  const Limits& limits = endpoint_.shared.limits;
-  endpoint_.publish_submitted();
-  refresh_estimate();
-  const QueueDepth queued = queued_estimate() + QueueDepth{0, bytes};
-  auto met = own_limit_met(queued);
-  if (!met) met = press_total(queued, bytes);
-  if (met && limits.on_send_overflow == SendOverflow::close) {
-    session_.abort({Cause::send_overflow, "unsent data exceeds " + met->text()});
-    return SendResult::closed;
-  }
-  if (!congested_ && (met || queued.bytes > limits.high_watermark || total_met(queued))) {
-    set_congested(true);
-    note_progress();  // it may have been refused with nothing queued
-  }
-  if (met) return SendResult::full;
-  return congested_ ? SendResult::congested : SendResult::queued;
-}
-
-std::optional<NamedLimit> SendQueue::own_limit_met(QueueDepth queued) const {
-  const Limits& limits = endpoint_.shared.limits;
-  if (queued.bytes > limits.send_bytes) return NamedLimit{limits.send_bytes, "limits.send_bytes"};
-  if (queued.items > limits.send_batches) return NamedLimit{limits.send_batches, "limits.send_batches"};
-  return std::nullopt;
-}
-
-/// The total that is reached `times` over, if `queued` is above an even share of it.
-std::optional<NamedLimit> SendQueue::total_met(QueueDepth queued, std::uint64_t times) const {
-  const Limits& limits = endpoint_.shared.limits;
-  const Totals& totals = endpoint_.shared.totals;
-  const QueueDepth total = totals.send.get() / times;
-  const QueueDepth share = totals.share_of({limits.total_send_batches, limits.total_send_bytes});
-  if (total.bytes >= limits.total_send_bytes && queued.bytes > share.bytes) {
-    return NamedLimit{limits.total_send_bytes, "limits.total_send_bytes"};
-  }
-  if (total.items >= limits.total_send_batches && queued.items > share.items) {
-    return NamedLimit{limits.total_send_batches, "limits.total_send_batches"};
-  }
-  return std::nullopt;
-}
-
-/// Brings a total to bear on those that hold the most. Returns it if that includes this connection.
-std::optional<NamedLimit> SendQueue::press_total(QueueDepth queued, std::size_t bytes) {
-  const Limits& limits = endpoint_.shared.limits;
-  if (const auto overrun = total_met(queued, 2)) return overrun;
-  if (limits.on_send_overflow == SendOverflow::refuse) return total_met(queued - QueueDepth{0, bytes});
-  const auto total = total_met(queued);
-  const QueueDepth half = endpoint_.shared.totals.send.get() / 2;
-  if (total || half.reaches({limits.total_send_batches, limits.total_send_bytes}))
-    endpoint_.runtime.evictor->note_excess_output({cursor == nullptr ? 1U : 0U, bytes});
-  return connection_.intake.doomed() ? total : std::nullopt;
-}
-
-void SendQueue::set_congested(bool congested) noexcept {
-  if (std::exchange(congested_, congested) != congested) endpoint_.count_congested(congested);
-  leave_fast_path();
-}
-
-void SendQueue::note_progress() {
-  if (!congested_) return;
-  room_check_due_ = true;
-  endpoint_.dispatcher.schedule(session_);
-}
-
-/// If it has none, note_progress() is called once its backlog has shrunk enough.
-bool SendQueue::has_room() {
-  connection_.outlet.watched = true;
-  endpoint_.shared.totals.send.add({});  // so that progress is either seen below, or sees the watch
-  refresh_estimate();
-  const QueueDepth queued = queued_estimate();
-  if ((queued - QueueDepth{1, 0}).exceeds(writable_depth(endpoint_.shared.limits)) || total_met(queued))
-    return false;
-  connection_.outlet.watched = false;
-  return true;
+  if (has_margin(bytes + promised_to_groups())) return SendResult::queued;
+  if (!reads_log) return limits_.admit(open_size(), bytes);
+  seal();  // only then is it known what its groups have sent it
+  return admit(bytes);
 }
 
 void SendQueue::count_command() { count_submitted(0); }
 
 void SendQueue::count_submitted(std::size_t bytes) {
-  submitted_.add({1, bytes});
+  limits_.count_submitted(bytes);
   endpoint_.count_submitted({1, bytes});
   if (session_.commands() == nullptr) endpoint_.publish_submitted();
 }
 
 void SendQueue::seal(bool notify) {
   if (cursor == nullptr && !notify) return;
+  std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
+  const SendOptions options{reliability, worth_compressing(bytes, std::exchange(incompressible, 0))};
+  const bool mixed = std::exchange(reads_log, false);
+  if (mixed) bytes = end_mixed_batch(bytes);
   const std::size_t size = open_size();
-  const SendOptions options{reliability, worth_compressing(size, std::exchange(incompressible, 0))};
-  if (cursor != nullptr) packets_sent_.add(endpoint_.cut.items - packets_left);
-  if (size != 0) last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, UINT16_MAX));
+  if (cursor != nullptr) {
+    packets_sent_.add(endpoint_.cut.items - packets_left);
+    last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, UINT16_MAX));
+  }
   const Region batch = std::exchange(open_, {});
   cursor = limit = nullptr;
   has_open_batch_.store(false, std::memory_order_relaxed);
 
-  count_submitted(size);
+  count_submitted(bytes);
   if (CommandQueue* commands = session_.commands()) {
-    commands->add_batch(connection_, batch, size, options, notify);
-  } else {
-    connection_.pipeline.send({batch.begin, size}, options, notify);
-    endpoint_.arena.release(batch.slab);
+    commands->add_batch(connection_, batch, size, options, notify,
+                        mixed ? endpoint_.group_log.slab() : nullptr);
+    return;
   }
+  Pipeline& pipeline = connection_.pipeline;
+  mixed ? pipeline.send_mixed({batch.begin, size}, options, notify)
+        : pipeline.send({batch.begin, size}, options, notify);
+  endpoint_.arena.release(batch.slab);
+}
+
+std::size_t SendQueue::end_mixed_batch(std::size_t own_bytes) {
+  const std::size_t runs = memberships_.runs();
+  reserve(runs * sizeof(LogRun) + sizeof(MixedBatchEnd));
+  const QueueDepth from_groups = memberships_.end_runs(*this, cursor);
+  packets_sent_.add(from_groups.items);
+  const std::size_t bytes = own_bytes + from_groups.bytes;
+  store_at(cursor, MixedBatchEnd{endpoint_.group_log.bytes(), static_cast<std::uint32_t>(runs),
+                                 static_cast<std::uint32_t>(bytes)});
+  cursor += sizeof(MixedBatchEnd);
+  return bytes;
 }
 
 void SendQueue::drop_open_batch() noexcept {
   endpoint_.arena.release(std::exchange(open_, {}).slab);
   cursor = limit = nullptr;
+  markers = 0;
+  reads_log = false;
   has_open_batch_.store(false, std::memory_order_relaxed);
 }
 
@@ -306,10 +269,7 @@ bool SendQueue::deliver_event() {
     call_flush_callback();
     return true;
   }
-  room_check_due_ = false;
-  if (session_.reached(CloseState::requested) || !has_room()) return false;
-  if (connection_.intake.doomed() || connection_.outlet.peer_gone()) return false;  // its backlog was lost
-  set_congested(false);
+  if (!limits_.check_room(open_size())) return false;
   const auto* on_writable = endpoint_.writable_handler.get();
   try {
     if (on_writable != nullptr) (*on_writable)(session_.handle());
@@ -327,7 +287,8 @@ void SendQueue::call_last_callbacks() {
 }
 
 void SendQueue::release() noexcept {
-  set_congested(false);
+  limits_.set_congested(false);
+  memberships_ = {};
   flush_callbacks_.reset();
 }
 

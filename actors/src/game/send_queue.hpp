@@ -2,15 +2,14 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <optional>
 
+#include "game/memberships.hpp"
+#include "game/send_limits.hpp"
 #include "handoff/batch_arena.hpp"
 #include "handoff/command.hpp"
 #include "handoff/counters.hpp"
 #include "support/fifo.hpp"
 #include "tickferry/connection.hpp"
-#include "tickferry/detail/chain_control.hpp"
-#include "tickferry/limits.hpp"
 
 namespace tickferry::detail {
 
@@ -21,17 +20,14 @@ constexpr bool is_queued(SendResult result) noexcept {
   return result == SendResult::queued || result == SendResult::congested;
 }
 
-/// What a congested connection's backlog must fall to.
-inline QueueDepth writable_depth(const Limits& limits) noexcept {
-  return {limits.send_batches / 2, limits.low_watermark};
-}
-
-/// A session's outbound half: send hooks, send limits, the open batch and flush callbacks. Game thread.
+/// A session's outbound half: send hooks, the open batch and flush callbacks. Game thread.
 class SendQueue : public OpenBatch {
  public:
   SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint, Format format);
 
   [[nodiscard]] Session& session() const noexcept { return session_; }
+  [[nodiscard]] SendLimits& limits() noexcept { return limits_; }
+  [[nodiscard]] Memberships& memberships() noexcept { return memberships_; }
   void set_handle(const Connection& handle) noexcept { handle_ = &handle; }
 
   // The calls of Connection.
@@ -43,6 +39,9 @@ class SendQueue : public OpenBatch {
   // Inside a turn of the endpoint's sequencer.
   /// Runs the send hooks and queues the packet. If `shared` is not null, it holds the same packet.
   SendResult send_in_turn(ByteView packet, SendOptions options, const std::shared_ptr<SharedBatch>* shared);
+  /// Makes the open batch take in what `group` logs from now on. False near a limit, where each packet must
+  /// be admitted on its own.
+  bool follow(GroupState& group);
   /// Passes the open batch to the codec.
   void seal(bool notify = false);
   /// Counts a command that has no bytes against the limits on batches.
@@ -53,11 +52,9 @@ class SendQueue : public OpenBatch {
   void drop_open_batch() noexcept;
 
   // Events.
-  /// A congested connection may have room again.
-  void note_progress();
   void note_flushed();
   [[nodiscard]] bool has_flushed() const noexcept { return flushes_done_ != 0; }
-  [[nodiscard]] bool has_event() const noexcept { return room_check_due_ || due_callbacks() != 0; }
+  [[nodiscard]] bool has_event() const noexcept { return limits_.room_check_due() || due_callbacks() != 0; }
   /// One, and only if has_event(). False if the host was not called.
   bool deliver_event();
   /// With the runtime going, and no actor left.
@@ -65,17 +62,15 @@ class SendQueue : public OpenBatch {
   void release() noexcept;
 
   // Any thread.
-  [[nodiscard]] QueueDepth submitted() const noexcept { return submitted_.get(); }
   [[nodiscard]] std::uint64_t packets_sent() const noexcept { return packets_sent_.get(); }
   [[nodiscard]] bool has_open_batch() const noexcept {
     return has_open_batch_.load(std::memory_order_relaxed);
   }
-  void note_large_backlog(bool large) noexcept { large_backlog_.store(large, std::memory_order_relaxed); }
 
  private:
   friend class EndpointState;  // for dirty_index_
 
-  static constexpr std::size_t hot_bytes = 256;  // with the session's next fields: what a flush touches
+  static constexpr std::size_t hot_bytes = 320;  // with the session's next fields: what a flush touches
   static constexpr std::uint32_t not_dirty = UINT32_MAX;
 
   [[nodiscard]] std::size_t open_size() const noexcept {
@@ -89,17 +84,15 @@ class SendQueue : public OpenBatch {
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
   inline void count_submitted(std::size_t bytes);
   SendResult admit(std::size_t bytes);
-  SendResult admit_near_limits(std::size_t bytes);
-  [[nodiscard]] QueueDepth queued_estimate() const noexcept;
-  void refresh_estimate() noexcept;
-  [[nodiscard]] std::optional<NamedLimit> own_limit_met(QueueDepth queued) const;
-  [[nodiscard]] std::optional<NamedLimit> total_met(QueueDepth queued, std::uint64_t times = 1) const;
-  [[nodiscard]] std::optional<NamedLimit> press_total(QueueDepth queued, std::size_t bytes);
-  void set_congested(bool congested) noexcept;
-  [[nodiscard]] bool has_room();
+  [[nodiscard]] bool has_margin(std::size_t bytes) noexcept;
+  [[nodiscard]] std::size_t promised_to_groups() const noexcept;
+  void begin_batch(std::size_t bytes);
+  inline void reserve(std::size_t bytes);
+  void enter_fast_path() noexcept;
+  /// Returns the bytes of all its packets.
+  std::size_t end_mixed_batch(std::size_t own_bytes);
   [[nodiscard]] std::size_t due_callbacks() const noexcept;
   void call_flush_callback();
-  void begin_batch(std::size_t bytes);
 
   // With the open batch, these three fill the one cache line that a hooked send touches.
   const Format format_;
@@ -108,16 +101,12 @@ class SendQueue : public OpenBatch {
   Session& session_;
   Region open_;
   ConnectionState& connection_;
-  DepthCounter submitted_;
-  QueueDepth completed_seen_;  // a stale copy of the outlet's counter, refreshed only near a limit
-  std::size_t backlog_seen_ = 0;
+  SendLimits limits_;
   Counter packets_sent_;
   std::uint32_t dirty_index_ = not_dirty;
   std::uint16_t last_size_ = 0;  // of a batch, capped: the guess at the next one
-  bool congested_ = false;
-  bool room_check_due_ = false;
   std::atomic<bool> has_open_batch_{false};
-  std::atomic<bool> large_backlog_{false};
+  Memberships memberships_;
 
   Fifo<std::function<void(bool)>> flush_callbacks_;
   std::size_t flushes_done_ = 0;  // confirmed, and not yet called

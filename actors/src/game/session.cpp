@@ -104,6 +104,7 @@ void Session::activate() {
 
 void Session::advance_to(CloseState state) noexcept {
   close_state_ = std::max(close_state_, state);
+  send_queue_.memberships().leave_all(send_queue_);
   send_queue_.leave_fast_path();
   connection_.phase = reached(CloseState::finished) ? Phase::finished : Phase::closing;
 }
@@ -180,7 +181,7 @@ void Session::absorb(const Report& report, ByteView payload) {
 void Session::on_ready() {
   if (reached(CloseState::finished)) return;
   receive_queue_.take_transport_events();
-  send_queue_.note_progress();
+  send_queue_.limits().note_progress();
 }
 
 // Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.

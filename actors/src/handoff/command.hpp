@@ -37,7 +37,7 @@ struct Control {
 };
 
 struct Command {
-  enum class Kind : std::uint8_t { batch, shared_batch, control };
+  enum class Kind : std::uint8_t { batch, mixed_batch, shared_batch, control };
 
   ConnectionState* connection = nullptr;
   const std::uint8_t* bytes = nullptr;  // of a batch

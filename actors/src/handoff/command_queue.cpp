@@ -35,6 +35,13 @@ void CommandQueue::open_list() {
   if (from.empty()) from.push_back(lists_.emplace_back(std::make_unique<CommandList>()).get());
   open_ = from.back();
   from.pop_back();
+  held_log_ = nullptr;
+}
+
+void CommandQueue::hold_log(Slab& log) {
+  open_->slabs.push_back(&log);
+  ++log.users;
+  held_log_ = &log;
 }
 
 void CommandQueue::reclaim() {

@@ -28,9 +28,10 @@ class CommandQueue {
   /// Set from the runtime's construction until its loops are gone; any thread may post.
   LoopMailbox* mailbox = nullptr;
 
-  /// Takes over the region, which is empty for a flush with no bytes.
+  /// Takes over the region, which is empty for a flush with no bytes. A mixed batch names the slab of its
+  /// `log`.
   void add_batch(ConnectionState& connection, const Region& region, std::size_t size, SendOptions options,
-                 bool notify) {
+                 bool notify, Slab* log) {
     constexpr std::size_t ahead = 32;
     if (open_ == nullptr) open_list();
     auto& commands = open_->commands;
@@ -42,6 +43,10 @@ class CommandQueue {
     command.size_or_index = static_cast<std::uint32_t>(size);
     command.options = options;
     command.notify = notify;
+    if (log != nullptr) {
+      command.kind = Command::Kind::mixed_batch;
+      if (log != held_log_) hold_log(*log);
+    }
     if (!open_->slabs.empty() && open_->slabs.back() == region.slab) {
       arena_.release(region.slab);
     } else {
@@ -63,9 +68,11 @@ class CommandQueue {
 
  private:
   void open_list();
+  void hold_log(Slab& log);
 
   BatchArena& arena_;
   CommandList* open_ = nullptr;
+  Slab* held_log_ = nullptr;  // the open list is a user of it
   std::vector<Buffer> garbage_;
   std::vector<CommandList*> spare_;
   std::vector<CommandList*> shells_;

@@ -94,6 +94,7 @@ void RuntimeState::stop() {
   // A callback or a transport may reach another connection, so all are cut loose before any is called.
   std::vector<Session*> sessions;
   for (const auto& [name, endpoint] : endpoints) {
+    endpoint->gate->gone = true;
     endpoint->report_queue->detach();
     for (const auto& queue : endpoint->command_queues) queue->mailbox = nullptr;
     for (Session* session : endpoint->sessions()) sessions.push_back(session);

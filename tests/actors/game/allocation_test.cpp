@@ -76,6 +76,9 @@ TEST_F(GameThread, AllocatesNothingForEachPacketOrBatch) {
   std::size_t received = 0;
   game().on_packet([&](const Connection& /*from*/, Packet /*packet*/) { ++received; });
   const std::string packet(100, 'x');
+  const Group everyone = game().make_group();
+  for (const Player* player : players) everyone.add(player->connection);
+  game().add_send_hook_for({'y'}, [](const Connection& /*to*/, PacketEvent& /*event*/) {});
 
   constexpr std::size_t ticks = 10;
   std::size_t in_last_tick = 0;
@@ -85,8 +88,9 @@ TEST_F(GameThread, AllocatesNothingForEachPacketOrBatch) {
     const std::size_t before = allocations_here;
     game().drain(forever);
     for (const Player* player : players) {
-      for (int sent = 0; sent < 20; ++sent) player->send(packet);
+      for (int sent = 0; sent < 10; ++sent) player->send(packet);
     }
+    for (int sent = 0; sent < 10; ++sent) everyone.send(bytes_of(packet));
     game().flush();
     in_last_tick = allocations_here - before;
   }

@@ -34,6 +34,7 @@ class Script {
     rig_.game().on_writable(
         [this](const Connection& to) { outcomes_.events[to.id() - 1].emplace_back("writable"); });
     if (seed % 2 == 0) rig_.game().add_send_hook(meddle);
+    groups_ = {rig_.game().make_group(), rig_.game().make_group()};
   }
 
   Outcomes play() {
@@ -86,7 +87,14 @@ class Script {
     Player& player = *seat.player;
     const Connection& connection = player.connection;
     const std::size_t choice = below(100);
-    if (choice < 50) {
+    if (choice < 5) {
+      const Group& group = groups_.at(below(2));
+      if (!group.add(connection)) group.remove(connection);
+    } else if (choice < 20) {
+      const Group& group = groups_.at(below(2));
+      const std::string packet = some_packet();
+      outcomes_.results.push_back(std::to_string(group.send(bytes_of(packet), some_options())));
+    } else if (choice < 50) {
       const std::string packet = some_packet();
       outcomes_.results.push_back(std::to_string(static_cast<int>(player.send(packet, some_options()))));
     } else if (choice < 60) {
@@ -181,6 +189,7 @@ class Script {
   Outcomes outcomes_;
   Rig rig_;
   std::mt19937_64 random_;
+  std::vector<Group> groups_;
   std::vector<Seat> playing_;
   std::vector<Player*> everyone_;
 };

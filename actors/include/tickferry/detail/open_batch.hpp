@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "tickferry/detail/batch.hpp"
 #include "tickferry/detail/prefetch.hpp"
@@ -20,6 +21,8 @@ using HookedBytes = std::array<bool, 256>;
 /// What a send must know of its endpoint. Handles keep it alive. Game thread, but for the atomics.
 struct SendGate {
   std::atomic<const void*> game_thread{nullptr};  // its tag, or null until it has begun
+  std::atomic<bool> gone{false};                  // with its runtime
+  std::uint32_t log_position = 0;                 // of the next packet for a group
   bool busy = false;                              // inside another outbound call, which must finish first
   HookedBytes hooked{};
 
@@ -28,27 +31,42 @@ struct SendGate {
   }
 };
 
+/// In a batch that reads the group log, a zero and a position: the log's packets before there come first.
+inline constexpr std::size_t marker_size = 1 + sizeof(SendGate::log_position);
+
 /// Game thread. `limit` is at `cursor` whenever a send needs more than a copy: no buffer yet, back-pressure
 /// or a closed connection.
 struct OpenBatch {
+  static constexpr std::size_t max_overhead = marker_size + max_varint_size;
+
   std::uint8_t* cursor = nullptr;
   std::uint8_t* limit = nullptr;
   const SendGate* gate = nullptr;
   std::uint32_t packets_left = 0;
   std::uint32_t incompressible = 0;  // bytes
+  std::uint32_t log_seen = 0;        // the position in its last marker
+  std::uint16_t markers = 0;
   Reliability reliability = Reliability::reliable_ordered;
-  bool gated = false;  // the endpoint has send hooks
+  bool reads_log = false;
+  bool gated = false;  // it reads the log, or the endpoint has send hooks
 
-  [[nodiscard]] bool must_wait_for_hooks(ByteView packet) const noexcept {
+  [[nodiscard]] bool must_wait(ByteView packet) const noexcept {
     return gated && (gate->hooked[packet.front()] || gate->busy);
   }
 
   [[nodiscard]] bool fits(ByteView packet, SendOptions options) const noexcept {
-    return packet.size() + max_varint_size <= static_cast<std::size_t>(limit - cursor) && packets_left != 0 &&
+    return packet.size() + max_overhead <= static_cast<std::size_t>(limit - cursor) && packets_left != 0 &&
            options.reliability == reliability && (is_short(packet) || !packet.empty());
   }
 
   void copy(ByteView packet, SendOptions options) noexcept {
+    if (gated && reads_log && log_seen != gate->log_position) {
+      log_seen = gate->log_position;
+      ++markers;
+      *cursor = 0;
+      std::memcpy(cursor + 1, &log_seen, sizeof log_seen);
+      cursor += marker_size;
+    }
     prefetch_to_write(cursor + cache_line_size);
     --packets_left;
     if (!options.compressible) incompressible += static_cast<std::uint32_t>(framed_size(packet));

@@ -61,13 +61,18 @@ inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
   return out + size;
 }
 
-/// Takes the first packet off a batch that was checked and is not empty.
-inline ByteView take_packet(ByteView& batch) noexcept {
-  const std::uint8_t* cursor = batch.data();
+/// The packet whose length starts at `cursor`, in a batch that was checked.
+inline ByteView packet_at(const std::uint8_t* cursor) noexcept {
   std::size_t size = *cursor & 0x7fU;
   for (unsigned shift = 7; *cursor++ >= 0x80; shift += 7) size |= std::size_t{*cursor & 0x7fU} << shift;
-  batch = {cursor + size, batch.data() + batch.size()};
   return {cursor, size};
+}
+
+/// Takes the first packet off a batch that was checked and is not empty.
+inline ByteView take_packet(ByteView& batch) noexcept {
+  const ByteView packet = packet_at(batch.data());
+  batch = {packet.data() + packet.size(), batch.data() + batch.size()};
+  return packet;
 }
 
 constexpr bool worth_compressing(std::size_t batch_bytes, std::size_t incompressible_bytes) noexcept {

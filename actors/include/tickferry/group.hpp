@@ -1,0 +1,38 @@
+#pragma once
+#include <cstddef>
+#include <memory>
+
+#include "tickferry/connection.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class GroupState;
+}
+
+/// A handle to a set of one endpoint's connections, from Endpoint::make_group(). Copies share the set, and
+/// it lasts until the last is dropped. A connection leaves its groups when it closes.
+///
+/// For the endpoint's game thread; another gets std::logic_error. It may outlive the runtime, and is then
+/// empty for good, like a default-constructed one.
+class Group {
+ public:
+  Group() = default;
+
+  /// From the next send on. False if it is a member already, or closed.
+  /// Throws std::invalid_argument for a connection of another endpoint.
+  bool add(const Connection& connection) const;
+  /// It still gets what was sent before. False if it is no member.
+  bool remove(const Connection& connection) const;
+  [[nodiscard]] std::size_t size() const;
+
+  /// As Connection::send() to each member, for the price of one copy. Returns for how many it was queued.
+  std::size_t send(ByteView packet, SendOptions options = {}) const;
+
+ private:
+  friend class detail::GroupState;
+
+  std::shared_ptr<detail::GroupState> state_;
+};
+
+}  // namespace tickferry

@@ -1,0 +1,70 @@
+#pragma once
+#include <algorithm>
+#include <utility>
+
+#include "handoff/batch_arena.hpp"
+#include "handoff/mixed_batch.hpp"
+#include "tickferry/detail/open_batch.hpp"
+#include "tickferry/limits.hpp"
+
+namespace tickferry::detail {
+
+/// The packets that an endpoint's groups were sent, in call order, one block at a time. Game thread; the
+/// loops read the entries that a sealed batch names.
+class GroupLog {
+ public:
+  /// `position` is where Connection::send() looks.
+  GroupLog(BatchArena& arena, std::uint32_t& position, const Limits& limits) noexcept
+      : arena_{arena},
+        position_{position},
+        capacity_{std::min(largest_block, limits.high_watermark / 4)},
+        max_batch_{limits.max_batch} {}
+
+  /// Of a block, and so the most that an open batch can take from it.
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] const std::uint8_t* bytes() const noexcept { return block_.begin; }
+  [[nodiscard]] Slab* slab() const noexcept { return block_.slab; }
+
+  [[nodiscard]] bool takes(ByteView packet) const noexcept {
+    return entry_size(packet) <= capacity_ && framed_size(packet) <= max_batch_;
+  }
+  [[nodiscard]] bool has_room(ByteView packet) const noexcept {
+    return position_ + entry_size(packet) <= block_.capacity();
+  }
+
+  /// Returns the entry's position.
+  std::uint32_t append(ByteView packet, SendOptions options) noexcept {
+    std::uint8_t* entry = block_.begin + position_;
+    prefetch_to_write(entry + 4 * cache_line_size);
+    store_at(entry + log_options_offset, options);
+    const std::uint8_t* end = write_packet(entry + log_packet_offset, packet);
+    return std::exchange(position_, static_cast<std::uint32_t>(end - block_.begin));
+  }
+  void link_to_next(std::uint32_t entry) noexcept { store_at(block_.begin + entry, position_); }
+
+  // Only while no open batch reads the log.
+  void renew() {
+    arena_.release(std::exchange(block_, arena_.allocate(capacity_)).slab);
+    position_ = 0;
+  }
+  /// A block serves many ticks, but one that could fill in the middle of the next would cut its batches.
+  void end_tick() {
+    if (position_ <= capacity_ / 2) return;
+    arena_.release(std::exchange(block_, {}).slab);
+    position_ = 0;
+  }
+
+ private:
+  static constexpr std::size_t largest_block = std::size_t{256} << 10U;
+  static_assert(largest_block / (log_packet_offset + 2) <= UINT16_MAX, "OpenBatch::markers could overflow");
+
+  static std::size_t entry_size(ByteView packet) noexcept { return log_packet_offset + framed_size(packet); }
+
+  BatchArena& arena_;
+  std::uint32_t& position_;
+  const std::size_t capacity_;
+  const std::size_t max_batch_;
+  Region block_;
+};
+
+}  // namespace tickferry::detail

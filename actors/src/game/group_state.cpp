@@ -1,0 +1,93 @@
+#include "game/group_state.hpp"
+
+#include <stdexcept>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+
+namespace tickferry::detail {
+
+GroupState::GroupState(EndpointState& endpoint) : endpoint_{endpoint}, gate_{endpoint.gate} {}
+
+// Another thread that drops the last handle may not touch the members, so the group then goes with them.
+Group GroupState::make(EndpointState& endpoint) {
+  const auto state = std::make_shared<GroupState>(endpoint);
+  Group group;
+  group.state_ = {state.get(), [state](GroupState* dropped) {
+                    if (!dropped->gate_->gone && dropped->gate_->on_game_thread()) dropped->disband();
+                  }};
+  return group;
+}
+
+void GroupState::disband() noexcept {
+  for (SendQueue* member : members_) member->memberships().leave(*this);
+  members_.clear();
+  apart_.clear();
+}
+
+bool GroupState::usable(const char* call) const {
+  if (gate_->gone) return false;
+  endpoint_.require_game_thread(call);
+  return true;
+}
+
+bool GroupState::add(SendQueue& member) {
+  if (member.gate != gate_.get())
+    throw std::invalid_argument{"a group of site " + endpoint_.name + " cannot take a connection of site " +
+                                member.session().connection().endpoint.name};
+  if (member.session().reached(CloseState::requested) || member.memberships().has(*this)) return false;
+  if (members_.size() == members_.capacity()) members_.reserve(2 * members_.size() + 4);
+  apart_.reserve(members_.capacity());
+  member.memberships().join(shared_from_this());
+  members_.push_back(&member);
+  apart_.push_back(&member);
+  return true;
+}
+
+bool GroupState::remove(SendQueue& member) noexcept {
+  if (!member.memberships().has(*this)) return false;
+  std::erase(members_, &member);
+  std::erase(apart_, &member);
+  member.memberships().leave(*this);  // which may destroy this
+  return true;
+}
+
+std::size_t GroupState::send(ByteView packet, SendOptions options) {
+  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  if (members_.empty()) return 0;
+  if (endpoint_.sequencer.busy()) {
+    std::size_t queued = 0;
+    for (SendQueue* member : members_) queued += is_queued(member->send(packet, options)) ? 1U : 0U;
+    return queued;
+  }
+
+  const Sequencer::Turn turn{endpoint_.sequencer};
+  if (endpoint_.send_hooks.may_want(packet) || !endpoint_.group_log.takes(packet))
+    return endpoint_.send_to_each(members_, packet, options);
+  if (endpoint_.group_log.has_room(packet)) return send_through_log(packet, options);
+  const auto alive = shared_from_this();  // a transport on this thread may drop its handles
+  endpoint_.renew_group_log();
+  return send_through_log(packet, options);
+}
+
+std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
+  GroupLog& log = endpoint_.group_log;
+  if (apart_.size() != members_.size()) log.link_to_next(last_entry_);
+  // One at a time, so that the list is true even if memory runs out.
+  for (std::size_t index = 0; index < apart_.size();) {
+    if (!apart_[index]->follow(*this)) {
+      ++index;
+      continue;
+    }
+    apart_[index] = apart_.back();
+    apart_.pop_back();
+  }
+  const std::size_t followers = members_.size() - apart_.size();
+  if (followers != 0) {
+    last_entry_ = log.append(packet, options);
+    logged_ += {1, framed_size(packet)};
+  }
+  return apart_.empty() ? followers : followers + endpoint_.send_to_each(apart_, packet, options);
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,47 @@
+#pragma once
+#include <memory>
+#include <vector>
+
+#include "handoff/counters.hpp"
+#include "tickferry/group.hpp"
+
+namespace tickferry::detail {
+
+class EndpointState;
+class SendQueue;
+
+/// A group's members. Those whose open batch follows the group cost a send nothing: the packet goes into the
+/// endpoint's log, where their loops read it. Game thread. Its handles and its members keep it alive.
+class GroupState : public std::enable_shared_from_this<GroupState> {
+ public:
+  static Group make(EndpointState& endpoint);
+  explicit GroupState(EndpointState& endpoint);
+
+  /// False once the runtime is gone. Throws std::logic_error, naming `call`, off the game thread.
+  [[nodiscard]] bool usable(const char* call) const;
+
+  // The calls of Group.
+  bool add(SendQueue& member);
+  bool remove(SendQueue& member) noexcept;
+  [[nodiscard]] std::size_t size() const noexcept { return members_.size(); }
+  std::size_t send(ByteView packet, SendOptions options);
+
+  // For its members.
+  [[nodiscard]] QueueDepth logged() const noexcept { return logged_; }
+  [[nodiscard]] std::uint32_t last_entry() const noexcept { return last_entry_; }
+  /// The batch that followed it is sealed.
+  void note_unfollowed(SendQueue& member) noexcept { apart_.push_back(&member); }
+
+ private:
+  std::size_t send_through_log(ByteView packet, SendOptions options);
+  void disband() noexcept;
+
+  EndpointState& endpoint_;
+  const std::shared_ptr<const SendGate> gate_;
+  std::vector<SendQueue*> members_;  // in the order they joined
+  std::vector<SendQueue*> apart_;    // those that do not follow it; it has room for all
+  QueueDepth logged_;                // packets and their bytes, ever
+  std::uint32_t last_entry_ = 0;
+};
+
+}  // namespace tickferry::detail
