@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "tickferry/detail/prefetch.hpp"
+
 namespace tickferry::detail {
 namespace {
 
@@ -17,6 +19,7 @@ isal_hufftables* LearnedCodes::codes_for(ByteView batch) {
   constexpr std::uint32_t uses_per_lesson = 128;
   constexpr std::size_t longest_lesson = std::size_t{64} << 10U;
   if (!codes_) codes_ = std::make_unique<isal_hufftables>();
+  prefetch(codes_.get(), sizeof *codes_);  // or the encoder would wait for each line in turn
   if (uses_++ % uses_per_lesson != 0) return codes_.get();
 
   // Counts start at one, so that a symbol which this batch lacks does not get the longest code.
