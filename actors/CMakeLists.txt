@@ -16,8 +16,8 @@ tickferry_add_unit(tickferry_runtime connections
   src/game/hook_list.cpp src/game/memberships.cpp src/game/receive_queue.cpp src/game/send_limits.cpp
   src/game/send_queue.cpp src/game/session.cpp
   src/codec/batch_merger.cpp src/codec/intake.cpp src/codec/outlet.cpp src/codec/pipeline.cpp
-  src/handoff/batch_arena.cpp src/handoff/command_queue.cpp src/handoff/report_queue.cpp
-  src/handoff/report_streams.cpp)
+  src/handoff/arrivals.cpp src/handoff/batch_arena.cpp src/handoff/command_queue.cpp
+  src/handoff/report_queue.cpp src/handoff/report_streams.cpp)
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/runtime.cpp
   src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp

@@ -80,7 +80,9 @@ class CipherPeer final : public Peer {
   explicit CipherPeer(const ChainContext& context) : context_{context} {}
 
   void enable(Cipher cipher, const Key& key, Direction direction);
-  [[nodiscard]] const CipherStream* encryptor() const noexcept { return encryptor_.get(); }
+  [[nodiscard]] const CipherStream* stream(Direction direction) const noexcept {
+    return (direction == Direction::inbound ? decryptor_ : encryptor_).get();
+  }
   void send(ByteView payload, SendOptions options) override;
   std::optional<ByteView> receive() override;
 

@@ -95,10 +95,11 @@ void ChainControl::send_batch(Chain& chain, ByteView batch, SendOptions options)
   chain.stages_->batching.send_batch(batch, options);
 }
 
-void ChainControl::add_send_footprint(const Chain& chain, Footprint& footprint) noexcept {
+void ChainControl::add_footprint(const Chain& chain, Direction direction, Footprint& footprint) noexcept {
+  footprint.begin(Footprint::Part::chain);
   footprint.add(&chain, sizeof chain);
   footprint.add(chain.stages_.get(), sizeof(Chain::Stages));
-  if (const CipherStream* encryptor = chain.stages_->cipher.encryptor()) encryptor->add_to(footprint);
+  if (const CipherStream* cipher = chain.stages_->cipher.stream(direction)) cipher->add_to(footprint);
 }
 
 void ChainControl::feed(Chain& chain, ByteView frame) noexcept { chain.stages_->buffering.hold(frame); }

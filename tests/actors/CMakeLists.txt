@@ -3,9 +3,9 @@ find_package(nlohmann_json REQUIRED)
 
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
-  SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/report_test.cpp
-          platform/quota_test.cpp support/log_test.cpp transports/enet_network_test.cpp transports/enet_test.cpp
-          transports/peer_channel_test.cpp
+  SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
+          handoff/report_test.cpp platform/quota_test.cpp support/log_test.cpp transports/enet_network_test.cpp
+          transports/enet_test.cpp transports/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::fmt)
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.

@@ -167,6 +167,8 @@ class Rig {
 
   /// Returns when every worker is asleep or held.
   void await_workers();
+  /// For each worker, the control worker last: a number that changes when it wakes.
+  std::vector<std::uint64_t> sleeps();
   /// Lets the workers go as far as they can without a drain.
   void pump();
   /// Drains until nothing more happens.
@@ -191,7 +193,6 @@ class Rig {
   std::function<void(Player&)> on_close;
 
  private:
-  std::vector<std::uint64_t> sleeps();
   Player& player_of(const Connection& connection);
 
   std::list<Player> players_;

@@ -52,6 +52,7 @@ bool Intake::may_pause() const {
 bool Intake::pauses() const { return may_pause() && queued().items != 0; }
 
 FeedResult Intake::feed(ByteView frame) {
+  prefetch(this, sizeof *this);
   Lock lock{mutex_};
   if (ended_) return FeedResult::closed;
   const TimePoint now = context_.shared.now();
@@ -86,12 +87,9 @@ FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoi
   context_.shared.totals.receive.add(depth);
   ++accepted_;
   const bool in_excess = must_evict();
-  if (mailbox_ != nullptr) {
-    mailbox_->post(std::move(frame));
-  } else {
-    waiting_.push(std::move(frame));
-    announce(lock);
-  }
+  const void* const copy = frame.bytes.data();
+  waiting_.push(std::move(frame));
+  announce(lock, copy);
   if (!in_excess) return FeedResult::accepted;
   if (lock) lock.unlock();
   listener_.on_excess_input(depth);
@@ -141,9 +139,9 @@ void Intake::set_backlog(std::size_t bytes) {
   if (bytes < before) listener_.on_send_progress();
 }
 
-void Intake::announce(Lock& lock) {
+void Intake::announce(Lock& lock, const void* frame) {
   if (std::exchange(announced_, true)) return;
-  if (mailbox_ != nullptr) return mailbox_->poke();
+  if (mailbox_ != nullptr) return mailbox_->poke(frame);
   lock.unlock();
   listener_.on_input();
 }
@@ -180,6 +178,12 @@ bool Intake::consumed(Frame frame) {
   if (!paused_ || (queued().items != 0 && limit_met(queued()))) return false;
   paused_ = false;
   return true;
+}
+
+void Intake::add_footprint(Footprint& footprint) {
+  const Lock lock{mutex_};
+  footprint.add(this, sizeof *this);
+  footprint.add(waiting_.storage(), sizeof(Frame));
 }
 
 void Intake::shut() {

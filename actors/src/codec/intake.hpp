@@ -14,16 +14,15 @@ struct Frame {
   TimePoint earliest{};  // it may have been waiting for the server since then
 };
 
-/// A connection actor's mailbox. Any thread.
+/// How to reach a connection's actor. Any thread.
 class ConnectionMailbox {
  public:
   virtual ~ConnectionMailbox() = default;
-  virtual void post(Frame frame) = 0;
-  /// The intake has transport events.
-  virtual void poke() = 0;
+  /// The intake has frames or transport events. `frame` is only where to prefetch from.
+  virtual void poke(const void* frame) = 0;
 };
 
-/// Takes a transport's frames and signals, applies the receive limits, and passes them to whoever has the
+/// Takes a transport's frames and signals, applies the receive limits, and keeps them for whoever has the
 /// codec: the game thread at first, and the actor once it has seen its activation. Any thread.
 class Intake final : public Inlet {
  public:
@@ -58,11 +57,12 @@ class Intake final : public Inlet {
   void end_handshake();
 
   // The codec's thread:
-  /// Moves the frames that did not go to a mailbox into `frames`.
+  /// Moves the waiting frames into `frames`.
   TransportEvents take_transport_events(Fifo<Frame>& frames);
   void attach(ConnectionMailbox& mailbox);
   /// True if a paused transport should now resume.
   bool consumed(Frame frame);
+  void add_footprint(Footprint& footprint);
   /// From now on nothing is accepted, and nothing of the runtime is touched.
   void shut();
 
@@ -85,7 +85,7 @@ class Intake final : public Inlet {
   [[nodiscard]] bool pauses() const;
   FeedResult admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival);
   void end_now(Lock& lock, CloseReason reason);
-  void announce(Lock& lock);
+  void announce(Lock& lock, const void* frame = nullptr);
   void set_queued(QueueDepth depth) noexcept;
 
   const CodecContext context_;

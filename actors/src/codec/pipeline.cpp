@@ -141,7 +141,10 @@ void Pipeline::apply(Control& control) {
     case Control::Kind::shut_down: begin_close(control); break;
     case Control::Kind::abort: abort(control.reason); break;
     case Control::Kind::resume: stalled_ = false; break;
-    case Control::Kind::fence: ++fences_; break;
+    case Control::Kind::fence:
+      take_transport_events();
+      ++fences_;
+      break;
     case Control::Kind::release: break;
   }
   settle();
@@ -167,14 +170,17 @@ void Pipeline::add_send_footprint(Footprint& footprint) const noexcept {
   if (ended_) return;
   footprint.add(this, sizeof *this);
   footprint.add(&outlet_, sizeof outlet_);
-  ChainControl::add_send_footprint(*chain_, footprint);
+  ChainControl::add_footprint(*chain_, Direction::outbound, footprint);
   if (!relays_) footprint.add(&outlet_.transport(), 1);
 }
 
-void Pipeline::take(Frame frame) {
+void Pipeline::add_receive_footprint(Footprint& footprint) const {
   if (ended_) return;
-  frames_.push(std::move(frame));
-  if (closing_) settle();
+  footprint.begin(Footprint::Part::pipeline);
+  footprint.add(this, sizeof *this);
+  footprint.add(frames_.storage(), sizeof(Frame));
+  intake_.add_footprint(footprint);
+  ChainControl::add_footprint(*chain_, Direction::inbound, footprint);
 }
 
 void Pipeline::take_transport_events() {

@@ -41,8 +41,8 @@ class Pipeline final : private Transport {
   void apply(Control& control);
 
   void add_send_footprint(Footprint& footprint) const noexcept;
+  void add_receive_footprint(Footprint& footprint) const;
 
-  void take(Frame frame);
   void take_transport_events();
   /// Decodes one frame. False if none can be decoded now.
   bool decode();

@@ -1,5 +1,5 @@
-// A site's bridge actor, on the control worker. It fills the site's report queue, and holds the promises of
-// CAF requests, because only the actor that made a promise may deliver it.
+// A site's bridge actor, at home on the control worker. It fills the site's report queue, and holds the
+// promises of CAF requests, because only the actor that made a promise may deliver it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -105,8 +105,7 @@ class BridgeActor final : public StandingActor {
   };
 
   [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
-    return content.match_elements<ReportList>() || content.match_elements<Answer>() ||
-           content.match_elements<NewRoutes>();
+    return content.match_elements<Answer>() || content.match_elements<NewRoutes>();
   }
 
   void add_route(const CafRoute& route) {
@@ -205,6 +204,11 @@ class BridgeActor final : public StandingActor {
 caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint) {
   const std::size_t capacity = engine.runtime.config.sites.at(endpoint.name).options.capacity;
   return engine.system().spawn<BridgeActor, pinned>(&engine, &endpoint, capacity);
+}
+
+void deliver_reports(const caf::actor& bridge, ReportList reports) {
+  const NoHostCode as_on_the_control_worker;
+  actor_behind<BridgeActor>(bridge).accept_here(std::move(reports));
 }
 
 // The routes are in the mailbox before the caller has a handle to send with.

@@ -1,5 +1,5 @@
-// The actors on a loop: one for each connection, and one that fans an endpoint's commands out to them and
-// gathers their reports. They share a thread, which is why they may also call each other directly.
+// The actors on a loop: one for each connection, and one that passes them an endpoint's commands and their
+// input, and gathers their reports. They share a thread, which is why they may also call each other directly.
 #include <caf/send.hpp>
 #include <unordered_map>
 
@@ -7,6 +7,7 @@
 #include "framework/pinned_actor.hpp"
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "handoff/arrivals.hpp"
 
 namespace tickferry::detail {
 
@@ -21,6 +22,7 @@ struct Garbage {
   std::vector<Buffer> buffers;
 };
 struct Poke {};
+struct NewInput {};
 struct Gather {};
 struct Continue {};
 struct Stop {};
@@ -28,7 +30,7 @@ struct Stop {};
 }  // namespace tickferry::detail
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Order)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Frame)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::NewInput)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Poke)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Control)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::NewCommands)
@@ -40,11 +42,14 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Stop)
 namespace tickferry::detail {
 namespace {
 
-using ConnectionHandle = caf::typed_actor<caf::reacts_to<Order>, caf::reacts_to<Frame>, caf::reacts_to<Poke>,
-                                          caf::reacts_to<Control>>;
-using LoopHandle =
-    caf::typed_actor<caf::reacts_to<Continue>, caf::reacts_to<NewCommands>, caf::reacts_to<Gather>,
-                     caf::reacts_to<Control>, caf::reacts_to<Garbage>, caf::reacts_to<Stop>>;
+using ConnectionHandle =
+    caf::typed_actor<caf::reacts_to<Order>, caf::reacts_to<Poke>, caf::reacts_to<Control>>;
+using LoopHandle = caf::typed_actor<caf::reacts_to<NewInput>, caf::reacts_to<Continue>,
+                                    caf::reacts_to<NewCommands>, caf::reacts_to<Gather>,
+                                    caf::reacts_to<Control>, caf::reacts_to<Garbage>, caf::reacts_to<Stop>>;
+
+/// A handler that returns nothing has CAF make a promise of an empty reply.
+constexpr caf::delegated<void> no_reply{};
 
 class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox, public ReportSink {
  public:
@@ -59,7 +64,8 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
         bridge_{std::move(bridge)} {}
 
   behavior_type make_behavior() override {
-    return {[this](const Continue& /*next_slice*/) { fan_out_slice(); },
+    return {[this](const NewInput& /*input*/) { poke_slice(); },
+            [this](const Continue& /*next_slice*/) { fan_out_slice(); },
             [this](const NewCommands& arrived) {
               lists_.push(arrived.list);
               if (!continuing_) fan_out_slice();
@@ -73,13 +79,18 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
             [this](const Stop& /*stop*/) {
               tell_all({.kind = Control::Kind::abort, .reason = {Cause::shutdown}});
               connections_.clear();
+              stopped_ = true;
             }};
   }
 
   void post(CommandList& list) override { accept(NewCommands{&list}); }
   void post(std::vector<Buffer> garbage) override { accept(Garbage{std::move(garbage)}); }
   void post_to_all(const Control& control) override { accept(control); }
+  void note_arrival(Arrivals::Arrival arrival) {
+    if (arrivals_.add(arrival)) accept(NewInput{});
+  }
   void stop() { accept(Stop{}); }
+  [[nodiscard]] Arrivals& arrivals() noexcept { return arrivals_; }
   [[nodiscard]] CodecThread& thread() const noexcept { return thread_; }
   [[nodiscard]] CommandQueue& commands() const noexcept { return commands_; }
   [[nodiscard]] Log& log() const noexcept { return *engine_.runtime.log; }
@@ -105,8 +116,9 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
 
  private:
   void pass_on() {
-    if (!gathered_.empty()) caf::anon_send(bridge_, std::exchange(gathered_, {}));
+    if (!gathered_.empty()) deliver_reports(bridge_, std::exchange(gathered_, {}));
   }
+  void poke_slice();
   void fan_out_slice();
   /// True if that woke a connection actor.
   bool fan_out_next();
@@ -121,10 +133,12 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   ReportList gathered_;
   Fifo<CommandList*> lists_;
   std::size_t next_command_ = 0;
+  bool stopped_ = false;
   bool continuing_ = false;
   bool gathering_ = false;
   std::unordered_map<ConnectionState*, ConnectionHandle> connections_;
   std::optional<Control> standing_order_;
+  Arrivals arrivals_;
 };
 
 /// It ends when the loop actor drops its handle and its mailbox is empty.
@@ -138,27 +152,27 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
 
   behavior_type make_behavior() override {
     pipeline().move_to(loop_.thread(), loop_, *this);
-    return {[this](const Order& order) {
+    return {[this](const Poke& /*poke*/) {
+              take_input();
+              return no_reply;
+            },
+            [this](const Order& order) {
               pipeline().execute(*order.command, *order.list);
               --orders_;
               if (order.command->kind == Command::Kind::control) note_footprint();
               if (--order.list->unfinished == 0) loop_.commands().give_back(*order.list);
               take_turn();
-            },
-            [this](Frame& frame) {
-              pipeline().take(std::move(frame));
-              take_turn();
-            },
-            [this](const Poke& /*poke*/) {
-              turn_pending_ = false;
-              pipeline().take_transport_events();
-              take_turn();
+              return no_reply;
             },
             [this](Control& control) { pipeline().apply(control); }};
   }
 
-  void post(Frame frame) override { accept(std::move(frame)); }
-  void poke() override { accept(Poke{}); }
+  void poke(const void* frame) override {
+    loop_.note_arrival({this, &connection_->receive_footprint, frame});
+  }
+  void ask_for_turn() {
+    if (!std::exchange(turn_pending_, true)) accept(Poke{});
+  }
   /// True if it had no order waiting.
   bool order(const Command& command, CommandList& list) {
     accept(Order{&command, &list});
@@ -170,11 +184,22 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
   [[nodiscard]] Pipeline& pipeline() const noexcept { return connection_->pipeline; }
 
   void note_footprint() {
-    Footprint& footprint = connection_->send_footprint = {};
-    footprint.add(ctrl(), sizeof(caf::actor_control_block) + sizeof *this);
-    footprint.add(&bhvr_stack().back(), 1);
-    footprint.add(bhvr_stack().back().as_behavior_impl().get(), 3 * cache_line_size);
-    pipeline().add_send_footprint(footprint);
+    Footprint actor;
+    actor.add(ctrl(), sizeof(caf::actor_control_block) + sizeof *this);
+    actor.add(&bhvr_stack().back(), 1);
+    actor.add(bhvr_stack().back().as_behavior_impl().get(), 3 * cache_line_size);
+    pipeline().add_send_footprint(connection_->send_footprint = actor);
+    pipeline().add_receive_footprint(connection_->receive_footprint = actor);
+  }
+
+  void take_input() {
+    turn_pending_ = false;
+    loop_.arrivals().prefetch(Footprint::Part::actor);
+    pipeline().take_transport_events();
+    if (!std::exchange(has_received_, true)) note_footprint();
+    loop_.arrivals().prefetch(Footprint::Part::pipeline);
+    take_turn();
+    loop_.arrivals().prefetch(Footprint::Part::chain);
   }
 
   // One frame for each message, so that a backlog takes turns with the other actors on this loop.
@@ -182,7 +207,7 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
     pipeline().counters.mailbox_messages.add(1);
     if (!pipeline().wants_turn()) return;
     pipeline().decode();
-    if (pipeline().wants_turn() && !std::exchange(turn_pending_, true)) poke();
+    if (pipeline().wants_turn()) ask_for_turn();
   }
 
   caf::strong_actor_ptr loop_handle_;  // released last, and with it the loop actor
@@ -190,11 +215,20 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
   std::shared_ptr<ConnectionState> connection_;
   std::size_t orders_ = 0;
   bool turn_pending_ = false;
+  bool has_received_ = false;
 };
 
-// A slice's actors run while their state is still in the cache, and frames are decoded between slices.
+// A slice's actors run while their state is still in the cache, and the two directions take turns.
+constexpr std::size_t actors_per_slice = 8;
+
+void LoopActor::poke_slice() {
+  if (stopped_) return;  // its actors may be gone
+  const auto slice = arrivals_.next_slice(actors_per_slice);
+  for (const Arrivals::Arrival& arrival : slice) static_cast<ConnectionActor*>(arrival.actor)->ask_for_turn();
+  if (!slice.empty()) accept(NewInput{});
+}
+
 void LoopActor::fan_out_slice() {
-  constexpr std::size_t actors_per_slice = 8;
   for (std::size_t woken = 0; woken < actors_per_slice && !lists_.empty();) woken += fan_out_next() ? 1U : 0U;
   continuing_ = !lists_.empty();
   if (!continuing_) return;
@@ -227,8 +261,10 @@ bool LoopActor::fan_out_next() {
   auto& actor = static_cast<ConnectionActor&>(*connection.actor);
   const bool woken = actor.order(command, list);
   if (activates && standing_order_) actor.tell(*standing_order_);
-  if (is_control && list.controls[command.size_or_index].kind == Control::Kind::release)
+  if (is_control && list.controls[command.size_or_index].kind == Control::Kind::release) {
+    arrivals_.forget(actor);  // its intake is shut, so it will not arrive again
     connections_.erase(&connection);
+  }
   return woken;
 }
 

@@ -26,8 +26,7 @@ std::size_t default_pool_size(const RuntimeState& runtime) {
 
 }  // namespace
 
-Engine::Engine(RuntimeState& state)
-    : runtime{state}, workers{worker_names(state), default_pool_size(state), *state.timer} {
+Engine::Engine(RuntimeState& state) : runtime{state}, workers{worker_names(state), default_pool_size(state)} {
   workers.install(config_);
   config_.set("logger.file-verbosity", caf::atom("quiet"));
   config_.set("logger.inline-output", true);  // no logger thread

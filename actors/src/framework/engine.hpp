@@ -66,6 +66,8 @@ caf::actor spawn_loop_actor(Engine& engine, std::size_t loop, EndpointState& end
 /// Makes it end its connections and let go of them.
 void stop_loop_actor(const caf::actor& loop_actor);
 caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint);
+/// On a loop. If the bridge actor is idle, it handles them there, and its own worker is not woken.
+void deliver_reports(const caf::actor& bridge, ReportList reports);
 caf::actor spawn_inspector_actor(Engine& engine, const std::map<std::string, caf::actor>& bridges);
 void announce_host_types(caf::actor_system_config& config, const RuntimeOptions& options);
 

@@ -15,7 +15,21 @@ namespace tickferry::detail {
 /// that it is the mailbox that schedules them.
 inline constexpr caf::spawn_options pinned = caf::hidden + caf::lazy_init;
 
-/// An actor that only ever runs on `home`'s worker, and that neither prints nor dies of a stray message.
+/// Runs an actor for one message on the calling thread, and leaves any more to its home.
+class OneTurnHere final : public caf::execution_unit {
+ public:
+  explicit OneTurnHere(RunQueue& home) : home_{home} {}
+
+  void exec_later(caf::resumable* job) override {
+    job->resume(&home_, 1) == caf::resumable::resume_later ? home_.exec_later(job)
+                                                           : intrusive_ptr_release(job);
+  }
+
+ private:
+  RunQueue& home_;
+};
+
+/// An actor that is scheduled on `home`'s worker, and that neither prints nor dies of a stray message.
 template <class Base>
 class PinnedActor : public Base {
  public:
@@ -40,6 +54,13 @@ class PinnedActor : public Base {
   }
 
   [[nodiscard]] RunQueue& home() const noexcept { return home_; }
+
+  /// As accept(), but if its mailbox was empty it takes its turn at once, on this thread.
+  template <class Message>
+  void accept_here(Message message) {
+    OneTurnHere here{home_};
+    Base::enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::move(message)), &here);
+  }
 
  protected:
   /// Any thread, while a handle keeps the actor alive: puts a message in its own mailbox.

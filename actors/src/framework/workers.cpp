@@ -94,8 +94,8 @@ class ThreadWatch final : public caf::thread_hook {
 
 }  // namespace
 
-Workers::Workers(std::vector<std::string> loop_names, std::size_t default_pool_size, Timer& timer)
-    : names_{std::move(loop_names)}, default_pool_size_{default_pool_size}, timer_{timer} {
+Workers::Workers(std::vector<std::string> loop_names, std::size_t default_pool_size)
+    : names_{std::move(loop_names)}, default_pool_size_{default_pool_size} {
   names_.emplace_back("tf-control");
   while (queues_.size() < names_.size()) queues_.push_back(std::make_unique<RunQueue>());
 }
@@ -118,7 +118,7 @@ void Workers::install(caf::actor_system_config& config) {
 
 void Workers::worker_started(std::size_t worker) {
   queue(worker).bind();
-  if (&queue(worker) == &control()) timer_.set_control_worker(std::this_thread::get_id());
+  if (&queue(worker) == &control()) NoHostCode::here() = true;
   // The kernel keeps 15 bytes, and a loop's index matters more than the end of its pool's name.
   std::string name = names_[worker];
   if (const std::size_t excess = name.size() - std::min<std::size_t>(name.size(), 15); excess != 0) {

@@ -10,13 +10,11 @@
 
 namespace tickferry::detail {
 
-class Timer;
-
 /// The threads of one actor system: the default pool's loops, the other loops, and last the control worker.
 /// It outlives that system.
 class Workers {
  public:
-  Workers(std::vector<std::string> loop_names, std::size_t default_pool_size, Timer& timer);
+  Workers(std::vector<std::string> loop_names, std::size_t default_pool_size);
   /// Waits for the threads that CAF detaches and never joins.
   ~Workers();
 
@@ -37,7 +35,6 @@ class Workers {
  private:
   std::vector<std::string> names_;
   std::size_t default_pool_size_;
-  Timer& timer_;
   std::vector<std::unique_ptr<RunQueue>> queues_;
   std::mutex mutex_;
   std::vector<platform::KernelThreadId> leaving_;

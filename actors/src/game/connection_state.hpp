@@ -57,6 +57,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   // The loop's.
   alignas(cache_line_size) Footprint send_footprint;
   ConnectionMailbox* actor = nullptr;
+  Footprint receive_footprint;
   Pipeline pipeline;
   Outlet outlet;
 

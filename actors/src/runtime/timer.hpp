@@ -1,16 +1,34 @@
 #pragma once
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "support/log.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {
+
+/// While one lives, its thread runs bridge actors, and so leaves a host's callbacks to the timer.
+class NoHostCode {
+ public:
+  NoHostCode() noexcept : before_{std::exchange(here(), true)} {}
+  NoHostCode(const NoHostCode&) = delete;
+  NoHostCode& operator=(const NoHostCode&) = delete;
+  ~NoHostCode() { here() = before_; }
+
+  /// The control worker sets it for good.
+  static bool& here() noexcept {
+    static thread_local bool active = false;
+    return active;
+  }
+
+ private:
+  bool before_;
+};
 
 /// Expires a runtime's tickets on time. It has a thread of its own because continuations run where a ticket
 /// expires: the control worker must not run them, a loop may be stuck, and CAF's timers can starve.
@@ -24,12 +42,9 @@ class Timer final : public SiteDriver {
   void stop();
   /// Runs `task`, which must not throw, on the timer's thread, in call order. False once it is stopped.
   bool post(std::function<void()> task);
-  void set_control_worker(std::thread::id worker) noexcept { control_worker_ = worker; }
 
   void expire_at(TimePoint when) override;
-  [[nodiscard]] bool may_run_host_code() const override {
-    return control_worker_.load() != std::this_thread::get_id();
-  }
+  [[nodiscard]] bool may_run_host_code() const override { return !NoHostCode::here(); }
   void report(std::string_view problem) override { log_->write(LogLevel::error, problem); }
 
  private:
@@ -37,7 +52,6 @@ class Timer final : public SiteDriver {
 
   const Clock* clock_;
   std::shared_ptr<Log> log_;
-  std::atomic<std::thread::id> control_worker_{};
   std::mutex mutex_;
   std::condition_variable changed_;
   TimePoint due_ = never;

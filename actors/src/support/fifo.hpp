@@ -13,6 +13,8 @@ class Fifo {
   [[nodiscard]] std::size_t size() const noexcept { return items_.size() - head_; }
   [[nodiscard]] T& front() noexcept { return items_[head_]; }
 
+  [[nodiscard]] const void* storage() const noexcept { return items_.data(); }
+
   void push(T item) { items_.push_back(std::move(item)); }
 
   T pop() {

@@ -24,17 +24,19 @@ struct LoneIntake : Surroundings {
   Intake intake{context, *this};
 };
 
-TEST(IntakeAlone, FramesWaitForTheGameThreadUntilAnActorIsAttached) {
+TEST(IntakeAlone, ABurstIsAnnouncedOnceToWhoeverHasTheCodec) {
   LoneIntake rig;
   rig.feed("a");
   rig.feed("b");
   EXPECT_EQ(rig.announcements, 1);
   rig.intake.attach(rig);
-  rig.feed("c");
   EXPECT_THAT(rig.take(), ElementsAre("a", "b"));
+  rig.feed("c");
+  rig.feed("d");
   rig.intake.closed();
-  EXPECT_THAT(rig.mailbox, ElementsAre("c", "poke"));
-  EXPECT_THAT(rig.take(), ElementsAre("remote_close"));
+  EXPECT_EQ(rig.announcements, 1);
+  EXPECT_EQ(rig.pokes, 1);
+  EXPECT_THAT(rig.take(), ElementsAre("c", "d", "remote_close"));
   EXPECT_EQ(rig.feed("late"), FeedResult::closed);
 }
 

@@ -57,8 +57,7 @@ struct Surroundings : ReportSink, CodecListener, ConnectionMailbox {
   void on_excess_input(QueueDepth /*frame*/) override {}
   void on_send_progress() override {}
   void on_peer_gone() override {}
-  void post(Frame frame) override { mailbox.emplace_back(text_of(frame.bytes.view())); }
-  void poke() override { mailbox.emplace_back("poke"); }
+  void poke(const void* /*frame*/) override { ++pokes; }
 
   ManualClock clock;
   SharedState shared;
@@ -66,7 +65,7 @@ struct Surroundings : ReportSink, CodecListener, ConnectionMailbox {
   CodecContext context;
   TransportLog transport;
   Lines reports;
-  Lines mailbox;
+  int pokes = 0;
   int announcements = 0;
   std::vector<bool> backlog_changes;
 };

@@ -96,21 +96,31 @@ TEST_F(Loops, EveryActivatedBatchPassesThroughItsActorsMailbox) {
   EXPECT_EQ(messages_after_traffic(), 20U);
 }
 
-// The loop actor is scheduled first, so a batch that it encoded by a direct call would overtake the frame.
+// The loop actor takes both in one turn, so a batch that it encoded by a direct call would overtake the
+// frame.
 TEST_F(Loops, ABatchWaitsInItsActorsMailboxBehindAnEarlierFrame) {
   std::shared_ptr<Wire> wire;
   std::vector<std::size_t> sent_before_each_turn;
   Player& player = join(with_peer([&] { sent_before_each_turn.push_back(wire->frames().size()); }));
   wire = player.wire;
   hold_worker();
+  player.say({"in"});
   player.send("out");
   game().flush();
-  player.say({"in"});
   release();
   settle();
   EXPECT_THAT(sent_before_each_turn, ElementsAre(0U, 0U));
   EXPECT_THAT(player.packets, ElementsAre("in"));
   EXPECT_THAT(player.heard(), ElementsAre("out"));
+}
+
+TEST_F(Loops, AReceivedFrameDoesNotWakeTheControlWorker) {
+  Player& player = join();
+  const std::uint64_t before = sleeps().back();
+  player.say({"in"});
+  settle();
+  EXPECT_THAT(player.packets, ElementsAre("in"));
+  EXPECT_EQ(sleeps().back(), before);
 }
 
 /// Stands in front of a loop actor's mailbox.

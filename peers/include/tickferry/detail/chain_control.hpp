@@ -29,7 +29,7 @@ class ChainControl {
   static void set_max_batch(Chain& chain, NamedLimit limit) noexcept;
 
   static void send_batch(Chain& chain, ByteView batch, SendOptions options);
-  static void add_send_footprint(const Chain& chain, Footprint& footprint) noexcept;
+  static void add_footprint(const Chain& chain, Direction direction, Footprint& footprint) noexcept;
   /// `frame` must stay valid until receive_batch() returns nothing.
   static void feed(Chain& chain, ByteView frame) noexcept;
   /// Valid until the workspace is next used.

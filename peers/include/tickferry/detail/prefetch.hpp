@@ -15,6 +15,7 @@ inline void prefetch(const void* memory, std::size_t size = 1) noexcept {
   const auto* bytes = static_cast<const char*>(memory);
   for (std::size_t offset = 0; offset < size; offset += cache_line_size) __builtin_prefetch(bytes + offset);
   __builtin_prefetch(bytes + size - 1);
+  asm volatile("");  // or GCC finds that a function which only prefetches has no effect, and drops its calls
 #endif
 }
 
@@ -27,23 +28,36 @@ inline void prefetch_to_write([[maybe_unused]] const void* memory) noexcept {
 #endif
 }
 
-/// The separate allocations that one piece of work touches.
+/// The separate allocations that one piece of work touches, in the order in which it touches them.
 class Footprint {
  public:
+  enum class Part : std::uint8_t { actor, pipeline, chain };
+
+  /// What is added from now on belongs to that part.
+  void begin(Part part) noexcept { part_ = part; }
   void add(const void* memory, std::size_t size) noexcept {
-    if (memory == nullptr || count_ == places_.size()) return;
-    places_[count_] = memory;
-    sizes_[count_++] = static_cast<std::uint16_t>(size);
+    const std::uint8_t count = ends_.back();
+    if (memory == nullptr || count == places_.size()) return;
+    places_[count] = memory;
+    sizes_[count] = static_cast<std::uint16_t>(size);
+    for (auto later = static_cast<std::size_t>(part_); later < ends_.size(); ++later) ++ends_[later];
   }
 
-  void prefetch() const noexcept {
-    for (std::size_t index = 0; index < count_; ++index) detail::prefetch(places_[index], sizes_[index]);
+  void prefetch() const noexcept { prefetch(0, ends_.back()); }
+  void prefetch(Part part) const noexcept {
+    const auto index = static_cast<std::size_t>(part);
+    prefetch(index == 0 ? 0 : ends_[index - 1], ends_[index]);
   }
 
  private:
-  std::array<const void*, 12> places_{};
-  std::array<std::uint16_t, 12> sizes_{};
-  std::uint8_t count_ = 0;
+  void prefetch(std::size_t from, std::size_t to) const noexcept {
+    for (; from < to; ++from) detail::prefetch(places_[from], sizes_[from]);
+  }
+
+  std::array<const void*, 13> places_{};
+  std::array<std::uint16_t, 13> sizes_{};
+  std::array<std::uint8_t, 3> ends_{};  // of each part
+  Part part_ = Part::actor;
 };
 
 }  // namespace tickferry::detail
