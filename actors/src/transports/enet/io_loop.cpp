@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "transports/enet/peer_upkeep.hpp"
@@ -17,6 +18,7 @@ constexpr enet_uint32 reason_refused = 2;
 constexpr enet_uint32 reason_failed = 3;
 
 constexpr std::size_t datagrams_per_turn = 48;
+constexpr auto gather_time = 500us;
 constexpr auto burst_gap = 1ms;
 constexpr auto resend_interval = 20ms;
 constexpr auto ping_interval = 250ms;
@@ -45,10 +47,15 @@ void IoLoop::turn() {
   now_ = SteadyClock::now();
   if (take_requests()) last_request_ = now_;
   serve_some();
-  const bool had_events = take_events();
+  const enet_uint32 read_before = host_->totalReceivedPackets;
+  const bool cut_short = take_events();
+  const enet_uint32 read = host_->totalReceivedPackets - read_before;
   const Milliseconds timers = look_over_remotes();
-  if (had_events || !line_.empty()) return;
-  if (stop_at_ || now_ - last_request_ < burst_gap) {
+  if (cut_short || read >= datagrams_per_turn || !line_.empty()) return;
+  if (read != 0) {
+    // A turn visits every peer, so on a busy socket datagrams are left to gather, and not read one by one.
+    std::this_thread::sleep_for(gather_time);
+  } else if (stop_at_ || now_ - last_request_ < burst_gap) {
     wait(burst_gap);  // the rest of a burst gathers meanwhile, and its senders need not wake this thread
   } else if (exchange_.prepare_to_sleep()) {
     wait(timers);
@@ -92,7 +99,9 @@ void IoLoop::serve_some() {
 bool IoLoop::take_events() {
   ENetEvent event{};
   if (enet_host_service(host_.get(), &event, 0) <= 0) return false;
+  bool cut_short = false;
   do {
+    cut_short = cut_short || event.type != ENET_EVENT_TYPE_RECEIVE;
     if (event.type == ENET_EVENT_TYPE_CONNECT) {
       on_connect(*event.peer);
     } else if (event.type == ENET_EVENT_TYPE_RECEIVE) {
@@ -101,7 +110,7 @@ bool IoLoop::take_events() {
       on_disconnect(*static_cast<Remote*>(event.peer->data), event.data);
     }
   } while (enet_host_check_events(host_.get(), &event) > 0);
-  return true;
+  return cut_short;
 }
 
 IoLoop::Milliseconds IoLoop::look_over_remotes() {

@@ -46,6 +46,7 @@ class IoLoop {
   bool take_requests();
   void put_in_line(Remote& remote);
   void serve_some();
+  /// True if a peer came or went, at which ENet stops reading.
   bool take_events();
   /// Reports acknowledgements and ends what is overdue. Returns how long ENet's timers can wait.
   Milliseconds look_over_remotes();
