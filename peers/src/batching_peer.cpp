@@ -17,26 +17,27 @@ void BatchingPeer::flush() {
   if (open_.empty()) return;
   const ByteView batch = open_.view();
   open_.clear();
-  send_batch(batch, {reliability_, worth_compressing(batch.size(), std::exchange(incompressible_, 0))});
+  send_batch(batch, {reliability_, worth_compressing(batch.size(), std::exchange(incompressible_, 0))},
+             false);
 }
 
 // Where there is a cache, a large packet leaves as a batch of its own: only then can its payload be reused.
-void BatchingPeer::send_batch(ByteView batch, SendOptions options) {
+void BatchingPeer::send_batch(ByteView batch, SendOptions options, bool only_small) {
   const bool compressed = options.compressible && batch.size() >= context_.compressed_from;
-  if (!compressed || batch.size() < CompressionCache::large_packet)
+  if (only_small || !compressed || batch.size() < large_packet)
     return pass_on(batch, options, Content::small_packets);
 
   Content content = Content::small_packets;
   for (ByteView rest = batch; !rest.empty();) {
     const ByteView before = batch.first(batch.size() - rest.size());
     const ByteView packet = take_packet(rest);
-    if (packet.size() < CompressionCache::large_packet) continue;
+    if (packet.size() < large_packet) continue;
     if (!context_.workspace->cache.enabled() || packet.size() < context_.compressed_from) {
       content = Content::mixed;
       continue;
     }
     if (!before.empty()) pass_on(before, options, content);
-    pass_on({before.data() + before.size(), rest.data()}, options, Content::large_packet);
+    pass_on({before.data() + before.size(), rest.data()}, options, Content::one_large_packet);
     batch = rest;
     content = Content::small_packets;
   }

@@ -12,7 +12,7 @@ namespace tickferry::detail {
 /// What a batch holds, which decides how it is best compressed.
 enum class Content : std::uint8_t {
   small_packets,
-  large_packet,  // alone, so it may have been seen before
+  one_large_packet,  // which may have been seen before
   mixed,
 };
 
@@ -36,7 +36,7 @@ class BatchingPeer final : public Peer {
   void flush() override;
   std::optional<ByteView> receive() override;
 
-  void send_batch(ByteView batch, SendOptions options);
+  void send_batch(ByteView batch, SendOptions options, bool only_small);
   /// Checks the whole batch first, so that no packet of a broken one is delivered.
   std::optional<CheckedBatch> receive_batch();
   [[nodiscard]] bool at_batch_end() const noexcept { return unread_.empty(); }

@@ -91,8 +91,8 @@ void ChainControl::set_max_batch(Chain& chain, NamedLimit limit) noexcept {
   chain.stages_->context.max_batch = limit;
 }
 
-void ChainControl::send_batch(Chain& chain, ByteView batch, SendOptions options) {
-  chain.stages_->batching.send_batch(batch, options);
+void ChainControl::send_batch(Chain& chain, ByteView batch, SendOptions options, bool only_small) {
+  chain.stages_->batching.send_batch(batch, options, only_small);
 }
 
 void ChainControl::add_footprint(const Chain& chain, Direction direction, Footprint& footprint) noexcept {

@@ -82,10 +82,10 @@ class BedrockStream final : public CipherStream {
 
  private:
   static constexpr std::size_t checksum_size = 8;
+  using Checksum = std::array<std::uint8_t, checksum_size>;
 
   void encrypt(ByteView payload, Buffer& out) {
-    std::array<std::uint8_t, checksum_size> checksum{};
-    hash(payload).TruncatedFinal(checksum.data(), checksum.size());
+    const Checksum checksum = checksum_of(payload);
     std::uint8_t* encrypted = out.extend(payload.size() + checksum_size);
     mode_.ProcessData(encrypted, payload.data(), payload.size());
     mode_.ProcessData(encrypted + payload.size(), checksum.data(), checksum.size());
@@ -96,21 +96,24 @@ class BedrockStream final : public CipherStream {
     const std::size_t size = encrypted.size() - checksum_size;
     std::uint8_t* payload = out.extend(encrypted.size());
     mode_.ProcessData(payload, encrypted.data(), encrypted.size());
-    if (!hash({payload, size}).TruncatedVerify(payload + size, checksum_size)) refuse(counter_);
+    if (!CryptoPP::VerifyBufsEqual(checksum_of({payload, size}).data(), payload + size, checksum_size))
+      refuse(counter_);
     out.set_size(out.size() - checksum_size);
   }
 
-  CryptoPP::SHA256& hash(ByteView payload) {
+  [[nodiscard]] Checksum checksum_of(ByteView payload) const {
     std::array<std::uint8_t, sizeof counter_> counter{};
     put_little_endian(counter.data(), counter_);
-    hash_.Update(counter.data(), counter.size());
-    hash_.Update(payload.data(), payload.size());
-    hash_.Update(key_.data(), key_.size());
-    return hash_;
+    CryptoPP::SHA256 hash;
+    hash.Update(counter.data(), counter.size());
+    hash.Update(payload.data(), payload.size());
+    hash.Update(key_.data(), key_.size());
+    Checksum checksum{};
+    hash.TruncatedFinal(checksum.data(), checksum.size());
+    return checksum;
   }
 
   Mode mode_;
-  CryptoPP::SHA256 hash_;
   Key key_;
   std::uint64_t counter_ = 0;
 };

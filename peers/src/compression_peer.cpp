@@ -74,7 +74,7 @@ ByteView CompressionPeer::payload_of(ByteView batch, SendOptions options) {
       shared != nullptr && shared->batch.data() == batch.data() && shared->batch.size() == batch.size()) {
     return compress_once(*shared);  // no peer above has changed it
   }
-  if (context_.content == Content::large_packet) return compress_or_recall(batch);
+  if (context_.content == Content::one_large_packet) return compress_or_recall(batch);
   return compress(batch, context_.content == Content::small_packets ? &learned_ : nullptr);
 }
 
@@ -95,7 +95,7 @@ ByteView CompressionPeer::compress_once(SharedBatch& shared) const {
   }
   const ByteView batch = shared.batch.view();
   const ByteView payload =
-      context_.content == Content::large_packet ? compress_or_recall(batch) : compress(batch, nullptr);
+      context_.content == Content::one_large_packet ? compress_or_recall(batch) : compress(batch, nullptr);
   shared.payloads.push_back({outbound_, Buffer{payload}});
   return payload;
 }

@@ -137,7 +137,7 @@ TEST(Deflate, HigherLevelsAndLargePacketsAreLibdeflates) {
   for (const int level : {2, 6, 12})
     EXPECT_EQ(Sender(workspace, {.level = level}).frames_for(packets), libdeflate_frame(packets, level));
   EXPECT_EQ(Sender{workspace}.frames_for(packets) != libdeflate_frame(packets, 1), detail::has_isal());
-  packets.push_back(text_over('a', 16, CompressionCache::large_packet, 1));
+  packets.push_back(text_over('a', 16, detail::large_packet, 1));
   EXPECT_EQ(Sender{workspace}.frames_for(packets), libdeflate_frame(packets, 1));
 }
 

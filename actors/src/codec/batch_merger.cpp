@@ -11,60 +11,79 @@ namespace tickferry::detail {
 /// Joins packets, and sends the batch wherever the game thread would have sealed it.
 class BatchMerger::Writer {
  public:
-  Writer(Chain& chain, std::uint8_t* room, QueueDepth cut) noexcept
-      : chain_{chain}, cut_{cut}, begin_{room}, cursor_{room} {}
+  Writer(Chain& chain, Buffer& batch, QueueDepth amount, QueueDepth cut) noexcept
+      : chain_{chain}, batch_{batch}, cut_{cut}, must_cut_{amount.exceeds(cut)} {}
 
-  void add(ByteView packet, SendOptions options) {
-    const std::size_t bytes = framed_size(packet);
-    if (options.reliability != reliability_ || packets_ == cut_.items || size() + bytes > cut_.bytes) send();
+  void add(ByteView packets, SendOptions options) {
+    if (options.reliability != reliability_) send();
     reliability_ = options.reliability;
-    ++packets_;
-    if (!options.compressible) incompressible_ += bytes;
-    cursor_ = write_packet(cursor_, packet);
+    if (!must_cut_) return append(packets, options);
+    while (!packets.empty()) {
+      const ByteView packet = take_framed(packets);
+      if (counted_ == cut_.items || batch_.size() + packet.size() > cut_.bytes) send();
+      append(packet, options);
+      ++counted_;
+    }
   }
 
   void send() {
-    if (std::exchange(packets_, 0) == 0) return;
-    const SendOptions options{reliability_, worth_compressing(size(), std::exchange(incompressible_, 0))};
-    ChainControl::send_batch(chain_, {begin_, std::exchange(cursor_, begin_)}, options);
+    if (batch_.empty()) return;
+    const SendOptions options{reliability_,
+                              worth_compressing(batch_.size(), std::exchange(incompressible_, 0))};
+    ChainControl::send_batch(chain_, batch_.view(), options, std::exchange(only_small_, true));
+    batch_.clear();
+    counted_ = 0;
   }
 
  private:
-  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(cursor_ - begin_); }
+  void append(ByteView packets, SendOptions options) {
+    batch_.append(packets);
+    if (!options.compressible) incompressible_ += packets.size();
+    if (packets.size() >= large_packet) only_small_ = false;
+  }
 
   Chain& chain_;
+  Buffer& batch_;
   const QueueDepth cut_;
-  std::uint8_t* const begin_;
-  std::uint8_t* cursor_;
-  std::size_t packets_ = 0;
+  const bool must_cut_;
+  std::size_t counted_ = 0;
   std::size_t incompressible_ = 0;
   Reliability reliability_ = Reliability::reliable_ordered;
+  bool only_small_ = true;
 };
 
-void BatchMerger::list_entries(const std::uint8_t* log, ByteView runs) {
-  entries_.clear();
+void BatchMerger::list_stretches(const std::uint8_t* log, ByteView runs) {
+  stretches_.clear();
+  const auto add = [&](std::uint32_t stretch, std::uint32_t end) {
+    stretches_.push_back({stretch + std::uint32_t{stretch_header_size}, end,
+                          load_at<SendOptions>(log + stretch + sizeof(StretchLink))});
+  };
   for (std::size_t at = 0; at < runs.size(); at += sizeof(LogRun)) {
     const auto run = load_at<LogRun>(&runs[at]);
-    if (run.empty()) continue;
-    for (std::uint32_t entry = run.first; entry != run.last; entry = load_at<std::uint32_t>(log + entry))
-      entries_.push_back(entry);
-    entries_.push_back(run.last);
+    for (std::uint32_t stretch = run.first; stretch != run.last;) {
+      const auto link = load_at<StretchLink>(log + stretch);
+      add(std::exchange(stretch, link.next), link.end);
+    }
+    add(run.last, run.end);
   }
-  if (runs.size() > sizeof(LogRun)) std::sort(entries_.begin(), entries_.end());
+  std::sort(stretches_.begin(), stretches_.end(),
+            [](const Stretch& left, const Stretch& right) { return left.begin < right.begin; });
 }
 
 void BatchMerger::send(Chain& chain, ByteView mixed, SendOptions own, QueueDepth cut) {
   constexpr std::size_t keep = std::size_t{4} << 20U;
-  const MixedBatchEnd end = end_of(mixed);
+  const MixedBatchEnd end = end_of_mixed(mixed);
   const ByteView runs = mixed.first(mixed.size() - sizeof end).last(end.runs * sizeof(LogRun));
-  list_entries(end.log, runs);
+  list_stretches(end.log, runs);
 
-  Writer writer{chain, batch_.reset(end.bytes), cut};
-  auto next = entries_.cbegin();
+  batch_.clear_and_trim(keep);
+  Writer writer{chain, batch_, end.amount, cut};
+  auto next = stretches_.begin();
   const auto add_logged = [&](std::uint32_t before) {
-    for (; next != entries_.cend() && *next < before; ++next) {
-      const std::uint8_t* entry = end.log + *next;
-      writer.add(packet_at(entry + log_packet_offset), load_at<SendOptions>(entry + log_options_offset));
+    while (next != stretches_.end() && next->begin < before) {
+      const std::uint32_t until = std::min(next->end, before);
+      writer.add({end.log + std::exchange(next->begin, until), end.log + until}, next->options);
+      if (until == next->end) ++next;
     }
   };
   for (ByteView rest{mixed.data(), runs.data()}; !rest.empty();) {
@@ -72,11 +91,10 @@ void BatchMerger::send(Chain& chain, ByteView mixed, SendOptions own, QueueDepth
       add_logged(load_at<std::uint32_t>(&rest[1]));
       rest = rest.subspan(marker_size);
     }
-    writer.add(take_packet(rest), own);
+    writer.add(take_framed(rest), own);
   }
   add_logged(UINT32_MAX);
   writer.send();
-  batch_.clear_and_trim(keep);
 }
 
 }  // namespace tickferry::detail

@@ -1,7 +1,6 @@
 #pragma once
 #include <vector>
 
-#include "handoff/counters.hpp"
 #include "handoff/mixed_batch.hpp"
 #include "tickferry/chain.hpp"
 #include "tickferry/detail/buffer.hpp"
@@ -12,19 +11,21 @@ namespace tickferry::detail {
 /// One for each thread that runs codecs.
 class BatchMerger {
  public:
-  static MixedBatchEnd end_of(ByteView mixed) noexcept {
-    return load_at<MixedBatchEnd>(mixed.last(sizeof(MixedBatchEnd)).data());
-  }
-
   /// `own` are the options of the connection's own packets.
   void send(Chain& chain, ByteView mixed, SendOptions own, QueueDepth cut);
 
  private:
   class Writer;
 
-  void list_entries(const std::uint8_t* log, ByteView runs);
+  struct Stretch {
+    std::uint32_t begin;  // of the packets not yet taken
+    std::uint32_t end;
+    SendOptions options;
+  };
 
-  std::vector<std::uint32_t> entries_;  // their positions, in call order
+  void list_stretches(const std::uint8_t* log, ByteView runs);
+
+  std::vector<Stretch> stretches_;  // in call order
   Buffer batch_;
 };
 

@@ -70,13 +70,9 @@ void Pipeline::move_to(CodecThread& loop, ReportSink& reports, ConnectionMailbox
 void Pipeline::execute(const Command& command, CommandList& list) {
   switch (command.kind) {
     case Command::Kind::batch:
-      return send({command.bytes, command.size_or_index}, command.options, command.notify);
-    case Command::Kind::mixed_batch:
-      return send_mixed({command.bytes, command.size_or_index}, command.options, command.notify);
-    case Command::Kind::shared_batch: {
-      SharedBatch& shared = *list.shared_batches[command.size_or_index];
-      return send(shared.batch.view(), command.options, false, &shared);
-    }
+    case Command::Kind::mixed_batch: return send(command);
+    case Command::Kind::shared_batch:
+      return send(*list.shared_batches[command.size_or_index], command.options);
     case Command::Kind::control: return apply(list.controls[command.size_or_index]);
   }
 }
@@ -98,16 +94,21 @@ void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
   settle();
 }
 
-void Pipeline::send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared) {
-  send_with(batch.size(), notify, [&] {
-    thread_->workspace.shared = shared;
-    ChainControl::send_batch(*chain_, batch, options);
-  });
+void Pipeline::send(const Command& batch) {
+  const ByteView bytes{batch.bytes, batch.size_or_index};
+  if (batch.kind == Command::Kind::mixed_batch) {
+    return send_with(end_of_mixed(bytes).amount.bytes, batch.notify,
+                     [&] { thread_->merger.send(*chain_, bytes, batch.options, context_.shared.cut()); });
+  }
+  send_with(bytes.size(), batch.notify,
+            [&] { ChainControl::send_batch(*chain_, bytes, batch.options, batch.only_small); });
 }
 
-void Pipeline::send_mixed(ByteView mixed, SendOptions own, bool notify) {
-  send_with(BatchMerger::end_of(mixed).bytes, notify,
-            [&] { thread_->merger.send(*chain_, mixed, own, context_.shared.cut()); });
+void Pipeline::send(SharedBatch& shared, SendOptions options) {
+  send_with(shared.batch.size(), false, [&] {
+    thread_->workspace.shared = &shared;
+    ChainControl::send_batch(*chain_, shared.batch.view(), options);
+  });
 }
 
 bool Pipeline::send(ByteView frame, Reliability reliability) {

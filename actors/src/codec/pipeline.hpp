@@ -35,9 +35,9 @@ class Pipeline final : private Transport {
   void move_to(CodecThread& loop, ReportSink& reports, ConnectionMailbox& mailbox);
 
   void execute(const Command& command, CommandList& list);
-  /// An empty batch sends nothing, and only takes its turn.
-  void send(ByteView batch, SendOptions options, bool notify, SharedBatch* shared = nullptr);
-  void send_mixed(ByteView mixed, SendOptions own, bool notify);
+  /// A batch or a mixed one. An empty batch sends nothing, and only takes its turn.
+  void send(const Command& batch);
+  void send(SharedBatch& shared, SendOptions options);
   void apply(Control& control);
 
   void add_send_footprint(Footprint& footprint) const noexcept;
@@ -52,6 +52,10 @@ class Pipeline final : private Transport {
 
   /// When the runtime is gone, or after the report Ended.
   void destroy_chain() noexcept { chain_.reset(); }
+  /// When the runtime goes before it has ended.
+  void abandon() noexcept {
+    if (!ended_) reason_ = {Cause::shutdown};
+  }
   [[nodiscard]] bool ended() const noexcept { return ended_; }
   /// The game thread may read it after the report Ended.
   [[nodiscard]] const CloseReason& reason() const noexcept { return reason_; }

@@ -15,7 +15,8 @@ bool Connection::is_open() const noexcept {
 std::optional<CloseReason> Connection::close_reason() const {
   Session::of(*this, "close_reason");
   const detail::ConnectionState* state = Session::state_of(*this);
-  return state != nullptr ? state->session.reason() : std::nullopt;
+  const CloseReason* reason = state != nullptr ? state->session.reason() : nullptr;
+  return reason != nullptr ? std::optional{*reason} : std::nullopt;
 }
 
 // Flattened, because with a send hook every packet comes this way.

@@ -223,7 +223,14 @@ void EndpointState::report(const Report& report, ByteView payload) {
   receiver_of(report).session->absorb(report, payload);
 }
 
-std::size_t EndpointState::least_loaded_loop(const std::string& pool) const {
+std::uint16_t EndpointState::first_loop_of(std::string_view pool) const {
+  const auto first = std::find_if(runtime.loops.begin(), runtime.loops.end(),
+                                  [&](const auto& loop) { return loop->pool == pool; });
+  return static_cast<std::uint16_t>(first - runtime.loops.begin());
+}
+
+std::size_t EndpointState::least_loaded_loop(std::uint16_t first_loop) const {
+  const std::string& pool = runtime.loops[first_loop]->pool;
   const auto rank = [&](const auto& loop) { return std::pair{loop->pool != pool, loop->connections.load()}; };
   const auto best =
       std::min_element(runtime.loops.begin(), runtime.loops.end(),

@@ -100,7 +100,9 @@ class EndpointState final : public ReportSink {
   }
   void count_congested(bool more) noexcept { more ? ++congested_ : --congested_; }
   void set_deadline(Session& session, TimePoint when);
-  [[nodiscard]] std::size_t least_loaded_loop(const std::string& pool) const;
+  /// A pool is known by its first loop.
+  [[nodiscard]] std::uint16_t first_loop_of(std::string_view pool) const;
+  [[nodiscard]] std::size_t least_loaded_loop(std::uint16_t first_loop) const;
   void forget(Session& session);
   void submit();
   /// Has a loop free it, if there is one. After a freeze, one free can give the system hundreds of MiB back,

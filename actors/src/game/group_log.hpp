@@ -10,7 +10,7 @@
 namespace tickferry::detail {
 
 /// The packets that an endpoint's groups were sent, in call order, one block at a time. Game thread; the
-/// loops read the entries that a sealed batch names.
+/// loops read the stretches that a sealed batch names.
 class GroupLog {
  public:
   /// `position` is where Connection::send() looks.
@@ -23,6 +23,7 @@ class GroupLog {
   /// Of a block, and so the most that an open batch can take from it.
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] const std::uint8_t* bytes() const noexcept { return block_.begin; }
+  [[nodiscard]] std::uint32_t position() const noexcept { return position_; }
   [[nodiscard]] Slab* slab() const noexcept { return block_.slab; }
 
   [[nodiscard]] bool takes(ByteView packet) const noexcept {
@@ -32,15 +33,19 @@ class GroupLog {
     return position_ + entry_size(packet) <= block_.capacity();
   }
 
-  /// Returns the entry's position.
-  std::uint32_t append(ByteView packet, SendOptions options) noexcept {
-    std::uint8_t* entry = block_.begin + position_;
-    prefetch_to_write(entry + 4 * cache_line_size);
-    store_at(entry + log_options_offset, options);
-    const std::uint8_t* end = write_packet(entry + log_packet_offset, packet);
-    return std::exchange(position_, static_cast<std::uint32_t>(end - block_.begin));
+  /// Returns its position.
+  std::uint32_t begin_stretch(SendOptions options) noexcept {
+    store_at(block_.begin + position_ + sizeof(StretchLink), options);
+    return std::exchange(position_, position_ + std::uint32_t{stretch_header_size});
   }
-  void link_to_next(std::uint32_t entry) noexcept { store_at(block_.begin + entry, position_); }
+  /// Closes a stretch, and points it to the one that begins next.
+  void link(std::uint32_t stretch, std::uint32_t end) noexcept {
+    store_at(block_.begin + stretch, StretchLink{end, position_});
+  }
+  void append(ByteView packet) noexcept {
+    prefetch_to_write(block_.begin + position_ + 4 * cache_line_size);
+    position_ = static_cast<std::uint32_t>(write_packet(block_.begin + position_, packet) - block_.begin);
+  }
 
   // Only while no open batch reads the log.
   void renew() {
@@ -56,9 +61,10 @@ class GroupLog {
 
  private:
   static constexpr std::size_t largest_block = std::size_t{256} << 10U;
-  static_assert(largest_block / (log_packet_offset + 2) <= UINT16_MAX, "OpenBatch::markers could overflow");
 
-  static std::size_t entry_size(ByteView packet) noexcept { return log_packet_offset + framed_size(packet); }
+  static std::size_t entry_size(ByteView packet) noexcept {
+    return stretch_header_size + framed_size(packet);
+  }
 
   BatchArena& arena_;
   std::uint32_t& position_;

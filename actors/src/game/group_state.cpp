@@ -70,10 +70,7 @@ std::size_t GroupState::send(ByteView packet, SendOptions options) {
   return send_through_log(packet, options);
 }
 
-std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
-  GroupLog& log = endpoint_.group_log;
-  if (apart_.size() != members_.size()) log.link_to_next(last_entry_);
-  // One at a time, so that the list is true even if memory runs out.
+void GroupState::gather_followers() noexcept {
   for (std::size_t index = 0; index < apart_.size();) {
     if (!apart_[index]->follow(*this)) {
       ++index;
@@ -82,9 +79,22 @@ std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
     apart_[index] = apart_.back();
     apart_.pop_back();
   }
+}
+
+std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
+  GroupLog& log = endpoint_.group_log;
+  const std::size_t followed_by = members_.size() - apart_.size();
+  gather_followers();
   const std::size_t followers = members_.size() - apart_.size();
   if (followers != 0) {
-    last_entry_ = log.append(packet, options);
+    if (followers != followed_by || log.position() != stretch_end_ ||
+        options.reliability != stretch_options_.reliability ||
+        options.compressible != stretch_options_.compressible) {
+      if (followed_by != 0) log.link(stretch_, stretch_end_);
+      stretch_ = log.begin_stretch(stretch_options_ = options);
+    }
+    log.append(packet);
+    stretch_end_ = log.position();
     logged_ += {1, framed_size(packet)};
   }
   return apart_.empty() ? followers : followers + endpoint_.send_to_each(apart_, packet, options);

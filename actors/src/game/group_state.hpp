@@ -2,7 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "handoff/counters.hpp"
+#include "handoff/mixed_batch.hpp"
 #include "tickferry/group.hpp"
 
 namespace tickferry::detail {
@@ -28,12 +28,15 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
 
   // For its members.
   [[nodiscard]] QueueDepth logged() const noexcept { return logged_; }
-  [[nodiscard]] std::uint32_t last_entry() const noexcept { return last_entry_; }
+  [[nodiscard]] LogRun run_from(std::uint32_t first) const noexcept {
+    return {first, stretch_, stretch_end_};
+  }
   /// The batch that followed it is sealed.
   void note_unfollowed(SendQueue& member) noexcept { apart_.push_back(&member); }
 
  private:
   std::size_t send_through_log(ByteView packet, SendOptions options);
+  void gather_followers() noexcept;
   void disband() noexcept;
 
   EndpointState& endpoint_;
@@ -41,7 +44,10 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
   std::vector<SendQueue*> members_;  // in the order they joined
   std::vector<SendQueue*> apart_;    // those that do not follow it; it has room for all
   QueueDepth logged_;                // packets and their bytes, ever
-  std::uint32_t last_entry_ = 0;
+  // Its latest stretch of the log, while any member follows it.
+  std::uint32_t stretch_ = 0;
+  std::uint32_t stretch_end_ = 0;
+  SendOptions stretch_options_;
 };
 
 }  // namespace tickferry::detail

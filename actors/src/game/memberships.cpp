@@ -8,8 +8,7 @@ namespace tickferry::detail {
 
 void Memberships::Run::end() noexcept {
   amount = group->logged() - amount;
-  entries.last = group->last_entry();
-  if (amount.items == 0) entries = LogRun::none();  // memory ran out before its first packet was logged
+  stretches = group->run_from(stretches.first);
   group = nullptr;
 }
 
@@ -30,8 +29,8 @@ void Memberships::leave_all(SendQueue& member) noexcept {
   while (!groups_.empty()) groups_.back()->remove(member);
 }
 
-void Memberships::follow(GroupState& group, std::uint32_t first_entry) {
-  runs_.push_back({&group, {first_entry, first_entry}, group.logged()});
+void Memberships::follow(GroupState& group, std::uint32_t position) {
+  runs_.push_back({&group, {position, position, position}, group.logged()});
 }
 
 QueueDepth Memberships::end_runs(SendQueue& member, std::uint8_t*& out) noexcept {
@@ -42,7 +41,7 @@ QueueDepth Memberships::end_runs(SendQueue& member, std::uint8_t*& out) noexcept
       run.end();
     }
     amount += run.amount;
-    store_at(out, run.entries);
+    store_at(out, run.stretches);
     out += sizeof(LogRun);
   }
   runs_.clear();

@@ -19,8 +19,8 @@ class Memberships {
   void leave(const GroupState& group) noexcept;
   void leave_all(SendQueue& member) noexcept;
 
-  /// Starts a run with the entry that the group is about to log.
-  void follow(GroupState& group, std::uint32_t first_entry);
+  /// Starts a run with the stretch that the group is about to begin.
+  void follow(GroupState& group, std::uint32_t position);
   [[nodiscard]] std::size_t runs() const noexcept { return runs_.size(); }
   /// Writes each as a LogRun at `out`, which it advances. Returns the packets and bytes of all.
   QueueDepth end_runs(SendQueue& member, std::uint8_t*& out) noexcept;
@@ -28,7 +28,7 @@ class Memberships {
  private:
   struct Run {
     GroupState* group;  // null once it has ended
-    LogRun entries;
+    LogRun stretches;
     QueueDepth amount;  // until then, what the group had logged before it
 
     void end() noexcept;

@@ -137,7 +137,8 @@ Received ReceiveQueue::receive() {
     if (!packet) continue;
     if (!receiver_.has_parked && (resume_due_ || session_.reached(CloseState::ended))) schedule();
     if (!endpoint_.receive_hooks.may_want(packet->bytes())) return {ReceiveStatus::has_data, *packet};
-    if (pass_hooks(pulled_.emplace(packet->bytes()))) {
+    if (!pulled_) pulled_ = std::make_unique<PacketEvent>(ByteView{});
+    if (pass_hooks(*pulled_ = PacketEvent{packet->bytes()})) {
       return {ReceiveStatus::has_data, Packet{pulled_->bytes(), packet->arrival()}};
     }
   }

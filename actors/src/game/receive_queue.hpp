@@ -71,7 +71,7 @@ class ReceiveQueue {
   Fifo<Parked> parked_;
   Parked reading_;
   ByteView unread_;
-  std::optional<PacketEvent> pulled_;  // keeps a hook's replacement alive for receive()
+  std::unique_ptr<PacketEvent> pulled_;  // keeps a hook's replacement alive for receive()
   TimePoint polled_at_;
 };
 

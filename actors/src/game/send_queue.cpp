@@ -1,6 +1,7 @@
 #include "game/send_queue.hpp"
 
 #include <algorithm>
+#include <new>
 #include <stdexcept>
 #include <utility>
 
@@ -100,7 +101,7 @@ void SendQueue::begin_batch(std::size_t bytes) {
   constexpr std::size_t slack = 48;
   endpoint_.mark_dirty(*this);
   open_ = endpoint_.arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 4U) + slack);
-  cursor = open_.begin;
+  limit = cursor = open_.begin;
   packets_left = static_cast<std::uint32_t>(endpoint_.cut.items);
   has_open_batch_.store(true, std::memory_order_relaxed);
 }
@@ -132,17 +133,20 @@ bool SendQueue::has_margin(std::size_t bytes) noexcept {
 }
 
 // With room below the watermark for a whole log, no group's send needs to look at this connection's limits.
-bool SendQueue::follow(GroupState& group) {
-  if (!reads_log) {
-    if (endpoint_.shared.stopping.load(std::memory_order_relaxed) ||
-        !has_margin(endpoint_.group_log.capacity()))
-      return false;
-    if (cursor == nullptr) begin_batch(0);
-    reads_log = true;
-    log_seen = gate->log_position;
-    enter_fast_path();
+bool SendQueue::follow(GroupState& group) noexcept {
+  if (!reads_log && (endpoint_.shared.stopping.load(std::memory_order_relaxed) ||
+                     !has_margin(endpoint_.group_log.capacity()))) {
+    return false;
   }
-  memberships_.follow(group, gate->log_position);
+  try {
+    if (cursor == nullptr) begin_batch(0);
+    memberships_.follow(group, gate->log_position);
+  } catch (const std::bad_alloc&) {
+    return false;  // others follow already, so the packet must still be logged
+  }
+  if (std::exchange(reads_log, true)) return true;
+  log_seen = gate->log_position;
+  enter_fast_path();
   return true;
 }
 
@@ -157,7 +161,7 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
   if (CommandQueue* commands = session_.commands()) {
     commands->add_shared(connection_, batch, options);
   } else {
-    connection_.pipeline.send(bytes, options, false, batch.get());
+    connection_.pipeline.send(*batch, options);
   }
   return result;
 }
@@ -182,40 +186,41 @@ void SendQueue::count_submitted(std::size_t bytes) {
 void SendQueue::seal(bool notify) {
   if (cursor == nullptr && !notify) return;
   std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
-  const SendOptions options{reliability, worth_compressing(bytes, std::exchange(incompressible, 0))};
-  const bool mixed = std::exchange(reads_log, false);
-  if (mixed) bytes = end_mixed_batch(bytes);
-  const std::size_t size = open_size();
+  Command batch{.connection = &connection_,
+                .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
+                .options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0))},
+                .only_small = std::exchange(only_small, true),
+                .notify = notify};
   if (cursor != nullptr) {
-    packets_sent_.add(endpoint_.cut.items - packets_left);
-    last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(size, UINT16_MAX));
+    QueueDepth all{endpoint_.cut.items - packets_left, bytes};
+    if (std::exchange(reads_log, false)) all = end_mixed_batch(all);
+    packets_sent_.add(all.items);
+    bytes = all.bytes;
+    batch.bytes = open_.begin;
+    batch.size_or_index = static_cast<std::uint32_t>(open_size());
+    last_size_ = static_cast<std::uint16_t>(std::min<std::size_t>(open_size(), UINT16_MAX));
   }
-  const Region batch = std::exchange(open_, {});
+  Slab* const slab = std::exchange(open_, {}).slab;
   cursor = limit = nullptr;
   has_open_batch_.store(false, std::memory_order_relaxed);
 
   count_submitted(bytes);
   if (CommandQueue* commands = session_.commands()) {
-    commands->add_batch(connection_, batch, size, options, notify,
-                        mixed ? endpoint_.group_log.slab() : nullptr);
-    return;
+    commands->add_batch(batch, slab);
+    if (batch.kind == Command::Kind::mixed_batch) commands->hold_log(*endpoint_.group_log.slab());
+  } else {
+    connection_.pipeline.send(batch);
+    endpoint_.arena.release(slab);
   }
-  Pipeline& pipeline = connection_.pipeline;
-  mixed ? pipeline.send_mixed({batch.begin, size}, options, notify)
-        : pipeline.send({batch.begin, size}, options, notify);
-  endpoint_.arena.release(batch.slab);
 }
 
-std::size_t SendQueue::end_mixed_batch(std::size_t own_bytes) {
+QueueDepth SendQueue::end_mixed_batch(QueueDepth own) {
   const std::size_t runs = memberships_.runs();
   reserve(runs * sizeof(LogRun) + sizeof(MixedBatchEnd));
-  const QueueDepth from_groups = memberships_.end_runs(*this, cursor);
-  packets_sent_.add(from_groups.items);
-  const std::size_t bytes = own_bytes + from_groups.bytes;
-  store_at(cursor, MixedBatchEnd{endpoint_.group_log.bytes(), static_cast<std::uint32_t>(runs),
-                                 static_cast<std::uint32_t>(bytes)});
+  const QueueDepth all = own + memberships_.end_runs(*this, cursor);
+  store_at(cursor, MixedBatchEnd{endpoint_.group_log.bytes(), runs, all});
   cursor += sizeof(MixedBatchEnd);
-  return bytes;
+  return all;
 }
 
 void SendQueue::drop_open_batch() noexcept {

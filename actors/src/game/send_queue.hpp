@@ -41,7 +41,7 @@ class SendQueue : public OpenBatch {
   SendResult send_in_turn(ByteView packet, SendOptions options, const std::shared_ptr<SharedBatch>* shared);
   /// Makes the open batch take in what `group` logs from now on. False near a limit, where each packet must
   /// be admitted on its own.
-  bool follow(GroupState& group);
+  bool follow(GroupState& group) noexcept;
   /// Passes the open batch to the codec.
   void seal(bool notify = false);
   /// Counts a command that has no bytes against the limits on batches.
@@ -89,8 +89,8 @@ class SendQueue : public OpenBatch {
   void begin_batch(std::size_t bytes);
   inline void reserve(std::size_t bytes);
   void enter_fast_path() noexcept;
-  /// Returns the bytes of all its packets.
-  std::size_t end_mixed_batch(std::size_t own_bytes);
+  /// Returns its packets and their bytes, with those of its groups.
+  QueueDepth end_mixed_batch(QueueDepth own);
   [[nodiscard]] std::size_t due_callbacks() const noexcept;
   void call_flush_callback();
 

@@ -13,14 +13,14 @@
 namespace tickferry::detail {
 
 Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
-                 std::string pool)
+                 std::string_view pool)
     : send_queue_{*this, connection, endpoint, codec.format},
       endpoint_{endpoint},
+      pool_{endpoint.first_loop_of(pool)},
       connection_{connection},
       receiver_{endpoint.receiver_pool->make(*this)},
       receive_queue_{*receiver_, connection, endpoint},
-      codec_{codec},
-      pool_{std::move(pool)} {}
+      codec_{codec} {}
 
 Session* Session::of(const Connection& handle, const char* call) {
   if (!handle.batch_) return nullptr;
@@ -218,7 +218,7 @@ void Session::drive_outlet(OutletCall call, ByteView frame) {
 void Session::conclude() {
   advance_to(CloseState::ended);
   send_queue_.drop_open_batch();
-  reason_ = connection_.pipeline.reason();
+  reason_ = &connection_.pipeline.reason();
   if (commands_ != nullptr) {
     commands_->add_control(connection_, {.kind = Control::Kind::release});
     connection_.loop.load()->connections -= 1;
@@ -246,8 +246,8 @@ void Session::detach() noexcept {
   advance_to(CloseState::finished);
   send_queue_.drop_open_batch();
   connection_.intake.shut();
-  const Pipeline& pipeline = connection_.pipeline;
-  if (!reason_) reason_ = pipeline.ended() ? pipeline.reason() : CloseReason{Cause::shutdown};
+  connection_.pipeline.abandon();
+  reason_ = &connection_.pipeline.reason();
 }
 
 void Session::release_resources() noexcept {

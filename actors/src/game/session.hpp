@@ -26,7 +26,8 @@ enum class CloseState : std::uint8_t {
 /// The game thread's half of a connection: its two queues, and its life from opening to the close event.
 class Session {
  public:
-  Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec, std::string pool);
+  Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
+          std::string_view pool);
 
   /// The session behind a handle, or null if the handle is empty or the endpoint has let go of it.
   /// Throws std::logic_error, naming `call`, off the game thread.
@@ -40,7 +41,8 @@ class Session {
   [[nodiscard]] Receiver& receiver() const noexcept { return *receiver_; }
   [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
   [[nodiscard]] const CodecOptions& codec() const noexcept { return codec_; }
-  [[nodiscard]] const std::optional<CloseReason>& reason() const noexcept { return reason_; }
+  /// Null until it has ended.
+  [[nodiscard]] const CloseReason* reason() const noexcept { return reason_; }
   [[nodiscard]] bool reached(CloseState state) const noexcept { return close_state_ >= state; }
   /// Null while the codec is on the game thread.
   [[nodiscard]] CommandQueue* commands() const noexcept { return commands_; }
@@ -98,6 +100,7 @@ class Session {
   bool activated_ = false;
   bool outbound_key_ = false;
   bool inbound_key_ = false;
+  const std::uint16_t pool_;  // its first loop
 
   ConnectionState& connection_;
   const SlotPool<Receiver>::Pointer receiver_;
@@ -106,9 +109,8 @@ class Session {
   std::size_t polled_index_ = 0;
   Duration linger_{};
   std::optional<Deadlines::iterator> deadline_;
-  std::optional<CloseReason> reason_;
+  const CloseReason* reason_ = nullptr;
   const CodecOptions codec_;
-  const std::string pool_;
 };
 
 }  // namespace tickferry::detail

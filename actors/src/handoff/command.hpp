@@ -44,6 +44,7 @@ struct Command {
   std::uint32_t size_or_index = 0;  // a batch's size, or a place in the command list's vector for this kind
   Kind kind = Kind::batch;
   SendOptions options{};
+  bool only_small = false;
   bool notify = false;  // a flush callback waits for it
 };
 

@@ -31,14 +31,18 @@ void CommandQueue::submit() {
 
 void CommandQueue::open_list() {
   reclaim();
-  auto& from = spare_.empty() ? shells_ : spare_;
-  if (from.empty()) from.push_back(lists_.emplace_back(std::make_unique<CommandList>()).get());
-  open_ = from.back();
-  from.pop_back();
+  if (spare_.empty()) {
+    auto list = std::make_unique<CommandList>();
+    const CommandList* address = list.get();
+    spare_.push_back((lists_[address] = std::move(list)).get());
+  }
+  open_ = spare_.back();
+  spare_.pop_back();
   held_log_ = nullptr;
 }
 
 void CommandQueue::hold_log(Slab& log) {
+  if (held_log_ == &log) return;
   open_->slabs.push_back(&log);
   ++log.users;
   held_log_ = &log;
@@ -57,9 +61,8 @@ void CommandQueue::reclaim() {
     list->slabs.clear();
     if (spare_.size() < max_spare) {
       spare_.push_back(list);
-    } else {  // after a burst: keep the shell, and let its memory go
-      *list = CommandList{};
-      shells_.push_back(list);
+    } else {  // after a burst
+      lists_.erase(list);
     }
   }
   reclaiming_.clear();

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "handoff/batch_arena.hpp"
@@ -28,31 +29,22 @@ class CommandQueue {
   /// Set from the runtime's construction until its loops are gone; any thread may post.
   LoopMailbox* mailbox = nullptr;
 
-  /// Takes over the region, which is empty for a flush with no bytes. A mixed batch names the slab of its
-  /// `log`.
-  void add_batch(ConnectionState& connection, const Region& region, std::size_t size, SendOptions options,
-                 bool notify, Slab* log) {
+  /// Takes over the batch's use of `slab`, which is null for a flush with no bytes.
+  void add_batch(const Command& batch, Slab* slab) {
     constexpr std::size_t ahead = 32;
     if (open_ == nullptr) open_list();
     auto& commands = open_->commands;
     if (commands.size() + ahead < commands.capacity())
       prefetch_to_write(commands.data() + commands.size() + ahead);
-    Command& command = commands.emplace_back();
-    command.connection = &connection;
-    command.bytes = region.begin;
-    command.size_or_index = static_cast<std::uint32_t>(size);
-    command.options = options;
-    command.notify = notify;
-    if (log != nullptr) {
-      command.kind = Command::Kind::mixed_batch;
-      if (log != held_log_) hold_log(*log);
-    }
-    if (!open_->slabs.empty() && open_->slabs.back() == region.slab) {
-      arena_.release(region.slab);
+    commands.push_back(batch);
+    if (!open_->slabs.empty() && open_->slabs.back() == slab) {
+      arena_.release(slab);
     } else {
-      open_->slabs.push_back(region.slab);
+      open_->slabs.push_back(slab);
     }
   }
+  /// After a mixed batch: keeps the log's slab until the loop has finished with it.
+  void hold_log(Slab& log);
   void add_shared(ConnectionState& connection, const std::shared_ptr<SharedBatch>& batch,
                   SendOptions options);
   void add_control(ConnectionState& connection, Control control);
@@ -68,16 +60,14 @@ class CommandQueue {
 
  private:
   void open_list();
-  void hold_log(Slab& log);
 
   BatchArena& arena_;
   CommandList* open_ = nullptr;
   Slab* held_log_ = nullptr;  // the open list is a user of it
   std::vector<Buffer> garbage_;
   std::vector<CommandList*> spare_;
-  std::vector<CommandList*> shells_;
   std::vector<CommandList*> reclaiming_;
-  std::vector<std::unique_ptr<CommandList>> lists_;
+  std::unordered_map<const CommandList*, std::unique_ptr<CommandList>> lists_;
 
   alignas(cache_line_size) std::atomic<bool> any_finished_{false};
   std::mutex mutex_;

@@ -21,6 +21,12 @@ struct LonePipeline : Surroundings {
   }
 
   CodecThread thread;
+  void send(std::string_view batch, bool notify) {
+    pipeline.send({.bytes = bytes_of(batch).data(),
+                   .size_or_index = static_cast<std::uint32_t>(batch.size()),
+                   .notify = notify});
+  }
+
   Intake intake{context, *this};
   Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this, *this};
   Pipeline pipeline{context, {.format = Format::bedrock}, intake, outlet, thread, *this};
@@ -28,9 +34,9 @@ struct LonePipeline : Surroundings {
 
 TEST(PipelineAlone, ABatchLeavesAsAFrameBeforeTheClose) {
   LonePipeline rig;
-  rig.pipeline.send(bytes_of(hi_batch), {}, true);
+  rig.send(hi_batch, true);
   rig.apply({.kind = Control::Kind::close, .reason = {Cause::local_close, "kicked"}});
-  rig.pipeline.send(bytes_of(hi_batch), {}, true);
+  rig.send(hi_batch, true);
   EXPECT_THAT(rig.transport.calls, ElementsAre("send " + hi_frame, "flush", "close"));
   EXPECT_THAT(rig.reports, ElementsAre("flushed", "ended"));
   EXPECT_EQ(rig.pipeline.reason().detail, "kicked");
@@ -63,7 +69,7 @@ TEST(PipelineAlone, OnALoopItStallsUntilTheGameHasCaughtUp) {
 TEST(PipelineAlone, OnALoopItReportsTheFramesOfATransportThatOnlyTheGameMayUse) {
   LonePipeline rig{{}, {.worker_may_send = false}};
   rig.pipeline.move_to(rig.thread, rig, rig);
-  rig.pipeline.send(bytes_of(hi_batch), {}, false);
+  rig.send(hi_batch, false);
   EXPECT_THAT(rig.transport.calls, IsEmpty());
   EXPECT_THAT(rig.reports, ElementsAre("outlet " + hi_frame, "outlet"));
 }

@@ -45,8 +45,9 @@ struct OpenBatch {
   std::uint32_t packets_left = 0;
   std::uint32_t incompressible = 0;  // bytes
   std::uint32_t log_seen = 0;        // the position in its last marker
-  std::uint16_t markers = 0;
+  std::uint32_t markers = 0;
   Reliability reliability = Reliability::reliable_ordered;
+  bool only_small = true;
   bool reads_log = false;
   bool gated = false;  // it reads the log, or the endpoint has send hooks
 
@@ -70,6 +71,7 @@ struct OpenBatch {
     prefetch_to_write(cursor + cache_line_size);
     --packets_left;
     if (!options.compressible) incompressible += static_cast<std::uint32_t>(framed_size(packet));
+    if (!is_short(packet) && packet.size() >= large_packet) only_small = false;
     cursor = write_packet(cursor, packet);
   }
 };

@@ -10,6 +10,8 @@
 namespace tickferry::detail {
 
 inline constexpr std::size_t max_varint_size = 5;
+/// From this size, a packet is worth a frame of its own and a place in the compression cache.
+inline constexpr std::size_t large_packet = 2048;
 
 constexpr std::size_t varint_size(std::size_t value) noexcept {
   std::size_t size = 1;
@@ -61,18 +63,20 @@ inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
   return out + size;
 }
 
-/// The packet whose length starts at `cursor`, in a batch that was checked.
-inline ByteView packet_at(const std::uint8_t* cursor) noexcept {
+/// Takes the first packet off a batch that was checked and is not empty.
+inline ByteView take_packet(ByteView& batch) noexcept {
+  const std::uint8_t* cursor = batch.data();
   std::size_t size = *cursor & 0x7fU;
   for (unsigned shift = 7; *cursor++ >= 0x80; shift += 7) size |= std::size_t{*cursor & 0x7fU} << shift;
+  batch = {cursor + size, batch.data() + batch.size()};
   return {cursor, size};
 }
 
-/// Takes the first packet off a batch that was checked and is not empty.
-inline ByteView take_packet(ByteView& batch) noexcept {
-  const ByteView packet = packet_at(batch.data());
-  batch = {packet.data() + packet.size(), batch.data() + batch.size()};
-  return packet;
+/// The same, with its length in front.
+inline ByteView take_framed(ByteView& batch) noexcept {
+  const std::uint8_t* begin = batch.data();
+  take_packet(batch);
+  return {begin, batch.data()};
 }
 
 constexpr bool worth_compressing(std::size_t batch_bytes, std::size_t incompressible_bytes) noexcept {

@@ -28,7 +28,8 @@ class ChainControl {
   static void move_to(Chain& chain, Workspace& workspace) noexcept;
   static void set_max_batch(Chain& chain, NamedLimit limit) noexcept;
 
-  static void send_batch(Chain& chain, ByteView batch, SendOptions options);
+  /// `only_small` saves it the search for large packets.
+  static void send_batch(Chain& chain, ByteView batch, SendOptions options, bool only_small = false);
   static void add_footprint(const Chain& chain, Direction direction, Footprint& footprint) noexcept;
   /// `frame` must stay valid until receive_batch() returns nothing.
   static void feed(Chain& chain, ByteView frame) noexcept;

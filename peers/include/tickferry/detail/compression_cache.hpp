@@ -21,9 +21,6 @@ constexpr bool compress_alike(const CompressionOptions& left, const CompressionO
 /// That thread only, but any may read the counts.
 class CompressionCache {
  public:
-  /// A smaller packet is not worth a frame of its own.
-  static constexpr std::size_t large_packet = 2048;
-
   struct Key {
     ByteView batch;
     CompressionOptions options;
