@@ -56,7 +56,6 @@ class Pipeline final : private Transport {
   void abandon() noexcept {
     if (!ended_) reason_ = {Cause::shutdown};
   }
-  [[nodiscard]] bool ended() const noexcept { return ended_; }
   /// The game thread may read it after the report Ended.
   [[nodiscard]] const CloseReason& reason() const noexcept { return reason_; }
 

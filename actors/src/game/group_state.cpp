@@ -70,21 +70,10 @@ std::size_t GroupState::send(ByteView packet, SendOptions options) {
   return send_through_log(packet, options);
 }
 
-void GroupState::gather_followers() noexcept {
-  for (std::size_t index = 0; index < apart_.size();) {
-    if (!apart_[index]->follow(*this)) {
-      ++index;
-      continue;
-    }
-    apart_[index] = apart_.back();
-    apart_.pop_back();
-  }
-}
-
 std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
   GroupLog& log = endpoint_.group_log;
   const std::size_t followed_by = members_.size() - apart_.size();
-  gather_followers();
+  std::erase_if(apart_, [this](SendQueue* member) { return member->follow(*this); });
   const std::size_t followers = members_.size() - apart_.size();
   if (followers != 0) {
     if (followers != followed_by || log.position() != stretch_end_ ||

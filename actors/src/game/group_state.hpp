@@ -36,7 +36,6 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
 
  private:
   std::size_t send_through_log(ByteView packet, SendOptions options);
-  void gather_followers() noexcept;
   void disband() noexcept;
 
   EndpointState& endpoint_;

@@ -45,9 +45,10 @@ class BatchArena {
  private:
   static constexpr std::size_t slab_size = std::size_t{1} << 20U;
 
-  // A loop read these lines last, and taking them back one store at a time is slow.
+  // A loop read these lines last, and taking them back one store at a time is slow. A batch that
+  // grows longer fetches its own lines, just before it needs them.
   void prefetch_from(std::uint8_t* begin) noexcept {
-    constexpr std::size_t lead = 3072;
+    constexpr std::size_t lead = 512;
     std::uint8_t* const until = begin + std::min(lead, static_cast<std::size_t>(end_ - begin));
     for (prefetched_ = std::max(prefetched_, begin); until - prefetched_ >= std::ptrdiff_t{cache_line_size};
          prefetched_ += cache_line_size) {
