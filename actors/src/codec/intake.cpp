@@ -104,7 +104,7 @@ void Intake::fail(CloseReason reason) {
   backlog_final_ = true;
   listener_.on_peer_gone();
   if (std::exchange(ended_, true)) return;
-  events_.end = {std::move(reason), accepted_};
+  events_.end = std::make_unique<End>(End{std::move(reason), accepted_});
   announce(lock);
 }
 
@@ -116,7 +116,7 @@ void Intake::evict(CloseReason reason) {
 void Intake::end_now(Lock& lock, CloseReason reason) {
   if (doomed_.exchange(true)) return;
   ended_ = true;
-  events_.end = {std::move(reason), 0};
+  events_.end = std::make_unique<End>(End{std::move(reason), 0});
   announce(lock);
 }
 

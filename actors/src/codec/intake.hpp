@@ -1,4 +1,5 @@
 #pragma once
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -32,7 +33,7 @@ class Intake final : public Inlet {
   };
   struct TransportEvents {
     bool writable = false;
-    std::optional<End> end;
+    std::unique_ptr<const End> end;
   };
 
   Intake(const CodecContext& context, CodecListener& listener) : context_{context}, listener_{listener} {}

@@ -1,6 +1,5 @@
 #pragma once
 #include <memory>
-#include <optional>
 
 #include "codec/codec_thread.hpp"
 #include "codec/intake.hpp"
@@ -101,7 +100,7 @@ class Pipeline final : private Transport {
   QueueDepth delivered_seen_;  // a stale copy of the game thread's counter, refreshed only near the limit
   RateLimiter packet_rate_;
   RateLimiter byte_rate_;
-  std::optional<Intake::End> remote_end_;
+  std::unique_ptr<const Intake::End> remote_end_;
   CloseReason reason_;
 };
 

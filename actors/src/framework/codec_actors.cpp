@@ -251,6 +251,8 @@ bool LoopActor::fan_out_next() {
 
   const Command& command = commands[index];
   ConnectionState& connection = *command.connection;
+  if (command.bytes != nullptr)
+    prefetch(command.bytes, std::min<std::size_t>(command.size_or_index, 8 * cache_line_size));
   const bool is_control = command.kind == Command::Kind::control;
   const bool activates = is_control && list.controls[command.size_or_index].kind == Control::Kind::activate;
   if (activates) {
