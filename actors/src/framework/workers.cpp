@@ -118,7 +118,7 @@ void Workers::install(caf::actor_system_config& config) {
 
 void Workers::worker_started(std::size_t worker) {
   queue(worker).bind();
-  if (&queue(worker) == &control()) NoHostCode::here() = true;
+  if (&queue(worker) == &control()) NoHostCode::allowed_here() = false;
   // The kernel keeps 15 bytes, and a loop's index matters more than the end of its pool's name.
   std::string name = names_[worker];
   if (const std::size_t excess = name.size() - std::min<std::size_t>(name.size(), 15); excess != 0) {

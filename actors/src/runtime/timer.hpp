@@ -15,15 +15,16 @@ namespace tickferry::detail {
 /// While one lives, its thread runs bridge actors, and so leaves a host's callbacks to the timer.
 class NoHostCode {
  public:
-  NoHostCode() noexcept : before_{std::exchange(here(), true)} {}
+  NoHostCode() noexcept : before_{std::exchange(allowed_here(), false)} {}
   NoHostCode(const NoHostCode&) = delete;
   NoHostCode& operator=(const NoHostCode&) = delete;
-  ~NoHostCode() { here() = before_; }
+  ~NoHostCode() { allowed_here() = before_; }
 
-  /// The control worker sets it for good.
-  static bool& here() noexcept {
-    static thread_local bool active = false;
-    return active;
+  /// The control worker clears it for good.
+  static bool& allowed_here() noexcept {
+    // Not zero at first: mold 1.10 can mislink a program whose only thread-local data is.
+    static thread_local bool allowed = true;
+    return allowed;
   }
 
  private:
@@ -44,7 +45,7 @@ class Timer final : public SiteDriver {
   bool post(std::function<void()> task);
 
   void expire_at(TimePoint when) override;
-  [[nodiscard]] bool may_run_host_code() const override { return !NoHostCode::here(); }
+  [[nodiscard]] bool may_run_host_code() const override { return NoHostCode::allowed_here(); }
   void report(std::string_view problem) override { log_->write(LogLevel::error, problem); }
 
  private:
