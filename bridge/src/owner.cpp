@@ -35,7 +35,7 @@ void move_handlers(const OwnerState* owner, std::vector<std::unique_ptr<Handler>
 }  // namespace
 
 void OwnerScope::enter() {
-  owner_->retain();
+  if (retains_) owner_->retain();
   on_game_thread_ = owner_->site_.on_game_thread();
   if (on_game_thread_) {
     owner_->game_scopes_.fetch_add(1);
@@ -54,12 +54,13 @@ void OwnerScope::leave() {
     if (!on_game_thread_) scopes.erase(std::find(scopes.begin(), scopes.end(), std::this_thread::get_id()));
     owner.unused_.notify_all();
   }
-  const std::thread::id self = std::this_thread::get_id();
-  if (owner.unfinished_on_.load() == self && !owner.has_inside(self)) {
+  const std::thread::id unfinished_on = owner.unfinished_on_.load();
+  if (unfinished_on != std::thread::id{} && unfinished_on == std::this_thread::get_id() &&
+      !owner.has_inside(unfinished_on)) {
     owner.unfinished_on_ = std::thread::id{};
     owner.revoke();
   }
-  owner.release();
+  if (retains_) owner.release();
 }
 
 bool OwnerState::has_inside(std::thread::id thread) {
@@ -188,7 +189,7 @@ OwnedClosure::~OwnedClosure() {
 }
 
 bool OwnedClosure::visit(void (*visitor)(void*, void*), void* argument) const {
-  const OwnerScope scope{origin_.owner};
+  const OwnerScope scope{origin_.owner, true};
   if (scope.revoked()) return false;
   visitor(object_, argument);
   return true;

@@ -64,7 +64,8 @@ class OwnerState {
 /// Enter first and check revoked() afterwards. Not under the site's lock.
 class OwnerScope {
  public:
-  explicit OwnerScope(OwnerState* owner) : owner_{owner} {
+  /// With `outlives`, the caller keeps the owner's state alive, which saves two locked instructions.
+  explicit OwnerScope(OwnerState* owner, bool outlives = false) : owner_{owner}, retains_{!outlives} {
     if (owner_ != nullptr) enter();
   }
   OwnerScope(const OwnerScope&) = delete;
@@ -80,6 +81,7 @@ class OwnerScope {
   void leave();
 
   OwnerState* owner_;
+  bool retains_;
   bool on_game_thread_ = false;
 };
 

@@ -67,7 +67,7 @@ std::unique_ptr<Design> make_floor(const Shape& shape);
 enum class AsioKind : std::uint8_t { post_per_connection, post_per_loop, zlib };
 std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind);
 
-enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook };
+enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook, owned_hook };
 std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind);
 
 }  // namespace tickferry::bench

@@ -3,6 +3,7 @@
 
 #include "design.hpp"
 #include "runtime/runtime_state.hpp"
+#include "tickferry/owner.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::bench {
@@ -25,7 +26,7 @@ class Library final : public Design {
     if (kind == LibraryKind::filtered_hook) {
       game_.add_send_hook_for({ChatCounter::chat}, hook);
     } else if (shape.hooked) {
-      game_.add_send_hook(hook);
+      game_.add_send_hook(hook, kind == LibraryKind::owned_hook ? &owner_ : nullptr);
     }
     game_.on_packet(
         [this](const Connection& from, Packet packet) { consumer.take(from.id() - 1, packet.bytes()); });
@@ -75,6 +76,7 @@ class Library final : public Design {
  private:
   Runtime runtime_;
   Endpoint& game_{runtime_.endpoint()};
+  const Owner owner_{game_.site()};
   std::vector<Connection> connections_;
   Group everyone_{game_.make_group()};
   bool grouped_;

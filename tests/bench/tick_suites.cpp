@@ -96,7 +96,9 @@ Results run_send(const Workload& workload) {
 }
 
 Results run_hooked(const Workload& workload) {
-  Field field{workload, {"asio", "asio_per_loop", "tickferry", "tickferry_filtered"}, {.hooked = true}};
+  Field field{workload,
+              {"asio", "asio_per_loop", "tickferry", "tickferry_filtered", "tickferry_owned"},
+              {.hooked = true}};
   return field.play(Sharing::nothing, [](Entrant& entrant, const Tick& tick, bool counted) {
     send_tick(entrant, tick, counted);
     ChatCounter expected;

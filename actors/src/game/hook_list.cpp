@@ -43,8 +43,8 @@ void HookList::add(HookId id, const std::optional<TypeSet>& types, Hook hook, co
   // Swapped, not moved: a moved-from std::function may keep a copy of the closure.
   auto stored = std::make_unique<Hook>();
   stored->swap(hook);
-  const Hook* unowned = owner == nullptr ? stored.get() : nullptr;
-  entries_.push_back({unowned, types ? std::make_unique<const TypeSet>(*types) : nullptr,
+  const Hook* plain = owner == nullptr && !types ? stored.get() : nullptr;
+  entries_.push_back({plain, types ? std::make_unique<const TypeSet>(*types) : nullptr,
                       std::make_unique<OwnedClosure>(owner, stored.release(), &destroy_hook), id});
   mark_hooked(entries_.back());
 }
@@ -64,8 +64,7 @@ bool HookList::remove(HookId id) {
   const auto found = std::find_if(entries_.begin(), entries_.end(),
                                   [&](const Entry& entry) { return entry.id == id && id != removed; });
   if (found == entries_.end()) return false;
-  found->id = removed;
-  any_removed_ = true;
+  mark_removed(*found);
   sweep();
   return true;
 }
@@ -75,9 +74,8 @@ void HookList::run(const Connection& connection, Format format, PacketEvent& eve
   try {
     // A hook that is added meanwhile starts with the next packet.
     for (std::size_t index = 0, count = entries_.size(); index < count && !event.cancelled(); ++index) {
-      const Entry& entry = entries_[index];
-      if (entry.id == removed || (entry.types && !has_type(*entry.types, format, event.bytes()))) continue;
-      entry.unowned != nullptr ? (*entry.unowned)(connection, event) : call_owned(index, connection, event);
+      const Hook* plain = entries_[index].plain;
+      plain != nullptr ? (*plain)(connection, event) : call_checked(index, connection, format, event);
     }
   } catch (...) {
     --running_;
@@ -87,10 +85,17 @@ void HookList::run(const Connection& connection, Format format, PacketEvent& eve
   if (any_removed_) sweep();
 }
 
-void HookList::call_owned(std::size_t index, const Connection& connection, PacketEvent& event) {
+void HookList::call_checked(std::size_t index, const Connection& connection, Format format,
+                            PacketEvent& event) {
+  const Entry& entry = entries_[index];
+  if (entry.id == removed || (entry.types && !has_type(*entry.types, format, event.bytes()))) return;
   HookCall call{connection, event};
-  if (entries_[index].hook->visit(&call_hook, &call)) return;
-  entries_[index].id = removed;
+  if (!entry.hook->visit(&call_hook, &call)) mark_removed(entries_[index]);
+}
+
+void HookList::mark_removed(Entry& entry) noexcept {
+  entry.plain = nullptr;
+  entry.id = removed;
   any_removed_ = true;
 }
 

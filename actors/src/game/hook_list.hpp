@@ -32,15 +32,17 @@ class HookList {
 
  private:
   struct Entry {
-    const Hook* unowned;  // the hook, if nothing can revoke it
+    const Hook* plain;  // the hook, while it wants every packet and nothing can revoke it
     std::unique_ptr<const TypeSet> types;
     std::unique_ptr<OwnedClosure> hook;
     HookId id;  // `removed` until it is swept
   };
   static constexpr HookId removed{0};
 
-  [[gnu::noinline]] void call_owned(std::size_t index, const Connection& connection, PacketEvent& event);
+  [[gnu::noinline]] void call_checked(std::size_t index, const Connection& connection, Format format,
+                                      PacketEvent& event);
   [[gnu::noinline]] void sweep();
+  void mark_removed(Entry& entry) noexcept;
   void mark_hooked(const Entry& entry) noexcept;
 
   HookedBytes& hooked_;
