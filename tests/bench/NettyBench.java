@@ -103,6 +103,7 @@ public final class NettyBench {
     final Stream client;
     final Channel channel;
     int lastBatchSize = THRESHOLD;
+    ByteBuf batch;
 
     Player(int index, DefaultEventLoop loop) throws Exception {
       codec = new Codec(index);
@@ -111,15 +112,18 @@ public final class NettyBench {
           new Bootstrap().group(loop).channel(LocalChannel.class).handler(codec).register().sync().channel();
     }
 
-    ByteBuf batch(List<byte[]> packets) {
-      ByteBuf batch = channel.alloc().heapBuffer(lastBatchSize);
-      for (byte[] packet : packets) {
-        int length = packet.length;
-        for (; length >= 0x80; length >>>= 7) batch.writeByte(length | 0x80);
-        batch.writeByte(length).writeBytes(packet);
-      }
-      lastBatchSize = batch.readableBytes();
-      return batch;
+    void send(byte[] packet) {
+      if (batch == null) batch = channel.alloc().heapBuffer(lastBatchSize + lastBatchSize / 8);
+      int length = packet.length;
+      for (; length >= 0x80; length >>>= 7) batch.writeByte(length | 0x80);
+      batch.writeByte(length).writeBytes(packet);
+    }
+
+    ByteBuf seal() {
+      ByteBuf sealed = batch;
+      batch = null;
+      lastBatchSize = sealed.readableBytes();
+      return sealed;
     }
 
     void verify(byte[] expected) throws Exception {
@@ -140,6 +144,30 @@ public final class NettyBench {
         throw new IllegalStateException("a frame does not decode to its batch");
       }
     }
+  }
+
+  private record Send(Player to, byte[] packet) {}
+
+  private static void stamp(byte[] packet, int end, int mark) {
+    for (int back = 1; back <= 2 && back<end; ++back, mark>>>= 8) packet[end - back] ^= (byte) mark;
+  }
+
+  /** One tick, as traffic.cpp makes it when connections share nothing. */
+  private static List<Send> traffic(List<List<byte[]>> trace, int tick, List<Player> players) {
+    List<Send> sends = new ArrayList<>();
+    for (int index = 0, before = -1; before != sends.size(); ++index) {
+      before = sends.size();
+      for (int to = 0; to < players.size(); ++to) {
+        int place = tick + to * trace.size() / players.size();
+        List<byte[]> packets = trace.get(place % trace.size());
+        if (index >= packets.size()) continue;
+        byte[] packet = packets.get(index).clone();
+        if (packet.length >= 1024) stamp(packet, packet.length / 2, place);
+        stamp(packet, packet.length, to);
+        sends.add(new Send(players.get(to), packet));
+      }
+    }
+    return sends;
   }
 
   private static List<List<byte[]>> readTrace(String file) throws Exception {
@@ -177,25 +205,28 @@ public final class NettyBench {
     long all = 0;
     long wireBytes = 0;
     for (int tick = 0; tick < ticks; ++tick) {
-      List<byte[]> packets = trace.get(tick % trace.size());
+      List<Send> sends = traffic(trace, ticks / 10 + 2 + tick, players); // the ticks that the others count
       long loopBegan = loop.submit(threads::getCurrentThreadCpuTime).get();
       long began = threads.getCurrentThreadCpuTime();
-      for (Player player : players)
-        player.channel.writeAndFlush(player.batch(packets), player.channel.voidPromise());
+      for (Send send : sends) send.to.send(send.packet);
+      for (Player player : players) player.channel.writeAndFlush(player.seal(), player.channel.voidPromise());
       game[tick] = threads.getCurrentThreadCpuTime() - began;
       all += game[tick] + loop.submit(threads::getCurrentThreadCpuTime).get() - loopBegan;
 
-      ByteBuf batch = players.get(0).batch(packets);
-      byte[] expected = new byte[batch.readableBytes()];
-      batch.readBytes(expected).release();
+      for (Send send : sends) send.to.send(send.packet);
       for (Player player : players) {
+        ByteBuf batch = player.seal();
+        byte[] expected = new byte[batch.readableBytes()];
+        batch.readBytes(expected).release();
         player.verify(expected);
         wireBytes += player.codec.frameSize;
       }
     }
     Arrays.sort(game);
     return String.format(Locale.ROOT,
-        "{\"designs\": {\"netty\": {\"game_us_per_tick\": %.1f, \"cpu_us_per_tick\": %.1f, \"wire_bytes\": %d}}}",
-        game[ticks / 2] / 1e3, all / 1e3 / ticks, wireBytes);
+        "{\"compressors\": {\"netty\": \"zlib 1\"}, \"designs\": {\"netty\": {\"game_us_per_tick\": %.1f, "
+            + "\"game_mean_us\": %.1f, \"game_p99_us\": %.1f, \"cpu_us_per_tick\": %.1f, \"wire_bytes\": %d}}}",
+        game[ticks / 2] / 1e3, Arrays.stream(game).sum() / 1e3 / ticks, game[ticks * 99 / 100] / 1e3,
+        all / 1e3 / ticks, wireBytes);
   }
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs every suite and prints the tables of docs/performance.md. It takes about two minutes, and wants an
-# idle machine. The raw figures and the chart are left in build/bench/.
+# Runs every suite and prints the tables of docs/performance.md and the README. It takes about three minutes,
+# and wants an idle machine. The raw figures and the chart are left in build/bench/.
 # Usage: run.sh FOLDER   where FOLDER holds play.trace, small.trace, input.trace and join.trace
 set -euo pipefail
 here=$(dirname -- "${BASH_SOURCE[0]}")
@@ -19,10 +19,15 @@ tickferry_configure -DTICKFERRY_BUILD_TESTS=ON
 cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" --target tickferry-bench >&2
 mkdir -p "$out"
 
+# Files a program's figures under a name, each design with its compressor.
+file_as() {
+  jq --arg name "$1" '.compressors as $used | {($name): .designs | with_entries(.value.compressor = $used[.key])}'
+}
+
 # measure NAME SUITE [options]
 measure() {
   echo "measuring $1" >&2
-  "$tickferry_root/build/bin/tickferry-bench" "${@:2}" --json | jq --arg name "$1" '{($name): .designs}'
+  "$tickferry_root/build/bin/tickferry-bench" "${@:2}" --json | file_as "$1"
 }
 
 netty() {
@@ -30,12 +35,15 @@ netty() {
   local jars
   jars=$(printf '/usr/share/java/netty-%s.jar:' common buffer resolver transport)
   javac -Xlint:all,-path -Werror -cp "$jars" -d "$out" "$here/NettyBench.java"
-  java -cp "$jars$out" NettyBench "$traces/play.trace" 200 150 | jq '{play: .designs}'
+  java -cp "$jars$out" NettyBench "$traces/play.trace" 200 150 | file_as play
 }
 
 {
   measure play send --trace "$traces/play.trace" --connections 200 --ticks 150
   netty
+  for suite in hooked crowd chunks udp; do
+    measure "$suite" "$suite" --trace "$traces/play.trace" --connections 200
+  done
   measure small send --trace "$traces/small.trace" --connections 1000
   measure receive receive --trace "$traces/input.trace" --connections 1000
   measure broadcast broadcast --trace "$traces/join.trace" --connections 100

@@ -3,43 +3,51 @@ def short: if . >= 100 then round elif . >= 10 then . * 10 | round / 10 elif . >
            else . * 1000 | round / 1000 end;
 def row: "| " + (map(if type == "number" then short | tostring else . // "" end) | join(" | ")) + " |";
 def header: row, (map("---") | row);
-def verdict($holds): if $holds then "yes" else "**no**" end;
 
-def ratio($title; $suite; $figure; $other; $relation; $target):
-  .[$suite] as $designs | ($designs.tickferry[$figure] / $designs[$other][$figure]) as $ratio
-  | [$title, "`\($figure)`", $designs.tickferry[$figure], "`\($other)` \($designs[$other][$figure] | short)", $ratio,
-     "\($relation) \($target | short)",
-     verdict(if $relation == "≥" then $ratio >= $target else $ratio <= $target end)] | row;
+# Ours first, and the others by their cost to the game.
+def suite($name; $title):
+  .[$name] | .tickferry as $ours
+  | to_entries | sort_by(.key != "tickferry", .value.game_mean_us)[] | (.key == "tickferry") as $is_ours
+  | [(if $is_ours then $title else "" end), "`\(.key)`",
+     (.value | (if $name == "receive" then "" else .compressor end), .game_mean_us, .game_us_per_tick, .game_p99_us,
+               .cpu_us_per_tick, (.wire_bytes | if . then . / 1e6 else . end),
+               (("game_mean_us", "cpu_us_per_tick") as $figure
+                | if $is_ours then "" else $ours[$figure] / .[$figure] end))] | row;
 
-def absolute($title; $suite; $figure; $target):
-  .[$suite].tickferry[$figure] as $value
-  | [$title, "`\($figure)`", $value, "", "", "≤ \($target)", verdict($value <= $target)] | row;
+def figure($name; $title; $figure; $other):
+  .[$name] | [$title, "`\($figure)`", .tickferry[$figure],
+              (if $other then "`\($other)` \(.[$other][$figure] | short)", .tickferry[$figure] / .[$other][$figure]
+               else "", "" end)] | row;
 
-(["suite", "figure", "tickferry", "beside", "ratio", "target", "met"] | header),
-ratio("send, play, 200"; "play"; "game_us_per_tick"; "asio"; "≤"; 0.6),
-ratio(""; "play"; "game_us_per_tick"; "floor"; "≤"; 1.5),
-ratio(""; "play"; "game_us_per_tick"; "inline"; "≤"; 1 / 12),
-ratio(""; "play"; "cpu_us_per_tick"; "asio_zlib"; "≤"; 1 / 3),
-ratio(""; "play"; "wire_bytes"; "asio_zlib"; "≤"; 1.05),
-ratio(""; "play"; "cpu_us_per_tick"; "asio"; "≤"; 1.05),
-ratio(""; "play"; "cpu_us_per_tick"; "netty"; "≤"; 1),
-ratio("send, small, 1,000"; "small"; "game_us_per_tick"; "asio"; "≤"; 0.4),
-ratio(""; "small"; "cpu_us_per_tick"; "asio"; "≤"; 1.5),
-ratio("receive, input, 1,000"; "receive"; "game_us_per_tick"; "asio"; "≤"; 0.5),
-ratio("broadcast, join, 100"; "broadcast"; "cpu_us_per_tick"; "asio"; "≤"; 1 / 8),
-ratio("drain"; "drain"; "empty_ns"; "mutex"; "≤"; 0.75),
-ratio(""; "drain"; "requests_per_s"; "mutex"; "≥"; 2),
-absolute("idle, 10,000"; "idle"; "bytes_per_connection"; 8192),
-ratio(""; "idle"; "game_us_per_tick"; "tickferry_100"; "≤"; 1.25),
-absolute(""; "idle"; "cpu_percent"; 1),
-ratio("latency, play, 200"; "latency"; "flush_to_wire_p99_us"; "asio"; "≤"; 1.1),
-absolute(""; "latency"; "ticks_added"; 0),
+(["suite, trace, connections", "design", "compressor and level", "game: mean", "median", "p99", "all threads", "MB sent",
+  "our share: game", "all threads"] | header),
+suite("play"; "send, play, 200"),
+suite("hooked"; "hooked, play, 200"),
+suite("crowd"; "crowd, play, 200"),
+suite("chunks"; "chunks, play, 200"),
+suite("udp"; "udp, play, 200"),
+suite("small"; "send, small, 1,000"),
+suite("receive"; "receive, input, 1,000"),
+suite("broadcast"; "broadcast, join, 100"),
 "",
-(["suite", "design", "game CPU", "game wall", "game wall p99", "all threads"] | header),
-(("play", "small", "receive", "broadcast") as $suite | .[$suite] | to_entries | sort_by(.value.game_us_per_tick)[]
- | [$suite, "`\(.key)`", (.value | .game_us_per_tick, .game_wall_us_per_tick, .game_wall_p99_us, .cpu_us_per_tick)] | row),
+(["suite", "figure", "tickferry", "beside", "our share"] | header),
+figure("latency"; "latency, play, 200"; "flush_to_wire_p50_us"; "asio"),
+figure("latency"; ""; "flush_to_wire_p99_us"; "asio"),
+figure("latency"; ""; "ticks_added"; null),
+figure("drain"; "drain"; "empty_ns"; "mutex"),
+figure("drain"; ""; "requests_per_s"; "mutex"),
+figure("idle"; "idle, 10,000"; "bytes_per_connection"; null),
+figure("idle"; ""; "game_us_per_tick"; "tickferry_100"),
+figure("idle"; ""; "cpu_percent"; null),
 "",
 (["connections", "loops", "game: tickferry", "asio", "inline", "all threads: tickferry", "asio", "inline"] | header),
 (to_entries[] | select(.key | startswith("scale_"))
  | (.key[6:] | split("x")) + [.value | ("game_ns_per_packet", "cpu_ns_per_packet") as $figure
-                                     | (.tickferry, .asio, .inline)[$figure]] | row)
+                                     | (.tickferry, .asio, .inline)[$figure]] | row),
+"",
+(["traffic", "game thread: tickferry", "asio", "all threads: tickferry", "asio"] | header),
+({play: "200 players, each with packets of its own", hooked: "the same, with a send hook",
+  crowd: "nine packets in ten go to everyone", chunks: "the same chunks go to each player",
+  udp: "200 players over UDP", receive: "1,000 players' input"} as $titles
+ | ($titles | keys_unsorted[]) as $name
+ | [$titles[$name], (.[$name] | ("game_mean_us", "cpu_us_per_tick") as $figure | (.tickferry, .asio)[$figure])] | row)
