@@ -69,7 +69,7 @@ bool HookList::remove(HookId id) {
   return true;
 }
 
-void HookList::run(const Connection& connection, Format format, PacketEvent& event) {
+void HookList::run(const Connection& connection, const Format& format, PacketEvent& event) {
   ++running_;
   try {
     // A hook that is added meanwhile starts with the next packet.
@@ -85,7 +85,7 @@ void HookList::run(const Connection& connection, Format format, PacketEvent& eve
   if (any_removed_) sweep();
 }
 
-void HookList::call_checked(std::size_t index, const Connection& connection, Format format,
+void HookList::call_checked(std::size_t index, const Connection& connection, const Format& format,
                             PacketEvent& event) {
   const Entry& entry = entries_[index];
   if (entry.id == removed || (entry.types && !has_type(*entry.types, format, event.bytes()))) return;

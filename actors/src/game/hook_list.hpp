@@ -28,7 +28,7 @@ class HookList {
   void add(HookId id, const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
   bool remove(HookId id);
   /// Lets through what a hook throws.
-  void run(const Connection& connection, Format format, PacketEvent& event);
+  void run(const Connection& connection, const Format& format, PacketEvent& event);
 
  private:
   struct Entry {
@@ -39,7 +39,7 @@ class HookList {
   };
   static constexpr HookId removed{0};
 
-  [[gnu::noinline]] void call_checked(std::size_t index, const Connection& connection, Format format,
+  [[gnu::noinline]] void call_checked(std::size_t index, const Connection& connection, const Format& format,
                                       PacketEvent& event);
   [[gnu::noinline]] void sweep();
   void mark_removed(Entry& entry) noexcept;

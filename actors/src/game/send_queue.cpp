@@ -27,13 +27,15 @@ SendResult SendQueue::send(ByteView packet, SendOptions options) {
 }
 
 SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
-  if (endpoint_.sequencer.busy()) return send_later(packet, options);
+  if (endpoint_.sequencer.busy()) [[unlikely]]
+    return send_later(packet, options);
   const Sequencer::Turn turn{endpoint_.sequencer};
   PacketEvent event{packet};
   if (!run_hooks(event)) return SendResult::closed;
-  if (event.cancelled() || event.replaced()) return append_changed(event, options);
-  if (!fits(packet, options)) return append(packet, options);  // a hook has made a call on this connection
-  copy(packet, options);
+  // It fits no more if a hook has made a call on this connection.
+  if (event.cancelled() || event.replaced() || !fits(event.bytes(), options)) [[unlikely]]
+    return append_event(event, options);
+  copy(event.bytes(), options);
   return SendResult::queued;
 }
 
@@ -56,7 +58,7 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
   if (session_.reached(CloseState::queued)) return SendResult::closed;
   PacketEvent event{packet};
   if (endpoint_.send_hooks.may_want(packet) && !run_hooks(event)) return SendResult::closed;
-  if (event.cancelled() || event.replaced()) return append_changed(event, options);
+  if (event.cancelled() || event.replaced()) return append_event(event, options);
   if (shared != nullptr) return append_shared(*shared, options);
   if (!fits(packet, options)) return append(packet, options);
   copy(packet, options);
@@ -75,7 +77,7 @@ bool SendQueue::run_hooks(PacketEvent& event) {
   }
 }
 
-SendResult SendQueue::append_changed(const PacketEvent& event, SendOptions options) {
+SendResult SendQueue::append_event(const PacketEvent& event, SendOptions options) {
   return event.cancelled() ? SendResult::cancelled : append(event.bytes(), options);
 }
 

@@ -48,7 +48,7 @@ class BatchArena {
   // A loop read these lines last, and taking them back one store at a time is slow. A batch that
   // grows longer fetches its own lines, just before it needs them.
   void prefetch_from(std::uint8_t* begin) noexcept {
-    constexpr std::size_t lead = 512;
+    constexpr std::size_t lead = 256;
     std::uint8_t* const until = begin + std::min(lead, static_cast<std::size_t>(end_ - begin));
     for (prefetched_ = std::max(prefetched_, begin); until - prefetched_ >= std::ptrdiff_t{cache_line_size};
          prefetched_ += cache_line_size) {
