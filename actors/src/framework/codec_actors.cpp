@@ -103,7 +103,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
       append_report(gathered_.stream, report, payload);
       return pass_on();
     }
-    if (!std::exchange(gathering_, true)) accept(Gather{});
+    if (!reading_ && !std::exchange(gathering_, true)) accept(Gather{});
     if (gathered_.empty()) gathered_.stream = report_queue_.spare_stream();
     if (std::holds_alternative<Fenced>(report.event)) {
       ++gathered_.fences;
@@ -134,6 +134,7 @@ class LoopActor final : public PinnedActor<LoopHandle::base>, public LoopMailbox
   Fifo<CommandList*> lists_;
   std::size_t next_command_ = 0;
   bool stopped_ = false;
+  bool reading_ = false;  // another slice of input follows, which does the work of a Gather
   bool continuing_ = false;
   bool gathering_ = false;
   std::unordered_map<ConnectionState*, ConnectionHandle> connections_;
@@ -222,10 +223,14 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
 constexpr std::size_t actors_per_slice = 8;
 
 void LoopActor::poke_slice() {
-  if (stopped_) return;  // its actors may be gone
-  const auto slice = arrivals_.next_slice(actors_per_slice);
+  constexpr std::size_t reports_per_list = 32;
+  // After a stop its actors may be gone.
+  const auto slice = stopped_ ? std::span<const Arrivals::Arrival>{} : arrivals_.next_slice(actors_per_slice);
+  reading_ = !slice.empty();
+  const bool in_burst = slice.size() == actors_per_slice && !continuing_;
+  if (!in_burst || gathered_.reports >= reports_per_list) pass_on();
   for (const Arrivals::Arrival& arrival : slice) static_cast<ConnectionActor*>(arrival.actor)->ask_for_turn();
-  if (!slice.empty()) accept(NewInput{});
+  if (reading_) accept(NewInput{});
 }
 
 void LoopActor::fan_out_slice() {
