@@ -102,8 +102,8 @@ TEST(Deflate, ZlibReadsEveryBatchWhateverWasLearnedBefore) {
 
 TEST(Deflate, NoiseOfManyBlocksFitsItsBuffer) {
   detail::Workspace workspace;
-  std::vector<Bytes> packets;
-  for (unsigned seed = 0; seed < 100; ++seed) packets.push_back(text_over(0, 256, 2000, seed));
+  std::vector<Bytes> packets(100);
+  for (unsigned seed = 0; seed < packets.size(); ++seed) packets[seed] = text_over(0, 256, 2000, seed);
   EXPECT_EQ(zlib_reads(Sender{workspace, {.plain_if_larger = false}}.frames_for(packets).at(0)),
             batch_of(packets));
 }

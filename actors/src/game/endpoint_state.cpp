@@ -148,14 +148,18 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
     }
   }
   const Sequencer::Turn turn{sequencer};
-  return queued + send_to_each(queues, packet, options);
+  return queued + send_to_each(queues, packet, options, !small);
 }
 
 std::size_t EndpointState::send_to_each(std::span<SendQueue* const> queues, ByteView packet,
-                                        SendOptions options) {
+                                        SendOptions options, bool share) {
   recipients_.assign(queues.begin(), queues.end());
+  for (SendQueue* queue : recipients_) {
+    if (!queue->gated)
+      queue->leave_fast_path();  // or a transport on this thread could send ahead of the packet
+  }
   std::shared_ptr<SharedBatch> batch;
-  if (packet.size() >= shared.limits.broadcast_threshold && queues.size() > 1) {
+  if (share && queues.size() > 1) {
     batch = std::make_shared<SharedBatch>();
     write_packet(batch->batch.extend(framed_size(packet)), packet);
   }

@@ -82,8 +82,10 @@ class EndpointState final : public ReportSink {
   void shut_down();
 
   // For groups, inside a turn of the sequencer.
-  /// Returns for how many it was queued. A hook may change `queues` meanwhile.
-  std::size_t send_to_each(std::span<SendQueue* const> queues, ByteView packet, SendOptions options);
+  /// Returns for how many it was queued. With `share`, it is copied and compressed once, as a batch of its
+  /// own. A hook may change `queues` meanwhile.
+  std::size_t send_to_each(std::span<SendQueue* const> queues, ByteView packet, SendOptions options,
+                           bool share);
   /// Seals the batches that read the log, and starts its next block.
   void renew_group_log();
 

@@ -1,5 +1,6 @@
 #include "game/group_state.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "game/connection_state.hpp"
@@ -62,12 +63,26 @@ std::size_t GroupState::send(ByteView packet, SendOptions options) {
   }
 
   const Sequencer::Turn turn{endpoint_.sequencer};
-  if (endpoint_.send_hooks.may_want(packet) || !endpoint_.group_log.takes(packet))
-    return endpoint_.send_to_each(members_, packet, options);
-  if (endpoint_.group_log.has_room(packet)) return send_through_log(packet, options);
-  const auto alive = shared_from_this();  // a transport on this thread may drop its handles
-  endpoint_.renew_group_log();
-  return send_through_log(packet, options);
+  EndpointState& endpoint = endpoint_;  // a hook or a transport may drop the group's last handle
+  GroupLog& log = endpoint.group_log;
+  if (endpoint.send_hooks.may_want(packet) || !log.takes(packet))
+    return send_to_each(members_, packet, options);
+  if (log.bytes() == nullptr) log.renew();
+  if (log.has_room(packet)) return send_through_log(packet, options);
+  // The packet goes first, because sealing the log's readers may run their transports.
+  const std::size_t queued = send_to_each(members_, packet, options);
+  endpoint.renew_group_log();
+  return queued;
+}
+
+// A shared packet makes up to two batches, so only those are shared that meet `send_bytes` before
+// `send_batches`.
+std::size_t GroupState::send_to_each(const std::vector<SendQueue*>& members, ByteView packet,
+                                     SendOptions options) {
+  const Limits& limits = endpoint_.shared.limits;
+  const bool share =
+      packet.size() >= std::max(limits.broadcast_threshold, 2 * limits.send_bytes / limits.send_batches);
+  return endpoint_.send_to_each(members, packet, options, share);
 }
 
 std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
@@ -86,7 +101,7 @@ std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
     stretch_end_ = log.position();
     logged_ += {1, framed_size(packet)};
   }
-  return apart_.empty() ? followers : followers + endpoint_.send_to_each(apart_, packet, options);
+  return apart_.empty() ? followers : followers + send_to_each(apart_, packet, options);
 }
 
 }  // namespace tickferry::detail

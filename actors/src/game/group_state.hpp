@@ -36,6 +36,7 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
 
  private:
   std::size_t send_through_log(ByteView packet, SendOptions options);
+  std::size_t send_to_each(const std::vector<SendQueue*>& members, ByteView packet, SendOptions options);
   void disband() noexcept;
 
   EndpointState& endpoint_;

@@ -138,7 +138,8 @@ Received ReceiveQueue::receive() {
     if (!receiver_.has_parked && (resume_due_ || session_.reached(CloseState::ended))) schedule();
     if (!endpoint_.receive_hooks.may_want(packet->bytes())) return {ReceiveStatus::has_data, *packet};
     if (!pulled_) pulled_ = std::make_unique<PacketEvent>(ByteView{});
-    if (pass_hooks(*pulled_ = PacketEvent{packet->bytes()})) {
+    *pulled_ = PacketEvent{packet->bytes()};
+    if (pass_hooks(*pulled_)) {
       return {ReceiveStatus::has_data, Packet{pulled_->bytes(), packet->arrival()}};
     }
   }

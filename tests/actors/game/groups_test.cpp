@@ -1,3 +1,4 @@
+#include <array>
 #include <optional>
 
 #include "actors/rig.hpp"
@@ -139,6 +140,44 @@ TEST_P(Groups, AMemberThatStopsReadingIsClosedAndTheRestGoOn) {
   settle();
   EXPECT_THAT(stuck.closes, ClosedAs(Cause::send_overflow, "limits.send_bytes = 40000"));
   EXPECT_THAT(quick.heard(), SizeIs(41));
+}
+
+TEST_P(Groups, HookedPacketsMakeNoMoreBatchesThanDirectSends) {
+  config.limits.send_batches = 16;
+  Player& first = join();
+  const Group zone = group_of(game(), {&first, &join()});
+  game().add_send_hook([](const Connection& /*to*/, PacketEvent& /*event*/) {});
+  first.wire->accept(false);
+  for (int sent = 0; sent < 100; ++sent) ASSERT_EQ(zone.send(bytes_of(kilobyte)), 2U);
+  first.wire->accept(true);
+  tick();
+  EXPECT_THAT(first.wire->frames(), SizeIs(1));
+}
+
+TEST(GroupsInline, WhatATransportDoesDuringASendComesAfterItsPacket) {
+  for (const int action : {0, 1, 2}) {
+    Rig rig{no_workers};
+    rig.config.limits.low_watermark = 0;
+    rig.config.limits.high_watermark = 6000;  // so that the log takes one of these packets, and not two
+    rig.config.limits.cut_batch_bytes = 1500;
+    Player& first = rig.join();
+    Player& second = rig.join();
+    const Group zone = group_of(rig.game(), {&first});
+    first.send(kilobyte);
+    zone.send(bytes_of(kilobyte));
+    second.send("before");
+    if (action != 2) zone.add(second.connection);
+    first.wire->on_send([&, done = false]() mutable {
+      if (std::exchange(done, true)) return;
+      if (action == 0) second.send("after");
+      if (action == 1) zone.remove(second.connection);
+      if (action == 2) zone.add(second.connection);
+    });
+    zone.send(bytes_of(kilobyte));
+    rig.tick();
+    const std::array<Texts, 3> expected{{{"before", kilobyte, "after"}, {"before", kilobyte}, {"before"}}};
+    EXPECT_EQ(second.heard(), expected.at(static_cast<std::size_t>(action))) << action;
+  }
 }
 
 TEST_P(Groups, APacketBeyondMaxBatchGoesToNobody) {

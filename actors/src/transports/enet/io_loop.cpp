@@ -53,7 +53,7 @@ void IoLoop::turn() {
   const Milliseconds timers = look_over_remotes();
   if (cut_short || read >= datagrams_per_turn || !line_.empty()) return;
   if (read != 0) {
-    // A turn visits every peer, so on a busy socket datagrams are left to gather, and not read one by one.
+    // A turn visits every peer, so after one datagram the next are left to gather, and not read one by one.
     std::this_thread::sleep_for(gather_time);
   } else if (stop_at_ || now_ - last_request_ < burst_gap) {
     wait(burst_gap);  // the rest of a burst gathers meanwhile, and its senders need not wake this thread
