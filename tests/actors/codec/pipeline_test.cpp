@@ -20,13 +20,13 @@ struct LonePipeline : Surroundings {
     }
   }
 
-  CodecThread thread;
   void send(std::string_view batch, bool notify) {
     pipeline.send({.bytes = bytes_of(batch).data(),
                    .size_or_index = static_cast<std::uint32_t>(batch.size()),
                    .notify = notify});
   }
 
+  CodecThread thread;
   Intake intake{context, *this};
   Outlet outlet{context, std::make_unique<LoggingTransport>(transport), *this, *this};
   Pipeline pipeline{context, {.format = Format::bedrock}, intake, outlet, thread, *this};
@@ -40,6 +40,14 @@ TEST(PipelineAlone, ABatchLeavesAsAFrameBeforeTheClose) {
   EXPECT_THAT(rig.transport.calls, ElementsAre("send " + hi_frame, "flush", "close"));
   EXPECT_THAT(rig.reports, ElementsAre("flushed", "ended"));
   EXPECT_EQ(rig.pipeline.reason().detail, "kicked");
+}
+
+TEST(PipelineAlone, AFenceWaitsForFramesThatItsActorHasNotHeardOfYet) {
+  LonePipeline rig;
+  rig.intake.feed(bytes_of(hi_frame));
+  rig.apply({.kind = Control::Kind::fence});
+  rig.decode_all();
+  EXPECT_THAT(rig.reports, ElementsAre("batch " + hi_batch, "fenced"));
 }
 
 TEST(PipelineAlone, ABrokenFrameEndsItAfterTheBatchesBeforeIt) {

@@ -123,6 +123,37 @@ TEST_F(Loops, AReceivedFrameDoesNotWakeTheControlWorker) {
   EXPECT_EQ(sleeps().back(), before);
 }
 
+TEST_F(Loops, TheWakeCallbackDoesNotRunInsideTheBridgeActorsTurnOnALoop) {
+  std::atomic<std::thread::id> loop;
+  Player& player = join(with_peer([&] { loop = std::this_thread::get_id(); }));
+  settle();
+  const auto waker = std::make_shared<std::atomic<std::thread::id>>();
+  game().site().on_wake([waker] { *waker = std::this_thread::get_id(); });
+  player.say({"in"});
+  ASSERT_TRUE(eventually([&] { return waker->load() != std::thread::id{}; }));
+  EXPECT_NE(waker->load(), loop.load());
+  settle();
+}
+
+// The loop is held in the middle of a burst, while the connection at its end is closed and released.
+TEST_F(Loops, AConnectionCanEndBeforeItsTurnInABurst) {
+  std::promise<void> go_on;
+  const std::future<void> may_go_on = go_on.get_future();
+  std::vector<Player*> players;
+  while (players.size() < 100)
+    players.push_back(
+        &join(players.size() == 60 ? with_peer([&] { may_go_on.wait(); }) : ConnectionOptions{}));
+  hold_worker();
+  for (Player* player : players) player->say({"in"});
+  players.back()->connection.abort();
+  release();
+  EXPECT_TRUE(eventually([&] { return game().drain(), !players.back()->closes.empty(); }));
+  game().flush();
+  go_on.set_value();
+  settle();
+  EXPECT_THAT(players[98]->packets, ElementsAre("in"));
+}
+
 /// Stands in front of a loop actor's mailbox.
 class CountingMailbox final : public detail::LoopMailbox {
  public:

@@ -126,6 +126,19 @@ TEST_P(Groups, WatermarksAndLimitsHoldAsForSend) {
   EXPECT_THAT(quick.heard(), SizeIs(400));
 }
 
+TEST_P(Groups, WhatTheLogHoldsForAMemberCountsTowardsItsWatermark) {
+  config.limits.low_watermark = 0;
+  config.limits.high_watermark = 20'000;
+  Player& member = join();
+  const Group zone = group_of(game(), {&member});
+  member.send(std::string(19'000, 'x'));  // so that its next batch starts with room for all
+  tick();
+  member.wire->accept(false);
+  for (int sent = 0; sent < 4; ++sent) zone.send(bytes_of(kilobyte));
+  for (int sent = 4; sent < 20; ++sent) ASSERT_EQ(member.send(kilobyte), SendResult::queued);
+  EXPECT_EQ(member.send("!"), SendResult::congested);
+}
+
 TEST_P(Groups, AMemberThatStopsReadingIsClosedAndTheRestGoOn) {
   config.limits.low_watermark = 1000;
   config.limits.high_watermark = config.limits.send_bytes = 40'000;
@@ -233,8 +246,14 @@ TEST_P(Groups, AStuckLoopStillReadsWhatWasLoggedForIt) {
   config.limits.high_watermark = 40'000;  // so that the log goes through many blocks
   Player& player = join();
   const Group zone = group_of(game(), {&player});
-  const Group other = group_of(game(), {&open()});
+  const Player& bystander = open();
+  const Group other = group_of(game(), {&bystander});
   hold_worker();
+  player.send("own");
+  for (int sent = 0; sent < 1500; ++sent) {  // so that the log is not in the memory of that open batch
+    bystander.send(kilobyte);
+    bystander.connection.flush();
+  }
   zone.send(bytes_of("must last"));
   for (int sent = 0; sent < 2500; ++sent) {
     if (sent % 10 == 0) game().flush();
@@ -242,7 +261,7 @@ TEST_P(Groups, AStuckLoopStillReadsWhatWasLoggedForIt) {
   }
   release();
   settle();
-  EXPECT_THAT(player.heard(), ElementsAre("must last"));
+  EXPECT_THAT(player.heard(), ElementsAre("own", "must last"));
 }
 
 TEST_P(Groups, AShutdownSendsOrReportsWhatTheGroupWasSent) {
