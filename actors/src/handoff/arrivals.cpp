@@ -30,7 +30,7 @@ void Arrivals::prefetch(Footprint::Part part) noexcept {
   const auto next = std::span{taken_}.subspan(next_to_prefetch_);
   next[0].footprint->prefetch(part);
   if (part != Footprint::Part::chain) return;
-  detail::prefetch(next[0].frame, 2 * cache_line_size);
+  if (next[0].frame != nullptr) detail::prefetch(next[0].frame, 2 * cache_line_size);
   if (next.size() > ahead) detail::prefetch(next[ahead].footprint, sizeof(Footprint));
   ++next_to_prefetch_;
 }

@@ -16,7 +16,7 @@ class Arrivals {
   struct Arrival {
     ConnectionMailbox* actor;
     const Footprint* footprint;
-    const void* frame;
+    const void* frame;  // null for a transport event
   };
 
   /// Any thread. True if the loop must be told, which is not again until next_slice() has found none.
