@@ -140,7 +140,7 @@ TEST_F(Loops, AConnectionCanEndBeforeItsTurnInABurst) {
   std::promise<void> go_on;
   const std::future<void> may_go_on = go_on.get_future();
   std::vector<Player*> players;
-  while (players.size() < 100)
+  while (players.size() < 200)
     players.push_back(
         &join(players.size() == 60 ? with_peer([&] { may_go_on.wait(); }) : ConnectionOptions{}));
   hold_worker();
@@ -151,7 +151,7 @@ TEST_F(Loops, AConnectionCanEndBeforeItsTurnInABurst) {
   game().flush();
   go_on.set_value();
   settle();
-  EXPECT_THAT(players[98]->packets, ElementsAre("in"));
+  EXPECT_THAT(players[198]->packets, ElementsAre("in"));
 }
 
 /// Stands in front of a loop actor's mailbox.
