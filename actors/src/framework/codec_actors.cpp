@@ -229,7 +229,9 @@ void LoopActor::poke_slice() {
   reading_ = !slice.empty();
   const bool in_burst = slice.size() == actors_per_slice && !continuing_;
   if (!in_burst || gathered_.reports >= reports_per_list) pass_on();
-  for (const Arrivals::Arrival& arrival : slice) static_cast<ConnectionActor*>(arrival.actor)->ask_for_turn();
+  for (const Arrivals::Arrival& arrival : slice) {
+    if (arrival.actor != nullptr) static_cast<ConnectionActor*>(arrival.actor)->ask_for_turn();
+  }
   if (reading_) accept(NewInput{});
 }
 

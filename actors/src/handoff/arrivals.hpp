@@ -23,17 +23,19 @@ class Arrivals {
   bool add(Arrival arrival);
 
   // The loop's thread.
-  /// Valid until the next call, or forget().
+  /// Valid until the next call. Those that were forgotten are all null.
   std::span<const Arrival> next_slice(std::size_t most);
-  /// Each turn of a slice calls it for each part, with work in between, to fetch one connection of the next
-  /// slice. A processor drops requests that come all at once.
+  /// Each actor's turn calls it for each part, with work in between, to fetch that of a later one. A
+  /// processor drops requests that come all at once.
   void prefetch(Footprint::Part part) noexcept;
   void forget(const ConnectionMailbox& actor);
 
  private:
   std::vector<Arrival> taken_;
   std::size_t next_ = 0;
-  std::size_t next_to_prefetch_ = 0;
+  std::size_t next_actor_ = 0;  // to prefetch
+  std::size_t turn_ = 0;        // a guess at whose it is
+  bool turns_began_ = false;    // since the last slice
 
   std::mutex mutex_;
   std::vector<Arrival> added_;
