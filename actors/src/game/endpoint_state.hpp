@@ -98,7 +98,8 @@ class EndpointState final : public ReportSink {
     dirty_.push_back(&queue);
     // A game tends to visit its connections in the same order every tick.
     if (const std::size_t next = dirty_.size() + 5; next < last_dirty_.size())
-      prefetch(last_dirty_[next], SendQueue::hot_bytes);
+      prefetch(last_dirty_[next],
+               SendQueue::hot_bytes + (group_log.bytes() != nullptr ? cache_line_size : 0));
   }
   void count_congested(bool more) noexcept { more ? ++congested_ : --congested_; }
   void set_deadline(Session& session, TimePoint when);

@@ -24,6 +24,8 @@ class SendLimits {
   SendLimits(ConnectionState& connection, EndpointState& endpoint) noexcept
       : connection_{connection}, endpoint_{endpoint} {}
 
+  [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
+
   /// Whether so many more bytes would meet no limit or watermark, by an estimate that errs towards no.
   [[nodiscard]] bool far_from_limits(std::size_t bytes) const noexcept;
   void refresh_estimate() noexcept;

@@ -15,8 +15,9 @@ SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointStat
       format_{format},
       endpoint_{endpoint},
       session_{session},
-      connection_{connection},
       limits_{connection, endpoint} {}
+
+Memberships& SendQueue::memberships() const noexcept { return session_.memberships_; }
 
 SendResult SendQueue::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
@@ -142,7 +143,7 @@ bool SendQueue::follow(GroupState& group) noexcept {
   }
   try {
     if (cursor == nullptr) begin_batch(0);
-    memberships_.follow(group, gate->log_position);
+    memberships().follow(group, gate->log_position);
   } catch (const std::bad_alloc&) {
     return false;  // others follow already, so the packet must still be logged
   }
@@ -161,9 +162,9 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
   packets_sent_.add(1);
   count_submitted(bytes.size());
   if (CommandQueue* commands = session_.commands()) {
-    commands->add_shared(connection_, batch, options);
+    commands->add_shared(limits_.connection(), batch, options);
   } else {
-    connection_.pipeline.send(*batch, options);
+    limits_.connection().pipeline.send(*batch, options);
   }
   return result;
 }
@@ -188,7 +189,7 @@ void SendQueue::count_submitted(std::size_t bytes) {
 void SendQueue::seal(bool notify) {
   if (cursor == nullptr && !notify) return;
   std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
-  Command batch{.connection = &connection_,
+  Command batch{.connection = &limits_.connection(),
                 .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
                 .options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0))},
                 .only_small = std::exchange(only_small, true),
@@ -211,15 +212,15 @@ void SendQueue::seal(bool notify) {
     commands->add_batch(batch, slab);
     if (batch.kind == Command::Kind::mixed_batch) commands->hold_log(*endpoint_.group_log.slab());
   } else {
-    connection_.pipeline.send(batch);
+    limits_.connection().pipeline.send(batch);
     endpoint_.arena.release(slab);
   }
 }
 
 QueueDepth SendQueue::end_mixed_batch(QueueDepth own) {
-  const std::size_t runs = memberships_.runs();
+  const std::size_t runs = memberships().runs();
   reserve(runs * sizeof(LogRun) + sizeof(MixedBatchEnd));
-  const QueueDepth all = own + memberships_.end_runs(*this, cursor);
+  const QueueDepth all = own + memberships().end_runs(*this, cursor);
   store_at(cursor, MixedBatchEnd{endpoint_.group_log.bytes(), runs, all});
   cursor += sizeof(MixedBatchEnd);
   return all;
@@ -236,12 +237,12 @@ void SendQueue::drop_open_batch() noexcept {
 bool SendQueue::flush(std::function<void(bool)> done) {
   if (session_.reached(CloseState::requested)) return false;
   const bool notify = static_cast<bool>(done);
-  if (notify) flush_callbacks_.push(std::move(done));
+  if (notify) session_.flushes_.waiting.push(std::move(done));
   endpoint_.sequencer.run([this, alive = session_.handle(), notify] {
     if (session_.reached(CloseState::queued)) return;
     // A callback is queued work even with no bytes, and cannot be refused once it has been promised.
     if (const std::size_t most = endpoint_.shared.limits.send_batches;
-        flush_callbacks_.size() - flushes_done_ > most) {
+        session_.flushes_.waiting.size() - session_.flushes_.done > most) {
       return session_.abort({Cause::send_overflow,
                              "unfinished flushes exceed " + NamedLimit{most, "limits.send_batches"}.text()});
     }
@@ -252,20 +253,22 @@ bool SendQueue::flush(std::function<void(bool)> done) {
 }
 
 void SendQueue::note_flushed() {
-  ++flushes_done_;
-  ++confirmations_seen_;
+  ++session_.flushes_.done;
+  ++session_.flushes_.confirmations_seen;
   endpoint_.dispatcher.schedule(session_);
 }
 
+bool SendQueue::has_flushed() const noexcept { return session_.flushes_.done != 0; }
+
 std::size_t SendQueue::due_callbacks() const noexcept {
-  return session_.reached(CloseState::ended) ? flush_callbacks_.size() : flushes_done_;
+  return session_.reached(CloseState::ended) ? session_.flushes_.waiting.size() : session_.flushes_.done;
 }
 
 void SendQueue::call_flush_callback() {
-  const bool sent = flushes_done_ != 0;
-  if (sent) --flushes_done_;
+  const bool sent = session_.flushes_.done != 0;
+  if (sent) --session_.flushes_.done;
   try {
-    flush_callbacks_.pop()(sent);
+    session_.flushes_.waiting.pop()(sent);
   } catch (...) {
     endpoint_.log_exception("a flush callback", session_);
   }
@@ -288,15 +291,15 @@ bool SendQueue::deliver_event() {
 
 // A confirmation may have been on its way when the actors stopped.
 void SendQueue::call_last_callbacks() {
-  const std::uint64_t confirmed = connection_.outlet.confirmed();
-  flushes_done_ += confirmed - std::exchange(confirmations_seen_, confirmed);
-  while (!flush_callbacks_.empty()) call_flush_callback();
+  const std::uint64_t confirmed = limits_.connection().outlet.confirmed();
+  session_.flushes_.done += confirmed - std::exchange(session_.flushes_.confirmations_seen, confirmed);
+  while (!session_.flushes_.waiting.empty()) call_flush_callback();
 }
 
 void SendQueue::release() noexcept {
   limits_.set_congested(false);
-  memberships_ = {};
-  flush_callbacks_.reset();
+  memberships() = {};
+  session_.flushes_.waiting.reset();
 }
 
 }  // namespace tickferry::detail

@@ -20,6 +20,12 @@ constexpr bool is_queued(SendResult result) noexcept {
   return result == SendResult::queued || result == SendResult::congested;
 }
 
+struct FlushCallbacks {
+  Fifo<std::function<void(bool)>> waiting;
+  std::size_t done = 0;  // confirmed, and not yet called
+  std::uint64_t confirmations_seen = 0;
+};
+
 /// A session's outbound half: send hooks, the open batch and flush callbacks. Game thread.
 class SendQueue : public OpenBatch {
  public:
@@ -27,7 +33,7 @@ class SendQueue : public OpenBatch {
 
   [[nodiscard]] Session& session() const noexcept { return session_; }
   [[nodiscard]] SendLimits& limits() noexcept { return limits_; }
-  [[nodiscard]] Memberships& memberships() noexcept { return memberships_; }
+  [[nodiscard]] Memberships& memberships() const noexcept;
   void set_handle(const Connection& handle) noexcept { handle_ = &handle; }
 
   // The calls of Connection.
@@ -53,7 +59,7 @@ class SendQueue : public OpenBatch {
 
   // Events.
   void note_flushed();
-  [[nodiscard]] bool has_flushed() const noexcept { return flushes_done_ != 0; }
+  [[nodiscard]] bool has_flushed() const noexcept;
   [[nodiscard]] bool has_event() const noexcept { return limits_.room_check_due() || due_callbacks() != 0; }
   /// One, and only if has_event(). False if the host was not called.
   bool deliver_event();
@@ -70,7 +76,7 @@ class SendQueue : public OpenBatch {
  private:
   friend class EndpointState;  // for dirty_index_
 
-  static constexpr std::size_t hot_bytes = 320;  // with the session's next fields: what a flush touches
+  static constexpr std::size_t hot_bytes = 192;  // with the session's next fields: what a flush touches
   static constexpr std::uint32_t not_dirty = UINT32_MAX;
 
   [[nodiscard]] std::size_t open_size() const noexcept {
@@ -100,17 +106,11 @@ class SendQueue : public OpenBatch {
   EndpointState& endpoint_;
   Session& session_;
   Region open_;
-  ConnectionState& connection_;
   SendLimits limits_;
   Counter packets_sent_;
   std::uint32_t dirty_index_ = not_dirty;
   std::uint16_t last_size_ = 0;  // of a batch, capped: the guess at the next one
   std::atomic<bool> has_open_batch_{false};
-  Memberships memberships_;
-
-  Fifo<std::function<void(bool)>> flush_callbacks_;
-  std::size_t flushes_done_ = 0;  // confirmed, and not yet called
-  std::uint64_t confirmations_seen_ = 0;
 };
 
 }  // namespace tickferry::detail

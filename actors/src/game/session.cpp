@@ -15,8 +15,8 @@ namespace tickferry::detail {
 Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
                  std::string_view pool)
     : send_queue_{*this, connection, endpoint, codec.format},
-      endpoint_{endpoint},
       pool_{endpoint.first_loop_of(pool)},
+      endpoint_{endpoint},
       connection_{connection},
       receiver_{endpoint.receiver_pool->make(*this)},
       receive_queue_{*receiver_, connection, endpoint},

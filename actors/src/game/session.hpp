@@ -85,15 +85,15 @@ class Session {
 
  private:
   friend class EndpointState;  // for deadline_ and polled_index_
+  friend class SendQueue;      // for memberships_ and flushes_
   friend class Dispatcher;     // for scheduled_ and mark_
 
   void advance_to(CloseState state) noexcept;
   void drive_outlet(OutletCall call, ByteView frame);
   void conclude();
 
-  // The send queue is first, so that a send touches one cache line.
+  // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
   SendQueue send_queue_;
-  EndpointState& endpoint_;
   CommandQueue* commands_ = nullptr;
   CloseState close_state_ = CloseState::open;
   bool scheduled_ = false;
@@ -102,6 +102,9 @@ class Session {
   bool inbound_key_ = false;
   const std::uint16_t pool_;  // its first loop
 
+  Memberships memberships_;
+  FlushCallbacks flushes_;
+  EndpointState& endpoint_;
   ConnectionState& connection_;
   const SlotPool<Receiver>::Pointer receiver_;
   ReceiveQueue receive_queue_;
