@@ -1,6 +1,10 @@
-tickferry_add_library(platform src/platform/linux.cpp)
+string(TOLOWER "${CMAKE_SYSTEM_NAME}" system)
+if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/src/platform/${system}.cpp")
+  message(FATAL_ERROR "The runtime is for Linux and Windows. For ${CMAKE_SYSTEM_NAME}, turn TICKFERRY_BRIDGE_ONLY on.")
+endif()
+tickferry_add_library(platform src/platform/${system}.cpp src/platform/sockets.cpp)
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
-target_link_libraries(tickferry_platform PUBLIC Threads::Threads)
+target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
 add_subdirectory(src/transports/enet)
 if(TICKFERRY_RAKNET_DIR)
@@ -41,22 +45,24 @@ target_link_libraries(tickferry_caf INTERFACE tickferry::runtime tickferry_dep::
 tickferry_add_library(core src/entry/runtime_without_listeners.cpp)
 target_link_libraries(tickferry_core PUBLIC tickferry::runtime PRIVATE tickferry::platform)
 
-tickferry_find_for_listeners()
-find_package(nlohmann_json REQUIRED)
-tickferry_add_library(tickferry)
-tickferry_add_unit(tickferry_tickferry remote
-  src/entry/runtime_with_listeners.cpp
-  src/remote/client.cpp src/remote/credentials.cpp src/remote/node.cpp src/remote/tls_sockets.cpp
-  src/remote/tls_stream.cpp)
-tickferry_add_unit(tickferry_tickferry http
-  src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
-  src/http/metrics.cpp src/http/operation_routes.cpp src/http/request_reader.cpp src/http/services.cpp
-  src/http/snapshot_json.cpp src/http/text.cpp)
-target_link_libraries(tickferry_tickferry
-  PUBLIC tickferry::runtime tickferry::enet
-  PRIVATE tickferry::platform tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
-          $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+if(TICKFERRY_LISTENERS)
+  tickferry_find_for_listeners()
+  tickferry_add_library(tickferry)
+  tickferry_add_unit(tickferry_tickferry remote
+    src/entry/runtime_with_listeners.cpp
+    src/remote/client.cpp src/remote/credentials.cpp src/remote/node.cpp src/remote/tls_sockets.cpp
+    src/remote/tls_stream.cpp)
+  tickferry_add_unit(tickferry_tickferry http
+    src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
+    src/http/metrics.cpp src/http/operation_routes.cpp src/http/request_reader.cpp src/http/services.cpp
+    src/http/snapshot_json.cpp src/http/text.cpp)
+  target_link_libraries(tickferry_tickferry
+    PUBLIC tickferry::runtime tickferry::enet
+    PRIVATE tickferry::platform tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
+            $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:tickferry_dep::json>)
+endif()
 
+add_subdirectory(c)
 if(TICKFERRY_BUILD_COMMAND OR TICKFERRY_BUILD_TESTS)
   add_subdirectory(cli)
 endif()

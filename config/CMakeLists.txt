@@ -4,5 +4,5 @@ tickferry_add_library(config
   src/schema.cpp src/setting.cpp src/source_text.cpp src/text.cpp src/units.cpp src/utf8.cpp)
 # toml++ is compiled in, so users of the installed library need nothing of it.
 target_link_libraries(tickferry_config PUBLIC tickferry::peers tickferry::bridge
-                                       PRIVATE tickferry_dep::fmt tickferry_dep::utf8proc
+                                       PRIVATE tickferry_dep::fmt tickferry_dep::utf8proc ${tickferry_system_libraries}
                                                $<BUILD_INTERFACE:tickferry_dep::toml>)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Unpacks the upstream tarball of a Debian source package, without changing the system's apt settings.
-# Usage: debian_source.sh PACKAGE DESTINATION
+# Usage: debian_source.sh PACKAGE DESTINATION [SUITE]    A suite, such as trixie, replaces the system's own.
 set -euo pipefail
 
-if [[ $# -ne 2 ]]; then
-  echo "usage: $0 PACKAGE DESTINATION" >&2
+if [[ $# -ne 2 && $# -ne 3 ]]; then
+  echo "usage: $0 PACKAGE DESTINATION [SUITE]" >&2
   exit 2
 fi
 package=$1
@@ -22,6 +22,10 @@ if [[ ! -s "$scratch/sources.list" ]]; then
   echo "apt knows no Debian repository; run apt-get update first" >&2
   exit 1
 fi
+if [[ $# -eq 3 ]]; then
+  mirror=$(awk '$3 !~ /-/ { print $2; exit }' "$scratch/sources.list")
+  echo "deb-src $mirror $3 main" >"$scratch/sources.list"
+fi
 
 apt_options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=-
   -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch/cache" -o "APT::Sandbox::User=$(id -un)")
@@ -36,4 +40,6 @@ if [[ -z "$tarball" ]]; then
   exit 1
 fi
 mkdir -p "$destination"
-tar -xf "$tarball" -C "$destination" --strip-components=1
+# Most tarballs hold one folder, but not all.
+tops=$(tar -tf "$tarball" | cut -d/ -f1 | sort -u | wc -l)
+tar -xf "$tarball" -C "$destination" --strip-components=$((tops == 1 ? 1 : 0))

@@ -4,6 +4,7 @@
 #   tickferry_cache            a folder outside it, for what is slow to make and can be made again
 #   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt
 #   tickferry_configure [-D..] configures an optimised tree in build/
+#   tickferry_dependencies KIND COMPILER   builds static dependencies into the cache, once, and prints their folder
 #   tickferry_ctest TREE [...] runs the tests of a built tree
 
 tickferry_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
@@ -82,6 +83,23 @@ tickferry_configure() {
   fi
   cmake -S "$tickferry_root" -B "$build" -G "$generator" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DTICKFERRY_WERROR="$strict" -DTICKFERRY_BRIDGE_ONLY=OFF -DTICKFERRY_BUILD_COMMAND=ON "${options[@]}" "$@" >&2
+}
+
+tickferry_dependencies() {
+  local made_by recipe=$tickferry_root/config/build_dependencies.sh prefix=$tickferry_cache/$1
+  made_by=$({
+    cat "$recipe" "$tickferry_root/actors/src/platform/windows_pthreads.c"
+    "$2" --version
+    dpkg-query --show libcaf-dev libssl-dev
+  } | sha256sum)
+  if [[ $(cat "$prefix/made_by" 2>/dev/null) != "$made_by" ]]; then
+    rm -rf "$prefix"
+    mkdir -p "$prefix"
+    echo "$made_by" >"$prefix/made_by"
+  fi
+  # A machine that needed no package has no lists yet.
+  apt-cache show hello >/dev/null 2>&1 || apt-get update -qq >&2
+  env -u CXX -u CXXFLAGS JOBS="$(tickferry_jobs)" bash "$recipe" "$1" "$prefix" >&2 && echo "$prefix"
 }
 
 # Compilers at once: one for each core, unless memory allows fewer at about 1 GiB each.

@@ -4,18 +4,17 @@ tickferry_configure_target(tickferry_trace)
 target_include_directories(tickferry_trace PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(tickferry_trace PUBLIC tickferry::peers PRIVATE tickferry_dep::fmt)
 
-if(NOT TICKFERRY_BUILD_COMMAND)
+if(NOT TICKFERRY_BUILD_COMMAND OR NOT TICKFERRY_LISTENERS)
   return()
 endif()
 
-find_package(CLI11 REQUIRED)
-tickferry_find(rapidjson HEADER rapidjson/encodedstream.h PACKAGE rapidjson-dev) # for its text decoder
-find_package(nlohmann_json REQUIRED)
+tickferry_find_for_command()
 
 add_library(tickferry_demo STATIC demo/clients.cpp demo/key_desk.cpp demo/phase.cpp demo/protocol.cpp
                                   demo/script.cpp demo/server.cpp demo/simulation.cpp)
 tickferry_configure_target(tickferry_demo)
-target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt)
+target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt
+                                     PRIVATE tickferry::platform)
 
 add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/render_fields.cpp inspect/render_top.cpp
                                      inspect/source.cpp)
@@ -32,11 +31,15 @@ add_executable(tickferry_command
   encode.cpp
   hex.cpp
   inspect.cpp
-  inspect/terminal.cpp
   inspect/top.cpp
   main.cpp
   output.cpp
-  text_file.cpp)
+  text_file.cpp
+  ../src/platform/${system}_console.cpp)
+set_source_files_properties(../src/platform/${system}_console.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(WIN32)
+  target_sources(tickferry_command PRIVATE ../src/platform/windows_command.$<IF:$<BOOL:${MINGW}>,rc,manifest>)
+endif()
 tickferry_configure_target(tickferry_command)
 set_target_properties(tickferry_command PROPERTIES OUTPUT_NAME tickferry)
 # These are mostly CLI11 and Boost, which take twice as long to compile at -O3.
@@ -44,5 +47,5 @@ foreach(target tickferry_command tickferry_inspect)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 endforeach()
 target_compile_definitions(tickferry_command PRIVATE TICKFERRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tickferry_command PRIVATE tickferry_demo tickferry_inspect CLI11::CLI11
-                                                nlohmann_json::nlohmann_json tickferry_dep::rapidjson)
+target_link_libraries(tickferry_command PRIVATE tickferry_demo tickferry_inspect tickferry_dep::cli11
+                                                tickferry_dep::json tickferry_dep::rapidjson)

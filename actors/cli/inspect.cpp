@@ -73,7 +73,7 @@ void run_inspect(const InspectOptions& options) {
 void add_inspect(CLI::App& app) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App* command = app.add_subcommand("inspect", "Print one snapshot of a running server");
-  command->add_option("HOST:PORT", options->address, "The server's inspector")
+  command->add_option("ADDRESS", options->address, "The server's inspector, as HOST:PORT")
       ->required()
       ->transform(CLI::Validator{check_address, ""});
   command->add_flag("--json", options->json, "Print JSON");
@@ -84,7 +84,7 @@ void add_inspect(CLI::App& app) {
 void add_top(CLI::App& app) {
   const auto options = std::make_shared<TopOptions>();
   CLI::App* command = app.add_subcommand("top", "Watch running servers; q quits");
-  command->add_option("HOST:PORT", options->addresses, "Each server's inspector")
+  command->add_option("ADDRESS", options->addresses, "Each server's inspector, as HOST:PORT")
       ->required()
       ->transform(CLI::Validator{check_address, ""});
   add_time(*command, "--interval", options->interval, "Between snapshots (default 1s)");

@@ -1,10 +1,10 @@
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <exception>
 #include <iostream>
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "platform/console.hpp"
 
 namespace {
 
@@ -41,9 +41,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-#ifdef SIGPIPE
-  std::signal(SIGPIPE, SIG_IGN);  // a closed pipe or socket becomes an error that can be reported
-#endif
+  tickferry::detail::platform::prepare_standard_streams();
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

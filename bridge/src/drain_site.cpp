@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "site_core.hpp"
+#include "tickferry/detail/process_exit.hpp"
 
 namespace tickferry {
 
@@ -15,7 +16,7 @@ detail::SiteCore& DrainSite::core() const {
 
 DrainSite::~DrainSite() {
   detail::SiteCore* core = core_.load();
-  if (core == nullptr) return;
+  if (core == nullptr || detail::other_threads_are_gone()) return;
   core->close();
   {
     std::vector<detail::Job*> dead;
@@ -69,7 +70,7 @@ void DrainSite::on_wake(std::function<void()> wake) {
 }
 
 TimePoint DrainSite::expire() { return core().expire(core().now()); }
-std::size_t DrainSite::close() { return core().close(); }
+std::size_t DrainSite::close() { return detail::other_threads_are_gone() ? 0 : core().close(); }
 SiteStats DrainSite::stats() const { return core().stats(); }
 
 namespace detail {
@@ -78,6 +79,8 @@ void SiteControl::attach(DrainSite& site, DrainSource& source, std::shared_ptr<S
   site.core().source = &source;
   site.core().driver = std::move(driver);
 }
+
+void SiteControl::move_gate(DrainSite& site, Gate& gate) { site.core().gate = &gate; }
 
 void SiteControl::notify(DrainSite& site) {
   SiteCore& core = site.core();

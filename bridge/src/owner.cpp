@@ -6,6 +6,7 @@
 #include "owner_state.hpp"
 #include "owner_wait.hpp"
 #include "site_core.hpp"
+#include "tickferry/detail/process_exit.hpp"
 
 namespace tickferry {
 
@@ -14,12 +15,13 @@ Owner::Owner(DrainSite& site) : origin_{&site.core(), new detail::OwnerState{sit
 }
 
 Owner::~Owner() {
+  if (detail::other_threads_are_gone()) return;
   origin_.owner->revoke();
   origin_.owner->release();
   origin_.site->release();
 }
 
-bool Owner::revoke() { return origin_.owner->revoke(); }
+bool Owner::revoke() { return !detail::other_threads_are_gone() && origin_.owner->revoke(); }
 
 namespace detail {
 namespace {

@@ -35,6 +35,7 @@ inline void lock_eagerly(std::unique_lock<std::mutex>& lock) {
 struct Handler {
   std::string name;
   const std::type_info* message = nullptr;
+  std::string address{};
   OwnerState* owner = nullptr;
   bool defers = false;
   std::function<void(Job&)> call{};

@@ -34,12 +34,12 @@ bool same_type(const std::type_info& left, const std::type_info& right) {
   return left.name()[0] != 'Z' && std::strstr(left.name(), "_GLOBAL__N") == nullptr;
 }
 
-Handler* find_handler(SiteCore& site, const std::type_info& message) {
+Handler* find_handler(SiteCore& site, const std::type_info& message, std::string_view address) {
   for (const auto& handler : site.handlers) {
-    if (handler->message == &message) return handler.get();
+    if (handler->message == &message && handler->address == address) return handler.get();
   }
   for (const auto& handler : site.handlers) {  // another shared object's copy of the type
-    if (same_type(*handler->message, message)) return handler.get();
+    if (handler->address == address && same_type(*handler->message, message)) return handler.get();
   }
   return nullptr;
 }
@@ -135,7 +135,8 @@ JobRef submit(Origin origin, Job* job, const Submission& submission) {
     site.expire(now);
     lock.lock();
   }
-  job->handler = submission.message != nullptr ? find_handler(site, *submission.message) : &site.posts;
+  job->handler = submission.message != nullptr ? find_handler(site, *submission.message, submission.address)
+                                               : &site.posts;
   if (job->keyed) {
     const KeyTable::Key key{job->handler, origin.owner, submission.key};
     if (const auto* first = site.keys.find(key, now, dead.jobs)) {
@@ -171,19 +172,21 @@ JobRef submit(Origin origin, Job* job, const Submission& submission) {
 }
 
 void add_handler(Origin origin, const std::type_info& message, std::string name, bool defers,
-                 std::function<void(Job&)> call) {
+                 std::function<void(Job&)> call, std::string_view address) {
   const OwnerScope scope{origin.owner};
   auto handler = std::make_unique<Handler>();
   handler->name = name.empty() ? name_of(message) : std::move(name);
   handler->message = &message;
+  handler->address = address;
   handler->owner = origin.owner;
   handler->defers = defers;
   handler->call = std::move(call);
 
+  const std::string subject = address.empty() ? name_of(message) : std::string{address};
   const std::lock_guard lock{origin.site->mutex};
-  if (scope.revoked()) throw std::logic_error{"a revoked owner cannot handle " + name_of(message)};
-  if (find_handler(*origin.site, message) != nullptr) {
-    throw std::logic_error{name_of(message) + " already has a handler on this site"};
+  if (scope.revoked()) throw std::logic_error{"a revoked owner cannot handle " + subject};
+  if (find_handler(*origin.site, message, address) != nullptr) {
+    throw std::logic_error{subject + " already has a handler on this site"};
   }
   origin.site->handlers.push_back(std::move(handler));
 }

@@ -1,8 +1,15 @@
 # Defines tickferry_dep::NAME for third-party libraries. Several of them ship no CMake package on Debian,
 # so all are found the same way. The installed package uses this file too.
+include("${CMAKE_CURRENT_LIST_DIR}/TickferryVersions.cmake")
+
+# What static libraries need of the system, and so must follow them in a link.
+set(tickferry_system_libraries "")
+if(WIN32)
+  set(tickferry_system_libraries ws2_32 mswsock winmm iphlpapi psapi crypt32 bcrypt)
+endif()
 
 # tickferry_find(NAME HEADER h PACKAGE debian-name [LIBRARY names...] [DEFINE ...] [NEEDS targets...] [OPTIONAL])
-# With OPTIONAL, a missing library is no error: `tickferry_missing` then says what to install.
+# With OPTIONAL, a missing or unsupported library is no error: `tickferry_missing` then says what to install.
 function(tickferry_find name)
   set_property(GLOBAL PROPERTY TICKFERRY_FIND_${name} ${ARGN}) # the installed package repeats the call
   if(TARGET tickferry_dep::${name})
@@ -29,6 +36,10 @@ function(tickferry_find name)
   endif()
   if(NOT TICKFERRY_${name}_INCLUDE OR (arg_LIBRARY AND NOT library))
     set(remedy "tickferry needs ${name} (${arg_HEADER}). On Debian, install ${arg_PACKAGE}.")
+  else()
+    tickferry_check_version(${name} "${TICKFERRY_${name}_INCLUDE}" remedy)
+  endif()
+  if(remedy)
     if(NOT arg_OPTIONAL)
       message(FATAL_ERROR "${remedy}")
     endif()
@@ -43,7 +54,8 @@ function(tickferry_find name)
   endif()
   target_include_directories(tickferry_dep::${name} INTERFACE "${TICKFERRY_${name}_INCLUDE}")
   target_compile_definitions(tickferry_dep::${name} INTERFACE ${arg_DEFINE})
-  target_link_libraries(tickferry_dep::${name} INTERFACE ${arg_NEEDS})
+  target_link_libraries(tickferry_dep::${name} INTERFACE ${arg_NEEDS} ${tickferry_system_libraries})
+  set_property(GLOBAL APPEND PROPERTY TICKFERRY_FOUND ${name})
 endfunction()
 
 function(tickferry_find_for_peers)
@@ -70,7 +82,7 @@ endfunction()
 function(tickferry_find_for_config)
   tickferry_find(fmt HEADER fmt/core.h LIBRARY fmt PACKAGE libfmt-dev)
   tickferry_find(toml HEADER toml++/toml.h PACKAGE libtomlplusplus-dev)
-  tickferry_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev)
+  tickferry_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev DEFINE UTF8PROC_STATIC)
 endfunction()
 
 function(tickferry_find_for_core)
@@ -79,8 +91,21 @@ function(tickferry_find_for_core)
                  DEFINE SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL NEEDS tickferry_dep::fmt)
 endfunction()
 
-function(tickferry_find_for_listeners)
+function(tickferry_find_for_enet)
   tickferry_find(enet HEADER enet/enet.h LIBRARY enet PACKAGE libenet-dev)
+endfunction()
+
+function(tickferry_find_for_json)
+  tickferry_find(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
+endfunction()
+
+function(tickferry_find_for_command)
+  tickferry_find(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
+  tickferry_find(rapidjson HEADER rapidjson/encodedstream.h PACKAGE rapidjson-dev) # for its text decoder
+endfunction()
+
+function(tickferry_find_for_listeners)
+  tickferry_find_for_json()
   tickferry_find(crypto HEADER openssl/crypto.h LIBRARY crypto PACKAGE libssl-dev)
   tickferry_find(ssl HEADER openssl/ssl.h LIBRARY ssl PACKAGE libssl-dev NEEDS tickferry_dep::crypto)
   tickferry_find(caf_io HEADER caf/io/all.hpp LIBRARY caf_io caf_io_static PACKAGE libcaf-dev
@@ -89,11 +114,15 @@ function(tickferry_find_for_listeners)
                  PACKAGE libcaf-dev NEEDS tickferry_dep::caf_io tickferry_dep::ssl)
   # Headers alone, compiled in under another name, because the host may have a Boost of its own.
   # Beast asserts wrongly on an empty chunked body that arrives in pieces, which would end a debug host.
+  # Without completion ports, Asio on Windows works as on Linux, and starts no thread of its own.
   tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev
-                 DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS)
+                 DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS BOOST_ASIO_DISABLE_IOCP BOOST_ALL_NO_LIB)
   # Some of its headers spell their includes through macros, and so look under that name.
   set(alias "${PROJECT_BINARY_DIR}/boost_alias")
   file(MAKE_DIRECTORY "${alias}")
-  file(CREATE_LINK "${TICKFERRY_boost_INCLUDE}/boost" "${alias}/tickferry_boost" SYMBOLIC)
+  file(CREATE_LINK "${TICKFERRY_boost_INCLUDE}/boost" "${alias}/tickferry_boost" RESULT refusal SYMBOLIC)
+  if(refusal) # Windows lets few users make links
+    file(COPY "${TICKFERRY_boost_INCLUDE}/boost/" DESTINATION "${alias}/tickferry_boost")
+  endif()
   set_property(TARGET tickferry_dep::boost APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${alias}")
 endfunction()

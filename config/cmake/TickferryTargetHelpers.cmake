@@ -3,7 +3,18 @@ function(tickferry_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD ${TICKFERRY_UNITY_BUILD}
                                              UNITY_BUILD_BATCH_SIZE 0)
-  if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI NOMINMAX=1)
+  endif()
+  if(MINGW)
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
+  endif()
+  if(MSVC) # clang-cl too
+    target_compile_options(${target} PRIVATE /W3 /bigobj /utf-8 /permissive- $<$<BOOL:${TICKFERRY_WERROR}>:/WX>)
+    # Attributes in gnu:: are hints, which these may ignore.
+    target_compile_options(${target} PRIVATE $<IF:$<CXX_COMPILER_ID:Clang>,-Wno-unknown-attributes,/wd5030>)
+    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
+  elseif(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                                              $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
     # __FILE__ must not name the checkout, or ccache could not share objects between two of them.

@@ -1,13 +1,11 @@
 #include "tickferry/detail/config_values.hpp"
 
-#include <arpa/inet.h>
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 
 #include "hosts.hpp"
+#include "inet_pton.hpp"
 #include "text.hpp"
 #include "units.hpp"
 

@@ -4,20 +4,27 @@ target_link_libraries(quick_start PRIVATE tickferry::core)
 add_test(NAME Example.QuickStart COMMAND quick_start)
 set_tests_properties(Example.QuickStart PROPERTIES LABELS examples TIMEOUT 60)
 
-find_package(nlohmann_json REQUIRED)
-add_executable(mod_host mod_host.cpp)
-tickferry_configure_test_code(mod_host)
-target_link_libraries(mod_host PRIVATE tickferry::tickferry nlohmann_json::nlohmann_json)
-add_test(NAME Example.ModHost COMMAND mod_host)
-set_tests_properties(Example.ModHost PROPERTIES LABELS examples TIMEOUT 150)
+add_executable(c_host c_host.c)
+tickferry_configure_c_code(c_host)
+target_link_libraries(c_host PRIVATE tickferry::c)
+add_test(NAME Example.CHost COMMAND c_host)
+set_tests_properties(Example.CHost PROPERTIES LABELS "c;examples" TIMEOUT 60 PASS_REGULAR_EXPRESSION "heard hello.*healed to 70")
+
+if(TICKFERRY_LISTENERS)
+  add_executable(mod_host mod_host.cpp)
+  tickferry_configure_test_code(mod_host)
+  target_link_libraries(mod_host PRIVATE tickferry::tickferry tickferry_dep::json)
+  add_test(NAME Example.ModHost COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/mod_host.sh"
+                                        ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:mod_host>)
+  set_tests_properties(Example.ModHost PROPERTIES LABELS examples TIMEOUT 150)
+endif()
 
 if(TARGET tickferry::raknet)
-  find_package(nlohmann_json REQUIRED)
   add_executable(bedrock_server bedrock_server/handshake.cpp bedrock_server/main.cpp bedrock_server/packets.cpp
                                 bedrock_server/server.cpp)
   tickferry_configure_test_code(bedrock_server)
   target_link_libraries(bedrock_server PRIVATE tickferry::core tickferry::raknet tickferry_trace
-                                               tickferry_dep::cryptopp nlohmann_json::nlohmann_json)
+                                               tickferry_dep::cryptopp tickferry_dep::json)
 endif()
 
 # The adapter and its stand-in host; tests/splice runs them.

@@ -1,5 +1,5 @@
-// A mod inside an engine that it does not own: it drains from a hook, and an operator heals a player with
-// curl.
+// A mod inside an engine that it does not own: it drains from a hook, and an operator heals a player over
+// HTTP. It prints its port, and runs until its input ends. mod_host.sh is the operator.
 #include <chrono>
 #include <cstdlib>
 #include <functional>
@@ -7,7 +7,6 @@
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <random>
 #include <stdexcept>
 #include <string>
 
@@ -52,27 +51,9 @@ Heal heal_from_json(std::string_view text) {
 
 std::string health_to_json(int health) { return nlohmann::json{{"health", health}}.dump(); }
 
-// The operator, who sends the same request twice as after a lost answer.
-bool heal_with_curl(std::uint16_t port) {
-  const std::string command =
-      R"(curl --silent --show-error --fail-with-body --noproxy '*' --max-time 60)"
-      R"( -H "Authorization: Bearer $MOD_TOKEN" -H 'Idempotency-Key: ticket-1' -d '{"player": 7, "points": 20}')"
-      " 'http://127.0.0.1:" +
-      std::to_string(port) + "/ops/heal?timeout=30s'";
-  const int first = std::system(command.c_str());
-  const int retry = std::system(command.c_str());
-  return first == 0 && retry == 0;
-}
-
 }  // namespace
 
 int main() {
-  // An operator would set this before starting the game.
-  std::random_device random;
-  std::string token;
-  while (token.size() < 40) token += std::to_string(random());
-  setenv("MOD_TOKEN", token.c_str(), 1);
-
   Engine engine;
   tickferry::Runtime runtime{tickferry::Config::parse(R"(
     network.async = false
@@ -91,9 +72,10 @@ int main() {
     if (game.drain(2ms).reentered) ++reentries;  // a nested drain runs nothing
   };
 
-  auto healed = std::async(std::launch::async, heal_with_curl, runtime.ports().operations);
-  while (healed.wait_for(10ms) != std::future_status::ready) engine.process_event();
+  std::cout << runtime.ports().operations << std::endl;
+  const auto quit = std::async(std::launch::async, [] { std::cin.get(); });
+  while (quit.wait_for(10ms) != std::future_status::ready) engine.process_event();
 
   std::cout << "player 7 has " << engine.health[7] << " health; nested drains: " << reentries << '\n';
-  return healed.get() && engine.health[7] == 75 && reentries == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+  return engine.health[7] == 75 && reentries == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

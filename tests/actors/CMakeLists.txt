@@ -1,12 +1,14 @@
 # The folders mirror actors/src. A program holds the tests that share a rig, and is compiled as one unit.
-find_package(nlohmann_json REQUIRED)
 
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
   SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
-          handoff/report_test.cpp platform/quota_test.cpp support/log_test.cpp transports/enet_network_test.cpp
+          handoff/report_test.cpp support/log_test.cpp transports/enet_network_test.cpp
           transports/enet_test.cpp transports/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::fmt)
+if(LINUX) # it is about cgroups
+  target_sources(parts_test PRIVATE platform/quota_test.cpp)
+endif()
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.
 add_library(actors_rig STATIC rig.cpp)
@@ -18,7 +20,7 @@ tickferry_add_test(connections_test
           game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
           runtime/lifecycle_test.cpp transports/memory_test.cpp
-  LIBRARIES actors_rig nlohmann_json::nlohmann_json)
+  LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   # This sanitizer's operator new cannot be replaced, and is left out only when clang links as for C.
@@ -27,6 +29,9 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize
 endif()
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 
+if(NOT TICKFERRY_LISTENERS)
+  return()
+endif()
 tickferry_add_test(actors_test
   SOURCES framework/site_actor_test.cpp framework/topology_test.cpp monitoring/inspector_test.cpp
           remote/node.cpp remote/remote_test.cpp
@@ -34,4 +39,4 @@ tickferry_add_test(actors_test
 
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/operations_test.cpp http/request_reader_test.cpp
-  LIBRARIES tickferry::tickferry tickferry::platform nlohmann_json::nlohmann_json)
+  LIBRARIES tickferry::tickferry tickferry::platform tickferry_dep::json)

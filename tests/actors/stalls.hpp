@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/system.hpp"
 #include "tickferry/memory_transport.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -31,11 +31,7 @@ template <class Condition>
   return true;
 }
 
-inline std::string this_thread_name() {
-  std::string name;
-  std::getline(std::ifstream{"/proc/thread-self/comm"}, name);
-  return name;
-}
+using test::this_thread_name;
 
 /// Holds the threads that come to it until it is opened. Any thread.
 class Gate {

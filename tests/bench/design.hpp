@@ -37,6 +37,7 @@ struct Shape {
   bool hooked = false;
   bool grouped = false;  // what goes to everyone goes through a group, and not a broadcast
   std::function<std::unique_ptr<Transport>()> connect{};  // in place of the wires
+  std::string rust_design{};                              // the library built from rust/
 };
 
 /// One way to run a server's codecs. Game thread.
@@ -69,5 +70,8 @@ std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind);
 
 enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook, owned_hook };
 std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind);
+
+std::unique_ptr<Design> make_through_c(const Shape& shape);
+std::unique_ptr<Design> make_through_rust(const Shape& shape);
 
 }  // namespace tickferry::bench

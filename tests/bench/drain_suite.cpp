@@ -1,6 +1,4 @@
 // The cost of an empty drain, and the rate of requests from another thread.
-#include <sched.h>
-
 #include <atomic>
 #include <functional>
 #include <future>
@@ -10,6 +8,7 @@
 
 #include "measure.hpp"
 #include "suites.hpp"
+#include "support/system.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::bench {
@@ -75,23 +74,6 @@ class LibraryQueue {
   Endpoint& game_{runtime_.endpoint()};
 };
 
-std::vector<std::size_t> allowed_cores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) throw std::runtime_error{"cannot list the cores"};
-  std::vector<std::size_t> cores;
-  for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
-  }
-  return cores;
-}
-
-void pin_to(std::size_t core) {
-  cpu_set_t only;
-  CPU_ZERO(&only);
-  CPU_SET(core, &only);
-  sched_setaffinity(0, sizeof only, &only);
-}
-
 template <class Queue>
 double empty_drain_ns(Queue& queue) {
   const double began = thread_cpu_us();
@@ -105,7 +87,7 @@ double requests_per_second(Queue& queue, const std::vector<std::size_t>& cores) 
   double seconds = 0;
   std::size_t wrong = 0;
   std::thread producer{[&] {
-    pin_to(cores.back());
+    test::pin_to(cores.back());
     std::vector<decltype(queue.request(0))> pending(in_flight);
     const double began = wall_us();
     for (std::size_t number = 0; number < requests_per_round + in_flight; ++number) {
@@ -131,8 +113,8 @@ Results run_drain(const Workload& workload) {
   MutexQueue baseline;
   LibraryQueue library;
   // The game thread spins, so a producer that the system put on its core would measure only the time slice.
-  const std::vector<std::size_t> cores = allowed_cores();
-  pin_to(cores.front());
+  const std::vector<std::size_t> cores = test::allowed_cores();
+  test::pin_to(cores.front());
   std::map<std::string, std::map<std::string, Samples>> samples;
   for (std::size_t round = 0; round < workload.ticks; ++round) {
     samples["mutex"]["empty_ns"].add(empty_drain_ns(baseline));

@@ -11,6 +11,8 @@ std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape)
   if (name == "asio_per_loop") return make_asio(shape, AsioKind::post_per_loop);
   if (name == "asio_zlib") return make_asio(shape, AsioKind::zlib);
   if (name == "inline") return make_library(shape, LibraryKind::without_threads);
+  if (name == "tickferry_c") return make_through_c(shape);
+  if (name == "tickferry_rust") return make_through_rust(shape);
   if (name == "tickferry_filtered") return make_library(shape, LibraryKind::filtered_hook);
   return make_library(shape, name == "tickferry" ? LibraryKind::offloaded : LibraryKind::owned_hook);
 }

@@ -21,6 +21,7 @@ struct Suite {
 
 const std::map<std::string, Suite>& suites() {
   static const std::map<std::string, Suite> all{{"send", {bench::run_send, 200, 150, 100, 24}},
+                                                {"bindings", {bench::run_bindings, 200, 150, 100, 24}},
                                                 {"hooked", {bench::run_hooked, 200, 150, 100, 24}},
                                                 {"crowd", {bench::run_crowd, 200, 150, 100, 24}},
                                                 {"chunks", {bench::run_chunks, 200, 100, 4, 12'000}},
@@ -72,6 +73,8 @@ int main(int argc, char** argv) {
   app.add_option("--ticks", workload.ticks, "For drain: rounds")->check(CLI::Range(1, 1'000'000));
   app.add_option("--loops", workload.loops, "Workers of each design")->check(CLI::Range(1, 256));
   app.add_option("--designs", workload.designs, "Only these, with commas between")->delimiter(',');
+  app.add_option("--rust-design", workload.rust_design,
+                 "For bindings: the library built from tests/bench/rust");
   app.add_flag("--json", json);
   try {
     app.parse(argc, argv);

@@ -16,8 +16,11 @@ out=$tickferry_root/build/bench
 
 tickferry_install build test bench
 tickferry_configure -DTICKFERRY_BUILD_TESTS=ON
-cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" --target tickferry-bench >&2
-mkdir -p "$out"
+cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" >&2
+cmake --install "$tickferry_root/build" --prefix "$out/installed" >/dev/null
+rust=(--offline --quiet --target-dir "$out/rust" --manifest-path)
+rm -f "$out"/rust/release/{,deps/}librust_design* # cargo does not know of the libraries that it links
+PKG_CONFIG_PATH=$(dirname "$(find "$out/installed" -name tickferry-c.pc)") cargo build --release "${rust[@]}" "$here/rust/Cargo.toml"
 
 # Files a program's figures under a name, each design with its compressor.
 file_as() {
@@ -48,6 +51,11 @@ netty() {
   measure receive receive --trace "$traces/input.trace" --connections 1000
   measure broadcast broadcast --trace "$traces/join.trace" --connections 100
   measure drain drain
+  echo "measuring rust" >&2
+  cargo bench "${rust[@]}" "$tickferry_root/actors/rust/Cargo.toml" --bench drain | file_as rust
+  for trace in play small; do
+    measure "bindings_$trace" bindings --trace "$traces/$trace.trace" --rust-design "$out/rust/release/librust_design.so"
+  done
   measure idle idle --connections 10000
   measure latency latency --trace "$traces/play.trace" --connections 200
   for shape in 10x1 100x1 1000x1 10000x1 1000x2; do

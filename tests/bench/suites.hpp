@@ -19,9 +19,11 @@ struct Workload {
   double max_seconds = std::numeric_limits<double>::infinity();  // ends a suite before its ticks do
   std::size_t loops = 1;
   std::vector<std::string> designs;  // empty: all that the suite has
+  std::string rust_design{};
 };
 
 Results run_send(const Workload& workload);
+Results run_bindings(const Workload& workload);
 Results run_hooked(const Workload& workload);
 Results run_crowd(const Workload& workload);
 Results run_chunks(const Workload& workload);

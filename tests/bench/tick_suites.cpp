@@ -1,9 +1,8 @@
 // The suites that play traffic over in-memory wires.
-#include <malloc.h>
-
 #include <thread>
 
 #include "field.hpp"
+#include "support/system.hpp"
 #include "tickferry/limits.hpp"
 
 namespace tickferry::bench {
@@ -83,16 +82,21 @@ void receive_tick(Entrant& entrant, const Tick& tick, bool counted) {
   respect_rate_limits(tick, began);
 }
 
-std::size_t heap_in_use() {
-  const auto heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
+using test::heap_in_use;
 
 }  // namespace
 
 Results run_send(const Workload& workload) {
   Field field{workload, {"floor", "inline", "asio", "asio_per_loop", "asio_zlib", "tickferry"}};
   return field.play(Sharing::nothing, send_tick);
+}
+
+Results run_bindings(const Workload& workload) {
+  const Shape shape{.rust_design = workload.rust_design};
+  if (shape.rust_design.empty())
+    return Field{workload, {"tickferry", "tickferry_c"}}.play(Sharing::nothing, send_tick);
+  return Field{workload, {"tickferry", "tickferry_c", "tickferry_rust"}, shape}.play(Sharing::nothing,
+                                                                                     send_tick);
 }
 
 Results run_hooked(const Workload& workload) {

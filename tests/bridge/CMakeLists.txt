@@ -6,9 +6,8 @@ target_link_options(bridge_test_plugin PRIVATE "LINKER:--version-script=${CMAKE_
 set_target_properties(bridge_test_plugin PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/plugin.map")
 
 tickferry_add_test(bridge_test SOURCES drain_test.cpp owner_test.cpp race_test.cpp shared_drain_test.cpp ticket_test.cpp
-                   LIBRARIES tickferry::bridge ${CMAKE_DL_LIBS})
+                   LIBRARIES tickferry::bridge)
 add_dependencies(bridge_test bridge_test_plugin)
-target_compile_definitions(bridge_test PRIVATE TICKFERRY_PLUGIN_NAME="$<TARGET_FILE_NAME:bridge_test_plugin>")
 
 tickferry_add_test(bridge_allocation_test SOURCES allocation_test.cpp LIBRARIES tickferry::bridge)
 

@@ -1,13 +1,12 @@
 // Owners: taking back what a plugin gave to a site.
-#include <dlfcn.h>
 
-#include <fstream>
 #include <stdexcept>
 #include <string>
 
 #include "bridge/plugin.hpp"
 #include "bridge/support.hpp"
 #include "support/paths.hpp"
+#include "support/system.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::test {
@@ -155,43 +154,29 @@ TEST(OwnerRing, OwnersThatRevokeEachOtherFromInsideDoNotDeadlock) {
   }
 }
 
-bool plugin_is_mapped() {
-  std::ifstream maps{"/proc/self/maps"};
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find(TICKFERRY_PLUGIN_NAME) != std::string::npos) return true;
-  }
-  return false;
-}
-
-template <class Function>
-Function* symbol(void* library, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
-}
-
 TEST(Plugin, L6_CodeIsUnmappedRightAfterUnload) {
   DrainSite site;  // first used by the plugin, so the plugin's copy of the bridge builds its state
   PluginHost host{.site = &site};
-  void* library = dlopen(test::plugin_path, RTLD_NOW | RTLD_LOCAL);
-  ASSERT_NE(library, nullptr) << dlerror();
-  ASSERT_TRUE(plugin_is_mapped());
+  std::optional<Library> library{test::plugin_path};
+  ASSERT_TRUE(Library::is_loaded(test::plugin_path));
 
-  symbol<decltype(plugin_load)>(library, "plugin_load")(host);
+  library->function<decltype(plugin_load)>("plugin_load")(host);
   auto collected = site.request(Ask{}, forever);
   auto uncollected = site.request(Ask{}, forever);
   auto keyed = site.request_once("key", Ask{}, forever);
   auto deferred = site.request(AskLater{}, forever);
   ASSERT_EQ(site.drain(forever).drained, 6U);
   EXPECT_TRUE(collected.wait().has_value());
-  symbol<decltype(plugin_queue_work)>(library, "plugin_queue_work")(host);
+  library->function<decltype(plugin_queue_work)>("plugin_queue_work")(host);
   auto queued = site.request(Ask{}, forever);
   auto hosts_own = site.post([] { return 3; });
   EXPECT_EQ(site.stats().keys, 2U);
   EXPECT_GT(host.live_objects, 0);
 
-  ASSERT_TRUE(symbol<decltype(plugin_unload)>(library, "plugin_unload")());
+  ASSERT_TRUE(library->function<decltype(plugin_unload)>("plugin_unload")());
   ASSERT_EQ(host.live_objects, 0);
-  ASSERT_EQ(dlclose(library), 0);
-  ASSERT_FALSE(plugin_is_mapped());
+  library.reset();
+  ASSERT_FALSE(Library::is_loaded(test::plugin_path));
 
   EXPECT_EQ(site.drain(forever).drained, 1U);
   EXPECT_EQ(hosts_own.wait().value(), 3);

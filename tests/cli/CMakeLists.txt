@@ -1,7 +1,6 @@
 if(TARGET tickferry_command)
-  find_package(nlohmann_json REQUIRED)
   tickferry_add_test(command_test SOURCES command_test.cpp demo_test.cpp top_test.cpp
-                     LIBRARIES tickferry_demo tickferry_inspect nlohmann_json::nlohmann_json util)
+                     LIBRARIES tickferry_demo tickferry_inspect tickferry_dep::json)
   target_compile_definitions(command_test PRIVATE TICKFERRY_VERSION="${PROJECT_VERSION}")
   add_dependencies(command_test tickferry_command)
 endif()

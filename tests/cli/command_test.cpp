@@ -164,7 +164,7 @@ TEST(Command, ReportsFilesThatCannotBeReadOrWritten) {
   const ScratchFolder folder;
   const Arguments decode{"decode", "--compression", "off", "--cipher", "none"};
   expect_refusal(run_command(with(decode, {folder.path("absent")})), 1, "cannot open");
-  expect_refusal(run_command(with(decode, {folder.path(".")})), 1, "cannot read");
+  expect_refusal(run_command(with(decode, {folder.path(".")})), 1, "cannot");
   if (!std::filesystem::exists("/dev/full")) GTEST_SKIP() << "no /dev/full";
   for (const Arguments& arguments : {with({"decode"}, plain), with({"encode"}, plain), Arguments{"--version"},
                                      Arguments{"config", "check", folder.write("empty.toml", "")}}) {

@@ -143,7 +143,7 @@ TEST(Demo, RefusesBadFiles) {
     expect_refusal(run_command({"demo", "--trace", folder.write("bad.trace", content)}), 1, message);
   }
   expect_refusal(run_command({"demo", "--trace", folder.path("absent")}), 1, "absent: cannot open");
-  expect_refusal(run_command({"demo", "--trace", folder.path(".")}), 1, "cannot read");
+  expect_refusal(run_command({"demo", "--trace", folder.path(".")}), 1, "/.: cannot");
   expect_refusal(demo_with("network.thraeds = 1"), 1, "thraeds");
 }
 

@@ -1,7 +1,3 @@
-#include <poll.h>
-#include <pty.h>
-#include <termios.h>
-
 #include <algorithm>
 
 #include <gtest/gtest.h>
@@ -19,7 +15,6 @@ using namespace std::chrono_literals;
 using cli::ServerView;
 using detail::platform::Descriptor;
 using testing::AllOf;
-using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
@@ -129,13 +124,13 @@ TEST(InspectCommand, TakesATokenFromAFileOrTheEnvironment) {
   config.inspector.token_env = config.operations.token_env;
   const Rig rig{config};
   const ScratchFolder folder;
-  setenv("TICKFERRY_TOKEN", "wrong", 1);
+  set_environment("TICKFERRY_TOKEN", "wrong");
   expect_refusal(run_command({"inspect", address_of(rig)}), 1, "refused the token");
   EXPECT_EQ(run_command({"inspect", "--token-file", folder.write("token", token), address_of(rig)}).status,
             0);
-  setenv("TICKFERRY_TOKEN", token, 1);
+  set_environment("TICKFERRY_TOKEN", token);
   EXPECT_EQ(run_command({"inspect", address_of(rig)}).status, 0);
-  unsetenv("TICKFERRY_TOKEN");
+  set_environment("TICKFERRY_TOKEN", nullptr);
   expect_refusal(run_command({"inspect", address_of(rig)}), 1, "--token-file");
 }
 
@@ -157,76 +152,26 @@ TEST(TopCommand, PipedItPrintsPlainFrames) {
 
 TEST(TopCommand, AServerThatNeverAnswersIsDown) {
   const Descriptor mute = detail::platform::listen_on("127.0.0.1", 0);
-  const Finished run =
-      run_command({"top", "--timeout", "100ms", std::to_string(detail::platform::local_port(mute.get()))});
+  const std::string port = std::to_string(detail::platform::local_port(mute.get()));
+  const Finished run = run_command({"top", "--timeout", "100ms", port});
   expect_refusal(run, 1, "1 server is down");
-  EXPECT_THAT(run.out, ContainsRegex("^DOWN  [0-9]+: it did not answer in time"));
+  EXPECT_THAT(run.out, StartsWith("DOWN  " + port + ": it did not answer in time"));
 }
 
-/// `tickferry` on a pseudo-terminal.
-class OnTerminal {
- public:
-  explicit OnTerminal(Arguments words) {
-    int outer = -1;
-    int inner = -1;
-    if (openpty(&outer, &inner, nullptr, nullptr, nullptr) != 0)
-      throw std::runtime_error{"no pseudo-terminal"};
-    outer_ = Descriptor{outer};
-    inner_ = Descriptor{inner};
-    setenv("TERM", "xterm", 1);
-    words.insert(words.begin(), command_path);
-    std::vector<char*> argv(words.size() + 1);
-    for (std::size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    for (const int standard : {0, 1, 2}) posix_spawn_file_actions_adddup2(&files, inner, standard);
-    const int error = posix_spawn(&id_, argv[0], &files, nullptr, argv.data(), environ);
-    posix_spawn_file_actions_destroy(&files);
-    if (error != 0) throw std::runtime_error{"cannot start " + words[0]};
-  }
-  OnTerminal(const OnTerminal&) = delete;
-  OnTerminal& operator=(const OnTerminal&) = delete;
-  ~OnTerminal() {
-    if (id_ == 0) return;
-    kill(id_, SIGKILL);
-    waitpid(id_, nullptr, 0);
-  }
+bool shows(OnTerminal& terminal, const std::string& text) {
+  return eventually([&] { return terminal.has_shown(text); });
+}
 
-  /// Reads on until `text` has come.
-  [[nodiscard]] bool shows(const std::string& text) {
-    return eventually([&] {
-      std::array<char, 4096> block{};
-      pollfd readable{outer_.get(), POLLIN, 0};
-      const ssize_t count = poll(&readable, 1, 0) == 1 ? read(outer_.get(), block.data(), block.size()) : 0;
-      if (count > 0) unseen_.append(block.data(), static_cast<std::size_t>(count));
-      const std::size_t place = unseen_.find(text);
-      if (place != std::string::npos) unseen_.erase(0, place + text.size());
-      return place != std::string::npos;
-    });
-  }
-
-  [[nodiscard]] bool echoes() const {
-    termios settings{};
-    return tcgetattr(inner_.get(), &settings) == 0 && (settings.c_lflag & ECHO) != 0;
-  }
-
-  void expect_clean_end(bool by_key) {
-    EXPECT_FALSE(echoes());
-    EXPECT_TRUE(by_key ? write(outer_.get(), "q", 1) == 1 : kill(id_, SIGINT) == 0);
-    EXPECT_TRUE(shows("\x1b[?25h\x1b[?1049l"));
-    int status = -1;
-    ASSERT_TRUE(eventually([&] { return waitpid(id_, &status, WNOHANG) == id_; }));
-    id_ = 0;
-    EXPECT_EQ(status, 0);
-    EXPECT_TRUE(echoes());
-  }
-
- private:
-  Descriptor outer_;
-  Descriptor inner_;
-  pid_t id_ = 0;
-  std::string unseen_;
-};
+void expect_clean_end(OnTerminal& terminal, bool by_key) {
+  EXPECT_TRUE(terminal.is_taken_over());
+  by_key ? terminal.press('q') : terminal.child().interrupt();
+#ifdef __linux__  // a console takes the codes itself, so they cannot be read back
+  EXPECT_TRUE(shows(terminal, "\x1b[?25h\x1b[?1049l"));
+#endif
+  ASSERT_TRUE(eventually([&] { return terminal.child().status().has_value(); }));
+  EXPECT_EQ(terminal.child().status(), 0);
+  EXPECT_FALSE(terminal.is_taken_over());
+}
 
 TEST(TopCommand, SurvivesARestartBesideAMuteServerAndQuitsOnQ) {
   const Descriptor mute = detail::platform::listen_on("127.0.0.1", 0);
@@ -234,21 +179,21 @@ TEST(TopCommand, SurvivesARestartBesideAMuteServerAndQuitsOnQ) {
   Config again = listening();
   again.inspector.listen = address_of(*rig);
   again.sites["reborn"] = {};
-  OnTerminal top{{"top", "--interval", "20ms", "--timeout", "1h",
+  OnTerminal top{{command_path, "top", "--interval", "20ms", "--timeout", "1h",
                   std::to_string(detail::platform::local_port(mute.get())), address_of(*rig)}};
-  ASSERT_TRUE(top.shows("main "));
+  ASSERT_TRUE(shows(top, "main "));
   rig.reset();
-  ASSERT_TRUE(top.shows("DOWN"));
+  ASSERT_TRUE(shows(top, "DOWN"));
   rig = std::make_unique<Rig>(again);
-  ASSERT_TRUE(top.shows("reborn "));
-  top.expect_clean_end(true);
+  ASSERT_TRUE(shows(top, "reborn "));
+  expect_clean_end(top, true);
 }
 
 TEST(TopCommand, AnInterruptRestoresTheTerminal) {
   const Rig rig;
-  OnTerminal top{{"top", address_of(rig)}};
-  ASSERT_TRUE(top.shows("No stalls."));
-  top.expect_clean_end(false);
+  OnTerminal top{{command_path, "top", address_of(rig)}};
+  ASSERT_TRUE(shows(top, "No stalls."));
+  expect_clean_end(top, false);
 }
 
 }  // namespace

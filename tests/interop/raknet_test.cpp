@@ -11,7 +11,7 @@
 #include <system_error>
 #include <thread>
 
-#include "support/descriptors.hpp"
+#include "support/system.hpp"
 #include "support/wall_clock.hpp"
 
 namespace tickferry {

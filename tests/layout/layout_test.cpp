@@ -56,7 +56,7 @@ std::string module_of_header(const std::string& name) {
   for (const auto& [module, allowed] : may_use) {
     if (fs::exists(root / module / "include" / name)) return module;
   }
-  return {};
+  return fs::exists(root / "actors/c/include" / name) ? "actors" : "";
 }
 
 /// `file` is relative to the repository.
@@ -82,11 +82,12 @@ std::vector<std::string> forbidden_includes(const fs::path& file, const std::str
     } else if (standard) {
       allowed = module != "peers" || !threads_and_clocks.contains(name);
     } else if (is_public) {
-      allowed = false;
+      allowed = name == "intrin.h";  // the compiler's own
     } else if (is_layered && level_of(name) < folders.size()) {
       allowed = level_of(name) >= level_of(in_src) && name.find("..") == std::string::npos;
     } else if (module == "bridge") {
-      allowed = allowed && (name == "cxxabi.h" || fs::exists(root / file.parent_path() / name));
+      allowed = allowed && (name == "cxxabi.h" || (name == "windows.h" && file.stem() == "process_exit") ||
+                            fs::exists(root / file.parent_path() / name));
     }
     if (!allowed) forbidden.push_back(name);
   }
@@ -104,6 +105,22 @@ TEST(Layout, EveryModuleIncludesOnlyWhatItMay) {
     }
   }
   EXPECT_GT(files, 100U);
+}
+
+TEST(Layout, OnlyThePlatformFolderAndThreeSmallFilesAskWhichSystemThisIs) {
+  std::vector<std::string> asking;
+  for (const auto& [module, allowed] : may_use) {
+    for (const auto& entry : fs::recursive_directory_iterator{root / module}) {
+      const fs::path file = entry.path().lexically_relative(root);
+      if ((file.extension() != ".hpp" && file.extension() != ".cpp") ||
+          file.parent_path() == "actors/src/platform")
+        continue;
+      const std::string source = read_file(entry.path());
+      if (source.find("_WIN") != std::string::npos || source.find("__linux") != std::string::npos)
+        asking.push_back(file.filename().string());
+    }
+  }
+  EXPECT_THAT(asking, testing::UnorderedElementsAre("inet_pton.hpp", "process_exit.cpp", "thread_tag.hpp"));
 }
 
 TEST(Layout, TheCheckSeesEachKindOfBreach) {
@@ -129,7 +146,7 @@ TEST(Layout, TheCheckSeesEachKindOfBreach) {
 TEST(Layout, TheRuntimesSourceIsInTheOrderedFoldersAndItsTestsMirrorThem) {
   std::vector<std::string> found;
   for (const auto& entry : fs::directory_iterator{root / "actors/src"})
-    found.push_back(entry.path().filename());
+    found.push_back(entry.path().filename().string());
   EXPECT_THAT(found, testing::UnorderedElementsAreArray(folders));
   for (const auto& entry : fs::recursive_directory_iterator{root / "tests/actors"}) {
     if (!entry.path().string().ends_with("_test.cpp")) continue;

@@ -17,10 +17,7 @@ foreach(plugin package_plugin package_plugin_unscripted)
 endforeach()
 target_link_options(package_plugin PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/bridge/plugin.map")
 
-add_executable(package_plugin_host plugin_host.cpp)
-tickferry_configure_test_code(package_plugin_host)
-target_link_libraries(package_plugin_host PRIVATE ${CMAKE_DL_LIBS})
-add_package_test(PluginUnloadsFiftyTimes package_plugin_host $<TARGET_FILE:package_plugin>)
+add_package_test(PluginUnloadsFiftyTimes plugin_host $<TARGET_FILE:package_plugin> 50 heap)
 # Blocks in the allocator's per-thread caches would count as in use.
 set_property(TEST Package.PluginUnloadsFiftyTimes APPEND PROPERTY ENVIRONMENT
              GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1)
@@ -30,6 +27,8 @@ add_package_test(PluginExportsNothingOfOurs ${check} exports $<TARGET_FILE:packa
                  $<TARGET_FILE:package_plugin_unscripted>)
 add_package_test(FetchContent ${check} fetch_content -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
                  -DTICKFERRY_WERROR=${TICKFERRY_WERROR})
+
+add_package_test(UnsupportedVersionsAreRefused ${check} versions)
 
 if(TICKFERRY_INSTALL AND PROJECT_IS_TOP_LEVEL AND TARGET tickferry_command)
   set(debs "${CMAKE_CURRENT_BINARY_DIR}/deb")

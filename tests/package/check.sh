@@ -56,11 +56,12 @@ check_deb() {
   [[ $("$prefix/bin/tickferry" --version) == *"$version"* ]] || fail "the command's version is not $version"
   if grep -rlIF -e "$root" -e "$build" "$prefix"; then fail "installed files name the build's folders"; fi
 
-  # Whatever a consumer links, and whatever the command loads, comes from a package that the .deb depends on.
+  # Whatever a consumer links, and whatever the command loads, comes with the compiler or from a package that the
+  # .deb depends on.
   depends=$(dpkg-deb --field "$debs"/*.deb Depends)
   echo "Depends: $depends"
   {
-    find "$prefix" -name '*.pc' -exec sed -n 's/^Libs://p' {} + | tr ' ' '\n' | sed -n '/tickferry/d; s/^-l\(.*\)/lib\1.so/p'
+    find "$prefix" -name '*.pc' -exec sed -n 's/^Libs://p' {} + | tr ' ' '\n' | sed -n '/tickferry/d; /^-lm$/d; /^-lstdc++$/d; s/^-l\(.*\)/lib\1.so/p'
     readelf --dynamic "$prefix/bin/tickferry" | sed -n 's/.*(NEEDED).*\[\(lib.*\)\]/\1/p'
   } | sort -u >needed
   grep -q 'libcaf_core\.so$' needed || fail "found no libraries to check"
@@ -74,6 +75,11 @@ check_deb() {
   done <needed
   for package in libtomlplusplus-dev libcli11-dev libgtest-dev libboost-dev rapidjson-dev; do
     [[ $depends != *"$package"* ]] || fail "$package is needed only to build"
+  done
+  for package in libtomlplusplus-dev:Gillard libcli11-dev:Cincinnati libboost-dev:Kohlhoff rapidjson-dev:Tencent \
+    nlohmann-json3-dev:Lohmann libxxhash-dev:Collet libcaf-dev:Charousset libspdlog-dev:Melman libfmt-dev:Zverovich; do
+    grep -q "${package#*:}" "$prefix/share/doc/tickferry/third-party/${package%:*}.copyright" ||
+      fail "${package%:*} is compiled in without its copyright notice"
   done
 }
 
@@ -99,7 +105,7 @@ check_components() {
   unpack "$1"
   copy_consumer find_package
   local component
-  for component in bridge peers core tickferry caf enet; do
+  for component in bridge peers core tickferry caf enet c; do
     installed_components | grep -x "$component" >/dev/null || fail "the component $component is not installed"
   done
   cmake -S consumer -B all -DCMAKE_PREFIX_PATH="$prefix" -DCOMPONENTS="$(installed_components | paste -sd ';')"
@@ -130,9 +136,38 @@ check_pkg_config() {
   "$CXX" quick_start.o "${flags[@]}" -o with_listeners
   ./with_listeners
 
+  read -ra flags < <(pkg-config --cflags --libs tickferry-c)
+  cc -std=c99 -pedantic-errors "$root/docs/examples/c_host.c" "${flags[@]}" -o c_host
+  [[ $(./c_host | sort | paste -sd ' ') == 'healed to 70 heard hello' ]] || fail "the C example gave the wrong result"
+
   find "$prefix/include" -name '*.hpp' -printf '#include <%P>\n' >headers.cpp
   read -ra flags < <(pkg-config --cflags tickferry-caf)
   "$CXX" -std=c++20 -fsyntax-only headers.cpp "${flags[@]}" || fail "the installed headers are not complete"
+}
+
+check_versions() {
+  # pretend FILE DEFINITION...
+  pretend() {
+    rm -rf prefix
+    printf '#define %s\n' "${@:2}" | install -D /dev/stdin "prefix/include/$1"
+    [[ $1 != toml++/* ]] || touch prefix/include/toml++/toml.h
+    [[ $1 != caf/* ]] || touch prefix/include/caf/all.hpp
+  }
+  local configure=(-S "$root" -B build "-UTICKFERRY_*_INCLUDE" -DTICKFERRY_BUILD_TESTS=OFF -DTICKFERRY_DEPENDENCY_PREFIX="$scratch/prefix")
+  pretend caf/config.hpp 'CAF_VERSION 1805'
+  refuses "works with CAF 0.17.6 only, but $scratch/prefix/include has CAF 0.18.5" "${configure[@]}"
+  pretend toml++/impl/version.hpp 'TOML_LIB_MAJOR 3' 'TOML_LIB_MINOR 10'
+  refuses 'works with toml++ 3.3 to 3.4' "${configure[@]}"
+  pretend fmt/core.h 'FMT_VERSION 80101'
+  refuses 'works with fmt 9.1 or later' "${configure[@]}"
+  pretend lz4.h 'SOMETHING_ELSE 1'
+  refuses 'has lz4 of an unknown version' "${configure[@]}"
+
+  # Without the listeners, their libraries are not even looked at.
+  pretend boost/beast/http.hpp 'NO_VERSION 1'
+  refuses 'works with Boost 1.74 or later' "${configure[@]}"
+  cmake "${configure[@]}" -DTICKFERRY_LISTENERS=OFF
+  if grep -E '^TICKFERRY_(ssl|crypto|caf_io|boost)_INCLUDE' build/CMakeCache.txt; then fail "a listener's library was looked for"; fi
 }
 
 check_fetch_content() {

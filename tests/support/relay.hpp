@@ -1,7 +1,4 @@
 #pragma once
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -13,7 +10,11 @@
 #include <thread>
 #include <vector>
 
-#include "platform/platform.hpp"
+#include "platform/native_sockets.hpp"
+
+// Macros of windows.h, and names in the tests.
+#undef near
+#undef far
 
 namespace tickferry::test {
 
@@ -28,7 +29,7 @@ class Relay {
   Relay(std::uint16_t server_port, Policy policy) : server_port_{server_port}, policy_{std::move(policy)} {
     const sockaddr_in any_port = on_loopback(0);
     const int room = 8 << 20;
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, reinterpret_cast<const char*>(&room), sizeof room);
     if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port) != 0)
       throw std::runtime_error{"the relay has no port"};
     thread_ = std::thread{[this] { run(); }};
@@ -63,8 +64,8 @@ class Relay {
       for (; !held_.empty() && held_.begin()->first <= SteadyClock::now(); held_.erase(held_.begin())) {
         const auto& [port, datagram] = held_.begin()->second;
         const sockaddr_in to = on_loopback(port);
-        sendto(socket_.get(), datagram.data(), datagram.size(), 0, reinterpret_cast<const sockaddr*>(&to),
-               sizeof to);
+        sendto(socket_.get(), datagram.data(), static_cast<std::uint16_t>(datagram.size()), 0,
+               reinterpret_cast<const sockaddr*>(&to), sizeof to);
       }
     }
   }
@@ -72,8 +73,8 @@ class Relay {
   bool receive() {
     sockaddr_in from{};
     socklen_t length = sizeof from;
-    const ssize_t size =
-        recvfrom(socket_.get(), block_.data(), block_.size(), 0, reinterpret_cast<sockaddr*>(&from), &length);
+    const auto size =
+        recvfrom(socket_.get(), block_.data(), sizeof block_, 0, reinterpret_cast<sockaddr*>(&from), &length);
     if (size < 0) return false;
     const bool from_server = ntohs(from.sin_port) == server_port_;
     if (client_port_ == 0) client_port_ = ntohs(from.sin_port);

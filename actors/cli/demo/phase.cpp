@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 #include <iostream>
 #include <stdexcept>
 #include <thread>
@@ -11,6 +10,7 @@
 
 #include "demo/clients.hpp"
 #include "demo/server.hpp"
+#include "platform/platform.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -21,11 +21,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr auto patience = 20s;
 constexpr std::uint64_t ticks_per_second = 1s / tick_length;
 
-double thread_cpu_us() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) * 1e6 + static_cast<double>(time.tv_nsec) / 1e3;
-}
+double thread_cpu_us() { return std::chrono::duration<double, std::micro>{detail::platform::thread_time()}.count(); }
 
 /// By nearest rank.
 double percentile(std::vector<double> samples, std::size_t percent) {

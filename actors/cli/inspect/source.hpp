@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/snapshot.hpp"
 

@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "../output.hpp"
+#include "platform/console.hpp"
 #include "render.hpp"
-#include "terminal.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -92,11 +92,26 @@ class Watchers {
   std::vector<std::future<void>> threads_;  // last, so that they are joined first
 };
 
+void draw(const std::vector<Line>& lines, std::size_t rows) {
+  // A line is erased before it is written: erasing after a full line would take its last character.
+  std::string frame;
+  for (std::size_t index = 0; index < rows; ++index) {
+    frame += fmt::format("\x1b[{}H\x1b[2K", index + 1);
+    if (index >= lines.size()) continue;
+    if (lines[index].style == Line::Style::heading) frame += "\x1b[1m";
+    if (lines[index].style == Line::Style::alarm) frame += "\x1b[1;31m";
+    frame += lines[index].text + "\x1b[0m";
+  }
+  print(frame);
+  flush_output();
+}
+
 void show_live(Watchers& watchers) {
-  Terminal terminal;
+  platform::Console console;
   do {
-    terminal.draw(watchers.frame(terminal.size()).lines);
-  } while (terminal.wait(watchers.news()));
+    const auto [columns, rows] = console.size();
+    draw(watchers.frame({columns, rows}).lines, rows);
+  } while (console.wait(watchers.news()));
 }
 
 void print_frames(Watchers& watchers, std::uint64_t count, Duration interval) {
@@ -121,7 +136,7 @@ void print_frames(Watchers& watchers, std::uint64_t count, Duration interval) {
 
 void run_top(const TopOptions& options) {
   Watchers watchers{options};
-  if (options.count == 0 && Terminal::is_available()) return show_live(watchers);
+  if (options.count == 0 && platform::Console::is_available()) return show_live(watchers);
   print_frames(watchers, std::max<std::uint64_t>(options.count, 1), options.interval);
 }
 

@@ -1,15 +1,22 @@
 #include "tickferry/runtime.hpp"
 
 #include <stdexcept>
+#include <tuple>
 
 #include "runtime/runtime_state.hpp"
+#include "tickferry/detail/process_exit.hpp"
 
 namespace tickferry {
 
 detail::RuntimeState& detail::state_of(const Runtime& runtime) noexcept { return *runtime.state_; }
 
-// While `state_` is whole, because a flush callback may use it.
-Runtime::~Runtime() { state_->stop(); }
+Runtime::~Runtime() {
+  if (detail::other_threads_are_gone()) {
+    std::ignore = state_.release();
+  } else {
+    state_->stop();  // while `state_` is whole, because a flush callback may use it
+  }
+}
 
 Endpoint& Runtime::endpoint() const {
   return state_->endpoints.size() == 1 ? state_->endpoints.begin()->second->facade : endpoint("main");
@@ -27,6 +34,10 @@ Endpoint& Runtime::endpoint(std::string_view site) const {
 const Config& Runtime::config() const noexcept { return state_->config; }
 ListenerPorts Runtime::ports() const noexcept { return state_->ports; }
 Snapshot Runtime::snapshot() const { return state_->inspector.snapshot(); }
-ShutdownReport Runtime::shutdown(Duration deadline) { return state_->shutdown(deadline); }
+
+ShutdownReport Runtime::shutdown(Duration deadline) {
+  if (detail::other_threads_are_gone()) return {.stuck = {"the process is ending"}};
+  return state_->shutdown(deadline);
+}
 
 }  // namespace tickferry

@@ -102,7 +102,7 @@ Workers::Workers(std::vector<std::string> loop_names, std::size_t default_pool_s
 
 Workers::~Workers() {
   const std::lock_guard lock{mutex_};
-  for (const platform::KernelThreadId thread : leaving_) platform::wait_until_gone(thread);
+  for (const platform::LeavingThread& thread : leaving_) thread.wait_until_gone();
 }
 
 void Workers::install(caf::actor_system_config& config) {
@@ -132,7 +132,7 @@ void Workers::thread_leaving() {
   constexpr std::size_t remembered = 2048;
   const std::lock_guard lock{mutex_};
   if (leaving_.size() == remembered) leaving_.erase(leaving_.begin());
-  leaving_.push_back(platform::this_kernel_thread());
+  leaving_.emplace_back();
 }
 
 }  // namespace tickferry::detail

@@ -37,7 +37,7 @@ class Workers {
   std::size_t default_pool_size_;
   std::vector<std::unique_ptr<RunQueue>> queues_;
   std::mutex mutex_;
-  std::vector<platform::KernelThreadId> leaving_;
+  std::vector<platform::LeavingThread> leaving_;
 };
 
 }  // namespace tickferry::detail

@@ -40,7 +40,7 @@ void EndpointState::check_game_thread(const char* call) {
     text << call << "() was called on thread " << std::this_thread::get_id()
          << ", which is not the game thread of site " << name
          << "; post a job to the site, or move it with site().bind()";
-    throw std::logic_error{text.str()};
+    throw WrongThread{text.str()};
   }
   gate->game_thread = this_thread_tag();
 }

@@ -79,6 +79,7 @@ void HookList::run(const Connection& connection, const Format& format, PacketEve
     }
   } catch (...) {
     --running_;
+    if (any_removed_) sweep();
     throw;
   }
   --running_;

@@ -7,13 +7,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
+#include <filesystem>
+#include <fstream>
 #include <stdexcept>
 #include <system_error>
 
 #include "http/text.hpp"
+#include "platform/platform.hpp"
 #include "support/log.hpp"
 #include "tickferry/detail/config_values.hpp"
 
@@ -50,21 +50,20 @@ Digest sha256(std::string_view text) {
 
 std::string token_from_file(const std::string& file, const std::string& setting) {
   const std::string source = setting + ": " + printable(file);
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> input{std::fopen(file.c_str(), "rb"), close};
+  // As UTF-8, which on Windows a narrow name is not.
+  std::ifstream input{std::filesystem::path{std::u8string{file.begin(), file.end()}}, std::ios::binary};
   std::array<char, max_token_bytes + 1> text{};
-  const std::size_t size = input ? std::fread(text.data(), 1, text.size(), input.get()) : 0;
-  if (!input || std::ferror(input.get()) != 0) {
+  if (!input || input.read(text.data(), text.size()).bad()) {
     throw std::system_error{errno, std::generic_category(), source + " cannot be read"};
   }
-  return checked_token({text.data(), size}, source);
+  return checked_token({text.data(), static_cast<std::size_t>(input.gcount())}, source);
 }
 
 std::string token_from_environment(const std::string& variable, const std::string& setting) {
   const std::string source = setting + ": the environment variable " + printable(variable);
-  const char* const text = std::getenv(variable.c_str());
-  if (text == nullptr) throw std::runtime_error{source + " is not set"};
-  return checked_token(text, source);
+  const std::optional<std::string> text = platform::environment_variable(variable);
+  if (!text) throw std::runtime_error{source + " is not set"};
+  return checked_token(*text, source);
 }
 
 Access::Access(std::string host, bool any_host, const std::optional<std::string>& token)

@@ -16,6 +16,7 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "http/request_reader.hpp"
+#include "platform/platform.hpp"
 
 namespace tickferry::detail::http {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "http/message.hpp"
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 
 namespace tickferry::detail::http {
 

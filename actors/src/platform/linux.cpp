@@ -1,26 +1,19 @@
-#include "platform/platform.hpp"
-
-#include <netdb.h>
-#include <netinet/in.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
+#include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
-#include <memory>
-#include <stdexcept>
-#include <string>
-#include <system_error>
 #include <thread>
-#include <vector>
+
+#include "platform/native_sockets.hpp"
+#include "platform/platform.hpp"
 
 namespace tickferry::detail::platform {
 namespace {
@@ -36,31 +29,6 @@ std::size_t quota_of(const fs::path& group) {
     std::ifstream{group / "cpu.cfs_period_us"} >> period;
   }
   return quota > 0 && period > 0 ? static_cast<std::size_t>((quota + period - 1) / period) : SIZE_MAX;
-}
-
-using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
-
-AddressList look_up(const std::string& host, std::uint16_t port) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = AI_NUMERICSERV;
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
-    throw std::runtime_error{gai_strerror(error)};
-  }
-  return {found, freeaddrinfo};
-}
-
-/// Zero, or the errno.
-int wait_until_connected(int socket, std::chrono::steady_clock::time_point deadline) {
-  Watch watch{.descriptor = socket, .for_writing = true};
-  while (!watch.ready) {
-    if (std::chrono::steady_clock::now() >= deadline) return ETIMEDOUT;
-    wait_for_any({&watch, 1}, deadline);
-  }
-  int error = 0;
-  socklen_t size = sizeof error;
-  return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
 
 }  // namespace
@@ -95,21 +63,39 @@ void name_this_thread(std::string_view name) {
   pthread_setname_np(pthread_self(), std::string{name.substr(0, 15)}.c_str());
 }
 
-KernelThreadId this_kernel_thread() { return syscall(SYS_gettid); }
+void sleep_briefly(std::chrono::microseconds time) { std::this_thread::sleep_for(time); }
 
-void wait_until_gone(KernelThreadId thread) {
-  // Bounded, because the kernel may give the id to a new thread.
-  for (int attempt = 0; attempt < 10'000 && syscall(SYS_tgkill, getpid(), thread, 0) == 0; ++attempt) {
-    std::this_thread::sleep_for(std::chrono::microseconds{100});
+std::chrono::nanoseconds thread_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+struct LeavingThread::Identity {
+  long number = syscall(SYS_gettid);
+};
+
+LeavingThread::LeavingThread() : identity_{std::make_shared<Identity>()} {}
+
+void LeavingThread::wait_until_gone() const {
+  // Bounded, because the kernel may give the number to a new thread.
+  for (int attempt = 0; attempt < 10'000 && syscall(SYS_tgkill, getpid(), identity_->number, 0) == 0;
+       ++attempt) {
+    sleep_briefly(std::chrono::microseconds{100});
   }
 }
 
+std::optional<std::string> environment_variable(const std::string& name) {
+  const char* const value = std::getenv(name.c_str());
+  return value != nullptr ? std::optional<std::string>{value} : std::nullopt;
+}
+
 Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
+  if (*this) close(number_);
 }
 
 Event::Event() : descriptor_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
-  if (!descriptor_) throw std::system_error{errno, std::generic_category(), "cannot create an event"};
+  if (!descriptor_) throw std::system_error{last_socket_error(), "cannot create an event"};
 }
 
 void Event::raise() const noexcept { eventfd_write(get(), 1); }
@@ -119,62 +105,31 @@ void Event::clear() const noexcept {
   eventfd_read(get(), &count);
 }
 
-Descriptor listen_on(const std::string& host, std::uint16_t port) {
-  const AddressList list = look_up(host, port);
-  const addrinfo* found = list.get();
-  // A name with both kinds of address, such as "localhost", means its IPv4 one.
-  const addrinfo* chosen = found;
-  while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-  if (chosen == nullptr) chosen = found;
+std::error_code last_socket_error() noexcept { return {errno, std::system_category()}; }
 
-  Descriptor listener{socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+void start_sockets() {}
+
+std::string lookup_failure(int code) { return gai_strerror(code); }
+
+Descriptor open_socket(int family, int type) {
+  return Descriptor{socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+}
+
+Descriptor open_udp_socket() { return open_socket(AF_INET, SOCK_DGRAM); }
+
+bool allow_restart(NativeSocket listener) {
   const int on = 1;
-  if (!listener || setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-      bind(listener.get(), chosen->ai_addr, chosen->ai_addrlen) != 0 ||
-      listen(listener.get(), SOMAXCONN) != 0) {
-    throw std::system_error{errno, std::generic_category()};
-  }
-  return listener;
+  return setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0;
 }
 
-Descriptor connect_to(const std::string& host, std::uint16_t port,
-                      std::chrono::steady_clock::time_point deadline) {
-  const AddressList list = look_up(host, port);
-  int error = EHOSTUNREACH;
-  for (const addrinfo* each = list.get(); each != nullptr; each = each->ai_next) {
-    Descriptor connection{socket(each->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    error = connection && connect(connection.get(), each->ai_addr, each->ai_addrlen) == 0 ? 0 : errno;
-    if (error == EINPROGRESS) error = wait_until_connected(connection.get(), deadline);
-    if (error == 0) return connection;
-  }
-  throw std::runtime_error{std::generic_category().message(error)};
+Descriptor accept_from(NativeSocket listener) {
+  return Descriptor{accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
 }
 
-Descriptor open_udp_socket() {
-  return Descriptor{socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-}
+bool is_in_progress(std::error_code error) { return error.value() == EINPROGRESS; }
 
-std::uint16_t local_port(int socket) {
-  sockaddr_in6 address{};  // an IPv4 address has its port in the same place
-  socklen_t size = sizeof address;
-  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
-
-Descriptor accept_from(int listener) { return Descriptor{accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)}; }
-
-void wait_for_any(std::span<Watch> watches, std::chrono::steady_clock::time_point deadline) {
-  using std::chrono::milliseconds;
-  std::vector<pollfd> polled;
-  polled.reserve(watches.size());
-  for (const Watch& watch : watches) {
-    polled.push_back({watch.descriptor, static_cast<short>(watch.for_writing ? POLLOUT : POLLIN), 0});
-  }
-  const auto left = std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
-  poll(polled.data(), polled.size(),
-       static_cast<int>(std::clamp<milliseconds::rep>(left.count(), 0, 3'600'000)));
-  for (std::size_t index = 0; index < watches.size(); ++index)
-    watches[index].ready = polled[index].revents != 0;
+void poll_sockets(std::span<pollfd> sockets, int milliseconds) {
+  poll(sockets.data(), sockets.size(), milliseconds);
 }
 
 }  // namespace tickferry::detail::platform

@@ -15,7 +15,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 #include "remote/remote.hpp"
 #include "remote/tls_stream.hpp"
 #include "tickferry/detail/site_control.hpp"
@@ -148,7 +148,7 @@ caf::actor link_broker(caf::actor_system& system) {
   return system.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP"));
 }
 
-caf::io::scribe_ptr tls_client(caf::actor_system& system, int socket) {
+caf::io::scribe_ptr tls_client(caf::actor_system& system, platform::NativeSocket socket) {
   caf::io::scribe_ptr link = secure(system, socket, nullptr);
   if (!link) throw std::runtime_error{tls_refusal};
   return link;
@@ -156,13 +156,14 @@ caf::io::scribe_ptr tls_client(caf::actor_system& system, int socket) {
 
 caf::io::doorman_ptr tls_listener(caf::actor_system& system, const std::string& host, std::uint16_t port,
                                   std::shared_ptr<Log> log) {
-  const auto socket = net::new_tcp_acceptor_impl(port, host.c_str(), true);
-  if (!socket) {
-    throw std::runtime_error{fmt::format(
-        "remote.listen: cannot listen on {}:{}; the port is taken, or the address is not this machine's ({})",
-        host, port, system.render(socket.error()))};
+  platform::Descriptor socket;
+  try {
+    socket = platform::listen_on(host, port);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{
+        fmt::format("remote.listen: cannot listen on {}:{}: {}", host, port, error.what())};
   }
-  return caf::make_counted<TlsListener>(system, *socket, std::move(log));
+  return caf::make_counted<TlsListener>(system, socket.release(), std::move(log));
 }
 
 }  // namespace tickferry::detail

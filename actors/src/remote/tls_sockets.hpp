@@ -10,6 +10,7 @@
 #include <memory>
 #include <string>
 
+#include "platform/sockets.hpp"
 #include "support/log.hpp"
 
 namespace tickferry::detail {
@@ -22,7 +23,7 @@ inline constexpr const char* tls_refusal =
 caf::actor link_broker(caf::actor_system& system);
 
 /// Takes over a connected socket, and begins the handshake.
-caf::io::scribe_ptr tls_client(caf::actor_system& system, int socket);
+caf::io::scribe_ptr tls_client(caf::actor_system& system, platform::NativeSocket socket);
 
 caf::io::doorman_ptr tls_listener(caf::actor_system& system, const std::string& host, std::uint16_t port,
                                   std::shared_ptr<Log> log);

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 
 namespace tickferry::detail {
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <thread>
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "platform/platform.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail {
@@ -35,7 +35,7 @@ class Shutdown {
     for (EndpointState* endpoint : foreign_) SiteControl::notify(endpoint->site);
 
     for (serve_own_endpoints(); !finished() && read_clock(nullptr) < deadline; serve_own_endpoints()) {
-      std::this_thread::sleep_for(poll_interval);
+      platform::sleep_briefly(poll_interval);
     }
     take_stock();
     if (!finished()) {

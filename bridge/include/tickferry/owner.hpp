@@ -6,7 +6,8 @@ namespace tickferry {
 class DrainSite;
 namespace detail {
 class OwnedClosure;
-}
+class SiteControl;
+}  // namespace detail
 
 /// A plugin's share of a site: what is posted, requested or handled through it can be taken back at once.
 /// Any thread; it may outlive its site. Destroying it revokes it.
@@ -29,6 +30,7 @@ class Owner : public Submitter<Owner> {
  private:
   friend class Submitter<Owner>;
   friend class detail::OwnedClosure;
+  friend class detail::SiteControl;
   [[nodiscard]] detail::Origin origin() const noexcept { return origin_; }
 
   detail::Origin origin_;

@@ -1,10 +1,10 @@
 // Which thread does what.
-#include <filesystem>
 #include <future>
 
 #include "actors/rig.hpp"
 #include "game/endpoint_state.hpp"
 #include "runtime/runtime_state.hpp"
+#include "support/system.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -17,22 +17,16 @@ class NewThreads {
  public:
   NewThreads() {
     std::thread{[] {}}.join();  // a sanitizer starts a thread of its own with the first one
-    before_ = all();
+    before_ = thread_ids();
   }
   [[nodiscard]] std::size_t count() const {
-    std::set<std::string> now = all();
-    for (const std::string& thread : before_) now.erase(thread);
+    std::set<std::uint64_t> now = thread_ids();
+    for (const std::uint64_t thread : before_) now.erase(thread);
     return now.size();
   }
 
  private:
-  static std::set<std::string> all() {
-    std::set<std::string> threads;
-    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/task"})
-      threads.insert(entry.path());
-    return threads;
-  }
-  std::set<std::string> before_;
+  std::set<std::uint64_t> before_;
 };
 
 TEST_P(Threading, T2_OnlyAsyncStartsThreadsAndNoneOutlivesTheRuntime) {

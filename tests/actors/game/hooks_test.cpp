@@ -183,6 +183,17 @@ TEST_P(Hooks, AreAddedAndRemovedFromInside) {
   EXPECT_FALSE(game().remove_hook(self));
 }
 
+TEST_P(Hooks, OneThatRemovesItselfAndThrowsIsDestroyedAtOnce) {
+  const auto held = std::make_shared<int>();
+  HookId self{};
+  self = game().add_send_hook([&, held](const Connection& /*to*/, PacketEvent& /*event*/) {
+    game().remove_hook(self);
+    throw std::runtime_error{"a bug"};
+  });
+  join().send("one");
+  EXPECT_EQ(held.use_count(), 1);
+}
+
 TEST_P(Hooks, GoWithTheirOwner) {
   Owner plugin{game().site()};
   const auto state = std::make_shared<int>(0);

@@ -1,9 +1,6 @@
 #pragma once
 // A runtime with both listeners on loopback, and a client that sends exactly the bytes it is given.
-#include <arpa/inet.h>
 #include <gmock/gmock.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include <array>
 #include <cstdlib>
@@ -11,8 +8,9 @@
 #include <stdexcept>
 #include <string>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 #include "support/eventually.hpp"
+#include "support/system.hpp"
 #include "tickferry/operations.hpp"
 
 namespace tickferry::test {
@@ -32,28 +30,23 @@ struct Answer {
 class Client {
  public:
   explicit Client(std::uint16_t port, const std::string& bytes = {})
-      : socket_{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
-    const timeval patience{60, 0};
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_port = htons(port);
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    if (connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-      throw std::runtime_error{"cannot connect"};
-    }
+      : socket_{detail::platform::connect_to("127.0.0.1", port, deadline())} {
     send(bytes);
   }
 
-  void send(const std::string& bytes) const {
-    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  void send(std::string_view bytes) const {
+    while (!bytes.empty() && becomes_ready(true)) {
+      const auto sent = send_some(number(), bytes);
+      if (sent == 0U) return;
+      bytes.remove_prefix(sent.value_or(0));
+    }
   }
-  void finish_sending() const { shutdown(socket_.get(), SHUT_WR); }
+  void finish_sending() const { finish_sending_on(number()); }
 
   /// Whatever comes next, up to `most` bytes; empty at the end.
   [[nodiscard]] std::string receive(std::size_t most = 65536) const {
     std::string block(most, '\0');
-    block.resize(static_cast<std::size_t>(std::max<ssize_t>(recv(socket_.get(), block.data(), most, 0), 0)));
+    block.resize(becomes_ready(false) ? receive_some(number(), block).value_or(0) : 0);
     return block;
   }
 
@@ -65,6 +58,16 @@ class Client {
   }
 
  private:
+  static std::chrono::steady_clock::time_point deadline() {
+    return std::chrono::steady_clock::now() + std::chrono::minutes{1};
+  }
+  [[nodiscard]] std::intptr_t number() const { return static_cast<std::intptr_t>(socket_.get()); }
+  [[nodiscard]] bool becomes_ready(bool for_writing) const {
+    detail::platform::Watch watch{socket_.get(), for_writing};
+    detail::platform::wait_for_any({&watch, 1}, deadline());
+    return watch.ready;
+  }
+
   detail::platform::Descriptor socket_;
 };
 
@@ -79,7 +82,7 @@ inline std::string post(const std::string& target, const std::string& body,
 }
 
 inline Config listening() {
-  setenv("TICKFERRY_TEST_TOKEN", token, 1);
+  set_environment("TICKFERRY_TEST_TOKEN", token);
   Config config;
   config.network.threads = 1;
   config.log.level = LogLevel::off;

@@ -11,7 +11,7 @@
 #include "http/listener.hpp"
 #include "http/metrics.hpp"
 #include "http/snapshot_json.hpp"
-#include "support/descriptors.hpp"
+#include "support/system.hpp"
 #include "tickferry/detail/snapshot_fields.hpp"
 #include "tickferry/memory_transport.hpp"
 
@@ -97,6 +97,7 @@ TEST(Metrics, HandlersThatShareANameShareASeries) {
   }
 }
 
+#ifdef __linux__  // it runs a Linux program
 TEST(Metrics, PromtoolAcceptsThem) {
   if (std::system("command -v promtool >/dev/null") != 0) {
     const char* const ci = std::getenv("CI");
@@ -117,6 +118,7 @@ TEST(Metrics, PromtoolAcceptsThem) {
   EXPECT_EQ(check(detail::http::to_metrics(numbered())), 0);
   EXPECT_NE(check(live.body + "broken{\n"), 0);
 }
+#endif
 
 TEST(InspectorRoutes, ConnectionsAreInTheSnapshotAndNotInLabels) {
   Rig rig;

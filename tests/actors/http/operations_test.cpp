@@ -1,5 +1,6 @@
-#include <fcntl.h>
+#ifdef __linux__
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <future>
@@ -244,11 +245,8 @@ TEST(Operations, BlockedOperationsRefuseMoreAndLeaveTheInspectorFree) {
 }
 
 TEST(Operations, StoppingAnswersWaitersAndWaitsForNoClient) {
-  const auto threads = [] {
-    return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
-  };
   { const Rig warm_up; }  // a sanitizer starts a thread of its own with the first one
-  const auto before = threads();
+  const auto before = thread_ids().size();
   auto rig = std::make_unique<Rig>();
   rig->handle_heal();
   const std::uint16_t port = rig->runtime.ports().operations;
@@ -260,7 +258,7 @@ TEST(Operations, StoppingAnswersWaitersAndWaitsForNoClient) {
   expect_outcome(waiting.answer(), 410, "closed", false);
   expect_refused(halfway.answer(), 400, "cut short");  // and not the 408 of one that was waited for
   EXPECT_EQ(silent.answer().status, 0);
-  EXPECT_TRUE(eventually([&] { return threads() <= before; }));
+  EXPECT_TRUE(eventually([&] { return thread_ids().size() <= before; }));
 }
 
 TEST(Operations, ExposeChecksItsArguments) {
@@ -301,13 +299,32 @@ TEST(Listeners, ABusyPortIsAnErrorAndAFreedOneIsNot) {
   auto first = std::make_unique<Rig>();
   Config config = listening();
   config.operations.listen = std::to_string(first->runtime.ports().operations);
-  EXPECT_THAT([&] { const Runtime second{config}; },
-              ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("operations.listen"), HasSubstr("in use"))));
+  EXPECT_THAT(
+      [&] { const Runtime second{config}; },
+      ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("operations.listen"), HasSubstr(port_taken_text()))));
   EXPECT_EQ(first->operate(post("/ops/heal", twenty)).status, 501);
   first.reset();
   EXPECT_EQ(Rig{config}.operate(post("/ops/heal", twenty)).status, 501);
 }
 
+TEST(Listeners, NoChildProcessInheritsADescriptor) {
+  const auto before = inheritable_descriptors();
+  Rig rig;
+  rig.handle_heal();
+  const Client accepted = rig.submit(post("/ops/heal", twenty));
+  EXPECT_EQ(inheritable_descriptors(), before);
+}
+
+TEST(Listeners, ALateHeadIsDroppedAndALateBodyIsRefused) {
+  const Rig rig;
+  const Client in_head{rig.runtime.ports().operations, "POST /ops/heal HT"};
+  const Client in_body{rig.runtime.ports().operations, with_head("Content-Length: 99", twenty)};
+  expect_refused(in_body.answer(), 408, "in time");
+  in_head.send("TP/1.0\r\n\r\n");
+  EXPECT_EQ(in_head.answer().status, 0);
+}
+
+#ifdef __linux__  // Windows has no SIGPIPE, and its select() no highest descriptor
 TEST(Listeners, SigpipeStaysTheHostsAndIsNeverRaised) {
   const auto earlier = std::signal(SIGPIPE, SIG_DFL);
   {
@@ -323,29 +340,6 @@ TEST(Listeners, SigpipeStaysTheHostsAndIsNeverRaised) {
   EXPECT_EQ(std::signal(SIGPIPE, earlier), SIG_DFL);
 }
 
-TEST(Listeners, NoChildProcessInheritsADescriptor) {
-  const auto inheritable = [] {
-    int count = 0;
-    for (int descriptor = 0; descriptor < 1024; ++descriptor)
-      count += fcntl(descriptor, F_GETFD) == 0 ? 1 : 0;
-    return count;
-  };
-  const int before = inheritable();
-  Rig rig;
-  rig.handle_heal();
-  const Client accepted = rig.submit(post("/ops/heal", twenty));
-  EXPECT_EQ(inheritable(), before);
-}
-
-TEST(Listeners, ALateHeadIsDroppedAndALateBodyIsRefused) {
-  const Rig rig;
-  const Client in_head{rig.runtime.ports().operations, "POST /ops/heal HT"};
-  const Client in_body{rig.runtime.ports().operations, with_head("Content-Length: 99", twenty)};
-  expect_refused(in_body.answer(), 408, "in time");
-  in_head.send("TP/1.0\r\n\r\n");
-  EXPECT_EQ(in_head.answer().status, 0);
-}
-
 TEST(Listeners, DescriptorsAboveTheRangeOfSelectWork) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -356,6 +350,7 @@ TEST(Listeners, DescriptorsAboveTheRangeOfSelectWork) {
   rig.handle_heal();
   expect_outcome(rig.run(post("/ops/heal", twenty)), 200, "done", true);
 }
+#endif
 
 }  // namespace
 }  // namespace tickferry::test

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <map>
 
@@ -320,8 +319,7 @@ TEST_F(Inspector, M4_AStuckLogReaderHoldsUpNobodyAndMemoryStaysBounded) {
       closed = 0;
       EXPECT_TRUE(eventually([&] { return game.drain(), closed == 100; }));
     }
-    const auto heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
+    return test::heap_in_use();
   };
   const std::size_t warm = churn(20);
   EXPECT_LT(churn(80), warm + 400'000) << "50 bytes for each connection that has gone";

@@ -1,6 +1,5 @@
 // The test program is also the server that remote_test starts: PROGRAM --node CONFIG_TOML.
 #include <gmock/gmock.h>
-#include <poll.h>
 
 #include <iostream>
 
@@ -31,8 +30,7 @@ void run_node(const char* toml) {
     for (; running; std::this_thread::sleep_for(1ms)) game.drain();
   }};
   std::cout << runtime.ports().remote << '\n' << runtime.ports().inspector << std::endl;
-  pollfd input{0, POLLIN, 0};
-  poll(&input, 1, 120'000);
+  std::cin.get();
   running = false;
   gate.open();
   game_thread.join();

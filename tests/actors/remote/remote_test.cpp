@@ -3,20 +3,24 @@
 #include <gtest/gtest.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <sys/socket.h>
+#ifdef __linux__
+#include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <future>
 
 #include "actors/framework/caller.hpp"
-#include "actors/remote/child.hpp"
+#include "actors/remote/certificates.hpp"
 #include "framework/engine.hpp"
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 #include "remote/remote_inspector.hpp"
 #include "remote/tls_sockets.hpp"
-#include "support/descriptors.hpp"
+#include "support/eventually.hpp"
 #include "support/paths.hpp"
+#include "support/system.hpp"
 
 #ifndef __has_feature
 #define __has_feature(name) 0
@@ -49,8 +53,7 @@ class Silent {
 
   [[nodiscard]] bool dropped() const {
     char first = 0;
-    errno = 0;
-    return recv(socket_.get(), &first, 1, MSG_DONTWAIT) == 0 || errno == ECONNRESET;
+    return test::receive_some(static_cast<std::intptr_t>(socket_.get()), {&first, 1}) == 0U;
   }
 
  private:
@@ -69,9 +72,10 @@ bool ends_unaided(Work work, Release release) {
 class Remote : public testing::Test {
  protected:
   void SetUp() override {
+#ifdef __linux__
     std::signal(SIGPIPE, SIG_IGN);
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    ASSERT_EQ(Child({"bash", test::source_path("tests/actors/remote/certificates.sh"), folder}).end(), 0);
+#endif
+    test::make_certificates(folder);
     RuntimeOptions options;
     register_message<Heal>(options, "Heal");
     register_message<Freeze>(options, "Freeze");
@@ -80,9 +84,9 @@ class Remote : public testing::Test {
   }
   void TearDown() override {
     if (node) {
-      EXPECT_EQ(node->end(), 0) << "the server did not end cleanly";
+      EXPECT_EQ(end_node(), 0) << "the server did not end cleanly";
     }
-    std::filesystem::remove_all(folder);
+    test::remove_folder(folder);
   }
 
   [[nodiscard]] RemoteConfig credentials(const std::string& name, const std::string& ca = "ours") const {
@@ -95,11 +99,38 @@ class Remote : public testing::Test {
                   .remote = credentials("server"),
                   .log = {LogLevel::off}};
     config.remote.listen = address();
-    node.emplace(std::vector<std::string>{test::node_path, "--node", config.to_toml()});
+    node.emplace(std::vector<std::string>{test::node_path, "--node", config.to_toml()},
+                 test::Child::Streams{});
     port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
     http_port = static_cast<std::uint16_t>(std::stoi(node->read_line()));
   }
   void kill_node() { node.reset(); }
+  int end_node() {
+    node->close_input();
+    return test::eventually([&] { return node->status().has_value(); }) ? *node->status() : -1;
+  }
+
+#ifdef __linux__
+  /// Sets the number below which the node's new descriptors must lie, and returns the one before.
+  rlim_t limit_descriptors(rlim_t limit) {
+    const auto id = static_cast<pid_t>(node->id());
+    rlimit before{};
+    if (prlimit(id, RLIMIT_NOFILE, nullptr, &before) != 0) throw std::runtime_error{"cannot read the limit"};
+    const rlimit after{limit, before.rlim_max};
+    if (prlimit(id, RLIMIT_NOFILE, &after, nullptr) != 0) throw std::runtime_error{"cannot set the limit"};
+    return before.rlim_cur;
+  }
+  /// Whether the node's thread of that name is blocked, as opposed to running or ready to run.
+  [[nodiscard]] bool rests(const std::string& thread) const {
+    for (const auto& task :
+         std::filesystem::directory_iterator{"/proc/" + std::to_string(node->id()) + "/task"}) {
+      std::string status;
+      std::getline(std::ifstream{task.path() / "stat"}, status);
+      if (status.find("(" + thread + ") S") != std::string::npos) return true;
+    }
+    return false;
+  }
+#endif
 
   [[nodiscard]] std::string address() const { return std::string{loopback} + ":" + std::to_string(port); }
   Game connect() { return connect_site<Heal, Freeze>(*client, loopback, port, "main", patience); }
@@ -131,9 +162,9 @@ class Remote : public testing::Test {
     return greeted;
   }
 
-  std::string folder = testing::TempDir() + "tickferry-remote-XXXXXX";
+  std::string folder = test::make_temporary_folder();
   std::optional<Runtime> client;
-  std::optional<Child> node;
+  std::optional<test::Child> node;
   std::uint16_t port = 0;
   std::uint16_t http_port = 0;
 };
@@ -218,7 +249,7 @@ TEST_F(Remote, TheInspectorComesBackAfterARestart) {
   const auto fetch = [&] { return inspector.fetch(loopback, port, patience); };
   EXPECT_EQ(fetch().sites.at(0).name, "main");
   kill_node();
-  EXPECT_TRUE(eventually([&] { return refusal(fetch) == address() + ": Connection refused"; }));
+  EXPECT_TRUE(eventually([&] { return refusal(fetch) == address() + ": " + test::refused_text(); }));
   start_node();
   EXPECT_EQ(fetch().sites.at(0).name, "main");
 }
@@ -266,7 +297,9 @@ TEST_F(Remote, ARefusedLinkDoesNotBreakABusyOne) {
 TEST_F(Remote, ASilentClientCostsNoCoreAndIsDropped) {
   const Silent silent{port};
   ASSERT_TRUE(greets("client"));  // so the one before it has been accepted
-  EXPECT_TRUE(eventually([&] { return node->rests("caf.multiplexer"); }));
+#ifdef __linux__                  // only /proc says whether a thread is blocked
+  EXPECT_TRUE(eventually([&] { return rests("caf.multiplexer"); }));
+#endif
   EXPECT_FALSE(silent.dropped()) << "the node rested only once the client was gone";
   EXPECT_TRUE(eventually([&] { return silent.dropped(); }));
 }
@@ -274,7 +307,7 @@ TEST_F(Remote, ASilentClientCostsNoCoreAndIsDropped) {
 TEST_F(Remote, ASilentClientDoesNotHoldUpShutdown) {
   std::optional<Silent> silent{port};
   ASSERT_TRUE(greets("client"));
-  EXPECT_TRUE(ends_unaided([&] { EXPECT_EQ(node->end(), 0); }, [&] { silent.reset(); }));
+  EXPECT_TRUE(ends_unaided([&] { EXPECT_EQ(end_node(), 0); }, [&] { silent.reset(); }));
   node.reset();
 }
 
@@ -300,6 +333,7 @@ TEST_F(Remote, TooManyOpenHandshakesCostTheOldestItsPlace) {
   EXPECT_EQ(Caller{*client}.ask(game, {Heal{1}})(), "2") << "a link that is up is not one of them";
 }
 
+#ifdef __linux__  // Windows has no limit on descriptors to lower
 TEST_F(Remote, ListenersRestWhileTheNodeHasNoDescriptorLeft) {
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
   GTEST_SKIP() << "UBSan opens a pipe to check a vtable, and calls a sound one invalid when it cannot";
@@ -308,24 +342,25 @@ TEST_F(Remote, ListenersRestWhileTheNodeHasNoDescriptorLeft) {
   Caller caller{*client};
   ASSERT_EQ(caller.ask(game, {Heal{1}})(), "2");
 
-  const rlim_t usual = node->limit_descriptors(3);
+  const rlim_t usual = limit_descriptors(3);
   const Silent waiting{port};
   const auto http =
       detail::platform::connect_to(loopback, http_port, std::chrono::steady_clock::now() + patience);
   const std::string_view request = "GET /metrics HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n";
-  ASSERT_GT(send(http.get(), request.data(), request.size(), MSG_NOSIGNAL), 0);
+  ASSERT_GT(test::send_some(http.get(), request), 0U);
   EXPECT_EQ(caller.ask(game, {Heal{2}})(), "4") << "a link that is up must keep working";
-  EXPECT_TRUE(eventually([&] { return node->rests("caf.multiplexer"); }));
-  EXPECT_TRUE(eventually([&] { return node->rests("tf-inspect-io"); }));
+  EXPECT_TRUE(eventually([&] { return rests("caf.multiplexer"); }));
+  EXPECT_TRUE(eventually([&] { return rests("tf-inspect-io"); }));
   std::string status(12, ' ');
-  const auto answered = [&] { return recv(http.get(), status.data(), status.size(), MSG_DONTWAIT) >= 0; };
+  const auto answered = [&] { return test::receive_some(http.get(), status).has_value(); };
   ASSERT_FALSE(answered()) << "the node found a descriptor after all";
 
-  node->limit_descriptors(usual);
+  limit_descriptors(usual);
   EXPECT_TRUE(greets("client"));
   EXPECT_TRUE(eventually(answered));
   EXPECT_EQ(status, "HTTP/1.1 200");
 }
+#endif
 
 TEST_F(Remote, TheNodeSurvivesTheLossOfItsCertificateFile) {
   std::filesystem::rename(folder + "/server.pem", folder + "/away.pem");

@@ -1,7 +1,6 @@
 // 500 connections on 4 loops that join, talk, are kicked, drop and get corrupted. TICKFERRY_LOAD_SECONDS sets
 // how long. One thread plays both sides, each with a runtime of its own, so it knows what must arrive.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,6 +12,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "support/system.hpp"
 #include "tickferry/memory_transport.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -69,13 +69,6 @@ struct Pair {
   std::size_t last_tick = 0;
   bool ending = false;
 };
-
-double resident_mib() {
-  std::size_t total = 0;
-  std::size_t resident = 0;
-  std::ifstream{"/proc/self/statm"} >> total >> resident;
-  return static_cast<double>(resident) * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1024 * 1024);
-}
 
 Config config_with(std::size_t loops) {
   Config config;
@@ -135,7 +128,7 @@ class Load : public testing::Test {
 
   void print_progress(SteadyClock::duration elapsed) const {
     std::cout << elapsed / 1s << " s: " << joined_ << " joined, " << faults_ << " faults, " << verified_
-              << " packets verified, " << resident_mib() << " MiB resident" << std::endl;
+              << " packets verified, " << (test::resident_bytes() >> 20U) << " MiB resident" << std::endl;
   }
 
   std::list<Pair> pairs_;

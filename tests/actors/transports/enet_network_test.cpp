@@ -1,7 +1,9 @@
 // ENet over a network that loses and delays, and under a wall clock that jumps.
 #include "actors/transports/enet_rig.hpp"
 #include "support/relay.hpp"
+#ifdef __linux__
 #include "support/wall_clock.hpp"
+#endif
 
 namespace tickferry::test {
 namespace {
@@ -107,6 +109,7 @@ TEST(EnetNetwork, AnUnreliableFrameFromBeforeASwitchDoesNotArriveAfterIt) {
   EXPECT_TRUE(frames.size() == 3 || frames.front() == marked("LATE plain", 1000));
 }
 
+#ifdef __linux__  // on Windows, ENet does not read the wall clock
 TEST(EnetNetwork, AStepOfTheWallClockDropsNobodyAndStopsNoResend) {
   for (const long step : {15L, -600L, 400'000L, -400'000L}) {
     Path path;
@@ -116,6 +119,7 @@ TEST(EnetNetwork, AStepOfTheWallClockDropsNobodyAndStopsNoResend) {
     EXPECT_EQ(path.finish().size(), 2U) << step;
   }
 }
+#endif
 
 /// Repeats each datagram that holds a goodbye for two seconds, as a peer does whose answer was lost.
 Relay::Delays repeat_goodbyes(std::string_view datagram) {

@@ -1,7 +1,7 @@
 #include <system_error>
 
 #include "actors/transports/enet_rig.hpp"
-#include "support/descriptors.hpp"
+#include "support/system.hpp"
 
 namespace tickferry::test {
 namespace {

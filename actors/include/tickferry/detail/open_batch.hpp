@@ -8,12 +8,10 @@
 
 #include "tickferry/detail/batch.hpp"
 #include "tickferry/detail/prefetch.hpp"
+#include "tickferry/detail/thread_tag.hpp"
 #include "tickferry/peer.hpp"
 
 namespace tickferry::detail {
-
-/// Tells threads apart with one load, where std::this_thread::get_id() makes a call.
-inline const void* this_thread_tag() noexcept { return __builtin_thread_pointer(); }
 
 /// For each first byte of a packet, whether a hook may want that packet.
 using HookedBytes = std::array<bool, 256>;

@@ -1,8 +1,10 @@
 #include <stdexcept>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "platform/platform.hpp"
+#include "tickferry/detail/process_exit.hpp"
 #include "tickferry/enet.hpp"
 #include "transports/enet/io_loop.hpp"
 
@@ -53,7 +55,10 @@ EnetHost::EnetHost(std::unique_ptr<State> state) noexcept : state_{std::move(sta
 
 EnetHost::EnetHost(EnetHost&& other) noexcept = default;
 EnetHost& EnetHost::operator=(EnetHost&& other) noexcept = default;
-EnetHost::~EnetHost() = default;
+
+EnetHost::~EnetHost() {
+  if (detail::other_threads_are_gone()) std::ignore = state_.release();
+}
 
 std::uint16_t EnetHost::port() const noexcept { return state_->port; }
 

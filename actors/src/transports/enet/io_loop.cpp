@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <exception>
-#include <thread>
 #include <utility>
 
+#include "platform/platform.hpp"
 #include "transports/enet/peer_upkeep.hpp"
 
 namespace tickferry::detail::enet {
@@ -54,7 +54,7 @@ void IoLoop::turn() {
   if (cut_short || read >= datagrams_per_turn || !line_.empty()) return;
   if (read != 0) {
     // A turn visits every peer, so after one datagram the next are left to gather, and not read one by one.
-    std::this_thread::sleep_for(gather_time);
+    platform::sleep_briefly(gather_time);
   } else if (stop_at_ || now_ - last_request_ < burst_gap) {
     wait(burst_gap);  // the rest of a burst gathers meanwhile, and its senders need not wake this thread
   } else if (exchange_.prepare_to_sleep()) {

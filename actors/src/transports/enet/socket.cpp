@@ -1,12 +1,11 @@
 #include "transports/enet/socket.hpp"
 
 #include <array>
-#include <cerrno>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 #include "transports/enet/slot_reuse.hpp"
 #include "transports/peer_channel.hpp"
 
@@ -26,12 +25,8 @@ void check(const EnetOptions& options) {
 }
 
 [[noreturn]] void refuse(const ENetAddress& address) {
-#ifdef _WIN32
-  const int error = WSAGetLastError();
-#else
-  const int error = errno;
-#endif
-  throw std::system_error{error, std::system_category(), "cannot use the UDP port " + text_of(address)};
+  const std::error_code error = platform::last_socket_error();
+  throw std::system_error{error, "cannot use the UDP port " + text_of(address)};
 }
 
 }  // namespace

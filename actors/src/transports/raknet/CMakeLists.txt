@@ -1,3 +1,6 @@
+if(NOT LINUX)
+  message(FATAL_ERROR "The RakNet transport is for Linux only, so leave TICKFERRY_RAKNET_DIR empty")
+endif()
 get_filename_component(raknet "${TICKFERRY_RAKNET_DIR}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
 if(NOT EXISTS "${raknet}/RakPeer.cpp")
   message(FATAL_ERROR "TICKFERRY_RAKNET_DIR must be RakNet's Source folder, but ${raknet} has no RakPeer.cpp")

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "platform/platform.hpp"
+#include "platform/sockets.hpp"
 
 namespace tickferry::detail::raknet {
 namespace {

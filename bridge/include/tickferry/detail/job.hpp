@@ -40,6 +40,7 @@ struct Submission {
   std::size_t extra_bytes = 0;
   std::string_view key{};
   std::uint64_t fingerprint = 0;
+  std::string_view address{};  // among the handlers of one message type, as C has only one
 };
 
 Job* allocate_job(const JobType& type);
@@ -76,7 +77,7 @@ class JobRef {
 /// Takes over `job`, whose work is constructed.
 JobRef submit(Origin origin, Job* job, const Submission& submission);
 void add_handler(Origin origin, const std::type_info& message, std::string name, bool defers,
-                 std::function<void(Job&)> call);
+                 std::function<void(Job&)> call, std::string_view address = {});
 
 using TakeValue = void (*)(void* value, void* destination);
 

@@ -2,6 +2,7 @@
 // Not API: how a runtime attaches itself to a drain site.
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -46,6 +47,18 @@ class SiteControl {
   static void notify(DrainSite& site);
   /// Whether the caller is the game thread, which it becomes if there is none.
   static bool bind_if_unbound(DrainSite& site);
+
+  // For the C interface.
+  static Origin origin_of(const DrainSite& site) { return site.origin(); }
+  static Origin origin_of(const Owner& owner) noexcept { return owner.origin(); }
+  /// Before any use. The site's own gate then stays open, and whoever drains it looks at `gate` first.
+  static void move_gate(DrainSite& site, Gate& gate);
+};
+
+/// A call that is for the game thread came from another.
+class WrongThread : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
 };
 
 /// The text of the exception being handled.

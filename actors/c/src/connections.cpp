@@ -1,0 +1,151 @@
+// Connections and groups.
+#include "endpoints.hpp"
+#include "tickferry/clock.hpp"
+
+namespace tickferry::c {
+namespace {
+
+static_assert(static_cast<int>(SendResult::closed) == TICKFERRY_SEND_CLOSED &&
+              static_cast<int>(Direction::inbound) == TICKFERRY_INBOUND);
+
+/// A copy, since a call may wake a host that drains at once, which may free the handle. A send needs none: a
+/// drain inside it delivers no event.
+Connection connection_at(const tickferry_connection* handle) { return connections.at(handle).connection; }
+
+SendOptions send_options(const tickferry_send_options* options) {
+  const tickferry_send_options given = read_struct(options);
+  return {.reliability = enum_up_to(Reliability::unreliable, given.reliability, "reliability"),
+          .compressible = given.incompressible == 0};
+}
+
+Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbound, number, "direction"); }
+
+[[gnu::noinline]] tickferry_result send_checked(const tickferry_connection* connection, const void* packet,
+                                                std::size_t size,
+                                                const tickferry_send_options* options) noexcept {
+  return guarded([&] {
+    return connections.at(connection).connection.send(bytes_at(packet, size), send_options(options));
+  });
+}
+
+}  // namespace
+}  // namespace tickferry::c
+
+using namespace tickferry;
+using namespace tickferry::c;
+
+tickferry_result tickferry_connection_send(tickferry_connection* connection, const void* packet, size_t size,
+                                           const tickferry_send_options* options) {
+  const HeldConnection* held = connections.find(connection);
+  if (held == nullptr || packet == nullptr || options != nullptr)
+    return send_checked(connection, packet, size, options);
+  return guarded([&] { return held->connection.send({static_cast<const std::uint8_t*>(packet), size}); });
+}
+
+tickferry_result tickferry_connection_flush(tickferry_connection* connection, void (*done)(void*, int32_t),
+                                            void* context, tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] {
+    if (done == nullptr) return connection_at(connection).flush();
+    return connection_at(connection).flush([done, shared = held.share()](bool sent) {
+      done(shared->get(), sent ? 1 : 0);
+    });
+  });
+}
+
+tickferry_result tickferry_connection_receive(tickferry_connection* connection, const uint8_t** packet,
+                                              size_t* size) {
+  return guarded([&] {
+    const std::uint8_t*& data = cleared(packet, "packet");
+    std::size_t& count = cleared(size, "size");
+    const Received received = connection_at(connection).receive();
+    data = received.packet.bytes().data();
+    count = received.packet.bytes().size();
+    return received.status == ReceiveStatus::has_data;
+  });
+}
+
+tickferry_result tickferry_connection_enable_compression(tickferry_connection* connection, int32_t direction,
+                                                         const tickferry_compression_options* options) {
+  return guarded([&] {
+    const tickferry_compression_options given = read_struct(options);
+    CompressionOptions chosen = connections.at(connection).compression;
+    if (given.algorithm != nullptr)
+      chosen.algorithm = enum_named(Compression::lz4, given.algorithm, "algorithm");
+    set_if_given(chosen.threshold, given.threshold);
+    set_if_given(chosen.level, given.level);
+    chosen.id_byte = chosen.id_byte && given.no_id_byte == 0;
+    connection_at(connection).enable_compression(chosen, direction_of(direction));
+  });
+}
+
+tickferry_result tickferry_connection_enable_encryption(tickferry_connection* connection, int32_t direction,
+                                                        const uint8_t* key) {
+  return guarded([&] {
+    Key copy{};
+    std::copy_n(required(key, "key"), copy.size(), copy.begin());
+    connection_at(connection).enable_encryption(copy, direction_of(direction));
+  });
+}
+
+tickferry_result tickferry_connection_hold_input(tickferry_connection* connection, int32_t held) {
+  return guarded(
+      [&] { held != 0 ? connection_at(connection).hold_input() : connection_at(connection).resume_input(); });
+}
+
+tickferry_result tickferry_connection_activate(tickferry_connection* connection) {
+  return guarded([&] { connection_at(connection).activate(); });
+}
+
+tickferry_result tickferry_connection_close(tickferry_connection* connection, const char* detail,
+                                            int64_t linger) {
+  return guarded([&] {
+    connection_at(connection).close({std::string{text_or_empty(detail)}, Duration{linger}});
+  });
+}
+
+tickferry_result tickferry_connection_abort(tickferry_connection* connection, const char* detail) {
+  return guarded([&] { connection_at(connection).abort(std::string{text_or_empty(detail)}); });
+}
+
+tickferry_result tickferry_connection_is_open(tickferry_connection* connection) {
+  return guarded([&] { return connection_at(connection).is_open(); });
+}
+
+tickferry_result tickferry_connection_id(tickferry_connection* connection, uint64_t* id) {
+  return guarded([&] {
+    std::uint64_t& found = cleared(id, "id");
+    found = connection_at(connection).id();
+  });
+}
+
+tickferry_result tickferry_group_create(tickferry_endpoint* endpoint, tickferry_group** group) {
+  return guarded([&] {
+    tickferry_group*& made = cleared(group, "group");
+    made = endpoints.at(endpoint).on_game_thread().make_group();
+  });
+}
+
+tickferry_result tickferry_group_destroy(tickferry_group* group) {
+  return guarded([&] { groups.at(group).binding->on_game_thread().destroy_group(group); });
+}
+
+tickferry_result tickferry_group_add(tickferry_group* group, tickferry_connection* connection) {
+  return guarded([&] { return groups.at(group).group.add(connection_at(connection)); });
+}
+
+tickferry_result tickferry_group_remove(tickferry_group* group, tickferry_connection* connection) {
+  return guarded([&] { return groups.at(group).group.remove(connection_at(connection)); });
+}
+
+tickferry_result tickferry_group_size(tickferry_group* group) {
+  return guarded([&] { return groups.at(group).group.size(); });
+}
+
+tickferry_result tickferry_group_send(tickferry_group* group, const void* packet, size_t size,
+                                      const tickferry_send_options* options) {
+  return guarded([&] {
+    const Group kept = groups.at(group).group;  // a hook may destroy the handle
+    return kept.send(bytes_at(packet, size), options != nullptr ? send_options(options) : SendOptions{});
+  });
+}

@@ -1,0 +1,245 @@
+#include "endpoints.hpp"
+
+#include "sites.hpp"
+#include "tickferry/detail/process_exit.hpp"
+#include "transports.hpp"
+
+namespace tickferry::c {
+namespace {
+
+CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& given) {
+  if (given.format != nullptr) {
+    const Format format = enum_named(Format::custom, given.format, "format");
+    if (std::exchange(codec.format, format) != format) codec.compression.reset(), codec.cipher.reset();
+  }
+  if (given.compression != nullptr)
+    codec.compression = enum_named(Compression::lz4, given.compression, "compression");
+  if (given.cipher != nullptr) codec.cipher = enum_named(Cipher::aes_gcm, given.cipher, "cipher");
+  return codec;
+}
+
+}  // namespace
+
+EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
+                                 std::atomic<tickferry_endpoint*>& claimed)
+    : endpoint{bound}, codec_{codec}, claimed_{claimed} {
+  endpoint.site().bind();
+  endpoint.on_close(
+      [this](const Connection& connection, const CloseReason& reason) { closed(connection, reason); });
+}
+
+// The handles go first, so that no context that is freed can use one.
+EndpointBinding::~EndpointBinding() {
+  std::vector<Connection> open;
+  for (const auto& [id, handle] : connections_) {
+    open.push_back(connections.at(handle).connection);
+    connections.destroy(handle);
+  }
+  connections_.clear();
+  for (const tickferry_group* group : groups_) groups.destroy(group);
+  if (detach_at_end) detach(open);
+  close_context_.reset();
+  claimed_ = nullptr;
+}
+
+void EndpointBinding::detach(const std::vector<Connection>& open) noexcept {
+  endpoint.on_packet({});
+  endpoint.on_close({});
+  endpoint.on_writable({});
+  for (const HookId hook : hooks_) endpoint.remove_hook(hook);
+  guarded([&] {
+    for (const Connection& connection : open) connection.close({"its endpoint was released"});
+    endpoint.flush();
+  });
+}
+
+EndpointBinding& EndpointBinding::on_game_thread() {
+  if (!endpoint.site().on_game_thread())
+    throw detail::WrongThread{"this is not the game thread of site " + endpoint.name() +
+                              "; post a job to it"};
+  return *this;
+}
+
+void EndpointBinding::require_idle() const {
+  if (running_hooks_ != 0 || endpoint.site().is_draining())
+    throw std::logic_error{"site " + endpoint.name() + " is inside a drain or a hook"};
+}
+
+tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport,
+                                            const tickferry_connection_options& given) {
+  const CodecOptions codec = codec_for(codec_, given);
+  const Connection connection =
+      endpoint.open(std::move(transport), {.name = std::string{text_or_empty(given.name)},
+                                           .pool = std::string{text_or_empty(given.pool)},
+                                           .side = given.is_client != 0 ? Side::client : Side::server,
+                                           .codec = codec});
+  try {
+    tickferry_connection*& handle = connections_[connection.id()];
+    return handle = connections.make(HeldConnection{connection, codec.compression_options()});
+  } catch (...) {
+    connections_.erase(connection.id());
+    connection.abort("there was no handle for it");
+    throw;
+  }
+}
+
+tickferry_connection* EndpointBinding::handle_of(const Connection& connection) const {
+  const auto found = connections_.find(connection.id());
+  return found != connections_.end() ? found->second : nullptr;
+}
+
+void EndpointBinding::closed(const Connection& connection, const CloseReason& reason) {
+  tickferry_connection* const handle = handle_of(connection);
+  if (handle == nullptr) return;
+  if (const auto context = close_context_) {  // a copy, since the handler may replace itself
+    close_handler_(context->get(), handle, std::string{to_string(reason.cause)}.c_str(),
+                   reason.detail.c_str());
+  }
+  connections_.erase(connection.id());
+  connections.destroy(handle);
+}
+
+tickferry_group* EndpointBinding::make_group() {
+  return *groups_.insert(groups.make(HeldGroup{endpoint.make_group(), this})).first;
+}
+
+void EndpointBinding::destroy_group(tickferry_group* group) {
+  groups_.erase(group);
+  groups.destroy(group);
+}
+
+void EndpointBinding::on_packet(tickferry_packet_handler handler, Context context) {
+  if (handler == nullptr) return endpoint.on_packet({});
+  endpoint.on_packet([this, handler, shared = context.share()](const Connection& from, Packet packet) {
+    if (tickferry_connection* const handle = handle_of(from))
+      checked(handler(shared->get(), handle, packet.bytes().data(), packet.bytes().size()));
+  });
+}
+
+void EndpointBinding::on_close(tickferry_close_handler handler, Context context) {
+  const auto replaced = std::exchange(close_context_, handler != nullptr ? context.share() : nullptr);
+  close_handler_ = handler;
+}
+
+void EndpointBinding::on_writable(tickferry_writable_handler handler, Context context) {
+  if (handler == nullptr) return endpoint.on_writable({});
+  endpoint.on_writable([this, handler, shared = context.share()](const Connection& connection) {
+    if (tickferry_connection* const handle = handle_of(connection)) handler(shared->get(), handle);
+  });
+}
+
+HookId EndpointBinding::add_hook(Direction direction, tickferry_hook hook, Context context,
+                                 const tickferry_hook_options& given) {
+  if (direction == Direction::both) throw std::invalid_argument{"a hook is either outbound or inbound"};
+  const Owner* owner = owner_on(endpoint.site(), given.owner);
+  Hook call = [this, hook, shared = context.share()](const Connection& connection, PacketEvent& event) {
+    tickferry_connection* const handle = handle_of(connection);
+    if (handle == nullptr) return;
+    const ByteView packet = event.bytes();
+    ++running_hooks_;
+    const tickferry_result result =
+        hook(shared->get(), handle, packet.data(), packet.size(), reinterpret_cast<tickferry_event*>(&event));
+    --running_hooks_;
+    checked(result);
+  };
+  const bool outbound = direction == Direction::outbound;
+  HookId id{};
+  if (given.types == nullptr && given.type_count == 0) {
+    id = outbound ? endpoint.add_send_hook(std::move(call), owner)
+                  : endpoint.add_receive_hook(std::move(call), owner);
+  } else {
+    const std::vector<PacketType> types(required(given.types, "types"), given.types + given.type_count);
+    id = outbound ? endpoint.add_send_hook_for(types, std::move(call), owner)
+                  : endpoint.add_receive_hook_for(types, std::move(call), owner);
+  }
+  hooks_.insert(id);
+  return id;
+}
+
+bool EndpointBinding::remove_hook(HookId id) { return hooks_.erase(id) != 0 && endpoint.remove_hook(id); }
+
+}  // namespace tickferry::c
+
+using namespace tickferry;
+using namespace tickferry::c;
+
+tickferry_result tickferry_endpoint_release(tickferry_endpoint* endpoint) {
+  return guarded([&] {
+    if (detail::other_threads_are_gone()) return;
+    EndpointBinding& binding = endpoints.at(endpoint).on_game_thread();
+    binding.require_idle();
+    binding.detach_at_end = true;
+    endpoints.destroy(endpoint);
+  });
+}
+
+tickferry_result tickferry_endpoint_open(tickferry_endpoint* endpoint, tickferry_transport* transport,
+                                         const tickferry_connection_options* options,
+                                         tickferry_connection** connection) {
+  if (connection != nullptr) *connection = nullptr;
+  return guarded([&] {
+    std::unique_ptr<Transport> taken = std::move(transports.at(transport).transport);
+    transports.destroy(transport);
+    tickferry_connection*& made = cleared(connection, "connection");
+    made = endpoints.at(endpoint).on_game_thread().open(std::move(taken), read_struct(options));
+  });
+}
+
+tickferry_result tickferry_endpoint_drain(tickferry_endpoint* endpoint, int64_t budget,
+                                          tickferry_drain_result* result) {
+  return guarded([&] {
+    const Output output{result};
+    Endpoint& found = endpoints.at(endpoint).endpoint;
+    report_drain(budget == TICKFERRY_DEFAULT_BUDGET ? found.drain() : found.drain(Duration{budget}), output);
+  });
+}
+
+tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endpoint) {
+  return guarded([&] { endpoints.at(endpoint).endpoint.flush(); });
+}
+
+tickferry_result tickferry_endpoint_on_packet(tickferry_endpoint* endpoint, tickferry_packet_handler handler,
+                                              void* context, tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_packet(handler, std::move(held)); });
+}
+
+tickferry_result tickferry_endpoint_on_close(tickferry_endpoint* endpoint, tickferry_close_handler handler,
+                                             void* context, tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_close(handler, std::move(held)); });
+}
+
+tickferry_result tickferry_endpoint_on_writable(tickferry_endpoint* endpoint,
+                                                tickferry_writable_handler handler, void* context,
+                                                tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_writable(handler, std::move(held)); });
+}
+
+tickferry_result tickferry_endpoint_add_hook(tickferry_endpoint* endpoint, int32_t direction,
+                                             tickferry_hook hook, void* context, tickferry_free free_context,
+                                             const tickferry_hook_options* options, uint64_t* id) {
+  Context held{context, free_context};
+  return guarded([&] {
+    const HookId added = endpoints.at(endpoint).on_game_thread().add_hook(
+        enum_up_to(Direction::inbound, direction, "direction"), required(hook, "hook"), std::move(held),
+        read_struct(options));
+    if (id != nullptr) *id = static_cast<std::uint64_t>(added);
+  });
+}
+
+tickferry_result tickferry_endpoint_remove_hook(tickferry_endpoint* endpoint, uint64_t id) {
+  return guarded([&] { return endpoints.at(endpoint).on_game_thread().remove_hook(HookId{id}); });
+}
+
+tickferry_result tickferry_event_replace(tickferry_event* event, const void* packet, size_t size) {
+  return guarded([&] {
+    const ByteView bytes = bytes_at(packet, size);
+    reinterpret_cast<PacketEvent*>(required(event, "event"))->replace({bytes.begin(), bytes.end()});
+  });
+}
+
+tickferry_result tickferry_event_cancel(tickferry_event* event) {
+  return guarded([&] { reinterpret_cast<PacketEvent*>(required(event, "event"))->cancel(); });
+}

@@ -1,0 +1,88 @@
+#pragma once
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "handle_table.hpp"
+#include "tickferry/endpoint.hpp"
+
+namespace tickferry::c {
+
+/// What C adds to an endpoint: the handles that it owns. Game thread.
+class EndpointBinding {
+ public:
+  static constexpr const char* kind = "endpoint";
+
+  /// Binds the site to this thread, and takes the endpoint's close handler. It clears `claimed` at its end.
+  EndpointBinding(Endpoint& bound, const CodecOptions& codec, std::atomic<tickferry_endpoint*>& claimed);
+  EndpointBinding(const EndpointBinding&) = delete;
+  EndpointBinding& operator=(const EndpointBinding&) = delete;
+  /// Frees its handles.
+  ~EndpointBinding();
+
+  tickferry_connection* open(std::unique_ptr<Transport> transport, const tickferry_connection_options& given);
+  tickferry_group* make_group();
+  void destroy_group(tickferry_group* group);
+
+  void on_packet(tickferry_packet_handler handler, Context context);
+  void on_close(tickferry_close_handler handler, Context context);
+  void on_writable(tickferry_writable_handler handler, Context context);
+  HookId add_hook(Direction direction, tickferry_hook hook, Context context,
+                  const tickferry_hook_options& given);
+  bool remove_hook(HookId id);
+
+  /// Throws unless this is the game thread.
+  EndpointBinding& on_game_thread();
+  /// Throws from inside one of its callbacks.
+  void require_idle() const;
+
+  /// The runtime goes on, so the destructor also takes all that this has put on the endpoint off it again.
+  bool detach_at_end = false;
+  Endpoint& endpoint;
+
+ private:
+  /// Null for a connection that an earlier binding opened.
+  [[nodiscard]] tickferry_connection* handle_of(const Connection& connection) const;
+  void closed(const Connection& connection, const CloseReason& reason);
+  void detach(const std::vector<Connection>& open) noexcept;
+
+  const CodecOptions codec_;
+  std::atomic<tickferry_endpoint*>& claimed_;
+  int running_hooks_ = 0;
+  std::unordered_map<ConnectionId, tickferry_connection*> connections_;
+  std::unordered_set<tickferry_group*> groups_;
+  std::unordered_set<HookId> hooks_;
+  tickferry_close_handler close_handler_ = nullptr;
+  std::shared_ptr<const Context> close_context_;
+};
+
+struct HeldConnection {
+  static constexpr const char* kind = "connection";
+  Connection connection;
+  CompressionOptions compression;
+};
+
+struct HeldGroup {
+  static constexpr const char* kind = "group";
+  Group group;
+  EndpointBinding* binding;
+};
+
+inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
+inline constinit HandleTable<tickferry_connection, HeldConnection> connections;
+inline constinit HandleTable<tickferry_group, HeldGroup> groups;
+
+/// The value that the configuration spells so, among those up to `last`.
+template <class Enum>
+Enum enum_named(Enum last, std::string_view name, const char* argument) {
+  std::string names;
+  for (int number = 0; number <= static_cast<int>(last); ++number) {
+    const std::string_view known = to_string(static_cast<Enum>(number));
+    if (known == name) return static_cast<Enum>(number);
+    names.append(number == 0 ? "" : ", ").append(known);
+  }
+  throw std::invalid_argument{std::string{argument} + " must be one of " + names};
+}
+
+}  // namespace tickferry::c

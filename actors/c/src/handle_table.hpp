@@ -1,0 +1,127 @@
+#pragma once
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "boundary.hpp"
+
+namespace tickferry::c {
+
+/// The objects behind one type of handle. A handle is a slot's index and a count of its uses, so one that was
+/// freed, or never made, is told from a live one without touching freed memory. Any thread, with no lock. A
+/// table is static, starts as zeros and has no destructor, so it works during a process's start and its exit.
+/// Its first block is part of it, so a host with few handles leaves no memory behind at an unload.
+template <class Handle, class Object>
+class HandleTable {
+ public:
+  template <class... Arguments>
+  Handle* make(Arguments&&... arguments) {
+    const std::uint32_t index = take_index();
+    Slot& slot = slot_at(index);
+    try {
+      new (slot.storage.data()) Object(std::forward<Arguments>(arguments)...);
+    } catch (...) {
+      give_back(index);
+      throw;
+    }
+    if ((++slot.uses << index_bits) == 0) slot.uses = 1;
+    const std::uintptr_t bits = slot.uses << index_bits | index;
+    slot.handle.store(bits, std::memory_order_release);
+    return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr): it is never dereferenced
+  }
+
+  /// Null unless it is live.
+  [[nodiscard]] Object* find(const Handle* handle) noexcept {
+    const auto bits = reinterpret_cast<std::uintptr_t>(handle);
+    Block* const block = blocks_[(bits % max_slots) / block_size].load(std::memory_order_acquire);
+    if (block == nullptr || bits == 0) return nullptr;
+    Slot& slot = (*block)[bits % block_size];
+    return slot.handle.load(std::memory_order_acquire) == bits ? slot.object() : nullptr;
+  }
+
+  Object& at(const Handle* handle) {
+    Object* const object = find(handle);
+    if (object == nullptr) refuse(handle);
+    return *object;
+  }
+
+  /// The handle is stale before the object's destructor runs, which may call the host.
+  void destroy(const Handle* handle) {
+    Object& object = at(handle);
+    auto bits = reinterpret_cast<std::uintptr_t>(handle);
+    const auto index = static_cast<std::uint32_t>(bits % max_slots);
+    if (!slot_at(index).handle.compare_exchange_strong(bits, 0)) refuse(handle);
+    object.~Object();
+    give_back(index);
+  }
+
+ private:
+  static constexpr unsigned index_bits = 20;
+  static constexpr std::uint32_t max_slots = std::uint32_t{1} << index_bits;
+  static constexpr std::uint32_t block_size = 256;
+
+  struct Slot {
+    std::atomic<std::uintptr_t> handle{0};
+    alignas(Object) std::array<std::byte, sizeof(Object)> storage{};
+    std::uintptr_t uses = 0;
+    std::atomic<std::uint32_t> next_free{0};
+
+    Object* object() noexcept { return std::launder(reinterpret_cast<Object*>(storage.data())); }
+  };
+  using Block = std::array<Slot, block_size>;
+
+  [[noreturn]] static void refuse(const Handle* handle) {
+    if (handle == nullptr) refuse_null(Object::kind);
+    throw StaleHandle{std::string{"this "} + Object::kind + " has been freed, or never was one"};
+  }
+
+  Slot& slot_at(std::uint32_t index) noexcept {
+    return (*blocks_[index / block_size].load())[index % block_size];
+  }
+
+  /// The free list's head is an index plus one, under a count of changes so that a stale head never matches.
+  static std::uint64_t new_head(std::uint64_t old_head, std::uint32_t first) noexcept {
+    return ((old_head >> 32U) + 1) << 32U | first;
+  }
+
+  std::uint32_t take_index() {
+    for (std::uint64_t head = free_.load(); static_cast<std::uint32_t>(head) != 0;) {
+      const std::uint32_t index = static_cast<std::uint32_t>(head) - 1;
+      const std::uint32_t next = slot_at(index).next_free.load(std::memory_order_relaxed);
+      if (free_.compare_exchange_weak(head, new_head(head, next))) return index;
+    }
+    const std::uint64_t index = used_.fetch_add(1);
+    if (index >= max_slots) {
+      throw Refusal{TICKFERRY_NO_MEMORY,
+                    std::string{"at most 1,048,576 handles of one type can be live; free a "} + Object::kind};
+    }
+    std::atomic<Block*>& block = blocks_[index / block_size];
+    if (index < block_size) {
+      block.store(&first_block_);
+    } else if (Block* none = block.load(); none == nullptr) {
+      auto made = std::make_unique<Block>();
+      if (block.compare_exchange_strong(none, made.get())) std::ignore = made.release();
+    }
+    return static_cast<std::uint32_t>(index);
+  }
+
+  void give_back(std::uint32_t index) noexcept {
+    std::uint64_t head = free_.load(std::memory_order_relaxed);
+    do {
+      slot_at(index).next_free.store(static_cast<std::uint32_t>(head), std::memory_order_relaxed);
+    } while (!free_.compare_exchange_weak(head, new_head(head, index + 1)));
+  }
+
+  std::array<std::atomic<Block*>, max_slots / block_size> blocks_{};
+  Block first_block_{};
+  std::atomic<std::uint64_t> free_{0};
+  std::atomic<std::uint64_t> used_{0};
+};
+
+}  // namespace tickferry::c

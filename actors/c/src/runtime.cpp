@@ -1,0 +1,184 @@
+#include "tickferry/runtime.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "endpoints.hpp"
+#include "http/snapshot_json.hpp"
+#include "sites.hpp"
+#include "tickferry/detail/process_exit.hpp"
+
+namespace tickferry::c {
+namespace {
+
+static_assert(static_cast<int>(LogLevel::error) == TICKFERRY_LOG_ERROR);
+
+Config config_from(const tickferry_runtime_options& given) {
+  if (given.toml != nullptr && given.file != nullptr) throw std::invalid_argument{"give either toml or file"};
+  if (given.file == nullptr) return Config::parse(text_or_empty(given.toml), text_or_empty(given.table));
+  const std::string_view file = given.file;
+  return Config::load(std::u8string{file.begin(), file.end()}, text_or_empty(given.table));
+}
+
+/// A runtime, and the handles of its sites and endpoints. Any thread.
+class HeldRuntime {
+ public:
+  static constexpr const char* kind = "runtime";
+
+  HeldRuntime(const Config& config, RuntimeOptions options) : runtime{config, std::move(options)} {
+    for (const auto& [name, site] : runtime.config().sites) parts_[&runtime.endpoint(name)];
+  }
+  HeldRuntime(const HeldRuntime&) = delete;
+  HeldRuntime& operator=(const HeldRuntime&) = delete;
+  ~HeldRuntime() {
+    for (const auto& [endpoint, part] : parts_) {
+      if (part.endpoint != nullptr) endpoints.destroy(part.endpoint);
+      if (part.site != nullptr) sites.destroy(part.site);
+    }
+  }
+
+  tickferry_site* site(const char* name) {
+    Endpoint& endpoint = endpoint_named(name);
+    const std::lock_guard lock{mutex_};
+    tickferry_site*& handle = parts_.at(&endpoint).site;
+    return handle != nullptr ? handle : handle = sites.make(endpoint.site());
+  }
+
+  tickferry_endpoint* claim(const char* name) {
+    Endpoint& endpoint = endpoint_named(name);
+    const std::lock_guard lock{mutex_};
+    std::atomic<tickferry_endpoint*>& handle = parts_.at(&endpoint).endpoint;
+    if (shutdowns_ != 0) throw std::logic_error{"the runtime is shutting down"};
+    if (handle != nullptr) throw std::logic_error{"the endpoint of site " + endpoint.name() + " is in use"};
+    return handle = endpoints.make(endpoint, runtime.config().codec, handle);
+  }
+
+  void require_idle() const {
+    for (const auto& [endpoint, part] : parts_) {
+      if (endpoint->site().is_draining())
+        throw std::logic_error{"site " + endpoint->name() + " is inside a drain"};
+      if (part.endpoint != nullptr) endpoints.at(part.endpoint).require_idle();
+    }
+  }
+
+  /// A shutdown works on the endpoints whose game thread it is on, so meanwhile none may move to another.
+  ShutdownReport shutdown(Duration deadline) {
+    const auto count = [this](int step) {
+      const std::lock_guard lock{mutex_};
+      shutdowns_ += step;
+    };
+    count(1);
+    const auto leave = [&](HeldRuntime* /*self*/) { count(-1); };
+    const std::unique_ptr<HeldRuntime, decltype(leave)> running{this, leave};
+    return runtime.shutdown(deadline);
+  }
+
+  /// Callers may hold earlier texts, so none is replaced.
+  const char* keep(const std::vector<std::string>& lines) {
+    std::string text;
+    for (const std::string& line : lines) text += line + '\n';
+    const std::lock_guard lock{mutex_};
+    return kept_.insert(std::move(text)).first->c_str();
+  }
+
+  Runtime runtime;
+
+ private:
+  struct Part {
+    tickferry_site* site = nullptr;
+    std::atomic<tickferry_endpoint*> endpoint{nullptr};
+  };
+
+  Endpoint& endpoint_named(const char* name) const {
+    return name != nullptr ? runtime.endpoint(name) : runtime.endpoint();
+  }
+
+  std::mutex mutex_;
+  int shutdowns_ = 0;
+  std::map<const Endpoint*, Part> parts_;
+  std::unordered_set<std::string> kept_;
+};
+
+constinit HandleTable<tickferry_runtime, HeldRuntime> runtimes;
+
+}  // namespace
+}  // namespace tickferry::c
+
+using namespace tickferry;
+using namespace tickferry::c;
+
+tickferry_result tickferry_runtime_create(const tickferry_runtime_options* options,
+                                          tickferry_runtime** runtime) {
+  if (runtime != nullptr) *runtime = nullptr;
+  return guarded([&] {
+    const tickferry_runtime_options given = known_fields(options);
+    Context context{given.context, given.free_context};
+    refuse_unknown_fields(options, sizeof given);
+    tickferry_runtime*& made = cleared(runtime, "runtime");
+    RuntimeOptions chosen;
+    if (given.log != nullptr) {
+      chosen.log_sink = [log = given.log, shared = context.share()](LogLevel level, std::string_view line) {
+        log(shared->get(), static_cast<std::int32_t>(level), std::string{line}.c_str());
+      };
+    }
+    try {
+      made = runtimes.make(config_from(given), std::move(chosen));
+    } catch (const ConfigError& error) {
+      throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
+    }
+  });
+}
+
+tickferry_result tickferry_runtime_shutdown(tickferry_runtime* runtime, int64_t deadline,
+                                            tickferry_shutdown_report* report) {
+  return guarded([&] {
+    const Output output{report};
+    HeldRuntime& held = runtimes.at(runtime);
+    const ShutdownReport done = held.shutdown(Duration{deadline});
+    output.write({0, done.jobs_never_ran, done.connections_closed, done.connections_left, done.unsent_bytes,
+                  done.unsent_open_batches, held.keep(done.stuck)});
+    return done.complete;
+  });
+}
+
+tickferry_result tickferry_runtime_destroy(tickferry_runtime* runtime) {
+  return guarded([&] {
+    if (detail::other_threads_are_gone()) return;
+    runtimes.at(runtime).require_idle();
+    runtimes.destroy(runtime);
+  });
+}
+
+tickferry_result tickferry_runtime_site(tickferry_runtime* runtime, const char* name, tickferry_site** site) {
+  return guarded([&] {
+    tickferry_site*& found = cleared(site, "site");
+    found = runtimes.at(runtime).site(name);
+  });
+}
+
+tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
+                                            tickferry_endpoint** endpoint) {
+  return guarded([&] {
+    tickferry_endpoint*& made = cleared(endpoint, "endpoint");
+    made = runtimes.at(runtime).claim(name);
+  });
+}
+
+tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_ports* ports) {
+  return guarded([&] {
+    const Output output{required(ports, "ports")};
+    const ListenerPorts used = runtimes.at(runtime).runtime.ports();
+    output.write({0, used.inspector, used.operations, used.remote, 0});
+  });
+}
+
+tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** json) {
+  return guarded([&] {
+    char*& made = cleared(json, "json");
+    const std::string text = detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot());
+    made = new char[text.size() + 1];
+    std::memcpy(made, text.c_str(), text.size() + 1);
+  });
+}
+
+void tickferry_text_free(char* text) { delete[] text; }

@@ -1,0 +1,167 @@
+// A host's own transport, the pair in memory, and ENet.
+#include "transports.hpp"
+
+#include "tickferry/clock.hpp"
+#include "tickferry/enet.hpp"
+#include "tickferry/memory_transport.hpp"
+
+namespace tickferry::c {
+namespace {
+
+static_assert(static_cast<int>(FeedResult::closed) == TICKFERRY_FEED_CLOSED &&
+              static_cast<int>(Reliability::unreliable) == TICKFERRY_UNRELIABLE);
+
+struct HeldInlet {
+  static constexpr const char* kind = "inlet";
+  explicit HeldInlet(std::shared_ptr<Inlet> given) noexcept : inlet{std::move(given)} {}
+  std::shared_ptr<Inlet> inlet;
+};
+
+struct HeldEnet {
+  static constexpr const char* kind = "ENet host";
+  explicit HeldEnet(EnetHost made) noexcept : host{std::move(made)} {}
+  EnetHost host;
+};
+
+constinit HandleTable<tickferry_inlet, HeldInlet> inlets;
+constinit HandleTable<tickferry_enet, HeldEnet> enet_hosts;
+
+class CallbackTransport final : public Transport {
+ public:
+  CallbackTransport(const tickferry_transport_callbacks& callbacks, Context context) noexcept
+      : callbacks_{callbacks}, context_{std::move(context)} {}
+
+  [[nodiscard]] TransportTraits traits() const override {
+    return {.worker_may_send = callbacks_.worker_may_send != 0,
+            .worker_may_destroy = callbacks_.worker_may_free != 0,
+            .polled = callbacks_.receive != nullptr,
+            .can_pause = callbacks_.resume != nullptr};
+  }
+  void start(const std::shared_ptr<Inlet>& inlet) override {
+    if (callbacks_.start != nullptr) call(callbacks_.start, inlets.make(inlet));
+  }
+  bool send(ByteView frame, Reliability reliability) override {
+    return call(callbacks_.send, frame.data(), frame.size(), static_cast<std::int32_t>(reliability));
+  }
+  std::optional<ByteView> receive() override {
+    const std::uint8_t* frame = nullptr;
+    std::size_t size = 0;
+    return call(callbacks_.receive, &frame, &size) ? std::optional{bytes_at(frame, size)} : std::nullopt;
+  }
+  void flush() override { call(callbacks_.flush); }
+  void barrier() override { call(callbacks_.barrier); }
+  void resume() override { call(callbacks_.resume); }
+  void close() override { call(callbacks_.close); }
+
+ private:
+  template <class Callback, class... Arguments>
+  bool call(Callback callback, Arguments... arguments) const {
+    return callback != nullptr && checked(callback(context_.get(), arguments...)) != 0;
+  }
+
+  const tickferry_transport_callbacks callbacks_;
+  const Context context_;
+};
+
+}  // namespace
+}  // namespace tickferry::c
+
+using namespace tickferry;
+using namespace tickferry::c;
+
+tickferry_result tickferry_transport_create(const tickferry_transport_callbacks* callbacks,
+                                            tickferry_transport** transport) {
+  if (transport != nullptr) *transport = nullptr;
+  return guarded([&] {
+    const tickferry_transport_callbacks given = known_fields(required(callbacks, "callbacks"));
+    Context context{given.context, given.free_context};
+    refuse_unknown_fields(callbacks, sizeof given);
+    required(given.send, "the send callback");
+    tickferry_transport*& made = cleared(transport, "transport");
+    made = transports.make(std::make_unique<CallbackTransport>(given, std::move(context)));
+  });
+}
+
+tickferry_result tickferry_transport_create_pair(tickferry_transport** first, tickferry_transport** second) {
+  return guarded([&] {
+    tickferry_transport*& one = cleared(first, "first");
+    tickferry_transport*& other = cleared(second, "second");
+    auto pair = make_memory_pair();
+    one = transports.make(std::move(pair.first));
+    try {
+      other = transports.make(std::move(pair.second));
+    } catch (...) {
+      transports.destroy(std::exchange(one, nullptr));
+      throw;
+    }
+  });
+}
+
+tickferry_result tickferry_transport_destroy(tickferry_transport* transport) {
+  return guarded([&] { transports.destroy(transport); });
+}
+
+tickferry_result tickferry_inlet_feed(tickferry_inlet* inlet, const void* frame, size_t size) {
+  return guarded([&] { return inlets.at(inlet).inlet->feed(bytes_at(frame, size)); });
+}
+
+tickferry_result tickferry_inlet_close(tickferry_inlet* inlet, const char* error) {
+  return guarded([&] {
+    Inlet& found = *inlets.at(inlet).inlet;
+    error != nullptr ? found.failed(error) : found.closed();
+  });
+}
+
+tickferry_result tickferry_inlet_writable(tickferry_inlet* inlet) {
+  return guarded([&] { inlets.at(inlet).inlet->writable(); });
+}
+
+tickferry_result tickferry_inlet_set_backlog(tickferry_inlet* inlet, size_t bytes) {
+  return guarded([&] { inlets.at(inlet).inlet->set_backlog(bytes); });
+}
+
+tickferry_result tickferry_inlet_release(tickferry_inlet* inlet) {
+  return guarded([&] { inlets.destroy(inlet); });
+}
+
+tickferry_result tickferry_enet_create(const char* address, uint16_t port,
+                                       const tickferry_enet_options* options, tickferry_enet** host) {
+  return guarded([&] {
+    tickferry_enet*& made = cleared(host, "host");
+    const tickferry_enet_options given = read_struct(options);
+    const std::string_view local = required(address, "address");
+    if (given.client_only != 0 && port != 0)
+      throw std::invalid_argument{"with client_only, the port must be 0"};
+    EnetOptions chosen;
+    set_if_given(chosen.max_connections, given.max_connections);
+    set_if_given(chosen.max_frame, given.max_frame);
+    if (given.timeout != 0)
+      chosen.timeout = std::chrono::duration_cast<std::chrono::milliseconds>(Duration{given.timeout});
+    made = enet_hosts.make(given.client_only != 0 ? EnetHost::client(local, chosen)
+                                                  : EnetHost::listen(local, port, chosen));
+  });
+}
+
+tickferry_result tickferry_enet_destroy(tickferry_enet* host) {
+  return guarded([&] { enet_hosts.destroy(host); });
+}
+
+tickferry_result tickferry_enet_port(tickferry_enet* host) {
+  return guarded([&] { return enet_hosts.at(host).host.port(); });
+}
+
+tickferry_result tickferry_enet_accept(tickferry_enet* host, tickferry_transport** transport) {
+  return guarded([&] {
+    tickferry_transport*& made = cleared(transport, "transport");
+    if (auto accepted = enet_hosts.at(host).host.accept()) made = transports.make(std::move(accepted));
+    return made != nullptr;
+  });
+}
+
+tickferry_result tickferry_enet_connect(tickferry_enet* host, const char* address, uint16_t port,
+                                        tickferry_transport** transport) {
+  return guarded([&] {
+    tickferry_transport*& made = cleared(transport, "transport");
+    made = transports.make(enet_hosts.at(host).host.connect(required(address, "address"), port));
+  });
+}

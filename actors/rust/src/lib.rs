@@ -1,0 +1,34 @@
+//! Runs closures on a game's thread, from any other thread, with replies, timeouts and cancellation.
+//!
+//! ```
+//! use std::{thread, time::Duration};
+//!
+//! static SITE: tickferry::DrainSite = tickferry::DrainSite::new();
+//!
+//! let asker = thread::spawn(|| SITE.post(|| 7, Duration::from_secs(60)).wait());
+//! while SITE.drain().drained == 0 {} // the game thread does this in a hook
+//! assert_eq!(asker.join().unwrap(), Ok(7));
+//! ```
+//!
+//! The `runtime` feature adds connections, whose compression and encryption run off the game thread.
+
+#![deny(missing_docs, unsafe_op_in_unsafe_fn)]
+
+mod callback;
+mod error;
+mod ffi;
+mod owner;
+mod queue;
+#[cfg(feature = "runtime")]
+pub mod runtime;
+mod shutdown;
+mod site;
+mod ticket;
+mod timer;
+
+pub use error::Error;
+pub use owner::{Owner, Promise};
+pub use queue::{DrainResult, Queue, Stats};
+pub use shutdown::shutdown;
+pub use site::DrainSite;
+pub use ticket::Ticket;

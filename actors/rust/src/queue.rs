@@ -1,0 +1,195 @@
+use std::collections::hash_map::DefaultHasher;
+use std::hash::Hasher;
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::callback::{contain, hand_over, value_at};
+use crate::error::{c_name, check};
+use crate::ticket::Job;
+use crate::{ffi, Error, Owner, Ticket};
+
+/// What one drain did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DrainResult {
+    /// Jobs and batches that were waiting when it began.
+    pub peak: usize,
+    /// Jobs run, and packets and events delivered.
+    pub drained: usize,
+    /// What waits for the next drain.
+    pub left: usize,
+    /// It was called from inside a drain, and ran nothing.
+    pub reentered: bool,
+    /// It was called off the game thread with work waiting, and ran nothing.
+    pub wrong_thread: bool,
+}
+
+impl DrainResult {
+    pub(crate) fn of(drain: impl FnOnce(&mut ffi::DrainResult) -> i32) -> Self {
+        let mut result = ffi::DrainResult::default();
+        let wrong_thread = drain(&mut result) == ffi::WRONG_THREAD;
+        let ffi::DrainResult { peak, drained, left, reentered, .. } = result;
+        Self { peak, drained, left, reentered: reentered != 0, wrong_thread }
+    }
+}
+
+/// A site's counters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Drains, the empty ones too.
+    pub drain_calls: u64,
+    /// Drains off the game thread that found work waiting.
+    pub wrong_thread_drains: u64,
+    /// Jobs run, and packets and events delivered.
+    pub drained: u64,
+    /// Spent in the drains that did something.
+    pub drain_time: Duration,
+    /// Jobs and requests, the refused ones too.
+    pub submitted: u64,
+    /// Those that failed or panicked.
+    pub failed: u64,
+    /// Those that were refused because the queue was full.
+    pub full: u64,
+    /// Those whose deadline came before they started.
+    pub timed_out: u64,
+    /// Jobs that are waiting now.
+    pub depth: u64,
+    /// The most that ever waited.
+    pub peak_depth: u64,
+    /// How long the oldest has waited.
+    pub oldest_wait: Duration,
+}
+
+/// The way into a site, for any thread. No call runs a job, or waits for one.
+#[derive(Clone)]
+pub struct Queue {
+    pub(crate) site: ffi::Handle,
+    pub(crate) owner: ffi::Handle,
+    /// What the two handles need to stay live, if anything.
+    pub(crate) keep: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Queue {
+    #[inline]
+    pub(crate) fn of(site: ffi::Handle) -> Self {
+        Self { site, owner: ffi::Handle::default(), keep: None }
+    }
+
+    /// Runs `job` in a later drain, unless it has not started within `timeout`. A panic becomes [`Error::Failed`].
+    ///
+    /// A job can outlive the wait for it, so it cannot borrow, and it must be [`Send`]:
+    ///
+    /// ```compile_fail,E0277
+    /// # static SITE: tickferry::DrainSite = tickferry::DrainSite::new();
+    /// let counted = std::rc::Rc::new(7);
+    /// SITE.post(move || *counted, std::time::Duration::MAX);
+    /// ```
+    pub fn post<T, F>(&self, job: F, timeout: Duration) -> Ticket<T>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        let job = Job::new(job);
+        let options =
+            ffi::RequestOptions { owner: self.owner, extra_bytes: std::mem::size_of::<F>(), ..Default::default() };
+        let context = Arc::into_raw(Arc::clone(&job)) as ffi::Context;
+        let (run, free) = (Job::<F, T>::run, Job::<F, T>::free);
+        // SAFETY: the context is a reference to the job, which `free` gives up. The closure and its value are `Send`.
+        Ticket::for_job(job, timeout, |ticket| unsafe {
+            ffi::tickferry_post(self.site, run, context, Some(free), ffi::nanoseconds(timeout), &options, ticket)
+        })
+    }
+
+    /// Posts `job` and waits for it.
+    pub fn enqueue<T, F>(&self, job: F, timeout: Duration) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        self.post(job, timeout).wait()
+    }
+
+    /// Gives `message` to the handler for `name` in a later drain, unless it has not started within `timeout`.
+    pub fn request(&self, name: &str, message: &[u8], timeout: Duration) -> Ticket<Vec<u8>> {
+        self.submit(None, name, message, timeout)
+    }
+
+    /// As [`request`](Self::request), but a retry with the same key gets the first attempt, so the handler runs at
+    /// most once. The same key with another message is [`Error::Misuse`].
+    pub fn request_once(&self, key: &str, name: &str, message: &[u8], timeout: Duration) -> Ticket<Vec<u8>> {
+        self.submit(Some(key), name, message, timeout)
+    }
+
+    fn submit(&self, key: Option<&str>, name: &str, message: &[u8], timeout: Duration) -> Ticket<Vec<u8>> {
+        let (key, name) = match (key.map(c_name).transpose(), c_name(name)) {
+            (Ok(key), Ok(name)) => (key, name),
+            (Err(error), _) | (_, Err(error)) => return Ticket::refused(error),
+        };
+        let mut options = ffi::RequestOptions { owner: self.owner, ..Default::default() };
+        if let Some(key) = &key {
+            let mut digest = DefaultHasher::new();
+            digest.write(message);
+            options.key = key.as_ptr();
+            options.fingerprint = digest.finish();
+        }
+        let (data, size, within) = (message.as_ptr(), message.len(), ffi::nanoseconds(timeout));
+        // SAFETY: the texts and the message are copied.
+        Ticket::for_request(timeout, |ticket| unsafe {
+            ffi::tickferry_request(self.site, name.as_ptr(), data, size, within, &options, ticket)
+        })
+    }
+
+    /// A new share of the site, through which handlers are registered and jobs can be taken back.
+    pub fn owner(&self) -> Result<Owner, Error> {
+        Owner::new(self)
+    }
+
+    /// `wake` is called when a drain becomes necessary, on the thread that made it so. It should signal the game
+    /// thread and return. It replaces the last one.
+    pub fn on_wake<F: Fn() + Send + Sync + 'static>(&self, wake: F) -> Result<(), Error> {
+        unsafe extern "C" fn call<F: Fn()>(context: ffi::Context) {
+            let _ = contain(unsafe { value_at::<F>(context) });
+        }
+        let (context, free) = hand_over(wake);
+        // SAFETY: the closure may be called and dropped on any thread.
+        check(unsafe { ffi::tickferry_site_on_wake(self.site, Some(call::<F>), context, free) }).map(drop)
+    }
+
+    /// Ends the waiting jobs with [`Error::Closed`], and refuses new ones. Returns how many never ran.
+    pub fn close(&self) -> usize {
+        // SAFETY: the handle is live, and a null callback clears the last.
+        let never_ran = unsafe { ffi::tickferry_site_close(self.site) };
+        unsafe { ffi::tickferry_site_on_wake(self.site, None, ptr::null_mut(), None) };
+        usize::try_from(never_ran).unwrap_or(0)
+    }
+
+    /// Whether the caller is the game thread.
+    pub fn on_game_thread(&self) -> bool {
+        // SAFETY: the handle is live.
+        unsafe { ffi::tickferry_site_on_game_thread(self.site) == 1 }
+    }
+
+    /// The counters. While the site is busy they are not all from one instant.
+    pub fn stats(&self) -> Stats {
+        let mut stats = ffi::SiteStats::default();
+        // SAFETY: the handle is live.
+        unsafe { ffi::tickferry_site_get_stats(self.site, &mut stats) };
+        let time = |nanoseconds: i64| Duration::from_nanos(nanoseconds.try_into().unwrap_or(0));
+        let [_done, failed, full, _closed, _cancelled, timed_out, ..] = stats.outcomes;
+        Stats {
+            drain_calls: stats.drain_calls,
+            wrong_thread_drains: stats.wrong_thread_drains,
+            drained: stats.drained,
+            drain_time: time(stats.drain_time),
+            submitted: stats.submitted,
+            failed,
+            full,
+            timed_out,
+            depth: stats.depth,
+            peak_depth: stats.peak_depth,
+            oldest_wait: time(stats.oldest_wait),
+        }
+    }
+}

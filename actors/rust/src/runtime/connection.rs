@@ -1,0 +1,263 @@
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{ffi, optional, text_of};
+use crate::callback::{bytes_at, contain, hand_over, lock, value_at};
+use crate::error::{c_message, check};
+use crate::Error;
+
+/// Which way a switch or a hook applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Direction {
+    Both,
+    Outbound,
+    Inbound,
+}
+
+/// What a transport must guarantee of a frame. Encrypted frames ignore it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Reliability {
+    #[default]
+    ReliableOrdered,
+    Reliable,
+    UnreliableSequenced,
+    Unreliable,
+}
+
+/// End it with `..Default::default()`, since fields may be added.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SendOptions {
+    /// A change starts a new batch.
+    pub reliability: Reliability,
+    /// A batch that is mostly such packets is sent plain.
+    pub incompressible: bool,
+}
+
+impl SendOptions {
+    fn for_c(self) -> ffi::SendOptions {
+        ffi::SendOptions {
+            reliability: self.reliability as i32,
+            incompressible: self.incompressible.into(),
+            ..Default::default()
+        }
+    }
+}
+
+/// What became of a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SendResult {
+    /// It leaves with the next flush.
+    Queued,
+    /// Queued, above the high watermark. Send less until the writable handler is called.
+    Congested,
+    /// By a hook.
+    Cancelled,
+    /// Not queued: a limit was met.
+    Full,
+    /// Not queued: it would exceed `max_batch` on its own.
+    TooLarge,
+    /// Not queued: the connection is closing or closed.
+    Closed,
+}
+
+impl SendResult {
+    #[inline]
+    fn of(result: i32) -> Result<Self, Error> {
+        if result == 0 {
+            return Ok(Self::Queued);
+        }
+        Ok(match result {
+            1 => Self::Congested,
+            2 => Self::Cancelled,
+            3 => Self::Full,
+            4 => Self::TooLarge,
+            ffi::STALE_HANDLE | 5.. => Self::Closed,
+            error => return Err(Error::of_result(error)),
+        })
+    }
+}
+
+/// What is left at its default stays as the connection was opened. End it with `..Default::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CompressionOptions<'a> {
+    /// Spelt as in the configuration.
+    pub algorithm: Option<&'a str>,
+    /// A smaller batch is sent plain.
+    pub threshold: usize,
+    /// For deflate: 1 to 12.
+    pub level: i32,
+    /// For Bedrock before protocol 649.
+    pub no_id_byte: bool,
+}
+
+/// As [`check`], but what has closed and been freed gives 0.
+fn unless_gone(result: i32) -> Result<usize, Error> {
+    check(if result == ffi::STALE_HANDLE { 0 } else { result })
+}
+
+/// A handle to a connection. Dropping it closes nothing, and it may be kept after the close, when calls do nothing.
+/// Sends, switches, flushes and the close take effect in the order of their calls.
+///
+/// It cannot leave the game thread:
+///
+/// ```compile_fail,E0277
+/// fn greet_later(player: tickferry::runtime::Connection) {
+///     std::thread::spawn(move || player.send(b"hello"));
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Connection {
+    handle: ffi::Handle,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+// SAFETY, for each call below: the library checks the handle, and only this thread can free it.
+impl Connection {
+    pub(super) fn of(handle: ffi::Handle) -> Self {
+        Self { handle, on_one_thread: PhantomData }
+    }
+
+    /// Its id in logs and snapshots, until its close handler has returned.
+    pub fn id(self) -> Option<u64> {
+        let mut id = 0;
+        (unsafe { ffi::tickferry_connection_id(self.handle, &mut id) } == 0).then_some(id)
+    }
+
+    /// False once it is closing.
+    pub fn is_open(self) -> bool {
+        unsafe { ffi::tickferry_connection_is_open(self.handle) == 1 }
+    }
+
+    /// Copies a packet of at least one byte into the open batch.
+    #[inline]
+    pub fn send(self, packet: &[u8]) -> Result<SendResult, Error> {
+        SendResult::of(unsafe { ffi::tickferry_connection_send(self.handle, packet.as_ptr(), packet.len(), None) })
+    }
+
+    /// As [`send`](Self::send).
+    #[inline]
+    pub fn send_with(self, packet: &[u8], options: SendOptions) -> Result<SendResult, Error> {
+        SendResult::of(unsafe {
+            ffi::tickferry_connection_send(self.handle, packet.as_ptr(), packet.len(), Some(&options.for_c()))
+        })
+    }
+
+    /// Sends the open batch now. False if the connection is closing.
+    pub fn flush(self) -> Result<bool, Error> {
+        Ok(unless_gone(unsafe { ffi::tickferry_connection_flush(self.handle, None, ptr::null_mut(), None) })? != 0)
+    }
+
+    /// As [`flush`](Self::flush). After true, `done` is told whether the transport took the bytes: in a later drain, or
+    /// else on the thread that ends the runtime.
+    pub fn flush_then<F: FnOnce(bool) + Send + 'static>(self, done: F) -> Result<bool, Error> {
+        unsafe extern "C" fn call<F: FnOnce(bool)>(context: ffi::Context, sent: i32) {
+            let done = lock(unsafe { value_at::<Mutex<Option<F>>>(context) }).take();
+            let _ = contain(|| done.map(|done| done(sent != 0)));
+        }
+        let (context, free) = hand_over(Mutex::new(Some(done)));
+        Ok(unless_gone(unsafe { ffi::tickferry_connection_flush(self.handle, Some(call::<F>), context, free) })? != 0)
+    }
+
+    /// The next packet, for an endpoint with no packet handler.
+    pub fn receive(self) -> Result<Option<Vec<u8>>, Error> {
+        let (mut data, mut size) = (ptr::null(), 0);
+        let found = unless_gone(unsafe { ffi::tickferry_connection_receive(self.handle, &mut data, &mut size) })?;
+        Ok((found != 0).then(|| unsafe { bytes_at(data, size) }.to_vec()))
+    }
+
+    /// Outbound, a switch follows the packets sent before it. Inbound, it is refused after activation.
+    pub fn enable_compression(self, direction: Direction, options: CompressionOptions<'_>) -> Result<(), Error> {
+        let algorithm = optional(options.algorithm)?;
+        let given = ffi::CompressionOptions {
+            algorithm: text_of(&algorithm),
+            threshold: options.threshold,
+            level: options.level,
+            no_id_byte: options.no_id_byte.into(),
+            ..Default::default()
+        };
+        unless_gone(unsafe { ffi::tickferry_connection_enable_compression(self.handle, direction as i32, &given) })
+            .map(drop)
+    }
+
+    /// As [`enable_compression`](Self::enable_compression). A direction can be given a key only once.
+    pub fn enable_encryption(self, direction: Direction, key: &[u8; 32]) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_enable_encryption(self.handle, direction as i32, key) })
+            .map(drop)
+    }
+
+    /// While input is held no packet is delivered, and before activation no frame is decoded.
+    pub fn hold_input(self, held: bool) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_hold_input(self.handle, held.into()) }).map(drop)
+    }
+
+    /// Ends the handshake: the codec moves off the game thread, and the general limits apply.
+    pub fn activate(self) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_activate(self.handle) }).map(drop)
+    }
+
+    /// Sends what is queued, waits up to `linger` for the peer to leave, and closes.
+    pub fn close(self, detail: &str, linger: Duration) -> Result<(), Error> {
+        let detail = c_message(detail);
+        unless_gone(unsafe { ffi::tickferry_connection_close(self.handle, detail.as_ptr(), ffi::nanoseconds(linger)) })
+            .map(drop)
+    }
+
+    /// Closes without waiting for the transport, and drops the open batch.
+    pub fn abort(self, detail: &str) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_abort(self.handle, c_message(detail).as_ptr()) }).map(drop)
+    }
+}
+
+/// A set of one endpoint's connections, which leave it when they close. It cannot leave the game thread.
+#[derive(Debug)]
+pub struct Group {
+    handle: ffi::Handle,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+// SAFETY: as for a connection.
+impl Group {
+    pub(super) fn of(handle: ffi::Handle) -> Self {
+        Self { handle, on_one_thread: PhantomData }
+    }
+
+    /// False if it is a member already, or closed.
+    pub fn add(&self, connection: Connection) -> Result<bool, Error> {
+        Ok(unless_gone(unsafe { ffi::tickferry_group_add(self.handle, connection.handle) })? != 0)
+    }
+
+    /// It still gets what was sent before. False if it is no member.
+    pub fn remove(&self, connection: Connection) -> Result<bool, Error> {
+        Ok(unless_gone(unsafe { ffi::tickferry_group_remove(self.handle, connection.handle) })? != 0)
+    }
+
+    /// How many members it has.
+    pub fn size(&self) -> usize {
+        unless_gone(unsafe { ffi::tickferry_group_size(self.handle) }).unwrap_or(0)
+    }
+
+    /// A send to each member, for the price of one copy. Returns for how many it was queued.
+    #[inline]
+    pub fn send(&self, packet: &[u8]) -> Result<usize, Error> {
+        unless_gone(unsafe { ffi::tickferry_group_send(self.handle, packet.as_ptr(), packet.len(), None) })
+    }
+
+    /// As [`send`](Self::send).
+    pub fn send_with(&self, packet: &[u8], options: SendOptions) -> Result<usize, Error> {
+        unless_gone(unsafe {
+            ffi::tickferry_group_send(self.handle, packet.as_ptr(), packet.len(), Some(&options.for_c()))
+        })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        unsafe { ffi::tickferry_group_destroy(self.handle) };
+    }
+}

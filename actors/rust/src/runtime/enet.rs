@@ -1,0 +1,88 @@
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::{ffi, Transport};
+use crate::callback;
+use crate::error::{c_message, check};
+use crate::shutdown::WITH_THREADS;
+use crate::Error;
+
+/// Zero is each field's default. End it with `..Default::default()`, since fields may be added.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EnetOptions {
+    /// By default 1,024.
+    pub max_connections: usize,
+    /// By default 20 MiB.
+    pub max_frame: usize,
+    /// For connecting, and for a silent peer; by default ten seconds.
+    pub timeout: Duration,
+}
+
+/// One UDP socket that speaks ENet, and its I/O thread. Any thread.
+///
+/// Dropping it delivers what was sent, for up to two seconds, and joins the thread. Inside a callback, which may be
+/// on that thread, it leaves the host running instead.
+pub struct EnetHost {
+    handle: ffi::Handle,
+}
+
+impl EnetHost {
+    /// Takes connections. Port 0 picks a free one.
+    pub fn listen(address: SocketAddrV4, options: EnetOptions) -> Result<Self, Error> {
+        Self::create(address, options, false)
+    }
+
+    /// Only makes connections, from this local address.
+    pub fn client(local: Ipv4Addr, options: EnetOptions) -> Result<Self, Error> {
+        Self::create(SocketAddrV4::new(local, 0), options, true)
+    }
+
+    fn create(address: SocketAddrV4, options: EnetOptions, client_only: bool) -> Result<Self, Error> {
+        let given = ffi::EnetOptions {
+            max_connections: options.max_connections,
+            max_frame: options.max_frame,
+            timeout: ffi::nanoseconds(options.timeout),
+            client_only: client_only.into(),
+            ..Default::default()
+        };
+        let host = c_message(&address.ip().to_string());
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the text is copied.
+        check(unsafe { ffi::tickferry_enet_create(host.as_ptr(), address.port(), &given, &mut handle) })?;
+        WITH_THREADS.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { handle })
+    }
+
+    /// The port in use.
+    pub fn port(&self) -> u16 {
+        // SAFETY: the handle is live.
+        unsafe { ffi::tickferry_enet_port(self.handle) }.try_into().unwrap_or(0)
+    }
+
+    /// The next peer that has connected. It does not block.
+    pub fn accept(&self) -> Result<Option<Transport>, Error> {
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the handle is live.
+        let found = check(unsafe { ffi::tickferry_enet_accept(self.handle, &mut handle) })?;
+        Ok((found != 0).then(|| Transport::of(handle)))
+    }
+
+    /// Returns at once. If there is no answer, the connection ends with the cause "transport_error".
+    pub fn connect(&self, server: SocketAddrV4) -> Result<Transport, Error> {
+        let host = c_message(&server.ip().to_string());
+        // SAFETY: the handle is live, and the text is copied.
+        Transport::made(|handle| unsafe {
+            ffi::tickferry_enet_connect(self.handle, host.as_ptr(), server.port(), handle)
+        })
+    }
+}
+
+impl Drop for EnetHost {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the handle, and this is not its thread.
+        if !callback::is_inside() && unsafe { ffi::tickferry_enet_destroy(self.handle) } == 0 {
+            WITH_THREADS.fetch_sub(1, Ordering::Release);
+        }
+    }
+}

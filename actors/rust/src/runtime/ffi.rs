@@ -1,0 +1,143 @@
+//! The runtime's part of `tickferry/tickferry.h`, which says what each of these means.
+
+use std::ffi::c_void;
+use std::mem;
+use std::os::raw::c_char;
+
+pub use crate::ffi::*;
+
+pub const STALE_HANDLE: i32 = -3;
+pub const DEFAULT_BUDGET: i64 = -1;
+
+pub type Text = *const c_char;
+pub type Event = *mut c_void;
+type Step = Option<unsafe extern "C" fn(Context) -> i32>;
+
+sized_structs! {
+    RuntimeOptions {
+        toml: Text, file: Text, table: Text, log: Option<unsafe extern "C" fn(Context, i32, Text)>, context: Context,
+        free: Free,
+    }
+    Ports { inspector: u16, operations: u16, remote: u16, unused: u16 }
+    ShutdownReport {
+        jobs_never_ran: usize, connections_closed: usize, connections_left: usize, unsent_bytes: usize,
+        unsent_open_batches: usize, stuck: Text,
+    }
+    TransportCallbacks {
+        context: Context,
+        free: Free,
+        worker_may_send: i32,
+        worker_may_free: i32,
+        start: Option<unsafe extern "C" fn(Context, Handle) -> i32>,
+        send: Option<unsafe extern "C" fn(Context, *const u8, usize, i32) -> i32>,
+        flush: Step,
+        barrier: Step,
+        receive: Option<unsafe extern "C" fn(Context, *mut *const u8, *mut usize) -> i32>,
+        resume: Step,
+        close: Step,
+    }
+    EnetOptions { client_only: i32, max_connections: usize, max_frame: usize, timeout: i64 }
+    ConnectionOptions { is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text }
+    HookOptions { types: *const u16, type_count: usize, owner: Handle }
+    SendOptions { reliability: i32, incompressible: i32 }
+    CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }
+}
+
+extern "C" {
+    pub fn tickferry_runtime_create(options: &RuntimeOptions, runtime: &mut Handle) -> i32;
+    pub fn tickferry_runtime_shutdown(runtime: Handle, deadline: i64, report: &mut ShutdownReport) -> i32;
+    pub fn tickferry_runtime_destroy(runtime: Handle) -> i32;
+    pub fn tickferry_runtime_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
+    pub fn tickferry_runtime_endpoint(runtime: Handle, name: Text, endpoint: &mut Handle) -> i32;
+    pub fn tickferry_runtime_ports(runtime: Handle, ports: &mut Ports) -> i32;
+    pub fn tickferry_runtime_snapshot(runtime: Handle, json: &mut *mut c_char) -> i32;
+    pub fn tickferry_text_free(text: *mut c_char);
+
+    pub fn tickferry_transport_create(callbacks: &TransportCallbacks, transport: &mut Handle) -> i32;
+    pub fn tickferry_transport_create_pair(first: &mut Handle, second: &mut Handle) -> i32;
+    pub fn tickferry_transport_destroy(transport: Handle) -> i32;
+    pub fn tickferry_inlet_feed(inlet: Handle, frame: *const u8, size: usize) -> i32;
+    pub fn tickferry_inlet_close(inlet: Handle, error: Text) -> i32;
+    pub fn tickferry_inlet_writable(inlet: Handle) -> i32;
+    pub fn tickferry_inlet_set_backlog(inlet: Handle, bytes: usize) -> i32;
+    pub fn tickferry_inlet_release(inlet: Handle) -> i32;
+
+    pub fn tickferry_enet_create(address: Text, port: u16, options: &EnetOptions, host: &mut Handle) -> i32;
+    pub fn tickferry_enet_destroy(host: Handle) -> i32;
+    pub fn tickferry_enet_port(host: Handle) -> i32;
+    pub fn tickferry_enet_accept(host: Handle, transport: &mut Handle) -> i32;
+    pub fn tickferry_enet_connect(host: Handle, address: Text, port: u16, transport: &mut Handle) -> i32;
+
+    pub fn tickferry_endpoint_release(endpoint: Handle) -> i32;
+    pub fn tickferry_endpoint_open(
+        endpoint: Handle,
+        transport: Handle,
+        options: &ConnectionOptions,
+        connection: &mut Handle,
+    ) -> i32;
+    pub fn tickferry_endpoint_drain(endpoint: Handle, budget: i64, result: &mut DrainResult) -> i32;
+    pub fn tickferry_endpoint_flush(endpoint: Handle) -> i32;
+    pub fn tickferry_endpoint_on_packet(
+        endpoint: Handle,
+        handler: unsafe extern "C" fn(Context, Handle, *const u8, usize) -> i32,
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_endpoint_on_close(
+        endpoint: Handle,
+        handler: unsafe extern "C" fn(Context, Handle, Text, Text),
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_endpoint_on_writable(
+        endpoint: Handle,
+        handler: unsafe extern "C" fn(Context, Handle),
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_endpoint_add_hook(
+        endpoint: Handle,
+        direction: i32,
+        hook: unsafe extern "C" fn(Context, Handle, *const u8, usize, Event) -> i32,
+        context: Context,
+        free: Free,
+        options: &HookOptions,
+        id: &mut u64,
+    ) -> i32;
+    pub fn tickferry_endpoint_remove_hook(endpoint: Handle, id: u64) -> i32;
+    pub fn tickferry_event_replace(event: Event, packet: *const u8, size: usize) -> i32;
+    pub fn tickferry_event_cancel(event: Event) -> i32;
+
+    pub fn tickferry_connection_send(
+        connection: Handle,
+        packet: *const u8,
+        size: usize,
+        options: Option<&SendOptions>,
+    ) -> i32;
+    pub fn tickferry_connection_flush(
+        connection: Handle,
+        done: Option<unsafe extern "C" fn(Context, i32)>,
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_connection_receive(connection: Handle, packet: &mut *const u8, size: &mut usize) -> i32;
+    pub fn tickferry_connection_enable_compression(
+        connection: Handle,
+        direction: i32,
+        options: &CompressionOptions,
+    ) -> i32;
+    pub fn tickferry_connection_enable_encryption(connection: Handle, direction: i32, key: &[u8; 32]) -> i32;
+    pub fn tickferry_connection_hold_input(connection: Handle, held: i32) -> i32;
+    pub fn tickferry_connection_activate(connection: Handle) -> i32;
+    pub fn tickferry_connection_close(connection: Handle, detail: Text, linger: i64) -> i32;
+    pub fn tickferry_connection_abort(connection: Handle, detail: Text) -> i32;
+    pub fn tickferry_connection_is_open(connection: Handle) -> i32;
+    pub fn tickferry_connection_id(connection: Handle, id: &mut u64) -> i32;
+
+    pub fn tickferry_group_create(endpoint: Handle, group: &mut Handle) -> i32;
+    pub fn tickferry_group_destroy(group: Handle) -> i32;
+    pub fn tickferry_group_add(group: Handle, connection: Handle) -> i32;
+    pub fn tickferry_group_remove(group: Handle, connection: Handle) -> i32;
+    pub fn tickferry_group_size(group: Handle) -> i32;
+    pub fn tickferry_group_send(group: Handle, packet: *const u8, size: usize, options: Option<&SendOptions>) -> i32;
+}

@@ -1,0 +1,230 @@
+//! Connections, whose compression and encryption run off the game thread.
+//!
+//! ```
+//! use tickferry::runtime::{ConnectionOptions, Runtime, Transport};
+//! # fn main() -> Result<(), tickferry::Error> {
+//! let runtime = Runtime::new("network.threads = 1")?;
+//! let game = runtime.endpoint("main")?;
+//! let (near, far) = Transport::pair()?;
+//! let server = game.open(near, &ConnectionOptions::default())?;
+//! let client = game.open(far, &ConnectionOptions::default())?;
+//!
+//! let (heard, inbox) = std::sync::mpsc::channel();
+//! game.on_packet(move |from, packet| heard.send((from, packet.to_vec())).unwrap())?;
+//! client.send(b"hello")?;
+//! game.flush()?;
+//! while game.drain().drained == 0 {}
+//! assert_eq!(inbox.recv().unwrap(), (server, b"hello".to_vec()));
+//! # Ok(())
+//! # }
+//! ```
+
+mod connection;
+mod endpoint;
+mod enet;
+mod ffi;
+mod transport;
+
+use std::ffi::CString;
+use std::path::Path;
+use std::ptr;
+use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::callback::{self, contain, hand_over, text_at, value_at};
+use crate::error::{c_name, check};
+use crate::shutdown::WITH_THREADS;
+use crate::{Error, Queue};
+
+pub use connection::{CompressionOptions, Connection, Direction, Group, Reliability, SendOptions, SendResult};
+pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
+pub use enet::{EnetHost, EnetOptions};
+pub use transport::{Carrier, FeedResult, Inlet, Transport};
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum LogLevel {
+    Debug,
+    Info,
+    Warning,
+    Error,
+}
+
+type Log = Box<dyn Fn(LogLevel, &str) + Send + Sync>;
+
+/// What the configuration cannot say. End it with `..Default::default()`, since fields may be added.
+#[derive(Default)]
+pub struct RuntimeOptions<'a> {
+    /// Only this table of the configuration, dotted.
+    pub table: Option<&'a str>,
+    /// Replaces standard error.
+    pub log: Option<Log>,
+}
+
+/// The ports in use. 0: not listening.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Ports {
+    pub inspector: u16,
+    pub operations: u16,
+    pub remote: u16,
+}
+
+/// What a shutdown did and left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShutdownReport {
+    /// Every connection was closed, with nothing unsent, before the deadline.
+    pub complete: bool,
+    /// Their callers got [`Error::Closed`].
+    pub jobs_never_ran: usize,
+    /// By this shutdown.
+    pub connections_closed: usize,
+    /// They need their game thread, or are stuck.
+    pub connections_left: usize,
+    /// Of batches that no transport took, or that one still holds.
+    pub unsent_bytes: usize,
+    /// Other game threads' batches that were never flushed.
+    pub unsent_open_batches: usize,
+    /// What was still running at the deadline.
+    pub stuck: Vec<String>,
+}
+
+/// The threads, and one [`Endpoint`] for each site of a TOML configuration. Any thread.
+///
+/// Dropping it shuts it down. Its threads are joined when its endpoints, queues and owners have been dropped too.
+/// If the last of those is dropped inside a callback, which cannot wait for itself, they are left idle for good.
+pub struct Runtime {
+    shared: Arc<Shared>,
+}
+
+struct Shared(ffi::Handle);
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: nothing is left that has one of the runtime's handles, and this is none of its threads.
+        if !callback::is_inside() && unsafe { ffi::tickferry_runtime_destroy(self.0) } == 0 {
+            WITH_THREADS.fetch_sub(1, Ordering::Release);
+        }
+    }
+}
+
+/// Null for none.
+fn text_of(text: &Option<CString>) -> ffi::Text {
+    text.as_ref().map_or(ptr::null(), |text| text.as_ptr())
+}
+
+fn optional(text: Option<&str>) -> Result<Option<CString>, Error> {
+    text.map(c_name).transpose()
+}
+
+impl Runtime {
+    /// Starts the threads and listeners that this TOML asks for.
+    pub fn new(toml: &str) -> Result<Self, Error> {
+        Self::with_options(toml, RuntimeOptions::default())
+    }
+
+    /// As [`new`](Self::new).
+    pub fn with_options(toml: &str, options: RuntimeOptions<'_>) -> Result<Self, Error> {
+        Self::create(Some(toml), None, options)
+    }
+
+    /// As [`new`](Self::new), from a file.
+    pub fn load(file: impl AsRef<Path>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
+        let file = file.as_ref();
+        let name = file.to_str().ok_or_else(|| Error::Misuse(format!("{file:?} is not Unicode")))?;
+        Self::create(None, Some(name), options)
+    }
+
+    fn create(toml: Option<&str>, file: Option<&str>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
+        unsafe extern "C" fn log(context: ffi::Context, level: i32, line: ffi::Text) {
+            let level = match level {
+                0 => LogLevel::Debug,
+                1 => LogLevel::Info,
+                2 => LogLevel::Warning,
+                _ => LogLevel::Error,
+            };
+            let _ = contain(|| unsafe { value_at::<Log>(context)(level, &text_at(line)) });
+        }
+        let (toml, file, table) = (optional(toml)?, optional(file)?, optional(options.table)?);
+        let mut given = ffi::RuntimeOptions {
+            toml: text_of(&toml),
+            file: text_of(&file),
+            table: text_of(&table),
+            ..Default::default()
+        };
+        if let Some(sink) = options.log {
+            given.log = Some(log);
+            (given.context, given.free) = hand_over(sink);
+        }
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the texts are copied, and the sink may be called and dropped on any thread.
+        check(unsafe { ffi::tickferry_runtime_create(&given, &mut handle) })?;
+        WITH_THREADS.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { shared: Arc::new(Shared(handle)) })
+    }
+
+    /// Makes the calling thread the game thread of that site, such as "main". It fails while another has it.
+    pub fn endpoint(&self, site: &str) -> Result<Endpoint, Error> {
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the runtime's handle is live.
+        check(unsafe { ffi::tickferry_runtime_endpoint(self.shared.0, c_name(site)?.as_ptr(), &mut handle) })?;
+        Ok(Endpoint::new(handle, Arc::clone(&self.shared)))
+    }
+
+    /// The way into that site for other threads.
+    pub fn queue(&self, site: &str) -> Result<Queue, Error> {
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the runtime's handle is live.
+        check(unsafe { ffi::tickferry_runtime_site(self.shared.0, c_name(site)?.as_ptr(), &mut handle) })?;
+        Ok(Queue { keep: Some(self.shared.clone()), ..Queue::of(handle) })
+    }
+
+    /// The listeners' ports, which matter when the configuration asked for port 0.
+    pub fn ports(&self) -> Ports {
+        let mut ports = ffi::Ports::default();
+        // SAFETY: the runtime's handle is live.
+        unsafe { ffi::tickferry_runtime_ports(self.shared.0, &mut ports) };
+        Ports { inspector: ports.inspector, operations: ports.operations, remote: ports.remote }
+    }
+
+    /// Every site, loop and connection with its counters, as the inspector's JSON.
+    pub fn snapshot(&self) -> Result<String, Error> {
+        let mut json = ptr::null_mut();
+        // SAFETY: the runtime's handle is live, and the text is freed after it has been copied.
+        unsafe {
+            check(ffi::tickferry_runtime_snapshot(self.shared.0, &mut json))?;
+            let text = text_at(json).into_owned();
+            ffi::tickferry_text_free(json);
+            Ok(text)
+        }
+    }
+
+    /// Sends what was flushed, and closes the sites and the connections, within `deadline`. On a game thread it first
+    /// flushes that endpoint. A later drain delivers the close events.
+    pub fn shutdown(&self, deadline: Duration) -> Result<ShutdownReport, Error> {
+        let mut report = ffi::ShutdownReport::default();
+        // SAFETY: the runtime's handle is live, and the report's text lasts as long.
+        let complete =
+            check(unsafe { ffi::tickferry_runtime_shutdown(self.shared.0, ffi::nanoseconds(deadline), &mut report) })?;
+        Ok(ShutdownReport {
+            complete: complete != 0,
+            jobs_never_ran: report.jobs_never_ran,
+            connections_closed: report.connections_closed,
+            connections_left: report.connections_left,
+            unsent_bytes: report.unsent_bytes,
+            unsent_open_batches: report.unsent_open_batches,
+            stuck: unsafe { text_at(report.stuck) }.lines().map(String::from).collect(),
+        })
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        // A waiting job may hold a queue, and so the runtime.
+        let _ = self.shutdown(Duration::from_secs(2));
+    }
+}

@@ -1,0 +1,28 @@
+#pragma once
+// The system's socket headers, and the steps of sockets.cpp that each system takes in its own way.
+#ifdef _WIN32
+#include <winsock2.h>
+#include <ws2tcpip.h>
+#else
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#endif
+
+#include "platform/sockets.hpp"
+
+namespace tickferry::detail::platform {
+
+/// Before any other use of the system's socket library.
+void start_sockets();
+std::string lookup_failure(int code);
+/// It does not block.
+Descriptor open_socket(int family, int type);
+/// Lets it take a port whose last connections are still closing.
+bool allow_restart(NativeSocket listener);
+/// Whether connect() failed only because it does not block.
+bool is_in_progress(std::error_code error);
+void poll_sockets(std::span<pollfd> sockets, int milliseconds);
+
+}  // namespace tickferry::detail::platform

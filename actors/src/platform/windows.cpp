@@ -1,0 +1,153 @@
+#include "platform/native_sockets.hpp"  // before windows.h, which would bring an older Winsock
+
+#include <mswsock.h>
+#include <windows.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <thread>
+
+#include "platform/platform.hpp"
+
+namespace tickferry::detail::platform {
+namespace {
+
+using Handle = std::unique_ptr<void, decltype(&CloseHandle)>;
+
+// Where only a mod uses these, they would go with it. Winsock may not be stopped while a DLL unloads, and
+// under Wine winmm leaves handles behind each time. So once they are loaded, they stay.
+const struct PinnedLibraries {
+  PinnedLibraries() noexcept {
+    HMODULE pinned = nullptr;
+    for (const wchar_t* name : {L"ws2_32.dll", L"winmm.dll"})
+      GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN, name, &pinned);
+  }
+} pinned_libraries;
+
+}  // namespace
+
+// The mask covers one group of at most 64 processors, and is empty for a process that spans several.
+std::size_t usable_cores() {
+  DWORD_PTR allowed = 0;
+  DWORD_PTR all = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+  return allowed != 0 ? static_cast<std::size_t>(std::popcount(allowed))
+                      : std::thread::hardware_concurrency();
+}
+
+void name_this_thread(std::string_view name) {
+  name = name.substr(0, 15);
+  // Looked up, since Windows 10 did not have it at first.
+  void* const found =
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"kernel32.dll"), "SetThreadDescription"));
+  if (auto* describe = reinterpret_cast<HRESULT(WINAPI*)(HANDLE, PCWSTR)>(found))
+    describe(GetCurrentThread(), std::wstring{name.begin(), name.end()}.c_str());
+}
+
+void sleep_briefly(std::chrono::microseconds time) {
+  constexpr DWORD high_resolution = 2;  // CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, which older headers lack
+  const Handle timer{CreateWaitableTimerExW(nullptr, nullptr, high_resolution, TIMER_ALL_ACCESS),
+                     CloseHandle};
+  LARGE_INTEGER due{};
+  due.QuadPart = time.count() * -10;  // negative: from now, in units of 100 ns
+  if (timer && SetWaitableTimer(timer.get(), &due, 0, nullptr, nullptr, FALSE) != 0) {
+    WaitForSingleObject(timer.get(), INFINITE);
+  } else {
+    Sleep(1);
+  }
+}
+
+std::chrono::nanoseconds thread_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+struct LeavingThread::Identity {
+  Handle thread{OpenThread(SYNCHRONIZE, FALSE, GetCurrentThreadId()), CloseHandle};
+};
+
+LeavingThread::LeavingThread() : identity_{std::make_shared<Identity>()} {}
+
+void LeavingThread::wait_until_gone() const { WaitForSingleObject(identity_->thread.get(), INFINITE); }
+
+std::optional<std::string> environment_variable(const std::string& name) {
+  std::string value(32767, '\0');  // the most that a variable may hold
+  SetLastError(ERROR_SUCCESS);
+  value.resize(GetEnvironmentVariableA(name.c_str(), value.data(), static_cast<DWORD>(value.size())));
+  if (GetLastError() == ERROR_ENVVAR_NOT_FOUND) return std::nullopt;
+  return value;
+}
+
+Descriptor::~Descriptor() {
+  if (*this) closesocket(number_);
+}
+
+// WSAPoll takes only sockets, so this is one that sends to itself. Being connected, it hears nobody else.
+Event::Event() : descriptor_{open_udp_socket()} {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  auto* const own = reinterpret_cast<sockaddr*>(&address);
+  int size = sizeof address;
+  if (!descriptor_ || bind(get(), own, size) != 0 || getsockname(get(), own, &size) != 0 ||
+      connect(get(), own, size) != 0) {
+    throw std::system_error{last_socket_error(), "cannot create an event"};
+  }
+}
+
+void Event::raise() const noexcept { send(get(), "", 1, 0); }
+
+void Event::clear() const noexcept {
+  for (char byte = 0; recv(get(), &byte, 1, 0) > 0;) {
+  }
+}
+
+std::error_code last_socket_error() noexcept { return {WSAGetLastError(), std::system_category()}; }
+
+void start_sockets() {
+  static const int error = [] {
+    WSADATA details{};
+    return WSAStartup(MAKEWORD(2, 2), &details);
+  }();
+  if (error != 0) throw std::system_error{error, std::system_category(), "cannot start Winsock"};
+}
+
+std::string lookup_failure(int code) { return std::system_category().message(code); }
+
+Descriptor open_socket(int family, int type) {
+  start_sockets();
+  Descriptor opened{
+      WSASocketW(family, type, 0, nullptr, 0, WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT)};
+  u_long on = 1;
+  if (opened) ioctlsocket(opened.get(), static_cast<long>(FIONBIO), &on);
+  return opened;
+}
+
+Descriptor open_udp_socket() {
+  Descriptor opened = open_socket(AF_INET, SOCK_DGRAM);
+  if (!opened) return opened;
+  const BOOL on = TRUE;
+  setsockopt(opened.get(), SOL_SOCKET, SO_EXCLUSIVEADDRUSE, reinterpret_cast<const char*>(&on), sizeof on);
+  // Otherwise each datagram to a peer that has gone fails a later read.
+  BOOL report = FALSE;
+  DWORD unused = 0;
+  WSAIoctl(opened.get(), SIO_UDP_CONNRESET, &report, sizeof report, nullptr, 0, &unused, nullptr, nullptr);
+  return opened;
+}
+
+// SO_REUSEADDR would let it take a port that is in use, and SO_EXCLUSIVEADDRUSE would refuse one whose last
+// connections are still closing. With neither, Windows does as Linux does with the first.
+bool allow_restart(NativeSocket /*listener*/) { return true; }
+
+Descriptor accept_from(NativeSocket listener) {
+  Descriptor accepted{accept(listener, nullptr, nullptr)};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a socket is a handle
+  if (accepted) SetHandleInformation(reinterpret_cast<HANDLE>(accepted.get()), HANDLE_FLAG_INHERIT, 0);
+  return accepted;
+}
+
+bool is_in_progress(std::error_code error) { return error.value() == WSAEWOULDBLOCK; }
+
+void poll_sockets(std::span<pollfd> sockets, int milliseconds) {
+  WSAPoll(sockets.data(), static_cast<ULONG>(sockets.size()), milliseconds);
+}
+
+}  // namespace tickferry::detail::platform

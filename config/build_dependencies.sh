@@ -1,0 +1,194 @@
+#!/usr/bin/env bash
+# Builds tickferry's dependencies as static libraries, from Debian's source packages, into a folder for
+# -DTICKFERRY_DEPENDENCY_PREFIX. A second run resumes the first.
+# Usage: [CXX=...] [CXXFLAGS=-O2] [JOBS=N] build_dependencies.sh KIND PREFIX
+#   windows  all of them, with MinGW
+#   linux    those that Debian has no static library of, for the self-contained .so
+#   libcxx   the C++ ones, for clang and libc++
+#   tsan     CAF with ThreadSanitizer, which otherwise cannot see its mailboxes' synchronization
+set -euo pipefail
+
+if [[ $# -ne 2 || ! $1 =~ ^(windows|linux|libcxx|tsan)$ ]]; then
+  echo "usage: $0 windows|linux|libcxx|tsan PREFIX" >&2
+  exit 2
+fi
+kind=$1
+prefix=$(realpath -m "$2")
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+work=$prefix/work
+jobs=${JOBS:-$(nproc)}
+c_compiler=gcc
+c_flags="${CXXFLAGS:--O2} -fPIC -DNDEBUG -w"
+toolchain=()
+case $kind in
+  windows)
+    c_compiler=x86_64-w64-mingw32-gcc-posix
+    compiler=x86_64-w64-mingw32-g++-posix
+    flags="$c_flags -Wa,-mbig-obj"
+    toolchain=(--toolchain "$here/cmake/mingw.cmake")
+    export AR=x86_64-w64-mingw32-ar RANLIB=x86_64-w64-mingw32-ranlib
+    ;;
+  linux) compiler=${CXX:-g++} flags=$c_flags ;;
+  libcxx) compiler=${CXX:-clang++} flags="$c_flags -stdlib=libc++" ;;
+  tsan) compiler=clang++ flags='-O1 -g1 -fPIC -w -fsanitize=thread' ;;
+esac
+flags+=' -std=c++17'
+
+for program in "$compiler" cmake make ninja; do
+  command -v "$program" >/dev/null || { echo "$program is missing" >&2 && exit 1; }
+done
+# shellcheck disable=SC2086 # the flags are words
+if ! echo '#include <string>' | "$compiler" $flags -x c++ -fsyntax-only -; then
+  echo "$compiler cannot compile with $flags. For libc++, install libc++-dev and libc++abi-dev." >&2
+  exit 1
+fi
+mkdir -p "$work" "$prefix"/{include,lib}
+
+# Each recipe runs in the unpacked source.
+
+cmake_build() {
+  cmake -S . -B built -G Ninja -Wno-dev --log-level=ERROR --no-warn-unused-cli "${toolchain[@]}" \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CXX_FLAGS="$flags" -DBUILD_SHARED_LIBS=OFF \
+    -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_PREFIX_PATH="$prefix" \
+    -DTICKFERRY_DEPENDENCY_PREFIX="$prefix" "$@"
+  cmake --build built --parallel "$jobs"
+}
+
+with_cmake() {
+  cmake_build "$@"
+  cmake --install built
+}
+
+# from_c NAME HEADER 'FLAGS' SOURCE_PATTERN...
+from_c() {
+  local name=$1 header=$2 more=$3
+  # shellcheck disable=SC2048,SC2086 # the flags are words, and the patterns are expanded here
+  "$c_compiler" $c_flags $more -c ${*:4}
+  "${AR:-ar}" rcs "$prefix/lib/lib$name.a" ./*.o
+  # shellcheck disable=SC2086 # a pattern too
+  cp -r $header "$prefix/include/"
+}
+
+caf() {
+  local options=() library
+  # The one header that GCC 12's library refuses as released.
+  sed -i 's/^#include <cstddef>$/&\n#include <limits>/' libcaf_io/caf/io/network/receive_buffer.hpp
+  # A unity build is many times quicker. These files have names that clash with their neighbours'.
+  apart() { sed -i "1i set_property(SOURCE src/$2 PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)" "$1/CMakeLists.txt"; }
+  apart libcaf_core detail/ripemd_160.cpp
+  apart libcaf_io io/network/native_socket.cpp
+  if [[ $kind == windows ]]; then
+    # MinGW frees a thread's thread_local variables before it runs their destructors. CAF's holds a reference to its
+    # logger, so that one would be lost, and ~actor_system would wait for it for ever. This uses a pthread key.
+    flags+=' -DCAF_NO_THREAD_LOCAL'
+    options=(-DOPENSSL_LIBRARIES="$prefix/lib/libssl.a" -DOPENSSL_INCLUDE_DIR="$prefix/include")
+    # These include windows.h, whose macros would reach their neighbours.
+    for library in get_mac_addresses get_process_id get_root_uuid set_thread_name; do
+      apart libcaf_core "detail/$library.cpp"
+    done
+    apart libcaf_core term.cpp
+  fi
+  cmake_build "${options[@]}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCAF_BUILD_STATIC_ONLY=ON \
+    -DCAF_NO_{EXAMPLES,UNIT_TESTS,TOOLS,PYTHON,OPENCL,SUMMARY,COMPILER_CHECK,AUTO_LIBCPP}"=ON"
+  for library in core io openssl; do
+    cp "$(find built -name "libcaf_${library}_static.a")" "$prefix/lib/"
+    cp -r "libcaf_$library/caf" "$prefix/include/"
+  done
+  cp "$(find built -name build_config.hpp)" "$prefix/include/caf/detail/"
+}
+
+cryptopp() {
+  CXX=$compiler CXXFLAGS=$flags make -j "$jobs" static
+  CXX=$compiler CXXFLAGS=$flags make install-lib PREFIX="$prefix"
+}
+
+isal() {
+  local options=()
+  [[ $kind != windows ]] || options=(arch=mingw AS=nasm CC="$c_compiler")
+  make -f Makefile.unx -j "$jobs" "${options[@]}" units='crc igzip' DEBUG= DEBUG_nasm= D=NDEBUG CFLAGS_=-fPIC lib
+  cp bin/isa-l.a "$prefix/lib/libisal.a"
+  mkdir -p "$prefix/include/isa-l"
+  cp include/*.h "$prefix/include/isa-l/"
+  make -f Makefile.unx "${options[@]}" isa-l.h
+  cp isa-l.h "$prefix/include/"
+}
+
+openssl() {
+  # With MinGW, what a DLL gives to _onexit() is called when the process ends, by when the DLL may be gone.
+  sed -i 's/_onexit(win32atexit) == NULL/atexit(OPENSSL_cleanup) != 0/' crypto/init.c
+  # It is linked in, so it loads no module, reads no configuration file, and lets its DLL be unloaded.
+  CC=$c_compiler CFLAGS=$c_flags ./Configure mingw64 --prefix="$prefix" --libdir=lib \
+    no-{shared,module,dso,engine,legacy,tests,autoload-config,pinshared,comp,dtls,cmp,cms,ct,ts,srp,ocsp,ui-console} \
+    no-{aria,bf,camellia,cast,idea,md4,mdc2,rc2,rc4,seed,sm2,sm3,sm4,whirlpool,ec2m}
+  make -j "$jobs" build_libs
+  make install_dev
+}
+
+# See windows_pthreads.c for why.
+unloadable_pthreads() {
+  local name renames=() library=$prefix/lib/libwinpthread.a
+  for name in CloseHandle CreateEventA CreateSemaphoreA DuplicateHandle TlsAlloc; do
+    renames+=(--redefine-sym "__imp_$name=tickferry_$name")
+  done
+  "$c_compiler" -O2 -Wall -Wextra -Werror -c "$here/../actors/src/platform/windows_pthreads.c" -o "$work/handles.o"
+  x86_64-w64-mingw32-objcopy "${renames[@]}" "$("$c_compiler" -print-file-name=libwinpthread.a)" "$library"
+  "$AR" rs "$library" "$work/handles.o"
+  ln -sfn libwinpthread.a "$prefix/lib/libpthread.a"
+}
+
+# build SOURCE_PACKAGE[/SUITE] BINARY_PACKAGE LICENCE_FILE RECIPE [ARGUMENT...]
+build() {
+  local package=${1%/*} notice=$prefix/share/doc/$2/copyright licence=$3 suite=()
+  [[ -e $work/$package.done ]] && return
+  [[ $1 != */* ]] || suite=("${1#*/}")
+  echo "== $package"
+  rm -rf "${work:?}/$package"
+  bash "$here/debian_source.sh" "$package" "$work/$package" "${suite[@]}"
+  # In the background, since a failure then still ends the recipe, although the result is tested.
+  (cd "$work/$package" && "${@:4}") >"$work/$package.log" 2>&1 &
+  wait $! || { tail -n 40 "$work/$package.log" >&2 && exit 1; }
+  install -D -m 644 "$(compgen -G "$work/$package/$licence")" "$notice"
+  touch "$work/$package.done"
+  rm -rf "${work:?}/$package"
+}
+
+# Headers that are the same for every system. They are linked one by one, to keep the rest of /usr/include out.
+share_headers() {
+  local name
+  for name in "$@"; do ln -sfn "/usr/include/$name" "$prefix/include/$name"; done
+}
+
+if [[ $kind != tsan ]]; then
+  build fmtlib libfmt-dev 'LICENSE*' with_cmake -DFMT_{TEST,DOC}=OFF
+  build spdlog libspdlog-dev LICENSE with_cmake -DSPDLOG_FMT_EXTERNAL=ON -DSPDLOG_BUILD_{EXAMPLE,TESTS}=OFF
+fi
+if [[ $kind == windows || $kind == linux ]]; then
+  build enet/trixie libenet-dev LICENSE from_c enet include/enet \
+    '-Iinclude -DHAS_FCNTL -DHAS_POLL -DHAS_GETADDRINFO -DHAS_GETNAMEINFO -DHAS_INET_PTON -DHAS_INET_NTOP
+     -DHAS_MSGHDR_FLAGS -DHAS_SOCKLEN_T' '*.c'
+  build libisal libisal-dev LICENSE isal
+fi
+if [[ $kind == linux ]]; then
+  for name in cryptopp crypto ssl deflate lz4 snappy utf8proc; do
+    ln -sfn "$(realpath "$("$compiler" -print-file-name="lib$name.a")")" "$prefix/lib/lib$name.a"
+  done
+fi
+if [[ $kind == windows ]]; then
+  share_headers boost CLI nlohmann rapidjson toml++ xxhash.h asio
+  unloadable_pthreads
+  build lz4 liblz4-dev lib/LICENSE from_c lz4 lib/lz4.h '' lib/lz4.c
+  build libdeflate libdeflate-dev COPYING from_c deflate libdeflate.h -I. 'lib/*.c' 'lib/x86/*.c'
+  build utf8proc libutf8proc-dev LICENSE.md from_c utf8proc utf8proc.h -DUTF8PROC_STATIC utf8proc.c
+  build openssl libssl-dev LICENSE.txt openssl
+fi
+if [[ $kind == windows || $kind == libcxx ]]; then
+  build snappy libsnappy-dev COPYING with_cmake -DSNAPPY_BUILD_{TESTS,BENCHMARKS}=OFF
+  build libcrypto++ libcrypto++-dev License.txt cryptopp
+fi
+build actor-framework libcaf-dev LICENSE caf
+if [[ $kind == windows ]]; then
+  flags+=' -O0' # these two are for the tests
+  build googletest libgtest-dev LICENSE with_cmake -DCMAKE_UNITY_BUILD=ON
+  build rapidcheck/trixie librapidcheck-dev LICENSE.md with_cmake -DCMAKE_UNITY_BUILD=ON
+fi
+echo "Configure tickferry with -DTICKFERRY_DEPENDENCY_PREFIX=$prefix"

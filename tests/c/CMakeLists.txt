@@ -1,0 +1,26 @@
+# Every function of the header that gives a result, so that a new one cannot be left out of the test of null.
+set(header "${PROJECT_SOURCE_DIR}/actors/c/include/tickferry/tickferry.h")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+file(READ "${header}" text)
+string(REGEX MATCHALL "tickferry_result[ \n]tickferry_[a-z_]+\\(" functions "${text}")
+list(FILTER functions EXCLUDE REGEX "tickferry_fail")
+list(TRANSFORM functions REPLACE "tickferry_result[ \n](.*)\\(" "FUNCTION(\\1)\n")
+string(JOIN "" functions ${functions})
+file(CONFIGURE OUTPUT c_functions.inc CONTENT "${functions}")
+
+tickferry_add_test(c_test SOURCES connections_test.cpp sites_test.cpp LIBRARIES tickferry::c tickferry_dep::json)
+target_include_directories(c_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+if(NOT TICKFERRY_LISTENERS)
+  return()
+endif()
+add_executable(compat_c_0_2 ../compat/c_0_2.c main.c)
+tickferry_configure_c_code(compat_c_0_2)
+target_link_libraries(compat_c_0_2 PRIVATE tickferry::c)
+add_test(NAME Compat.c_0_2 COMMAND compat_c_0_2)
+set_tests_properties(Compat.c_0_2 PROPERTIES LABELS "c;compat" TIMEOUT 300)
+
+# shared.sh builds this against the system's libraries. It is declared here so that clang-tidy finds its flags.
+add_library(c_rival_code OBJECT EXCLUDE_FROM_ALL rival_host.cpp)
+tickferry_configure_test_code(c_rival_code)
+target_link_libraries(c_rival_code PRIVATE test_support tickferry_dep::caf tickferry_dep::spdlog)

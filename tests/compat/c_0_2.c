@@ -1,0 +1,150 @@
+/* A mod as it was written for 0.2.0, in C99. It needs no C library, so that any compiler can build it. */
+#include <tickferry/tickferry.h>
+
+#define SECOND ((int64_t)1000000000)
+#define CHECK(condition) \
+  if (!(condition)) return -__LINE__
+
+typedef struct World {
+  int value;
+  int hooked;
+  int closes;
+  int freed;
+  size_t heard;
+} World;
+
+static void count_free(void* context) { ((World*)context)->freed += 1; }
+
+static tickferry_result twice(void* context, const uint8_t* data, size_t size, tickferry_call* call) {
+  const int doubled = ((World*)context)->value * 2;
+  if (size != 2 || data[0] != 'g') return tickferry_fail("say go");
+  return tickferry_call_reply(call, &doubled, sizeof doubled);
+}
+
+static tickferry_result refuse(void* context, tickferry_call* call) {
+  (void)context, (void)call;
+  return tickferry_fail("no");
+}
+
+static tickferry_result on_packet(void* context, tickferry_connection* from, const uint8_t* packet,
+                                  size_t size) {
+  (void)from;
+  ((World*)context)->heard += packet[size - 1] == 'x' ? size : 0;
+  return TICKFERRY_OK;
+}
+
+static tickferry_result on_send(void* context, tickferry_connection* to, const uint8_t* packet, size_t size,
+                                tickferry_event* event) {
+  (void)to, (void)size;
+  ((World*)context)->hooked += 1;
+  return packet[0] == '!' ? tickferry_event_cancel(event) : TICKFERRY_OK;
+}
+
+static void on_close(void* context, tickferry_connection* gone, const char* cause, const char* detail) {
+  (void)gone, (void)detail;
+  ((World*)context)->closes += cause[0] != '\0';
+}
+
+static tickferry_result open_end(tickferry_endpoint* game, tickferry_transport* transport, int32_t is_client,
+                                 tickferry_connection** connection) {
+  static const uint8_t key[32] = {1, 2, 3};
+  tickferry_connection_options options = {0};
+  options.size = sizeof options;
+  options.format = "native";
+  options.is_client = is_client;
+  CHECK(tickferry_endpoint_open(game, transport, &options, connection) == TICKFERRY_OK);
+  CHECK(tickferry_connection_enable_compression(*connection, TICKFERRY_BOTH, NULL) == TICKFERRY_OK);
+  CHECK(tickferry_connection_enable_encryption(*connection, TICKFERRY_BOTH, key) == TICKFERRY_OK);
+  return tickferry_connection_activate(*connection);
+}
+
+/* A millisecond: the wait for a job on a site that nobody drains. */
+static int rest(tickferry_site* idle) {
+  tickferry_ticket* ticket = NULL;
+  tickferry_reply reply = {0};
+  reply.size = sizeof reply;
+  CHECK(tickferry_post(idle, refuse, NULL, NULL, SECOND / 1000, NULL, &ticket) == TICKFERRY_OK);
+  CHECK(tickferry_ticket_wait(ticket, 0, &reply) == TICKFERRY_OK && reply.outcome == TICKFERRY_TIMED_OUT);
+  return tickferry_ticket_release(ticket);
+}
+
+static int play(tickferry_endpoint* game, tickferry_enet* network, World* world) {
+  static uint8_t said[1000];
+  tickferry_site* idle = NULL;
+  tickferry_transport* transport = NULL;
+  tickferry_connection* client = NULL;
+  tickferry_connection* server = NULL;
+  tickferry_group* everyone = NULL;
+  for (size_t index = 0; index < sizeof said; ++index) said[index] = 'x';
+  CHECK(tickferry_site_create(NULL, &idle) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_on_packet(game, on_packet, world, count_free) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_on_close(game, on_close, world, count_free) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_add_hook(game, TICKFERRY_OUTBOUND, on_send, world, count_free, NULL, NULL) == 0);
+  CHECK(tickferry_enet_connect(network, "127.0.0.1", (uint16_t)tickferry_enet_port(network), &transport) ==
+        0);
+  CHECK(open_end(game, transport, 1, &client) == TICKFERRY_OK);
+  CHECK(tickferry_group_create(game, &everyone) == TICKFERRY_OK &&
+        tickferry_group_add(everyone, client) == 1);
+  CHECK(tickferry_connection_send(client, "!", 1, NULL) == TICKFERRY_SEND_CANCELLED);
+  CHECK(tickferry_connection_send(client, said, sizeof said, NULL) == TICKFERRY_SEND_QUEUED);
+  CHECK(tickferry_group_send(everyone, said, 1, NULL) == 1);
+
+  for (int tick = 0; world->closes != 2; ++tick) {
+    CHECK(tick < 60000 && rest(idle) == TICKFERRY_OK);
+    if (tickferry_enet_accept(network, &transport) == 1) CHECK(open_end(game, transport, 0, &server) == 0);
+    CHECK(tickferry_endpoint_drain(game, TICKFERRY_DEFAULT_BUDGET, NULL) == TICKFERRY_OK);
+    if (world->heard > sizeof said && tickferry_connection_is_open(client) == 1)
+      CHECK(tickferry_connection_close(client, "done", 0) == TICKFERRY_OK);
+    CHECK(tickferry_endpoint_flush(game) == TICKFERRY_OK);
+  }
+  CHECK(world->hooked == 3 && world->heard == sizeof said + 1);
+  CHECK(tickferry_connection_send(client, said, 1, NULL) == TICKFERRY_STALE_HANDLE);
+  return tickferry_site_destroy(idle);
+}
+
+/* Twice `value`, by way of a request; or minus the line that failed. */
+int plugin_run(int value) {
+  World world = {0};
+  tickferry_runtime_options options = {0};
+  tickferry_reply reply = {0};
+  tickferry_runtime* runtime = NULL;
+  tickferry_endpoint* game = NULL;
+  tickferry_site* site = NULL;
+  tickferry_enet* network = NULL;
+  tickferry_ticket* answer = NULL;
+  tickferry_ticket* failure = NULL;
+  char* json = NULL;
+  int result = 0;
+  world.value = value;
+  options.size = sizeof options;
+  reply.size = sizeof reply;
+
+  options.toml = "network.thraeds = 2";
+  CHECK(tickferry_runtime_create(&options, &runtime) == TICKFERRY_BAD_CONFIG &&
+        tickferry_error_message()[0] != 0);
+  options.toml = "network.threads = 2\ninspector.listen = '127.0.0.1:0'";
+  CHECK(tickferry_runtime_create(&options, &runtime) == TICKFERRY_OK && tickferry_version()[0] != 0);
+  CHECK(tickferry_enet_create("127.0.0.1", 0, NULL, &network) == TICKFERRY_OK);
+  CHECK(tickferry_runtime_endpoint(runtime, NULL, &game) == TICKFERRY_OK);
+  CHECK(tickferry_runtime_site(runtime, "main", &site) == TICKFERRY_OK);
+  CHECK(tickferry_handle(site, NULL, "twice", twice, &world, count_free) == TICKFERRY_OK);
+  CHECK(tickferry_request(site, "twice", "go", 2, 60 * SECOND, NULL, &answer) == TICKFERRY_OK);
+  CHECK(tickferry_post(site, refuse, &world, count_free, TICKFERRY_FOREVER, NULL, &failure) == TICKFERRY_OK);
+
+  result = play(game, network, &world);
+  if (result != 0) return result;
+
+  CHECK(tickferry_ticket_poll(failure, &reply) == 1 && reply.outcome == TICKFERRY_JOB_FAILED &&
+        reply.error[0] == 'n');
+  CHECK(tickferry_ticket_poll(answer, &reply) == 1 && reply.has_data && reply.data_size == sizeof result);
+  for (size_t index = 0; index < sizeof result; ++index) ((uint8_t*)&result)[index] = reply.data[index];
+  CHECK(tickferry_ticket_release(answer) == TICKFERRY_OK &&
+        tickferry_ticket_release(failure) == TICKFERRY_OK);
+  CHECK(tickferry_runtime_snapshot(runtime, &json) == TICKFERRY_OK && json[0] == '{');
+  tickferry_text_free(json);
+  CHECK(tickferry_runtime_shutdown(runtime, 60 * SECOND, NULL) == 1);
+  CHECK(tickferry_runtime_destroy(runtime) == TICKFERRY_OK &&
+        tickferry_enet_destroy(network) == TICKFERRY_OK);
+  CHECK(world.freed == 5);
+  return result;
+}

@@ -1,0 +1,32 @@
+function(add_windows_test name)
+  add_test(NAME Windows.${name} COMMAND ${ARGN})
+  set_tests_properties(Windows.${name} PROPERTIES LABELS windows TIMEOUT 300 COST 10)
+endfunction()
+
+tickferry_add_test(windows_test SOURCES process_test.cpp LIBRARIES tickferry::core)
+
+add_executable(exit_host exit_host.cpp)
+tickferry_configure_test_code(exit_host)
+target_link_libraries(exit_host PRIVATE test_support)
+
+if(TICKFERRY_LISTENERS)
+  add_library(windows_plugin MODULE plugin.cpp)
+  tickferry_configure_test_code(windows_plugin)
+  target_link_libraries(windows_plugin PRIVATE tickferry::tickferry tickferry::platform tickferry_dep::ssl test_support)
+  add_windows_test(ADllUnloadsAHundredTimes plugin_host $<TARGET_FILE:windows_plugin> 100 descriptors)
+  add_windows_test(AProcessEndsWithoutAShutdown exit_host $<TARGET_FILE:windows_plugin>)
+endif()
+
+if(TICKFERRY_LISTENERS AND TICKFERRY_C_SHARED)
+  add_library(c_plugin MODULE ../compat/c_0_2.c)
+  tickferry_configure_c_code(c_plugin)
+  target_link_libraries(c_plugin PRIVATE tickferry::c_shared)
+  set_target_properties(c_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  set(dll $<TARGET_FILE:tickferry_c_shared>)
+  set(check bash "${CMAKE_CURRENT_SOURCE_DIR}/check.sh")
+  add_windows_test(TheCDllUnloadsAHundredTimes plugin_host $<TARGET_FILE:c_plugin> 100 descriptors ${dll})
+  add_windows_test(TheCDllExportsOnlyItsFunctionsAndImportsOnlyTheSystem ${check} exports ${dll})
+  add_windows_test(AProgramForTheMsvcTargetCallsTheCDll ${check} msvc "${PROJECT_BINARY_DIR}")
+  set_property(TEST Windows.TheCDllUnloadsAHundredTimes Windows.AProgramForTheMsvcTargetCallsTheCDll
+                    Windows.TheCDllExportsOnlyItsFunctionsAndImportsOnlyTheSystem APPEND PROPERTY LABELS c)
+endif()

@@ -1,0 +1,5 @@
+/* Runs tests/compat/c_0_2.c as a program for the MSVC target, with none of its headers or its C library. */
+int plugin_run(int value);
+void ExitProcess(unsigned status);
+
+void start(void) { ExitProcess(plugin_run(21) == 42 ? 0 : 1); }

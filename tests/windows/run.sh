@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything for Windows with MinGW in build-windows/, and runs the tests and the demo
+# under Wine. Arguments go to ctest, and then there is no demo.
+set -euo pipefail
+# shellcheck source=config/setup.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/../../config/setup.sh"
+
+tickferry_install build test dependencies windows
+build=$tickferry_root/build-windows
+dependencies=$(tickferry_dependencies windows x86_64-w64-mingw32-g++-posix)
+
+# The linker's flags name that folder, and are chosen only once.
+fresh=()
+grep -qsxF "TICKFERRY_DEPENDENCY_PREFIX:PATH=$dependencies" "$build/CMakeCache.txt" &&
+  grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$tickferry_root" "$build/CMakeCache.txt" || fresh=(--fresh)
+cmake -S "$tickferry_root" -B "$build" "${fresh[@]}" -G Ninja --log-level=WARNING --no-warn-unused-cli \
+  --toolchain "$tickferry_root/config/cmake/mingw.cmake" -DTICKFERRY_DEPENDENCY_PREFIX="$dependencies" \
+  -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTICKFERRY_WERROR=ON -DTICKFERRY_C_SHARED=ON
+cmake --build "$build" --parallel "$(tickferry_jobs)"
+
+# A Wine of its own, with no display, and without the add-ons that it would offer to download.
+export WINEPREFIX=$build/wine WINEARCH=win64 WINEDEBUG=-all LC_ALL=C.UTF-8
+export WINEDLLOVERRIDES='mscoree,mshtml=;winemenubuilder.exe=d;winedbg.exe=d'
+unset DISPLAY WAYLAND_DISPLAY
+mkdir -p "$WINEPREFIX"
+trap 'wineserver -k || true' EXIT
+# Wine's services would keep the pipes of whichever test started them, so they start here, and stay.
+{
+  wineserver -k || true
+  wineserver -w
+  wineserver -p
+  timeout 300 wine wineboot
+} </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
+
+tickferry_ctest "$build" "$@" </dev/null
+(($# == 0)) || exit 0
+
+# Its times are Wine's, and say nothing of Windows.
+timeout 300 wine "$build/bin/tickferry.exe" demo --json </dev/null >"$build/demo.json"
+jq --exit-status '.packets_sent > 0 and .packets_verified == .packets_sent' "$build/demo.json" >/dev/null
+jq --raw-output '"The demo verified all \(.packets_verified) packets."' "$build/demo.json"
