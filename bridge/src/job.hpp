@@ -98,13 +98,20 @@ class JobList {
   Job* last_ = nullptr;
 };
 
-/// A job passes between two cores. Asking for its state and its payload at once, and for writing, makes one
-/// round trip of what would be several.
-inline void prefetch_job([[maybe_unused]] const Job& job) noexcept {
+/// Asks for a cache line that another core may have written, and that this one is about to write.
+inline void prefetch_line([[maybe_unused]] const void* near_to,
+                          [[maybe_unused]] std::size_t offset = 0) noexcept {
 #if defined(__GNUC__) && defined(__x86_64__)
-  constexpr std::size_t small_payload = 24;
-  asm volatile("prefetchw (%0); prefetchw %c2(%1)" : : "r"(&job.state), "r"(&job + 1), "i"(small_payload));
+  asm volatile("prefetchw (%0,%1)" : : "r"(near_to), "r"(offset));
 #endif
+}
+
+/// A job passes between two cores. Asking for its state and its payload at once makes one round trip of what
+/// would be several.
+inline void prefetch_job(const Job& job) noexcept {
+  constexpr std::size_t small_payload = 24;
+  prefetch_line(&job.state);
+  prefetch_line(&job + 1, small_payload);
 }
 
 inline void retain(Job& job) noexcept { job.references.fetch_add(1, std::memory_order_relaxed); }

@@ -119,6 +119,8 @@ struct DeadJobs {
 
 JobRef submit(Origin origin, Job* job, const Submission& submission) {
   SiteCore& site = *origin.site;
+  // The game thread had the lock and its fields last. They come while the clock is read.
+  for (std::size_t line = 0; line < 3; ++line) prefetch_line(&site.mutex, line * cache_line);
   const OwnerScope scope{origin.owner};
   const TimePoint now = site.now();
   job->site = &site;

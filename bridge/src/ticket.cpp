@@ -86,6 +86,8 @@ bool is_ready(Job& job) {
 
 bool await(Job& job, std::optional<Duration> patience) {
   prefetch_job(job);
+  prefetch_line(&job);  // and the rest of it, which collecting and freeing touch
+  prefetch_line(&job + 1, cache_line - 1);
   if (job.is(settled)) return true;
   SiteCore& site = *job.site;
   if (site.on_game_thread()) {

@@ -76,7 +76,7 @@ check_deb() {
   for package in libtomlplusplus-dev libcli11-dev libgtest-dev libboost-dev rapidjson-dev; do
     [[ $depends != *"$package"* ]] || fail "$package is needed only to build"
   done
-  for package in libtomlplusplus-dev:Gillard libcli11-dev:Cincinnati libboost-dev:Kohlhoff rapidjson-dev:Tencent \
+  for package in libtomlplusplus-dev:Gillard libcli11-dev:Cincinnati libboost-dev:Kohlhoff rapidjson-dev:Yip \
     nlohmann-json3-dev:Lohmann libxxhash-dev:Collet libcaf-dev:Charousset libspdlog-dev:Melman libfmt-dev:Zverovich; do
     grep -q "${package#*:}" "$prefix/share/doc/tickferry/third-party/${package%:*}.copyright" ||
       fail "${package%:*} is compiled in without its copyright notice"

@@ -1,5 +1,6 @@
 // Connections and groups.
 #include "endpoints.hpp"
+#include "game/session.hpp"
 #include "tickferry/clock.hpp"
 
 namespace tickferry::c {
@@ -36,10 +37,11 @@ using namespace tickferry::c;
 
 tickferry_result tickferry_connection_send(tickferry_connection* connection, const void* packet, size_t size,
                                            const tickferry_send_options* options) {
-  const HeldConnection* held = connections.find(connection);
-  if (held == nullptr || packet == nullptr || options != nullptr)
-    return send_checked(connection, packet, size, options);
-  return guarded([&] { return held->connection.send({static_cast<const std::uint8_t*>(packet), size}); });
+  if (packet != nullptr && options == nullptr) [[likely]] {
+    if (const HeldConnection* held = connections.find(connection)) [[likely]]
+      return guarded([&] { return held->connection.send({static_cast<const std::uint8_t*>(packet), size}); });
+  }
+  return send_checked(connection, packet, size, options);
 }
 
 tickferry_result tickferry_connection_flush(tickferry_connection* connection, void (*done)(void*, int32_t),
@@ -69,7 +71,9 @@ tickferry_result tickferry_connection_enable_compression(tickferry_connection* c
                                                          const tickferry_compression_options* options) {
   return guarded([&] {
     const tickferry_compression_options given = read_struct(options);
-    CompressionOptions chosen = connections.at(connection).compression;
+    const detail::Session* session = detail::Session::of(connection_at(connection), "enable_compression");
+    if (session == nullptr) return;
+    CompressionOptions chosen = session->codec().compression_options();
     if (given.algorithm != nullptr)
       chosen.algorithm = enum_named(Compression::lz4, given.algorithm, "algorithm");
     set_if_given(chosen.threshold, given.threshold);

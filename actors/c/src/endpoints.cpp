@@ -75,7 +75,7 @@ tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport
                                            .codec = codec});
   try {
     tickferry_connection*& handle = connections_[connection.id()];
-    return handle = connections.make(HeldConnection{connection, codec.compression_options()});
+    return handle = connections.make(HeldConnection{connection});
   } catch (...) {
     connections_.erase(connection.id());
     connection.abort("there was no handle for it");

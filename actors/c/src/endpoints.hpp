@@ -60,7 +60,6 @@ class EndpointBinding {
 struct HeldConnection {
   static constexpr const char* kind = "connection";
   Connection connection;
-  CompressionOptions compression;
 };
 
 struct HeldGroup {

@@ -30,8 +30,9 @@ class HandleTable {
       give_back(index);
       throw;
     }
-    if ((++slot.uses << index_bits) == 0) slot.uses = 1;
-    const std::uintptr_t bits = slot.uses << index_bits | index;
+    std::uintptr_t& uses = history_of(index).uses;
+    if ((++uses << index_bits) == 0) uses = 1;
+    const std::uintptr_t bits = uses << index_bits | index;
     slot.handle.store(bits, std::memory_order_release);
     return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr): it is never dereferenced
   }
@@ -41,7 +42,7 @@ class HandleTable {
     const auto bits = reinterpret_cast<std::uintptr_t>(handle);
     Block* const block = blocks_[(bits % max_slots) / block_size].load(std::memory_order_acquire);
     if (block == nullptr || bits == 0) return nullptr;
-    Slot& slot = (*block)[bits % block_size];
+    Slot& slot = block->slots[bits % block_size];
     return slot.handle.load(std::memory_order_acquire) == bits ? slot.object() : nullptr;
   }
 
@@ -69,21 +70,27 @@ class HandleTable {
   struct Slot {
     std::atomic<std::uintptr_t> handle{0};
     alignas(Object) std::array<std::byte, sizeof(Object)> storage{};
-    std::uintptr_t uses = 0;
-    std::atomic<std::uint32_t> next_free{0};
 
     Object* object() noexcept { return std::launder(reinterpret_cast<Object*>(storage.data())); }
   };
-  using Block = std::array<Slot, block_size>;
+  struct History {
+    std::uintptr_t uses = 0;
+    std::atomic<std::uint32_t> next_free{0};
+  };
+  /// What a look-up does not read stands apart, since each send makes one.
+  struct alignas(64) Block {
+    std::array<Slot, block_size> slots{};
+    std::array<History, block_size> histories{};
+  };
 
   [[noreturn]] static void refuse(const Handle* handle) {
     if (handle == nullptr) refuse_null(Object::kind);
     throw StaleHandle{std::string{"this "} + Object::kind + " has been freed, or never was one"};
   }
 
-  Slot& slot_at(std::uint32_t index) noexcept {
-    return (*blocks_[index / block_size].load())[index % block_size];
-  }
+  Block& block_of(std::uint32_t index) noexcept { return *blocks_[index / block_size].load(); }
+  Slot& slot_at(std::uint32_t index) noexcept { return block_of(index).slots[index % block_size]; }
+  History& history_of(std::uint32_t index) noexcept { return block_of(index).histories[index % block_size]; }
 
   /// The free list's head is an index plus one, under a count of changes so that a stale head never matches.
   static std::uint64_t new_head(std::uint64_t old_head, std::uint32_t first) noexcept {
@@ -93,7 +100,7 @@ class HandleTable {
   std::uint32_t take_index() {
     for (std::uint64_t head = free_.load(); static_cast<std::uint32_t>(head) != 0;) {
       const std::uint32_t index = static_cast<std::uint32_t>(head) - 1;
-      const std::uint32_t next = slot_at(index).next_free.load(std::memory_order_relaxed);
+      const std::uint32_t next = history_of(index).next_free.load(std::memory_order_relaxed);
       if (free_.compare_exchange_weak(head, new_head(head, next))) return index;
     }
     const std::uint64_t index = used_.fetch_add(1);
@@ -114,7 +121,7 @@ class HandleTable {
   void give_back(std::uint32_t index) noexcept {
     std::uint64_t head = free_.load(std::memory_order_relaxed);
     do {
-      slot_at(index).next_free.store(static_cast<std::uint32_t>(head), std::memory_order_relaxed);
+      history_of(index).next_free.store(static_cast<std::uint32_t>(head), std::memory_order_relaxed);
     } while (!free_.compare_exchange_weak(head, new_head(head, index + 1)));
   }
 

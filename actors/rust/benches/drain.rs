@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::*};
-use std::sync::mpsc::{sync_channel, Receiver};
+use std::sync::mpsc::{channel, sync_channel, Receiver};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -22,14 +22,15 @@ trait Design: Sync {
     fn drain(&'static self);
 }
 
-type Job = Box<dyn FnOnce() + Send>;
+type Job = Box<dyn FnOnce() -> bool + Send>;
 
 #[repr(align(64))]
 struct Apart<T>(T);
 
 /// The usual hand-made queue, with what a mod needs of it: a cap, counters, a guard against re-entry, and no job run
-/// after its caller has given up.
-struct MutexQueue {
+/// after its caller has given up. As mods have it, a reply has a channel of the unbounded kind and each drain takes the
+/// list away. `TUNED` has a channel for one value, and two lists that keep their memory.
+struct MutexQueue<const TUNED: bool> {
     calls: Apart<AtomicU64>,
     drained: AtomicUsize,
     running: Mutex<Vec<Job>>,
@@ -37,18 +38,32 @@ struct MutexQueue {
     jobs: Apart<Mutex<Vec<Job>>>,
 }
 
-impl Design for MutexQueue {
+impl<const TUNED: bool> MutexQueue<TUNED> {
+    const fn new() -> Self {
+        Self {
+            calls: Apart(AtomicU64::new(0)),
+            drained: AtomicUsize::new(0),
+            running: Mutex::new(Vec::new()),
+            size: Apart(AtomicUsize::new(0)),
+            jobs: Apart(Mutex::new(Vec::new())),
+        }
+    }
+}
+
+impl<const TUNED: bool> Design for MutexQueue<TUNED> {
     type Pending = (Receiver<usize>, Arc<AtomicBool>);
 
     fn request(&'static self, value: usize) -> Self::Pending {
-        let (reply, answer) = sync_channel(1);
         let given_up = Arc::new(AtomicBool::new(false));
         let seen = Arc::clone(&given_up);
-        let job: Job = Box::new(move || {
-            if !seen.load(Acquire) {
-                let _ = reply.send(value * 2);
-            }
-        });
+        let wanted = move || !seen.load(Acquire);
+        let (job, answer): (Job, _) = if TUNED {
+            let (reply, answer) = sync_channel(1);
+            (Box::new(move || wanted() && reply.send(value * 2).is_ok()), answer)
+        } else {
+            let (reply, answer) = channel();
+            (Box::new(move || wanted() && reply.send(value * 2).is_ok()), answer)
+        };
         let mut jobs = self.jobs.0.lock().unwrap();
         assert!(jobs.len() < 1024);
         jobs.push(job);
@@ -74,8 +89,10 @@ impl Design for MutexQueue {
             std::mem::swap(&mut *running, &mut *jobs);
             self.size.0.store(0, Relaxed);
             drop(jobs);
-            self.drained.fetch_add(running.len(), Relaxed);
-            running.drain(..).for_each(|job| job());
+            self.drained.fetch_add(running.drain(..).map(|job| usize::from(job())).sum(), Relaxed);
+            if !TUNED {
+                *running = Vec::new();
+            }
         }
     }
 }
@@ -144,28 +161,22 @@ fn measure<D: Design>(design: &'static D) -> [f64; 2] {
     [empty, producer.join().unwrap()]
 }
 
-fn figures(rounds: &[[f64; 2]]) -> String {
-    let [empty, requests] = [0, 1].map(|figure| {
-        let mut values: Vec<f64> = rounds.iter().map(|round| round[figure]).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    });
-    format!(r#"{{"empty_ns": {empty}, "requests_per_s": {requests}}}"#)
-}
-
 fn main() {
+    static MUTEX: MutexQueue<false> = MutexQueue::new();
+    static TUNED: MutexQueue<true> = MutexQueue::new();
     static LIBRARY: DrainSite = DrainSite::new();
-    static BASELINE: MutexQueue = MutexQueue {
-        calls: Apart(AtomicU64::new(0)),
-        drained: AtomicUsize::new(0),
-        running: Mutex::new(Vec::new()),
-        size: Apart(AtomicUsize::new(0)),
-        jobs: Apart(Mutex::new(Vec::new())),
-    };
     let game = thread::spawn(|| {
         pin(false);
-        (0..41).map(|_| (measure(&BASELINE), measure(&LIBRARY))).unzip()
+        [(); 41].map(|()| [measure(&MUTEX), measure(&TUNED), measure(&LIBRARY)])
     });
-    let (baseline, library): (Vec<_>, Vec<_>) = game.join().unwrap();
-    println!(r#"{{"designs": {{"mutex": {}, "tickferry": {}}}}}"#, figures(&baseline), figures(&library));
+    let rounds = game.join().unwrap();
+    let median = |design: usize, figure: usize| {
+        let mut values = rounds.map(|round| round[design][figure]);
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    };
+    let designs = ["mutex", "mutex_tuned", "tickferry"].iter().enumerate().map(|(design, name)| {
+        format!(r#""{name}": {{"empty_ns": {}, "requests_per_s": {}}}"#, median(design, 0), median(design, 1))
+    });
+    println!(r#"{{"designs": {{{}}}}}"#, designs.collect::<Vec<_>>().join(", "));
 }

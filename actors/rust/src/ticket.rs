@@ -151,6 +151,13 @@ impl<T> Ticket<T> {
 
     /// As [`wait`](Self::wait), but a job that has started gets at least `patience` from now to finish.
     pub fn wait_late(self, patience: Duration) -> Result<T, Error> {
+        // The game thread wrote the value, which can be on its way while the library fetches its own part.
+        #[cfg(target_arch = "x86_64")]
+        if let Ok(source) = &self.source {
+            use std::arch::x86_64::{_mm_prefetch, _MM_HINT_ET0};
+            // SAFETY: a prefetch reads nothing.
+            unsafe { _mm_prefetch(Arc::as_ptr(source).cast(), _MM_HINT_ET0) };
+        }
         let mut reply = ffi::Reply::default();
         // SAFETY: the handle is live, or null.
         let waited = check(unsafe { ffi::tickferry_ticket_wait(self.handle, ffi::nanoseconds(patience), &mut reply) });
