@@ -6,7 +6,8 @@
 
 bool tickferry::detail::other_threads_are_gone() noexcept {
   const FARPROC ending = GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
-  return ending != nullptr && reinterpret_cast<BOOLEAN(NTAPI*)()>(reinterpret_cast<void*>(ending))() != 0;
+  return ending != nullptr &&
+         reinterpret_cast<BOOLEAN(NTAPI*)()>(reinterpret_cast<void (*)()>(ending))() != 0;
 }
 #else
 bool tickferry::detail::other_threads_are_gone() noexcept { return false; }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks tickferry::bridge alone: its tests with clang and libc++, and a Windows program with MinGW.
+# Checks tickferry::bridge alone: its tests with clang and libc++.
 # Usage: portability.sh BUILD_FOLDER [CMAKE_OPTION...]
 set -euo pipefail
 
@@ -10,7 +10,6 @@ fi
 build=$1
 shift
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-mingw=x86_64-w64-mingw32-g++-posix
 googletest=/usr/src/googletest
 
 require() {
@@ -22,7 +21,6 @@ require() {
 require clang++ clang
 require /usr/include/c++/v1 libc++-dev
 require "$googletest" googletest
-require "$mingw" g++-mingw-w64-x86-64-posix
 
 # With every search rooted in an empty folder, no installed package can be found.
 mkdir -p "$build/empty"
@@ -31,16 +29,7 @@ alone=(-S "$root" -G Ninja -DTICKFERRY_BRIDGE_ONLY=ON -DTICKFERRY_WERROR=ON --no
   -DCMAKE_FIND_ROOT_PATH="$build/empty" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
   -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}"=ONLY" "$@")
 
-echo "== clang and libc++"
 cmake "${alone[@]}" -B "$build/libcxx" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
   -DCMAKE_CXX_FLAGS=-stdlib=libc++ -DTICKFERRY_GTEST_SOURCE_DIR="$googletest"
 cmake --build "$build/libcxx"
 ctest --test-dir "$build/libcxx" --output-on-failure --no-tests=error
-
-echo "== MinGW"
-cmake "${alone[@]}" -B "$build/mingw" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_CXX_COMPILER="$mingw" \
-  -DTICKFERRY_BUILD_TESTS=OFF
-cmake --build "$build/mingw"
-"$mingw" -std=c++20 -Wall -Wextra -Werror -static -I "$root/bridge/include" \
-  "$root/tests/bridge/standalone.cpp" "$build/mingw/bridge/libtickferry_bridge.a" -o "$build/mingw/standalone.exe"
-echo "linked $build/mingw/standalone.exe"

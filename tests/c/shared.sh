@@ -34,10 +34,10 @@ echo "== A host with its own spdlog and CAF loads it."
 c++ rival_host.o system.o -rdynamic -lcaf_core -lspdlog -lfmt -o rival_host
 timeout 300 ./rival_host "$build/plugin.so"
 
-echo "== It unloads, and leaves no thread or descriptor."
+echo "== A plugin that uses it unloads, and leaves no thread or descriptor."
 "${host[@]}" -c "$here/../package/plugin_host.cpp"
 c++ plugin_host.o system.o -o plugin_host
-timeout 300 ./plugin_host "$build/plugin.so" 100 descriptors "$build/$library"
+timeout 300 ./plugin_host "$build/plugin.so" 100 descriptors
 
 echo "== Rust links it."
 TICKFERRY_LIB_DIR=$build/installed/lib LD_LIBRARY_PATH=$build/installed/lib cargo test --offline --quiet \

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 template <class Function>
 Function* system_function(const wchar_t* library, const char* name) {
   return reinterpret_cast<Function*>(
-      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(library), name)));
+      reinterpret_cast<void (*)()>(GetProcAddress(GetModuleHandleW(library), name)));
 }
 
 std::optional<std::size_t> passed(int count) {

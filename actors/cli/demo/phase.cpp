@@ -21,7 +21,9 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr auto patience = 20s;
 constexpr std::uint64_t ticks_per_second = 1s / tick_length;
 
-double thread_cpu_us() { return std::chrono::duration<double, std::micro>{detail::platform::thread_time()}.count(); }
+double thread_cpu_us() {
+  return std::chrono::duration<double, std::micro>{detail::platform::thread_time()}.count();
+}
 
 /// By nearest rank.
 double percentile(std::vector<double> samples, std::size_t percent) {

@@ -26,6 +26,10 @@ mod site;
 mod ticket;
 mod timer;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+mod manual {}
+
 pub use error::Error;
 pub use owner::{Owner, Promise};
 pub use queue::{DrainResult, Queue, Stats};

@@ -40,7 +40,8 @@ extern "C" fn server_start(loops: usize) -> Box<Server> {
 
 #[no_mangle]
 extern "C" fn server_open(server: &mut Server, wire: *mut c_void, write: Write, key: &[u8; 32]) {
-    let connection = server.game.open(Transport::new(Wire(wire as usize, write)).unwrap(), &Default::default()).unwrap();
+    let connection =
+        server.game.open(Transport::new(Wire(wire as usize, write)).unwrap(), &Default::default()).unwrap();
     connection.enable_compression(Direction::Both, Default::default()).unwrap();
     connection.enable_encryption(Direction::Both, key).unwrap();
     connection.activate().unwrap();
