@@ -19,6 +19,7 @@ if [[ $system == windows ]]; then
   programs=$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/debug
   export RUSTC=/usr/bin/rustc RUSTDOC=/usr/bin/rustdoc CARGO_BUILD_TARGET=x86_64-pc-windows-gnu
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_{RUNNER=wine,LINKER=x86_64-w64-mingw32-gcc-posix}
+  unset RUST_BACKTRACE # Wine's dbghelp crashes on Rust's debug data, and some tests panic on purpose
 elif ! command -v cargo >/dev/null; then
   echo "tickferry: a Rust test was skipped: cargo is not installed"
   [[ ${CI:-} == true ]] && exit 1 || exit 77
