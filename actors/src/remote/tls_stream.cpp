@@ -37,13 +37,17 @@ void TlsStream::flush_when_secure() {
 }
 
 void TlsStream::let_go() {
-  // The multiplexer does not report the removal of what it had not yet added, and the link would own itself.
-  if (eventbf() == 0) removed_from_loop(net::operation::read);
+  forget_if_never_added(net::operation::read, net::input_mask);
   cut_if_stuck();
 }
 
 void TlsStream::handle_event(net::operation operation) {
   handle_event_impl(operation, *this);
+  // The multiplexer is about to remove both directions. On Windows each hang-up comes this way.
+  if (operation == net::operation::propagate_error) {
+    forget_if_never_added(net::operation::read, net::input_mask);
+    forget_if_never_added(net::operation::write, net::output_mask);
+  }
   if (link_.detached()) cut_if_stuck();
 }
 
@@ -79,6 +83,11 @@ void TlsStream::advance_handshake() {
   handshake_ = Handshake::done;
   leave_handshakes();
   flush(&link_);
+}
+
+// The multiplexer does not report the removal of what it had not yet added, and the link would own itself.
+void TlsStream::forget_if_never_added(net::operation direction, int mask) {
+  if ((eventbf() & mask) == 0) removed_from_loop(direction);
 }
 
 void TlsStream::leave_handshakes() {

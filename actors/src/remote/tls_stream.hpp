@@ -49,6 +49,7 @@ class TlsStream final : public net::stream {
   enum class Handshake { open, done, failed };
 
   void advance_handshake();
+  void forget_if_never_added(net::operation direction, int mask);
   void leave_handshakes();
   void cut_if_stuck();
 

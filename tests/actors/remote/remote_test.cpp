@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #endif
 
+#include <caf/io/middleman.hpp>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -278,6 +279,29 @@ TEST_F(Remote, ABrokerThatHasEndedKeepsNoMessage) {
   self->request(broker, patience, caf::get_atom::value)
       .receive([] { FAIL() << "it answered"; },
                [](const caf::error& error) { EXPECT_TRUE(error == caf::sec::request_receiver_down); });
+}
+
+TEST_F(Remote, ALinkIsFreedWhenItsPeerGoesAsAWriteBegins) {
+  caf::actor_system& system = detail::state_of(*client).engine().system();
+  const caf::io::scribe_ptr link = detail::tls_client(
+      system,
+      detail::platform::connect_to(loopback, port, std::chrono::steady_clock::now() + patience).release());
+  const caf::scoped_actor self{system};
+  caf::actor inspector;
+  self->request(detail::link_broker(system), patience, caf::connect_atom::value, link, port)
+      .receive([&](caf::node_id&, caf::strong_actor_ptr& actor,
+                   std::set<std::string>&) { inspector = caf::actor_cast<caf::actor>(actor); },
+               [](const caf::error&) {});
+  ASSERT_TRUE(inspector);
+  ASSERT_TRUE(Caller{*client}.snapshot(caf::actor_cast<InspectorActor>(inspector)));  // no write is left
+
+  Gate gate;  // so that the multiplexer learns of both in one poll
+  system.middleman().backend().post([&] { gate.pass(); });
+  EXPECT_TRUE(gate.reached_by(1));
+  caf::anon_send(inspector, GetSnapshot{});
+  kill_node();
+  gate.open();
+  EXPECT_TRUE(eventually([&] { return link->unique(); }));
 }
 
 TEST_F(Remote, ARefusedLinkDoesNotBreakABusyOne) {
