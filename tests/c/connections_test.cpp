@@ -150,6 +150,39 @@ TEST_F(CRuntime, CodecOptionsReachTheWire) {
                     "direction cannot be 3"));
 }
 
+TEST_F(CRuntime, SendsIntoAnOpenBatchKeepTheirOrderAndMeetTheHooks) {
+  const std::array<std::uint16_t, 1> types{'a'};
+  auto options = sized<tickferry_hook_options>();
+  options.types = types.data();
+  options.type_count = 1;
+  tickferry_endpoint_add_hook(game, TICKFERRY_OUTBOUND, hook, &counted, nullptr, &options, nullptr);
+  tickferry_connection* const connection = open();
+  tickferry_group* group = nullptr;
+  tickferry_group_create(game, &group);
+  tickferry_group_add(group, connection);
+
+  std::string expected;
+  const auto expect = [&](const std::string& packet) {
+    expected += static_cast<char>(packet.size()) + packet;
+  };
+  for (const std::size_t size : {1U, 33U, 8U}) {
+    const std::string packet(size, 'b');
+    EXPECT_EQ(send(connection, packet), TICKFERRY_SEND_QUEUED);
+    expect(packet);
+    EXPECT_EQ(tickferry_group_send(group, "g", 1, nullptr), 1);
+    expect("g");
+    if (size == 1) {
+      EXPECT_EQ(send(connection, "a"), TICKFERRY_SEND_QUEUED);
+      expect("hooked");
+    }
+  }
+  EXPECT_EQ(send(connection, ""), TICKFERRY_INVALID_ARGUMENT);
+  tick();
+  std::string sent;
+  for (const auto& frame : wires[0].frames) sent += frame.first.substr(1);
+  EXPECT_EQ(sent, expected);
+}
+
 TEST_F(CRuntime, AHookIsFilteredFailsItsConnectionAndGoesWithItsOwner) {
   const std::array<std::uint16_t, 1> types{'a'};
   auto options = sized<tickferry_hook_options>();

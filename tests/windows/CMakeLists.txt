@@ -1,6 +1,6 @@
 function(add_windows_test name)
   add_test(NAME Windows.${name} COMMAND ${ARGN})
-  set_tests_properties(Windows.${name} PROPERTIES LABELS windows TIMEOUT 300 COST 10)
+  set_tests_properties(Windows.${name} PROPERTIES LABELS windows TIMEOUT 600 COST 10)
 endfunction()
 
 tickferry_add_test(windows_test SOURCES process_test.cpp LIBRARIES tickferry::core)

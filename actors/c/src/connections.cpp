@@ -21,6 +21,17 @@ SendOptions send_options(const tickferry_send_options* options) {
 
 Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbound, number, "direction"); }
 
+// These three stand apart, so that the send of a short packet makes no call and needs no stack frame.
+
+[[gnu::noinline]] tickferry_result copy_long(detail::OpenBatch& batch, ByteView packet) noexcept {
+  batch.copy(packet, {});
+  return TICKFERRY_SEND_QUEUED;
+}
+
+[[gnu::noinline]] tickferry_result send_guarded(const Connection& connection, ByteView packet) noexcept {
+  return guarded([&] { return connection.send(packet); });
+}
+
 [[gnu::noinline]] tickferry_result send_checked(const tickferry_connection* connection, const void* packet,
                                                 std::size_t size,
                                                 const tickferry_send_options* options) noexcept {
@@ -37,11 +48,19 @@ using namespace tickferry::c;
 
 tickferry_result tickferry_connection_send(tickferry_connection* connection, const void* packet, size_t size,
                                            const tickferry_send_options* options) {
-  if (packet != nullptr && options == nullptr) [[likely]] {
-    if (const HeldConnection* held = connections.find(connection)) [[likely]]
-      return guarded([&] { return held->connection.send({static_cast<const std::uint8_t*>(packet), size}); });
-  }
-  return send_checked(connection, packet, size, options);
+  if (packet == nullptr || options != nullptr) [[unlikely]]
+    return send_checked(connection, packet, size, options);
+  const HeldConnection* held = connections.find(connection);
+  if (held == nullptr) [[unlikely]]
+    return send_checked(connection, packet, size, nullptr);
+  const ByteView bytes{static_cast<const std::uint8_t*>(packet), size};
+  detail::OpenBatch& batch = detail::Session::batch_of(held->connection);
+  if (!batch.gate->on_game_thread() || !batch.fits(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
+    return send_guarded(held->connection, bytes);
+  if (!detail::is_short(bytes)) [[unlikely]]
+    return copy_long(batch, bytes);
+  batch.copy(bytes, {});
+  return TICKFERRY_SEND_QUEUED;
 }
 
 tickferry_result tickferry_connection_flush(tickferry_connection* connection, void (*done)(void*, int32_t),

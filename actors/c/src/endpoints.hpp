@@ -69,7 +69,7 @@ struct HeldGroup {
 };
 
 inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
-inline constinit HandleTable<tickferry_connection, HeldConnection> connections;
+inline constinit HandleTable<tickferry_connection, HeldConnection, 4096> connections;
 inline constinit HandleTable<tickferry_group, HeldGroup> groups;
 
 /// The value that the configuration spells so, among those up to `last`.

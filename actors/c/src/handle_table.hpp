@@ -17,7 +17,7 @@ namespace tickferry::c {
 /// freed, or never made, is told from a live one without touching freed memory. Any thread, with no lock. A
 /// table is static, starts as zeros and has no destructor, so it works during a process's start and its exit.
 /// Its first block is part of it, so a host with few handles leaves no memory behind at an unload.
-template <class Handle, class Object>
+template <class Handle, class Object, std::uint32_t BlockSize = 256>
 class HandleTable {
  public:
   template <class... Arguments>
@@ -40,10 +40,17 @@ class HandleTable {
   /// Null unless it is live.
   [[nodiscard]] Object* find(const Handle* handle) noexcept {
     const auto bits = reinterpret_cast<std::uintptr_t>(handle);
-    Block* const block = blocks_[(bits % max_slots) / block_size].load(std::memory_order_acquire);
-    if (block == nullptr || bits == 0) return nullptr;
-    Slot& slot = block->slots[bits % block_size];
-    return slot.handle.load(std::memory_order_acquire) == bits ? slot.object() : nullptr;
+    if (bits == 0) [[unlikely]]
+      return nullptr;
+    // The first block is tried without a look at `blocks_`, which would be one more load to wait for.
+    Slot* slot = &first_block_.slots[bits % BlockSize];
+    if (slot->handle.load(std::memory_order_acquire) != bits) [[unlikely]] {
+      Block* const block = blocks_[(bits % max_slots) / BlockSize].load(std::memory_order_acquire);
+      if (block == nullptr) return nullptr;
+      slot = &block->slots[bits % BlockSize];
+      if (slot->handle.load(std::memory_order_acquire) != bits) return nullptr;
+    }
+    return slot->object();
   }
 
   Object& at(const Handle* handle) {
@@ -65,7 +72,6 @@ class HandleTable {
  private:
   static constexpr unsigned index_bits = 20;
   static constexpr std::uint32_t max_slots = std::uint32_t{1} << index_bits;
-  static constexpr std::uint32_t block_size = 256;
 
   struct Slot {
     std::atomic<std::uintptr_t> handle{0};
@@ -79,8 +85,8 @@ class HandleTable {
   };
   /// What a look-up does not read stands apart, since each send makes one.
   struct alignas(64) Block {
-    std::array<Slot, block_size> slots{};
-    std::array<History, block_size> histories{};
+    std::array<Slot, BlockSize> slots{};
+    std::array<History, BlockSize> histories{};
   };
 
   [[noreturn]] static void refuse(const Handle* handle) {
@@ -88,9 +94,9 @@ class HandleTable {
     throw StaleHandle{std::string{"this "} + Object::kind + " has been freed, or never was one"};
   }
 
-  Block& block_of(std::uint32_t index) noexcept { return *blocks_[index / block_size].load(); }
-  Slot& slot_at(std::uint32_t index) noexcept { return block_of(index).slots[index % block_size]; }
-  History& history_of(std::uint32_t index) noexcept { return block_of(index).histories[index % block_size]; }
+  Block& block_of(std::uint32_t index) noexcept { return *blocks_[index / BlockSize].load(); }
+  Slot& slot_at(std::uint32_t index) noexcept { return block_of(index).slots[index % BlockSize]; }
+  History& history_of(std::uint32_t index) noexcept { return block_of(index).histories[index % BlockSize]; }
 
   /// The free list's head is an index plus one, under a count of changes so that a stale head never matches.
   static std::uint64_t new_head(std::uint64_t old_head, std::uint32_t first) noexcept {
@@ -108,8 +114,8 @@ class HandleTable {
       throw Refusal{TICKFERRY_NO_MEMORY,
                     std::string{"at most 1,048,576 handles of one type can be live; free a "} + Object::kind};
     }
-    std::atomic<Block*>& block = blocks_[index / block_size];
-    if (index < block_size) {
+    std::atomic<Block*>& block = blocks_[index / BlockSize];
+    if (index < BlockSize) {
       block.store(&first_block_);
     } else if (Block* none = block.load(); none == nullptr) {
       auto made = std::make_unique<Block>();
@@ -125,7 +131,7 @@ class HandleTable {
     } while (!free_.compare_exchange_weak(head, new_head(head, index + 1)));
   }
 
-  std::array<std::atomic<Block*>, max_slots / block_size> blocks_{};
+  std::array<std::atomic<Block*>, max_slots / BlockSize> blocks_{};
   Block first_block_{};
   std::atomic<std::uint64_t> free_{0};
   std::atomic<std::uint64_t> used_{0};

@@ -74,9 +74,9 @@ class Connection {
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
 
   /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
-  SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
+  [[gnu::always_inline]] SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
   /// A change of reliability starts a new batch.
-  SendResult send(ByteView packet, SendOptions options) const {
+  [[gnu::always_inline]] SendResult send(ByteView packet, SendOptions options) const {
     detail::OpenBatch* batch = batch_.get();
     if (batch == nullptr || !batch->gate->on_game_thread() || !batch->fits(packet, options))
       return send_checked(packet, options);

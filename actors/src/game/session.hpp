@@ -34,6 +34,8 @@ class Session {
   static Session* of(const Connection& handle, const char* call);
   /// Any thread.
   static const ConnectionState* state_of(const Connection& handle) noexcept;
+  /// Any thread. The handle must not be empty.
+  static OpenBatch& batch_of(const Connection& handle) noexcept { return *handle.batch_; }
 
   [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
   [[nodiscard]] ReceiveQueue& receive_queue() noexcept { return receive_queue_; }

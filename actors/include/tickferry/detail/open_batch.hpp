@@ -50,7 +50,9 @@ struct OpenBatch {
   bool gated = false;  // it reads the log, or the endpoint has send hooks
 
   [[nodiscard]] bool must_wait(ByteView packet) const noexcept {
-    return gated && (gate->hooked[packet.front()] || gate->busy);
+    if (!gated) [[likely]]
+      return false;
+    return gate->hooked[packet.front()] || gate->busy;
   }
 
   [[nodiscard]] bool fits(ByteView packet, SendOptions options) const noexcept {
@@ -58,8 +60,8 @@ struct OpenBatch {
            options.reliability == reliability && (is_short(packet) || !packet.empty());
   }
 
-  void copy(ByteView packet, SendOptions options) noexcept {
-    if (gated && reads_log && log_seen != gate->log_position) {
+  [[gnu::always_inline]] void copy(ByteView packet, SendOptions options) noexcept {
+    if (gated && reads_log && log_seen != gate->log_position) [[unlikely]] {
       log_seen = gate->log_position;
       ++markers;
       *cursor = 0;

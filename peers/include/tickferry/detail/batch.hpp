@@ -45,8 +45,9 @@ constexpr std::size_t framed_size(ByteView packet) noexcept {
 constexpr bool is_short(ByteView packet) noexcept { return packet.size() >= 8 && packet.size() <= 32; }
 
 /// Most game packets are so short that calling memcpy, or one wrong guess at a branch, would cost more than
-/// the copy. So those are four moves that may overlap.
-inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
+/// the copy. So those are four moves that may overlap. In a large file GCC would make it a call, which costs
+/// a send a tenth more.
+[[gnu::always_inline]] inline std::uint8_t* write_packet(std::uint8_t* out, ByteView packet) noexcept {
   const std::size_t size = packet.size();
   if (!is_short(packet)) [[unlikely]] {
     out = write_varint(out, size);
