@@ -84,6 +84,10 @@ bool is_ready(Job& job) {
   return job.is(answered);
 }
 
+Duration time_left(const Job& job) {
+  return job.deadline == never ? forever : std::max<Duration>(job.deadline - job.site->now(), {});
+}
+
 bool await(Job& job, std::optional<Duration> patience) {
   prefetch_job(job);
   prefetch_line(&job);  // and the rest of it, which collecting and freeing touch

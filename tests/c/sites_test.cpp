@@ -204,6 +204,19 @@ TEST_F(CSite, ContinuationsWakesAndDeadlinesReachTheHost) {
   EXPECT_EQ(wakes.freed, 1);
 }
 
+TEST_F(CSite, ATicketTellsTheTimeToItsDeadline) {
+  const auto left_of = [&](std::int64_t timeout) {
+    tickferry_ticket* const ticket = post(timeout);
+    std::int64_t left = -1;
+    EXPECT_EQ(tickferry_ticket_time_left(ticket, &left), TICKFERRY_OK);
+    tickferry_ticket_release(ticket);
+    return left;
+  };
+  EXPECT_EQ(left_of(0), 0);
+  EXPECT_THAT(left_of(60 * minute), testing::AllOf(testing::Gt(30 * minute), testing::Le(60 * minute)));
+  EXPECT_EQ(left_of(TICKFERRY_FOREVER), TICKFERRY_FOREVER);
+}
+
 TEST_F(CSite, AnotherThreadsDrainAndAnotherSitesOwnerAreRefused) {
   tickferry_ticket* const ticket = post();
   std::thread{[&] {

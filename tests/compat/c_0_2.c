@@ -65,6 +65,8 @@ static int rest(tickferry_site* idle) {
   reply.size = sizeof reply;
   CHECK(tickferry_post(idle, refuse, NULL, NULL, SECOND / 1000, NULL, &ticket) == TICKFERRY_OK);
   CHECK(tickferry_ticket_wait(ticket, 0, &reply) == TICKFERRY_OK && reply.outcome == TICKFERRY_TIMED_OUT);
+  int64_t left = -1;
+  CHECK(tickferry_ticket_time_left(ticket, &left) == TICKFERRY_OK && left == 0);
   return tickferry_ticket_release(ticket);
 }
 

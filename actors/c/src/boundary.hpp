@@ -101,6 +101,8 @@ Struct known_fields(const Struct* given) {
 
 template <class Struct>
 Struct read_struct(const Struct* given) {
+  if (given != nullptr && given->size == sizeof(Struct)) [[likely]]
+    return *given;
   refuse_unknown_fields(given, sizeof(Struct));
   return known_fields(given);
 }

@@ -214,6 +214,13 @@ tickferry_result tickferry_ticket_poll(tickferry_ticket* ticket, tickferry_reply
   });
 }
 
+tickferry_result tickferry_ticket_time_left(tickferry_ticket* ticket, int64_t* time) {
+  return guarded([&] {
+    std::int64_t& left = cleared(time, "time");
+    left = detail::time_left(*tickets.at(ticket).job).count();
+  });
+}
+
 tickferry_result tickferry_ticket_cancel(tickferry_ticket* ticket) {
   return guarded([&] { return detail::cancel(*tickets.at(ticket).job); });
 }

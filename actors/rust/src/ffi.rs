@@ -114,6 +114,7 @@ extern "C" {
 
     pub fn tickferry_ticket_wait(ticket: Handle, patience: i64, reply: &mut Reply) -> i32;
     pub fn tickferry_ticket_poll(ticket: Handle, reply: &mut Reply) -> i32;
+    pub fn tickferry_ticket_time_left(ticket: Handle, time: &mut i64) -> i32;
     pub fn tickferry_ticket_cancel(ticket: Handle) -> i32;
     pub fn tickferry_ticket_then(
         ticket: Handle,

@@ -17,6 +17,7 @@
 mod callback;
 mod error;
 mod ffi;
+mod job;
 mod owner;
 mod queue;
 #[cfg(feature = "runtime")]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::callback::{contain, hand_over, value_at};
 use crate::error::{c_name, check};
-use crate::ticket::Job;
+use crate::job::Job;
 use crate::{ffi, Error, Owner, Ticket};
 
 /// What one drain did.
@@ -97,7 +97,7 @@ impl Queue {
         let context = Arc::into_raw(Arc::clone(&job)) as ffi::Context;
         let (run, free) = (Job::<F, T>::run, Job::<F, T>::free);
         // SAFETY: the context is a reference to the job, which `free` gives up. The closure and its value are `Send`.
-        Ticket::for_job(job, timeout, |ticket| unsafe {
+        Ticket::submitted(job, |ticket| unsafe {
             ffi::tickferry_post(self.site, run, context, Some(free), ffi::nanoseconds(timeout), &options, ticket)
         })
     }
@@ -136,7 +136,7 @@ impl Queue {
         }
         let (data, size, within) = (message.as_ptr(), message.len(), ffi::nanoseconds(timeout));
         // SAFETY: the texts and the message are copied.
-        Ticket::for_request(timeout, |ticket| unsafe {
+        Ticket::for_request(|ticket| unsafe {
             ffi::tickferry_request(self.site, name.as_ptr(), data, size, within, &options, ticket)
         })
     }

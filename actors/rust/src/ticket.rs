@@ -6,76 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use crate::callback::{bytes_at, contain, hand_over, lock};
+use crate::callback::{contain, hand_over, lock};
 use crate::error::check;
+use crate::job::{ReplyBytes, Source};
 use crate::{ffi, timer, Error};
-
-/// A posted closure, and then what came of it. The ticket and the library each hold a reference.
-pub(crate) struct Job<F, T>(Mutex<Stage<F, T>>);
-
-enum Stage<F, T> {
-    Waiting(F),
-    Ended(Result<T, String>),
-    Empty,
-}
-
-impl<F: FnOnce() -> T, T> Job<F, T> {
-    pub(crate) fn new(closure: F) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Stage::Waiting(closure))))
-    }
-
-    fn replace(&self, next: Stage<F, T>) -> Stage<F, T> {
-        mem::replace(&mut lock(&self.0), next)
-    }
-
-    pub(crate) unsafe extern "C" fn run(context: ffi::Context, _call: ffi::Call) -> i32 {
-        // SAFETY: the library's reference lasts until `free`.
-        let job = unsafe { &*context.cast::<Self>() };
-        let result = match job.replace(Stage::Empty) {
-            Stage::Waiting(closure) => contain(closure),
-            _ => Err(String::new()),
-        };
-        let code = if result.is_ok() { 0 } else { ffi::FAILED };
-        job.replace(Stage::Ended(result));
-        code
-    }
-
-    /// A closure that never ran is dropped now, and not when its ticket is.
-    pub(crate) unsafe extern "C" fn free(context: ffi::Context) {
-        // SAFETY: this takes back the library's reference.
-        let job = unsafe { Arc::from_raw(context.cast::<Self>()) };
-        let _ = contain(move || {
-            let never_ran = matches!(*lock(&job.0), Stage::Waiting(_));
-            if never_ran {
-                job.replace(Stage::Empty);
-            }
-        });
-    }
-}
-
-/// Where a ticket finds the value of a job that has ended.
-trait Source<T>: Send + Sync {
-    /// An error is a panic's whole message.
-    fn take(&self, reply: &ffi::Reply) -> Option<Result<T, String>>;
-}
-
-impl<F: FnOnce() -> T + Send, T: Send> Source<T> for Job<F, T> {
-    fn take(&self, _reply: &ffi::Reply) -> Option<Result<T, String>> {
-        match self.replace(Stage::Empty) {
-            Stage::Ended(result) => Some(result),
-            _ => None,
-        }
-    }
-}
-
-struct ReplyBytes;
-
-impl Source<Vec<u8>> for ReplyBytes {
-    fn take(&self, reply: &ffi::Reply) -> Option<Result<Vec<u8>, String>> {
-        // SAFETY: a reply's bytes last as long as its ticket.
-        (reply.has_data != 0).then(|| Ok(unsafe { bytes_at(reply.data, reply.data_size) }.to_vec()))
-    }
-}
 
 /// The caller's end of one job. Wait for it, or `await` it on any executor: either ends by the job's deadline.
 ///
@@ -83,7 +17,6 @@ impl Source<Vec<u8>> for ReplyBytes {
 pub struct Ticket<T> {
     handle: ffi::Handle,
     source: Result<Arc<dyn Source<T>>, Error>,
-    deadline: Option<Instant>,
     // These two are set by a poll.
     signal: Option<Arc<Signal>>,
     alarm: Option<Instant>,
@@ -116,32 +49,20 @@ impl Drop for RingWhenDropped {
 }
 
 impl Ticket<Vec<u8>> {
-    pub(crate) fn for_request(timeout: Duration, submit: impl FnOnce(&mut ffi::Handle) -> i32) -> Self {
-        Self::submitted(Arc::new(ReplyBytes), timeout, submit)
+    pub(crate) fn for_request(submit: impl FnOnce(&mut ffi::Handle) -> i32) -> Self {
+        Self::submitted(Arc::new(ReplyBytes), submit)
     }
 }
 
 impl<T> Ticket<T> {
-    pub(crate) fn for_job<F>(
-        job: Arc<Job<F, T>>,
-        timeout: Duration,
-        submit: impl FnOnce(&mut ffi::Handle) -> i32,
-    ) -> Self
-    where
-        T: Send + 'static,
-        F: FnOnce() -> T + Send + 'static,
-    {
-        Self::submitted(job, timeout, submit)
-    }
-
-    fn submitted(source: Arc<dyn Source<T>>, timeout: Duration, submit: impl FnOnce(&mut ffi::Handle) -> i32) -> Self {
+    pub(crate) fn submitted(source: Arc<dyn Source<T>>, submit: impl FnOnce(&mut ffi::Handle) -> i32) -> Self {
         let mut handle = ffi::Handle::default();
         let source = check(submit(&mut handle)).map(|_| source);
-        Self { handle, source, deadline: Instant::now().checked_add(timeout), signal: None, alarm: None }
+        Self { handle, source, signal: None, alarm: None }
     }
 
     pub(crate) fn refused(error: Error) -> Self {
-        Self { handle: ffi::Handle::default(), source: Err(error), deadline: None, signal: None, alarm: None }
+        Self { handle: ffi::Handle::default(), source: Err(error), signal: None, alarm: None }
     }
 
     /// Blocks until the job ends or its deadline comes. On the game thread it does not block, but withdraws the job.
@@ -151,12 +72,8 @@ impl<T> Ticket<T> {
 
     /// As [`wait`](Self::wait), but a job that has started gets at least `patience` from now to finish.
     pub fn wait_late(self, patience: Duration) -> Result<T, Error> {
-        // The game thread wrote the value, which can be on its way while the library fetches its own part.
-        #[cfg(target_arch = "x86_64")]
-        if let Ok(source) = &self.source {
-            use std::arch::x86_64::{_mm_prefetch, _MM_HINT_ET0};
-            // SAFETY: a prefetch reads nothing.
-            unsafe { _mm_prefetch(Arc::as_ptr(source).cast(), _MM_HINT_ET0) };
+        if let Some(value) = self.source.as_ref().ok().and_then(|source| source.take_value()) {
+            return Ok(value);
         }
         let mut reply = ffi::Reply::default();
         // SAFETY: the handle is live, or null.
@@ -180,8 +97,8 @@ impl<T> Ticket<T> {
         let source = self.source.as_ref().map_err(Error::clone)?;
         let reply = reply?;
         match Error::of_reply(reply) {
-            None => source.take(reply).and_then(Result::ok).ok_or(Error::Dropped),
-            Some(Error::Failed(text)) => Err(Error::Failed(source.take(reply).and_then(Result::err).unwrap_or(text))),
+            None => source.take_reply(reply).ok_or(Error::Dropped),
+            Some(Error::Failed(text)) => Err(Error::Failed(source.take_panic().unwrap_or(text))),
             Some(error) => Err(error),
         }
     }
@@ -206,8 +123,13 @@ impl<T> Ticket<T> {
             check(unsafe { ffi::tickferry_ticket_then(self.handle, 0, None, context, free) })?;
         }
         // A revocation takes the continuation from a job that is still running, so then we must look again.
-        let soon = signal.continuation_gone.load(Ordering::SeqCst).then(|| Instant::now() + Duration::from_millis(1));
-        let earlier = mem::replace(&mut self.alarm, soon.or(self.deadline));
+        let mut left = 1_000_000;
+        if !signal.continuation_gone.load(Ordering::SeqCst) {
+            // SAFETY: the handle is live.
+            check(unsafe { ffi::tickferry_ticket_time_left(self.handle, &mut left) })?;
+        }
+        let alarm = (left != i64::MAX).then(|| Instant::now() + Duration::from_nanos(left.unsigned_abs()));
+        let earlier = mem::replace(&mut self.alarm, alarm);
         if let Some(earlier) = earlier {
             timer::forget(earlier, signal);
         }

@@ -213,6 +213,8 @@ TICKFERRY_API tickferry_result tickferry_ticket_wait(tickferry_ticket* ticket, i
                                                      tickferry_reply* reply);
 /* Gives 1 and the reply, or 0 if a wait would block. */
 TICKFERRY_API tickferry_result tickferry_ticket_poll(tickferry_ticket* ticket, tickferry_reply* reply);
+/* The time until its deadline, or TICKFERRY_FOREVER. A host that polls should do so again by then. */
+TICKFERRY_API tickferry_result tickferry_ticket_time_left(tickferry_ticket* ticket, int64_t* time);
 /* Gives 1 if this call ended the job before it started, and otherwise 0. */
 TICKFERRY_API tickferry_result tickferry_ticket_cancel(tickferry_ticket* ticket);
 /* Calls `continuation` once, on the thread that completes the ticket, where it must not block; or in a later

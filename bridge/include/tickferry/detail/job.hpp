@@ -82,6 +82,8 @@ void add_handler(Origin origin, const std::type_info& message, std::string name,
 using TakeValue = void (*)(void* value, void* destination);
 
 bool is_ready(Job& job);
+/// Until its deadline, or `forever`.
+Duration time_left(const Job& job);
 /// Waits for the job's deadline or, with `patience`, that long for its late result.
 /// False if the wait was refused because it is the game thread's.
 bool await(Job& job, std::optional<Duration> patience);
