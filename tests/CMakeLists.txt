@@ -73,7 +73,7 @@ function(tickferry_add_test name)
   tickferry_use_gtest(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} test_support GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+                       PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
 endfunction()
 
 add_subdirectory(bridge)

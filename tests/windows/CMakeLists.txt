@@ -1,5 +1,6 @@
 function(add_windows_test name)
   add_test(NAME Windows.${name} COMMAND ${ARGN})
+  # Under Wine, a hundred loads of a DLL take over two minutes on a quick machine.
   set_tests_properties(Windows.${name} PROPERTIES LABELS windows TIMEOUT 600 COST 10)
 endfunction()
 
