@@ -10,11 +10,13 @@
 #include <vector>
 
 #include "hex.hpp"
+#include "tickferry/detail/chain_control.hpp"
+#include "whole_number.hpp"
 
 namespace tickferry::cli {
 namespace {
 
-constexpr std::array formats{Format::bedrock, Format::native};
+constexpr std::array formats{Format::bedrock, Format::nethernet, Format::native};
 constexpr std::array compressions{Compression::off, Compression::none, Compression::deflate,
                                   Compression::snappy, Compression::lz4};
 constexpr std::array ciphers{Cipher::none, Cipher::bedrock_ctr, Cipher::bedrock_cfb8, Cipher::aes_gcm};
@@ -58,12 +60,17 @@ void CodecArguments::add_to(CLI::App& command, const std::string& file_help) {
   command.add_option("--compression", compression, "off: frames have no id byte; none: they are sent plain")
       ->required()
       ->check(one_of(compressions));
-  command.add_option("--cipher", cipher)->required()->check(one_of(ciphers));
+  command.add_option("--cipher", cipher, "Needed unless the format is nethernet")->check(one_of(ciphers));
   command.add_option("--key", key, "64 hex digits; needed unless the cipher is none");
   command.add_flag("--no-id-byte", no_id_byte, "Bedrock before protocol 649: every frame is compressed");
   command.add_option("--format", format, "lz4 and aes-gcm belong to native")
       ->capture_default_str()
       ->check(one_of(formats));
+  command
+      .add_option("--piece-size", piece_size,
+                  "For nethernet: the most bytes of a frame in one message; 0: whole frames with no counter")
+      ->capture_default_str()
+      ->transform(whole_number(0, UINT32_MAX));
   command.add_option("--from", from, "Who sends the frames; a native key differs by direction")
       ->capture_default_str()
       ->check(CLI::IsMember{std::vector<std::string>{"server", "client"}});
@@ -75,14 +82,17 @@ std::unique_ptr<Chain> CodecArguments::make_chain(Transport& transport, Directio
   auto chain =
       std::make_unique<Chain>(transport, ChainOptions{.format = named(formats, format),
                                                       .side = is_server ? Side::server : Side::client,
-                                                      .max_packets = SIZE_MAX});
-  const Cipher chosen = named(ciphers, cipher);
+                                                      .max_packets = SIZE_MAX,
+                                                      .piece_size = piece_size});
+  if (cipher.empty() && named(formats, format) != Format::nethernet) throw CLI::RequiredError{"--cipher"};
+  const Cipher chosen = cipher.empty() ? Cipher::none : named(ciphers, cipher);
   try {
     chain->enable_compression({.algorithm = named(compressions, compression),
                                .threshold = threshold,
                                .id_byte = !no_id_byte,
                                .plain_if_larger = plain_if_larger},
                               direction);
+    detail::check_supported(named(formats, format), chosen);  // before a key is asked for
     chain->enable_encryption(chosen, parse_key(key, chosen), direction);
   } catch (const std::invalid_argument& error) {
     throw CLI::ValidationError{"--format " + format, error.what()};

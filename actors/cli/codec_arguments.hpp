@@ -18,6 +18,7 @@ struct CodecArguments {
   bool no_id_byte = false;
   bool plain_if_larger = false;
   std::size_t threshold = CompressionOptions{}.threshold;
+  std::size_t piece_size = CodecOptions{}.piece_size;
   std::string file;
 
   void add_to(CLI::App& command, const std::string& file_help);

@@ -7,6 +7,7 @@
 #include "codec_arguments.hpp"
 #include "hex.hpp"
 #include "output.hpp"
+#include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -28,21 +29,27 @@ void decode(const CodecArguments& arguments) {
   OneFrame transport;
   const auto chain = arguments.make_chain(transport, Direction::inbound);
   HexReader reader{arguments.file};
-  for (std::size_t number = 1; const auto words = reader.next(); ++number) {
-    const Bytes frame = join(*words);
-    transport.hold(frame);
-    std::string line;
-    try {
+  std::size_t number = 1;
+  std::string where;
+  try {
+    while (const auto words = reader.next()) {
+      where = reader.where();
+      const Bytes message = join(*words);
+      transport.hold(message);
+      std::string line;
       while (const auto packet = chain->receive()) {
         if (!line.empty()) line += ' ';
         append_hex(line, *packet);
       }
-    } catch (const Fault& fault) {
-      throw std::runtime_error{fmt::format("{} at frame {} ({}): {}", to_string(fault.cause()), number,
-                                           reader.where(), fault.what())};
+      if (detail::ChainControl::joining(*chain) != 0) continue;
+      print(line += '\n');
+      flush_output();
+      ++number;
     }
-    print(line += '\n');
-    flush_output();
+    detail::ChainControl::end_input(*chain);
+  } catch (const Fault& fault) {
+    throw std::runtime_error{
+        fmt::format("{} at frame {} ({}): {}", to_string(fault.cause()), number, where, fault.what())};
   }
 }
 
@@ -51,7 +58,7 @@ void decode(const CodecArguments& arguments) {
 void add_decode(CLI::App& app) {
   const auto arguments = std::make_shared<CodecArguments>();
   CLI::App* command = app.add_subcommand("decode", "Turn frames into batches of packets");
-  arguments->add_to(*command, "One frame a line, in hex");
+  arguments->add_to(*command, "One frame a line, in hex; for nethernet, one message with its counter");
   command->callback([arguments] { decode(*arguments); });
 }
 

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdint>
+#include <stdexcept>
 
 #include "codec_arguments.hpp"
 #include "hex.hpp"
@@ -26,8 +27,13 @@ void encode(const CodecArguments& arguments) {
   const auto chain = arguments.make_chain(transport, Direction::outbound);
   HexReader reader{arguments.file};
   while (const auto packets = reader.next()) {
-    for (const Bytes& packet : *packets) chain->send(packet);
-    chain->flush();
+    try {
+      for (const Bytes& packet : *packets) chain->send(packet);
+      chain->flush();
+    } catch (const Fault& fault) {
+      throw std::runtime_error{
+          fmt::format("{} at {}: {}", to_string(fault.cause()), reader.where(), fault.what())};
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include "hosts.hpp"
 #include "schema.hpp"
 #include "text.hpp"
+#include "tickferry/detail/chain_control.hpp"
 #include "tickferry/detail/config_values.hpp"
 #include "units.hpp"
 
@@ -42,7 +43,12 @@ void check_codec(const CodecOptions& codec, Report& report) {
   if (report.failed("codec.format")) return;
   const Compression algorithm = codec.compression_options().algorithm;
   check_format_has(codec.format, algorithm, Compression::lz4, "codec.compression", report);
-  check_format_has(codec.format, codec.effective_cipher(), Cipher::aes_gcm, "codec.cipher", report);
+  if (codec.format == Format::nethernet && codec.effective_cipher() != Cipher::none) {
+    report.add("codec.cipher", fmt::format(R"(format "nethernet" has no cipher: {}; remove this key)",
+                                           detail::why_nethernet_has_no_cipher));
+  } else {
+    check_format_has(codec.format, codec.effective_cipher(), Cipher::aes_gcm, "codec.cipher", report);
+  }
   const bool old_layout = codec.format == Format::bedrock &&
                           (algorithm == Compression::deflate || algorithm == Compression::snappy);
   if (!codec.id_byte && !old_layout && !report.failed("codec.compression")) {

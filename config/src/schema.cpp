@@ -36,12 +36,13 @@ Table network_table(NetworkConfig& network) {
 Table codec_table(CodecOptions& codec) {
   return {"codec",
           {
-              choice("format", codec.format, words_through(Format::custom)),
+              choice("format", codec.format, words_through(Format::nethernet)),
               choice("compression", codec.compression, words_through(Compression::lz4)),
               size("threshold", codec.threshold, {0, batch_bytes.most}),
               count("level", codec.level, {1, 12}),
               flag("id_byte", codec.id_byte),
               choice("cipher", codec.cipher, words_through(Cipher::aes_gcm)),
+              size("piece_size", codec.piece_size, {0, batch_bytes.most}),
           }};
 }
 

@@ -1,9 +1,24 @@
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "built_in_peers.hpp"
+#include "diagnosis.hpp"
 
 namespace tickferry::detail {
+namespace {
+
+/// Takes as many packets off `batch` as one frame's pieces hold beside an id byte, and at least one.
+ByteView take_frameful(ByteView& batch, std::size_t piece_size) {
+  const auto fits = [&](std::size_t size) { return size / PiecePeer::max_pieces < piece_size; };
+  if (fits(batch.size())) return std::exchange(batch, {});
+  const std::uint8_t* const begin = batch.data();
+  std::size_t size = take_framed(batch).size();
+  for (ByteView rest = batch; !rest.empty() && fits(size += take_framed(rest).size());) batch = rest;
+  return {begin, batch.data()};
+}
+
+}  // namespace
 
 void BatchingPeer::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
@@ -46,8 +61,12 @@ void BatchingPeer::send_batch(ByteView batch, SendOptions options, bool only_sma
 
 void BatchingPeer::pass_on(ByteView batch, SendOptions options, Content content) {
   context_.content = content;
-  next().send(batch, options);
-  next().flush();
+  do {
+    next().send(
+        context_.piece_size == 0 ? std::exchange(batch, {}) : take_frameful(batch, context_.piece_size),
+        options);
+    next().flush();
+  } while (!batch.empty());
 }
 
 std::optional<ByteView> BatchingPeer::receive() {
@@ -62,15 +81,23 @@ std::optional<ByteView> BatchingPeer::receive() {
 std::optional<CheckedBatch> BatchingPeer::receive_batch() {
   const auto bytes = next().receive();
   if (!bytes) return std::nullopt;
-  if (bytes->size() > context_.max_batch.value) {
-    throw Fault{Cause::too_large, "a batch of " + std::to_string(bytes->size()) + " bytes exceeds " +
-                                      context_.max_batch.text()};
+  try {
+    return check_batch(*bytes, context_.max_batch, context_.max_packets);
+  } catch (const Fault& fault) {
+    if (context_.decompresses || fault.cause() == Cause::too_large) throw;
+    throw Fault{fault.cause(), fault.what() + diagnose_payload(*bytes, Layout::plain, context_)};
   }
-  CheckedBatch batch{*bytes};
-  for (ByteView rest = *bytes; !rest.empty();) {
-    if (++batch.packets > context_.max_packets.value) {
-      throw Fault{Cause::too_many_packets, "a batch has more packets than " + context_.max_packets.text()};
-    }
+}
+
+CheckedBatch check_batch(ByteView bytes, NamedLimit max_batch, NamedLimit max_packets) {
+  if (bytes.size() > max_batch.value) {
+    throw Fault{Cause::too_large,
+                "a batch of " + std::to_string(bytes.size()) + " bytes exceeds " + max_batch.text()};
+  }
+  CheckedBatch batch{bytes};
+  for (ByteView rest = bytes; !rest.empty();) {
+    if (++batch.packets > max_packets.value)
+      throw Fault{Cause::too_many_packets, "a batch has more packets than " + max_packets.text()};
     const auto size = read_varint(rest);
     if (!size || *size > rest.size()) {
       throw Fault{Cause::truncated_batch, "the length of packet " + std::to_string(batch.packets) +

@@ -23,8 +23,10 @@ struct ChainContext {
   NamedLimit max_batch;
   NamedLimit max_packets;
   Workspace* workspace;
+  std::size_t piece_size;                    // 0 where frames are not cut
   std::size_t compressed_from = SIZE_MAX;    // the size of the smallest batch that is compressed
   Content content = Content::small_packets;  // of the batch being sent
+  bool decompresses = false;
 };
 
 /// Joins packets into batches, and splits batches into packets.
@@ -67,6 +69,7 @@ class CompressionPeer final : public Peer {
   ByteView compress_once(SharedBatch& shared) const;
   ByteView compress_or_recall(ByteView batch) const;
   [[nodiscard]] Compression take_algorithm(ByteView& payload) const;
+  [[nodiscard]] ByteView batch_in(ByteView payload) const;
 
   ChainContext& context_;
   LearnedCodes learned_;
@@ -94,6 +97,28 @@ class CipherPeer final : public Peer {
   const ChainContext& context_;
   std::unique_ptr<CipherStream> encryptor_;
   std::unique_ptr<CipherStream> decryptor_;
+};
+
+/// Cuts NetherNet's frames into messages, each a counter and a piece, and joins them.
+class PiecePeer final : public Peer {
+ public:
+  static constexpr std::size_t max_pieces = 255;
+
+  explicit PiecePeer(const ChainContext& context) : context_{context} {}
+
+  void send(ByteView frame, SendOptions options) override;
+  std::optional<ByteView> receive() override;
+
+  [[nodiscard]] std::size_t joining() const noexcept { return remaining_ != 0 ? joined_.size() : 0; }
+  void end_input() const;
+
+ private:
+  void check(ByteView message) const;
+
+  const ChainContext& context_;
+  Buffer joined_;
+  std::uint8_t remaining_ = 0;  // the last counter
+  bool first_message_ = true;
 };
 
 /// Stands on the transport. It holds a frame that was read on another thread, so that the peers above can

@@ -14,7 +14,9 @@ struct Chain::Stages {
                 options.side,
                 {options.max_batch, "limits.max_batch"},
                 {options.max_packets, "limits.max_packets"},
-                workspace == nullptr ? own_workspace.get() : workspace},
+                workspace == nullptr ? own_workspace.get() : workspace,
+                options.format == Format::nethernet ? options.piece_size : 0},
+        pieces{context.piece_size != 0 ? std::make_unique<detail::PiecePeer>(context) : nullptr},
         buffering{transport},
         host_peers{std::move(options.peers)} {}
 
@@ -23,6 +25,7 @@ struct Chain::Stages {
   detail::BatchingPeer batching{context};
   detail::CompressionPeer compression{context};
   detail::CipherPeer cipher{context};
+  std::unique_ptr<detail::PiecePeer> pieces;
   detail::BufferingPeer buffering;
   std::vector<HostPeer> host_peers;
 };
@@ -39,12 +42,13 @@ Chain::Chain(Transport& transport, ChainOptions options, detail::Workspace* work
       if (host.position == position) link(*host.peer);
     }
   };
-  const bool built_in = stages_->context.format != Format::custom;
+  const Format format = stages_->context.format;
   link_host_peers(Position::above_compression);
-  if (built_in) link(stages_->compression);
+  if (format != Format::custom) link(stages_->compression);
   link_host_peers(Position::below_compression);
-  if (built_in) link(stages_->cipher);
+  if (format == Format::bedrock || format == Format::native) link(stages_->cipher);
   link_host_peers(Position::below_cipher);
+  if (stages_->pieces) link(*stages_->pieces);
   link(stages_->buffering);
 }
 
@@ -106,6 +110,14 @@ void ChainControl::feed(Chain& chain, ByteView frame) noexcept { chain.stages_->
 
 std::optional<CheckedBatch> ChainControl::receive_batch(Chain& chain) {
   return chain.stages_->batching.receive_batch();
+}
+
+std::size_t ChainControl::joining(const Chain& chain) noexcept {
+  return chain.stages_->pieces ? chain.stages_->pieces->joining() : 0;
+}
+
+void ChainControl::end_input(const Chain& chain) {
+  if (chain.stages_->pieces) chain.stages_->pieces->end_input();
 }
 
 }  // namespace detail

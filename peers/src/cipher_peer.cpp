@@ -2,11 +2,16 @@
 #include <string>
 
 #include "built_in_peers.hpp"
+#include "diagnosis.hpp"
 
 namespace tickferry::detail {
 
 void check_supported(Format format, Cipher cipher) {
   if (supports(format, cipher)) return;
+  if (format == Format::nethernet) {
+    throw std::invalid_argument{"the nethernet format has no cipher: " +
+                                std::string{why_nethernet_has_no_cipher}};
+  }
   throw std::invalid_argument{"the " + std::string{to_string(format)} + " format has no cipher " +
                               std::string{to_string(cipher)}};
 }
@@ -38,10 +43,11 @@ void CipherPeer::send(ByteView payload, SendOptions options) {
 std::optional<ByteView> CipherPeer::receive() {
   const auto frame = next().receive();
   if (!frame) return std::nullopt;
-  if (frame->empty() || frame->front() != header()) {
-    throw Fault{Cause::bad_header, context_.format == Format::bedrock
-                                       ? "a frame does not start with fe"
-                                       : "a frame does not start with 01, the native format's version"};
+  if (frame->empty()) throw Fault{Cause::bad_header, "a frame has no bytes"};
+  if (frame->front() != header()) {
+    throw Fault{Cause::bad_header, "a frame starts with " + hex_of(frame->front()) + ", and those of the " +
+                                       std::string{to_string(context_.format)} + " format with " +
+                                       hex_of(header()) + diagnose_frame(*frame, context_)};
   }
   if (!decryptor_) return frame->subspan(1);
   Buffer& payload = context_.workspace->decrypted;

@@ -3,8 +3,8 @@
 namespace tickferry {
 
 CompressionOptions CodecOptions::compression_options() const noexcept {
-  Compression usual = Compression::off;
-  if (format == Format::bedrock) usual = Compression::deflate;
+  Compression usual = Compression::deflate;
+  if (format == Format::custom) usual = Compression::off;
   if (format == Format::native) usual = Compression::lz4;
   return {
       .algorithm = compression.value_or(usual), .threshold = threshold, .level = level, .id_byte = id_byte};
@@ -21,6 +21,7 @@ std::string_view to_string(Format format) noexcept {
     case Format::bedrock: return "bedrock";
     case Format::native: return "native";
     case Format::custom: return "custom";
+    case Format::nethernet: return "nethernet";
   }
   return "unknown";
 }
@@ -51,7 +52,7 @@ bool supports(Format format, Compression compression) noexcept {
     case Compression::off: return true;
     case Compression::none: return format != Format::custom;
     case Compression::deflate:
-    case Compression::snappy: return format == Format::bedrock;
+    case Compression::snappy: return format == Format::bedrock || format == Format::nethernet;
     case Compression::lz4: return format == Format::native;
   }
   return false;

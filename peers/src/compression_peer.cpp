@@ -4,18 +4,10 @@
 
 #include "built_in_peers.hpp"
 #include "compressors.hpp"
+#include "diagnosis.hpp"
 
 namespace tickferry::detail {
 namespace {
-
-constexpr std::uint8_t id_of(Compression algorithm) noexcept {
-  switch (algorithm) {
-    case Compression::deflate: return 0x00;
-    case Compression::snappy: return 0x01;
-    case Compression::lz4: return 0x02;
-    default: return 0xff;
-  }
-}
 
 void write_plain(ByteView batch, Buffer& payload) {
   payload.clear();
@@ -36,8 +28,8 @@ void check_supported(Format format, const CompressionOptions& options) {
     throw std::invalid_argument{"the " + std::string{to_string(format)} + " format has no compression " +
                                 std::string{to_string(options.algorithm)}};
   }
-  if (!options.id_byte && format == Format::native) {
-    throw std::invalid_argument{"the native format always has an id byte"};
+  if (!options.id_byte && (format == Format::native || format == Format::nethernet)) {
+    throw std::invalid_argument{"the " + std::string{to_string(format)} + " format always has an id byte"};
   }
   if (options.level < 1 || options.level > max_deflate_level) {
     throw std::invalid_argument{"a compression level is 1 to 12"};
@@ -48,6 +40,7 @@ void CompressionPeer::enable(const CompressionOptions& options, Direction direct
   CompressionOptions effective = options;
   if (!options.id_byte && options.algorithm == Compression::none) effective.algorithm = Compression::off;
   if (direction != Direction::outbound) inbound_ = effective;
+  context_.decompresses = inbound_.algorithm != Compression::off;
   if (direction == Direction::inbound) return;
   outbound_ = effective;
   context_.compressed_from = smallest_compressed(effective);
@@ -118,19 +111,28 @@ Compression CompressionPeer::take_algorithm(ByteView& payload) const {
        {Compression::none, Compression::deflate, Compression::snappy, Compression::lz4}) {
     if (id == id_of(algorithm) && supports(context_.format, algorithm)) return algorithm;
   }
-  throw Fault{Cause::unknown_compression, "a frame's compression id is not one of the " +
-                                              std::string{to_string(context_.format)} + " format"};
+  throw Fault{Cause::unknown_compression, "a frame's compression id is " + hex_of(id) + ", which the " +
+                                              std::string{to_string(context_.format)} + " format lacks"};
 }
 
-std::optional<ByteView> CompressionPeer::receive() {
-  auto payload = next().receive();
-  if (!payload || inbound_.algorithm == Compression::off) return payload;
-  const Compression algorithm = take_algorithm(*payload);
+ByteView CompressionPeer::batch_in(ByteView payload) const {
+  const Compression algorithm = take_algorithm(payload);
   if (algorithm == Compression::none) return payload;
   Workspace& workspace = *context_.workspace;
   const StageScope stage{workspace, Stage::decompress};
-  workspace.compressors->decompress(algorithm, *payload, context_.max_batch, workspace.decompressed);
+  workspace.compressors->decompress(algorithm, payload, context_.max_batch, workspace.decompressed);
   return workspace.decompressed.view();
+}
+
+std::optional<ByteView> CompressionPeer::receive() {
+  const auto payload = next().receive();
+  if (!payload || !context_.decompresses) return payload;
+  try {
+    return batch_in(*payload);
+  } catch (const Fault& fault) {
+    const Layout expected = inbound_.id_byte ? Layout::with_id : Layout::without_id;
+    throw Fault{fault.cause(), fault.what() + diagnose_payload(*payload, expected, context_)};
+  }
 }
 
 }  // namespace tickferry::detail

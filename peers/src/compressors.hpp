@@ -14,6 +14,16 @@ namespace tickferry::detail {
 
 inline constexpr int max_deflate_level = 12;
 
+/// The byte in front of a payload.
+constexpr std::uint8_t id_of(Compression algorithm) noexcept {
+  switch (algorithm) {
+    case Compression::deflate: return 0x00;
+    case Compression::snappy: return 0x01;
+    case Compression::lz4: return 0x02;
+    default: return 0xff;
+  }
+}
+
 /// One thread's compression state, made on first use. No history passes from one batch to the next.
 class Compressors {
  public:

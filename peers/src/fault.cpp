@@ -24,6 +24,9 @@ std::string_view to_string(Cause cause) noexcept {
     case Cause::transport_error: return "transport_error";
     case Cause::peer_error: return "peer_error";
     case Cause::handler_error: return "handler_error";
+    case Cause::bad_counter: return "bad_counter";
+    case Cause::empty_piece: return "empty_piece";
+    case Cause::too_many_pieces: return "too_many_pieces";
   }
   return "unknown";
 }

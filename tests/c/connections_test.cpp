@@ -87,6 +87,26 @@ class CRuntime : public testing::Test {
   tickferry_site* site = nullptr;
 };
 
+TEST_F(CRuntime, NetherNetIsCutAtTheGivenSizeAndTakesNoKey) {
+  auto options = sized<tickferry_connection_options>();
+  const std::size_t piece_size = 3;
+  options.format = "nethernet";
+  options.piece_size = &piece_size;
+  tickferry_connection* const connection = open(&options);
+  const std::array<std::uint8_t, 32> key{};
+  EXPECT_LT(tickferry_connection_enable_encryption(connection, TICKFERRY_BOTH, key.data()), 0);
+  send(connection, "out");
+  tick();
+  EXPECT_THAT(wires.back().frames,
+              ElementsAre(testing::Key("\x01\x03ou"), testing::Key(std::string{"\0t", 2})));
+  tickferry_inlet_feed(wires.back().inlet, "\x05", 1);
+  const std::uint8_t* packet = nullptr;
+  std::size_t size = 0;
+  EXPECT_NE(tickferry_connection_receive(connection, &packet, &size), 1);
+  tick();
+  EXPECT_THAT(closes, ElementsAre(HasSubstr("empty_piece")));
+}
+
 TEST_F(CRuntime, AHostsTransportCarriesFramesHoldsThemBackAndFails) {
   tickferry_connection* const connection = open();
   HostWire& wire = wires.back();

@@ -303,7 +303,7 @@ ENDS_WITH(tickferry_ports, unused);
 ENDS_WITH(tickferry_shutdown_report, stuck);
 ENDS_WITH(tickferry_transport_callbacks, close);
 ENDS_WITH(tickferry_enet_options, timeout);
-ENDS_WITH(tickferry_connection_options, cipher);
+ENDS_WITH(tickferry_connection_options, piece_size);
 ENDS_WITH(tickferry_hook_options, owner);
 ENDS_WITH(tickferry_send_options, incompressible);
 ENDS_WITH(tickferry_compression_options, no_id_byte);

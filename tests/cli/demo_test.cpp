@@ -105,6 +105,7 @@ TEST(Demo, HonoursTheCodec) {
   };
   const int uncompressed = wire_bytes("compression = 'off'");
   EXPECT_LT(wire_bytes("format = 'native'"), uncompressed);
+  EXPECT_LT(wire_bytes("format = 'nethernet'\npiece_size = 500"), uncompressed);
   EXPECT_LT(wire_bytes("id_byte = false\ncipher = 'bedrock-cfb8'"), uncompressed);
 }
 

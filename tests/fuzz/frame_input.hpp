@@ -1,11 +1,20 @@
 #pragma once
-// An input of the frame fuzzer: a byte that picks the codec, then frames, each behind two bytes of length.
+// An input of the frame and piece fuzzers: a byte that picks the codec, then frames, each behind two bytes of
+// length.
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "peers/wired_chain.hpp"
 
 namespace tickferry::test {
+
+inline void require(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "broken: %s\n", what);
+  std::abort();
+}
 
 struct FuzzCodec {
   Format format;

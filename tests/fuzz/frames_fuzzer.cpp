@@ -1,8 +1,5 @@
 // Each input is decoded three ways: in the clear, as if it were encrypted, and truly encrypted, which takes
 // it past the checksum.
-#include <cstdio>
-#include <cstdlib>
-
 #include "frame_input.hpp"
 #include "tickferry/bedrock.hpp"
 
@@ -12,12 +9,6 @@ namespace {
 constexpr Key key{42};
 constexpr std::size_t max_batch = 100'000;
 constexpr std::size_t max_packets = 64;
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "broken: %s\n", what);
-  std::abort();
-}
 
 Decoded decode(const FuzzCodec& codec, Cipher cipher, const std::vector<Bytes>& frames) {
   WiredChain receiver{

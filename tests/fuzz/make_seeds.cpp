@@ -1,4 +1,4 @@
-// Writes valid inputs to FOLDER/frames and FOLDER/trace.
+// Writes valid inputs to FOLDER/frames, FOLDER/pieces and FOLDER/trace.
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -40,6 +40,14 @@ int main(int argc, char** argv) {
       if (frame.size() <= UINT16_MAX) append_frame(input, frame);
     }
     write(folder / "frames" / ("seed-" + std::to_string(number)), input);
+  }
+  for (const std::uint8_t number : Bytes{0, 1, 2, 3, 4, 5}) {
+    WiredChain sender{{.format = Format::nethernet, .piece_size = std::size_t{8} << (number / 2U * 3U)}};
+    sender.chain.enable_compression({.algorithm = number % 2 == 0 ? Compression::off : Compression::deflate});
+    Bytes input{number};
+    for (const Bytes& message : sender.encode({{{1}}, {text}, std::vector<Bytes>(6, text)}))
+      append_frame(input, message);
+    write(folder / "pieces" / ("seed-" + std::to_string(number)), input);
   }
   write(folder / "trace" / "seed",
         {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});

@@ -7,6 +7,10 @@ function(add_isolated_test name)
                                           ENVIRONMENT "NODE_PATH=${TICKFERRY_NODE_MODULES};NODE_OPTIONS=--max-semi-space-size=64")
 endfunction()
 
+add_isolated_test(Interop.NetherNetFraming --needs "${TICKFERRY_NODE_MODULES}/nethernet"
+                  node "${CMAKE_CURRENT_SOURCE_DIR}/nethernet.js" $<TARGET_FILE:tickferry_command>)
+set_property(TEST Interop.NetherNetFraming APPEND PROPERTY LABELS nethernet)
+
 if(NOT TARGET tickferry::raknet)
   add_isolated_test(Interop.RealClients --skip "TICKFERRY_RAKNET_DIR is not set")
   return()

@@ -179,6 +179,12 @@ TEST(Readme, ShowsTheExampleThatIsCompiled) {
               HasSubstr("```cpp\n" + read_file(root / "docs/examples/quick_start.cpp") + "```"));
 }
 
+TEST(Manual, ShowsTheDataChannelTransportThatIsTested) {
+  const std::string code = read_file(root / "docs/examples/data_channel_transport.hpp");
+  EXPECT_THAT(read_file(root / "docs/nethernet.md"),
+              HasSubstr("```cpp\n" + code.substr(code.find("///")) + "```"));
+}
+
 TEST(Readme, LinksEveryPageOfTheManual) {
   const std::string readme = read_file(root / "README.md");
   for (const auto& page : fs::directory_iterator{root / "docs"}) {

@@ -9,12 +9,17 @@ namespace {
 
 CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& given) {
   if (given.format != nullptr) {
-    const Format format = enum_named(Format::custom, given.format, "format");
-    if (std::exchange(codec.format, format) != format) codec.compression.reset(), codec.cipher.reset();
+    const Format format = enum_named(Format::nethernet, given.format, "format");
+    if (std::exchange(codec.format, format) != format) {
+      codec.compression.reset();
+      codec.cipher.reset();
+      codec.id_byte = true;
+    }
   }
   if (given.compression != nullptr)
     codec.compression = enum_named(Compression::lz4, given.compression, "compression");
   if (given.cipher != nullptr) codec.cipher = enum_named(Cipher::aes_gcm, given.cipher, "cipher");
+  if (given.piece_size != nullptr) codec.piece_size = *given.piece_size;
   return codec;
 }
 

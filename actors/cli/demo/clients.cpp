@@ -136,7 +136,8 @@ class Crowd {
       client.expected = Step::welcome;
     } else if (client.expected == Step::welcome && client.keys) {
       const ByteView body = body_of(packet, Step::welcome, salt_size);
-      client.connection.enable_encryption(client.keys->agree(body.subspan(salt_size), body.first(salt_size)));
+      const Key key = client.keys->agree(body.subspan(salt_size), body.first(salt_size));
+      if (runtime_.config().codec.format != Format::nethernet) client.connection.enable_encryption(key);
       send_step(client.connection, Step::ready);
       client.connection.activate();
       client.expected = Step::start;

@@ -96,7 +96,8 @@ class Connection {
   /// Outbound, a switch follows the packets sent before it. Inbound, it applies from the next frame, and is
   /// refused after activate(), when frames are decoded ahead of the game. Without options, the connection's
   /// CodecOptions choose; options replace those whole, so to change one field, start from
-  /// CodecOptions::compression_options(). A direction can be given a key only once.
+  /// CodecOptions::compression_options(). A direction can be given a key only once, and in the nethernet
+  /// format never.
   void enable_compression(Direction direction = Direction::both) const;
   void enable_compression(const CompressionOptions& options, Direction direction = Direction::both) const;
   void enable_encryption(const Key& key, Direction direction = Direction::both) const;

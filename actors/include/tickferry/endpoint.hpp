@@ -21,7 +21,7 @@ class EndpointState;
 }
 
 using Hook = std::function<void(const Connection&, PacketEvent&)>;
-/// A packet's id in the Bedrock format, 0 to 1023. In any other format, its first byte.
+/// A packet's id in the bedrock and nethernet formats, 0 to 1023. In any other, its first byte.
 using PacketType = std::uint16_t;
 enum class HookId : std::uint64_t {};
 

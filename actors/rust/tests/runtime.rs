@@ -95,6 +95,21 @@ fn packets_cross_enet_compressed_and_encrypted() {
 }
 
 #[test]
+fn nethernet_is_cut_at_the_given_size_and_takes_no_key() {
+    let game = Game::new();
+    let (near, far) = Transport::pair().unwrap();
+    let [cutting, joining] = [(near, Some(2)), (far, None)].map(|(transport, piece_size)| {
+        let options = ConnectionOptions { format: Some("nethernet"), piece_size, ..Default::default() };
+        game.endpoint.open(transport, &options).unwrap()
+    });
+    assert!(cutting.enable_encryption(Direction::Both, &[7; 32]).unwrap_err().to_string().contains("DTLS"));
+    cutting.send(b"in four").unwrap();
+    assert_eq!(game.hear(joining, 1), ["in four"]);
+    cutting.send(&[1; 600]).unwrap();
+    assert!(game.hear(cutting, 1)[0].starts_with("closed: too_many_pieces"));
+}
+
+#[test]
 fn hooks_replace_and_cancel_and_groups_reach_their_members() {
     let game = Game::new();
     let ([a, a_far], [b, b_far]) = (game.pair(), game.pair());

@@ -164,9 +164,9 @@ void Intake::attach(ConnectionMailbox& mailbox) {
   mailbox_ = &mailbox;
 }
 
-bool Intake::consumed(Frame frame) {
+bool Intake::consumed(Frame frame, std::size_t freed) {
   constexpr std::size_t keep = 1024;
-  const QueueDepth depth{1, frame.bytes.size()};
+  const QueueDepth depth{1, freed};
   frame.bytes.clear_and_trim(keep);
   const Lock lock{mutex_};
   if (shut_) return false;

@@ -61,8 +61,9 @@ class Intake final : public Inlet {
   /// Moves the waiting frames into `frames`.
   TransportEvents take_transport_events(Fifo<Frame>& frames);
   void attach(ConnectionMailbox& mailbox);
-  /// True if a paused transport should now resume.
-  bool consumed(Frame frame);
+  /// True if a paused transport should now resume. `freed` differs from the frame's size where pieces are
+  /// joined.
+  bool consumed(Frame frame, std::size_t freed);
   void add_footprint(Footprint& footprint);
   /// From now on nothing is accepted, and nothing of the runtime is touched.
   void shut();

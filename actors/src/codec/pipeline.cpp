@@ -43,8 +43,7 @@ Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& in
       outlet_{outlet},
       thread_{&game_thread},
       reports_{&reports},
-      packet_rate_{context.shared.limits.packet_rate, context.shared.limits.rate_burst, context.shared.now()},
-      byte_rate_{context.shared.limits.byte_rate, context.shared.limits.rate_burst, context.shared.now()} {
+      rates_{context.shared.limits, context.shared.now()} {
   const Limits& limits = context.shared.limits;
   options.max_batch = limits.max_batch;
   options.max_packets = limits.max_packets;
@@ -228,31 +227,26 @@ bool Pipeline::decode() {
   const Work work{*this};
   Frame frame = frames_.pop();
   ++frames_decoded_;
+  // A piece counts against the receive limits until its frame is whole.
+  std::size_t freed = frame.bytes.size() + ChainControl::joining(*chain_);
   try {
-    decode_batches(frame);
+    decode_batches(frame, freed);
+    freed -= ChainControl::joining(*chain_);
   } catch (...) {
     end(reason_of_current_exception(Cause::peer_error));
   }
-  if (intake_.consumed(std::move(frame))) to_outlet(ResumeReads{});
+  if (intake_.consumed(std::move(frame), freed)) to_outlet(ResumeReads{});
   settle();
   return true;
 }
 
-void Pipeline::decode_batches(const Frame& frame) {
-  const auto charge = [&](RateLimiter& limiter, std::size_t amount, NamedLimit limit) {
-    if (!limiter.allow(amount, frame.earliest, frame.arrival)) {
-      throw Fault{Cause::rate_limited, "the peer sends faster than " + limit.text() + " a second"};
-    }
-  };
-  const Limits& limits = context_.shared.limits;
+void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
   counters.wire_bytes_in.add(frame.bytes.size());
   ChainControl::feed(*chain_, frame.bytes.view());
   while (const auto batch = ChainControl::receive_batch(*chain_)) {
     // Padding and empty batches cost work too.
-    charge(packet_rate_, std::max<std::size_t>(batch->packets, 1),
-           {limits.packet_rate, "limits.packet_rate"});
-    charge(byte_rate_, std::max(batch->bytes.size(), frame.bytes.size()),
-           {limits.byte_rate, "limits.byte_rate"});
+    rates_.charge(std::max<std::size_t>(batch->packets, 1), std::max(batch->bytes.size(), joined_size),
+                  frame.earliest, frame.arrival);
     if (batch->packets == 0) continue;
     const QueueDepth depth{1, batch->bytes.size()};
     counters.packets_in.add(batch->packets);
@@ -260,6 +254,7 @@ void Pipeline::decode_batches(const Frame& frame) {
     context_.shared.totals.decoded.add(depth);
     tell(DecodedBatch{frame.arrival}, batch->bytes);
   }
+  if (ChainControl::joining(*chain_) != 0) rates_.charge(1, 0, frame.earliest, frame.arrival);
 }
 
 // A fault in the last few frames is the first cause, whether or not decoding had reached it; a backlog is not
@@ -296,7 +291,8 @@ void Pipeline::abort(const CloseReason& reason) {
 void Pipeline::settle() {
   // A paused transport is resumed even now, since the peer's own close may be waiting behind its frames.
   while (closing_ && !frames_.empty()) {
-    if (intake_.consumed(frames_.pop())) to_outlet(ResumeReads{});
+    const std::size_t freed = frames_.front().bytes.size();
+    if (intake_.consumed(frames_.pop(), freed)) to_outlet(ResumeReads{});
   }
   if (!ended_ && !relays_ && outlet_.closed() && !std::exchange(outlet_gone_, true)) {
     const CloseReason reason = outlet_.failure().value_or(reason_);

@@ -73,7 +73,7 @@ class Pipeline final : private Transport {
   void tell(Report::Event event, ByteView payload = {});
   [[nodiscard]] QueueDepth decoded_limit() const noexcept;
   bool game_has_room();
-  void decode_batches(const Frame& frame);
+  void decode_batches(const Frame& frame, std::size_t joined_size);
   void switch_codec(Control& control);
   void begin_close(const Control& control);
   void abort(const CloseReason& reason);
@@ -98,8 +98,7 @@ class Pipeline final : private Transport {
   Fifo<Frame> frames_;
   std::uint64_t frames_decoded_ = 0;
   QueueDepth delivered_seen_;  // a stale copy of the game thread's counter, refreshed only near the limit
-  RateLimiter packet_rate_;
-  RateLimiter byte_rate_;
+  InboundRates rates_;
   std::unique_ptr<const Intake::End> remote_end_;
   CloseReason reason_;
 };

@@ -3,7 +3,8 @@
 #include <chrono>
 #include <cstddef>
 
-#include "tickferry/clock.hpp"
+#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/limits.hpp"
 
 namespace tickferry::detail {
 
@@ -35,6 +36,30 @@ class RateLimiter {
   double burst_;
   double tokens_;
   TimePoint last_;
+};
+
+/// A connection's two inbound rates.
+class InboundRates {
+ public:
+  InboundRates(const Limits& limits, TimePoint now)
+      : limits_{limits},
+        packets_{limits.packet_rate, limits.rate_burst, now},
+        bytes_{limits.byte_rate, limits.rate_burst, now} {}
+
+  /// Throws Fault at a limit.
+  void charge(std::size_t packets, std::size_t bytes, TimePoint earliest, TimePoint arrival) {
+    if (!packets_.allow(packets, earliest, arrival)) refuse({limits_.packet_rate, "limits.packet_rate"});
+    if (!bytes_.allow(bytes, earliest, arrival)) refuse({limits_.byte_rate, "limits.byte_rate"});
+  }
+
+ private:
+  [[noreturn]] static void refuse(NamedLimit limit) {
+    throw Fault{Cause::rate_limited, "the peer sends faster than " + limit.text() + " a second"};
+  }
+
+  const Limits& limits_;
+  RateLimiter packets_;
+  RateLimiter bytes_;
 };
 
 }  // namespace tickferry::detail

@@ -55,6 +55,9 @@ void Connection::enable_compression(const CompressionOptions& options, Direction
 
 void Connection::enable_encryption(const Key& key, Direction direction) const {
   if (Session* session = Session::of(*this, "enable_encryption")) {
+    // Whoever brings a key expects a cipher, so this is no silent `none`.
+    if (session->codec().format == Format::nethernet)
+      detail::check_supported(Format::nethernet, Cipher::bedrock_ctr);
     session->switch_codec({.kind = Control::Kind::encrypt,
                            .direction = direction,
                            .cipher = session->codec().effective_cipher(),

@@ -22,6 +22,7 @@ struct ChainOptions {
   std::size_t max_batch = std::size_t{16} << 20U;  ///< Inbound, decompressed.
   std::size_t max_packets = 8192;                  ///< In one inbound batch.
   std::vector<HostPeer> peers{};                   ///< At one position, the first is furthest from the wire.
+  std::size_t piece_size = CodecOptions{}.piece_size;  ///< As in CodecOptions.
 };
 
 /// One connection's codec: batching, compression, cipher and the host's peers, over a transport.
@@ -46,8 +47,8 @@ class Chain {
   [[nodiscard]] bool at_batch_end() const noexcept;
 
   /// A switch follows the packets sent before it, and applies to the next frame received.
-  /// Throws std::invalid_argument for an algorithm that the format lacks, and std::logic_error for a
-  /// second key in one direction.
+  /// Throws std::invalid_argument for an algorithm or a cipher that the format lacks, and std::logic_error
+  /// for a second key in one direction.
   void enable_compression(const CompressionOptions& options, Direction direction = Direction::both);
   void enable_encryption(Cipher cipher, const Key& key, Direction direction = Direction::both);
 

@@ -11,14 +11,15 @@ namespace tickferry {
 enum class Format : std::uint8_t {
   bedrock,
   native,
-  custom,  ///< Batching only: the host's own peers are the whole codec.
+  custom,     ///< Batching only: the host's own peers are the whole codec.
+  nethernet,  ///< Bedrock over a WebRTC data channel: no header byte and no cipher.
 };
 
 enum class Compression : std::uint8_t {
   off,      ///< No compression stage, and no id byte.
   none,     ///< Sends plain under an id byte, and decodes every algorithm of the format.
-  deflate,  ///< Bedrock.
-  snappy,   ///< Bedrock.
+  deflate,  ///< Bedrock and NetherNet.
+  snappy,   ///< Bedrock and NetherNet.
   lz4,      ///< Native.
 };
 
@@ -44,11 +45,14 @@ struct CompressionOptions {
 /// What enable_compression() and enable_encryption() switch on when they are not told.
 struct CodecOptions {
   Format format = Format::bedrock;
-  std::optional<Compression> compression{};  ///< Unset: deflate for bedrock, lz4 for native, off for custom.
+  std::optional<Compression> compression{};  ///< Unset: lz4 for native, off for custom, else deflate.
   std::size_t threshold = 256;
   int level = 1;
   bool id_byte = true;
-  std::optional<Cipher> cipher{};  ///< Unset: bedrock_ctr for bedrock, aes_gcm for native, none for custom.
+  std::optional<Cipher> cipher{};  ///< Unset: bedrock_ctr for bedrock, aes_gcm for native, else none.
+  /// For nethernet: the most bytes of a frame in one message, which is the peer's `max-message-size` less
+  /// one. 0: the transport cuts and joins, and carries whole frames with no counter.
+  std::size_t piece_size = 262'143;
 
   [[nodiscard]] CompressionOptions compression_options() const noexcept;
   [[nodiscard]] Cipher effective_cipher() const noexcept;

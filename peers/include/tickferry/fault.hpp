@@ -28,6 +28,9 @@ enum class Cause : std::uint8_t {
   transport_error,
   peer_error,     ///< One of the host's peers threw.
   handler_error,  ///< The packet handler or a hook threw.
+  bad_counter,    ///< This and the next two are about NetherNet's pieces.
+  empty_piece,
+  too_many_pieces,
 };
 
 /// The enumerator's name.

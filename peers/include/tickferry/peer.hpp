@@ -47,7 +47,7 @@ class Peer {
 enum class Position : std::uint8_t {
   above_compression,  ///< Plain batches.
   below_compression,  ///< Payloads, before the cipher.
-  below_cipher,       ///< Frames, as on the wire.
+  below_cipher,       ///< Frames, as on the wire, but not cut into pieces.
 };
 
 struct HostPeer {

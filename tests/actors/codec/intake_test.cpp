@@ -14,7 +14,7 @@ struct LoneIntake : Surroundings {
     Lines lines;
     while (!frames.empty()) {
       lines.emplace_back(text_of(frames.front().bytes.view()));
-      if (intake.consumed(frames.pop())) lines.emplace_back("resume");
+      if (intake.consumed(frames.pop(), lines.back().size())) lines.emplace_back("resume");
     }
     if (events.end)
       lines.push_back(std::string{to_string(events.end->reason.cause)} + events.end->reason.detail);

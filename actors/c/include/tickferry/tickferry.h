@@ -386,6 +386,7 @@ typedef struct tickferry_connection_options {
   const char* format;
   const char* compression;
   const char* cipher;
+  const size_t* piece_size; /* For "nethernet". 0: the transport cuts and joins. Null: as in [codec]. */
 } tickferry_connection_options;
 
 /* If one of these two fails, its connection closes with the cause "handler_error". */

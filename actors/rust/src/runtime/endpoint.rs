@@ -22,6 +22,8 @@ pub struct ConnectionOptions<'a> {
     pub compression: Option<&'a str>,
     /// As `format`.
     pub cipher: Option<&'a str>,
+    /// For "nethernet": the most bytes of a frame in one message, or 0 if the transport cuts and joins.
+    pub piece_size: Option<usize>,
     /// The two ends of a native connection must differ.
     pub is_client: bool,
 }
@@ -86,6 +88,7 @@ impl Endpoint {
             format: text_of(&format),
             compression: text_of(&compression),
             cipher: text_of(&cipher),
+            piece_size: options.piece_size.as_ref().map_or(std::ptr::null(), |size| size),
             is_client: options.is_client.into(),
             ..Default::default()
         };

@@ -37,7 +37,7 @@ sized_structs! {
         close: Step,
     }
     EnetOptions { client_only: i32, max_connections: usize, max_frame: usize, timeout: i64 }
-    ConnectionOptions { is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text }
+    ConnectionOptions { is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text, piece_size: *const usize }
     HookOptions { types: *const u16, type_count: usize, owner: Handle }
     SendOptions { reliability: i32, incompressible: i32 }
     CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }

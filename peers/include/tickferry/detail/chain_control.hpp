@@ -35,7 +35,17 @@ class ChainControl {
   static void feed(Chain& chain, ByteView frame) noexcept;
   /// Valid until the workspace is next used.
   static std::optional<CheckedBatch> receive_batch(Chain& chain);
+  /// The bytes of a frame whose last piece has not come.
+  static std::size_t joining(const Chain& chain) noexcept;
+  /// No frame will follow. Throws Fault if the last one is not whole.
+  static void end_input(const Chain& chain);
 };
+
+/// Throws Fault unless `bytes` is a batch within the limits.
+CheckedBatch check_batch(ByteView bytes, NamedLimit max_batch, NamedLimit max_packets);
+
+inline constexpr std::string_view why_nethernet_has_no_cipher =
+    "DTLS protects a NetherNet link, and its peers stay in the clear even after a handshake";
 
 /// Throw std::invalid_argument for what the format lacks.
 void check_supported(Format format, const CompressionOptions& options);

@@ -1,0 +1,116 @@
+#include "diagnosis.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "compressors.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+constexpr NamedLimit no_limit{SIZE_MAX, {}};
+constexpr std::array algorithms{Compression::none, Compression::deflate, Compression::snappy,
+                                Compression::lz4};
+
+bool holds_batch(Compression algorithm, ByteView data, const ChainContext& context) {
+  // Room for a login. A stranger gets no more of a loop's time than that.
+  const NamedLimit most{std::min(context.max_batch.value, std::size_t{1} << 20U), {}};
+  try {
+    if (algorithm != Compression::none) {
+      Workspace& workspace = *context.workspace;
+      workspace.compressors->decompress(algorithm, data, most, workspace.decompressed);
+      data = workspace.decompressed.view();
+    }
+    return check_batch(data, no_limit, no_limit).packets != 0;
+  } catch (const Fault&) {
+    return false;
+  }
+}
+
+/// The algorithm that its id byte names, if that yields a batch.
+std::optional<Compression> algorithm_by_id(ByteView payload, const ChainContext& context) {
+  for (const Compression algorithm : algorithms) {
+    if (!payload.empty() && payload[0] == id_of(algorithm) &&
+        holds_batch(algorithm, payload.subspan(1), context))
+      return algorithm;
+  }
+  return std::nullopt;
+}
+
+bool is_payload(ByteView bytes, const ChainContext& context) {
+  return holds_batch(Compression::none, bytes, context) || algorithm_by_id(bytes, context);
+}
+
+bool is_behind(std::uint8_t first, ByteView frame, const ChainContext& context) {
+  return !frame.empty() && frame[0] == first && is_payload(frame.subspan(1), context);
+}
+
+// RFC 1950: deflate with a 32 KiB window, and a check on the first two bytes.
+bool has_zlib_header(ByteView data) {
+  return data.size() > 2 && data[0] == 0x78 && (data[0] * 256 + data[1]) % 31 == 0;
+}
+
+std::string quoted(Compression algorithm) { return '"' + std::string{to_string(algorithm)} + '"'; }
+
+std::string likeness(ByteView payload, Layout expected, const ChainContext& context) {
+  if (has_zlib_header(payload)) {
+    return "; it looks like zlib-wrapped data from Bedrock before 1.16, which needs format = \"custom\" and "
+           "a "
+           "peer of your own";
+  }
+  if (context.format == Format::nethernet && context.piece_size == 0) {
+    if (payload[0] == bedrock_header) return looks_like_bedrock;
+    if (is_behind(0, payload, context))
+      return "; it looks like a message that still has its counter: try a piece_size above 0";
+  }
+  if (expected != Layout::plain && holds_batch(Compression::none, payload, context))
+    return "; it looks like a plain batch with no compression id: try compression = \"off\", or switch later";
+  if (expected != Layout::with_id) {
+    if (const auto algorithm = algorithm_by_id(payload, context))
+      return "; it looks like a compression id: try compression = " + quoted(*algorithm) +
+             " with id_byte = true";
+  }
+  for (const Compression algorithm : {Compression::deflate, Compression::snappy}) {
+    if (!holds_batch(algorithm, payload, context)) continue;
+    return "; it looks like Bedrock before protocol 649, with no compression id: try compression = " +
+           quoted(algorithm) + " with id_byte = false";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string diagnose_frame(ByteView frame, const ChainContext& context) {
+  if (frame[0] == bedrock_header) return looks_like_bedrock;
+  if (is_behind(0, frame, context)) return "; it looks like a NetherNet message: try format = \"nethernet\"";
+  if (is_behind(native_header, frame, context))
+    return "; it looks like a native frame: try format = \"native\"";
+  if (is_payload(frame, context))
+    return "; it looks like NetherNet with no counter: try format = \"nethernet\" with piece_size = 0";
+  // A first piece cannot be decoded, but it has an id byte behind its counter.
+  if (frame.size() > 1 && frame[0] != 0 &&
+      (frame[1] == id_of(Compression::deflate) || frame[1] == id_of(Compression::none)))
+    return "; it may be the first piece of a NetherNet frame: try format = \"nethernet\"";
+  return {};
+}
+
+std::string diagnose_payload(ByteView payload, Layout expected, const ChainContext& context) {
+  if (payload.empty() || context.format == Format::custom) return {};
+  const std::string like = likeness(payload, expected, context);
+  return like.empty() ? like : "; the payload starts with " + hex_of(payload[0]) + ", and" + like.substr(1);
+}
+
+bool is_bedrock_frame(ByteView frame, const ChainContext& context) {
+  return is_behind(bedrock_header, frame, context) ||
+         (frame[0] == bedrock_header && (has_zlib_header(frame.subspan(1)) ||
+                                         holds_batch(Compression::deflate, frame.subspan(1), context)));
+}
+
+std::string hex_of(std::uint8_t byte) {
+  std::array<char, 3> digits{};
+  std::snprintf(digits.data(), digits.size(), "%02x", byte);
+  return digits.data();
+}
+
+}  // namespace tickferry::detail
