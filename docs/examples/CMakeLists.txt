@@ -20,8 +20,8 @@ if(TICKFERRY_LISTENERS)
 endif()
 
 if(TARGET tickferry::raknet)
-  add_executable(bedrock_server bedrock_server/handshake.cpp bedrock_server/main.cpp bedrock_server/packets.cpp
-                                bedrock_server/server.cpp)
+  add_executable(bedrock_server bedrock_server/handshake.cpp bedrock_server/login_thread.cpp bedrock_server/main.cpp
+                                bedrock_server/packets.cpp bedrock_server/server.cpp)
   tickferry_configure_test_code(bedrock_server)
   target_link_libraries(bedrock_server PRIVATE tickferry::core tickferry::raknet tickferry_trace
                                                tickferry_dep::cryptopp tickferry_dep::json)

@@ -30,6 +30,21 @@ Bytes encode(Ecdsa::PublicKey& key) {
   return der;
 }
 
+/// The uncompressed point in a stranger's key. Every P-384 key has the same DER up to there, so those bytes
+/// never reach an ASN.1 parser.
+ByteView point_in(ByteView public_key) {
+  constexpr std::array<std::uint8_t, 24> prefix{0x30, 0x76, 0x30, 0x10, 0x06, 0x07, 0x2a, 0x86,
+                                                0x48, 0xce, 0x3d, 0x02, 0x01, 0x06, 0x05, 0x2b,
+                                                0x81, 0x04, 0x00, 0x22, 0x03, 0x62, 0x00, 0x04};
+  if (public_key.size() != 120 || !std::equal(prefix.begin(), prefix.end(), public_key.begin()))
+    throw std::invalid_argument{"the peer's public key is not a P-384 SubjectPublicKeyInfo of 120 bytes"};
+  return public_key.subspan(prefix.size() - 1);
+}
+
+[[noreturn]] void refuse_point() {
+  throw std::invalid_argument{"the peer's public key is not a point on P-384"};
+}
+
 }  // namespace
 
 KeyPair KeyPair::generate() {
@@ -60,16 +75,8 @@ KeyPair::~KeyPair() { CryptoPP::SecureWipeArray(scalar_.data(), scalar_.size());
 
 Key KeyPair::agree(ByteView peer_public_key, ByteView salt) const {
   const CryptoPP::ECDH<CryptoPP::ECP>::Domain domain{CryptoPP::ASN1::secp384r1()};
-  // Every P-384 key has the same DER up to its point, so a stranger's bytes never reach an ASN.1 parser.
-  const std::size_t prefix = public_key_.size() - domain.PublicKeyLength();
-  if (peer_public_key.size() != public_key_.size() ||
-      !std::equal(public_key_.data(), public_key_.data() + prefix + 1, peer_public_key.begin())) {
-    throw std::invalid_argument{"the peer's public key is not a P-384 SubjectPublicKeyInfo of 120 bytes"};
-  }
   CryptoPP::SecByteBlock secret{domain.AgreedValueLength()};
-  if (!domain.Agree(secret.data(), scalar_.data(), peer_public_key.data() + prefix, true)) {
-    throw std::invalid_argument{"the peer's public key is not a point on P-384"};
-  }
+  if (!domain.Agree(secret.data(), scalar_.data(), point_in(peer_public_key).data(), true)) refuse_point();
   Key key;
   CryptoPP::SHA256 hash;
   hash.Update(salt.data(), salt.size());
@@ -84,6 +91,19 @@ Bytes KeyPair::sign(ByteView message) const {
   Bytes signature(signer.SignatureLength());
   signer.SignMessage(random, message.data(), message.size(), signature.data());
   return signature;
+}
+
+bool KeyPair::verify(ByteView public_key, ByteView message, ByteView signature) {
+  const CryptoPP::DL_GroupParameters_EC<CryptoPP::ECP> group{CryptoPP::ASN1::secp384r1()};
+  const ByteView encoded = point_in(public_key);
+  CryptoPP::ECP::Point point;
+  if (!group.GetCurve().DecodePoint(point, encoded.data(), encoded.size()) ||
+      !group.GetCurve().VerifyPoint(point))
+    refuse_point();
+  Ecdsa::Verifier verifier;
+  verifier.AccessKey().Initialize(group, point);
+  return signature.size() == verifier.SignatureLength() &&
+         verifier.VerifyMessage(message.data(), message.size(), signature.data(), signature.size());
 }
 
 Bytes random_bytes(std::size_t count) {

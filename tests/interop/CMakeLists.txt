@@ -28,3 +28,5 @@ set(login --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol"
 add_isolated_test(Interop.TwentyClientsAsync --needs "${trace}" ${login} async 20 "${trace}")
 add_isolated_test(Interop.TwentyClientsInline --needs "${trace}" ${login} inline 20 "${trace}")
 add_isolated_test(Interop.OneClientWithoutAWorld ${login} async 1)
+add_isolated_test(Interop.LoginsAreVerified --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol"
+                  node "${CMAKE_CURRENT_SOURCE_DIR}/signatures.js" $<TARGET_FILE:bedrock_server>)

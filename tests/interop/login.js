@@ -2,19 +2,13 @@
 // Usage: node login.js SERVER async|inline CLIENTS [TRACE]
 'use strict'
 const assert = require('node:assert/strict')
-const { spawn } = require('node:child_process')
-const { once } = require('node:events')
 const fs = require('node:fs')
-const os = require('node:os')
-const path = require('node:path')
-const readline = require('node:readline')
-const { createClient, ping } = require('bedrock-protocol')
+const { ping } = require('bedrock-protocol')
+const { connect, host, patience, startServer } = require('./example_server')
 
 const [program, mode, clientsText, traceFile] = process.argv.slice(2)
 const clients = Number(clientsText)
 const chatLines = 100
-const patience = 240_000
-const host = '127.0.0.1'
 const progress = new Map()
 
 function readTrace (file) {
@@ -26,41 +20,11 @@ function readTrace (file) {
   return packets
 }
 
-function startServer () {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tickferry-interop-'))
-  const config = path.join(folder, 'server.toml')
-  // The clients share one thread, so the last to log in may wait long for its turn.
-  fs.writeFileSync(config, `[network]\nasync = ${mode === 'async'}\nthreads = 2\n` +
-    `[limits]\nhandshake_timeout = "${patience} ms"\n`)
-  const world = traceFile ? ['--world', traceFile] : []
-  const server = spawn(program, ['--port', '0', '--config', config, '--visits', clientsText, ...world],
-    { stdio: ['ignore', 'pipe', 'inherit'], timeout: patience, killSignal: 'SIGKILL' })
-  process.on('exit', () => {
-    server.kill('SIGKILL')
-    fs.rmSync(folder, { recursive: true })
-  })
-
-  const output = []
-  const listening = new Promise((resolve, reject) => {
-    server.on('close', status => reject(new Error(`the server ended with ${status} before it listened`)))
-    readline.createInterface({ input: server.stdout }).on('line', line => {
-      output.push(line)
-      if (line.includes(' left: ') && !line.endsWith(' kicked')) console.error(`server: ${line}`)
-      const found = /^listening on .*:(\d+) with (\d+) loops$/.exec(line)
-      if (found) resolve({ port: Number(found[1]), loops: Number(found[2]) })
-    })
-  })
-  return { listening, output, ended: once(server, 'close') }
-}
-
 // Resolves with what one client saw, once it has been kicked.
 function play (port, username, worldSize) {
   const seen = { encrypted: false, spawned: false, world: [], chat: [] }
   progress.set(username, seen)
-  const client = createClient({
-    host, port, username, offline: true, version: '1.21.60', raknetBackend: 'raknet-native', skipPing: true,
-    followPort: false, connectTimeout: patience, conLog: null
-  })
+  const client = connect(port, username, '1.21.60')
   const say = message => client.queue('text', {
     type: 'chat', needs_translation: false, source_name: username, message, xuid: '', platform_chat_id: '',
     filtered_message: ''
@@ -89,10 +53,16 @@ function play (port, username, worldSize) {
 
 async function main () {
   const world = traceFile ? readTrace(traceFile) : ['0200000000', '0200000003'].map(hex => Buffer.from(hex, 'hex'))
-  const server = startServer()
+  const server = startServer(program, mode, clients, traceFile)
   const { port, loops } = await server.listening
   assert.equal(loops, mode === 'async' ? 2 : 0, 'loops')
-  assert.equal((await ping({ host, port })).motd, 'tickferry example')
+  const { header, serverId, ...listed } = await ping({ host, port })
+  assert.equal(header.slice(2), 'MCPE') // the client leaves the reply's length in front
+  assert.match(serverId, /^\d+$/)
+  assert.deepEqual(listed, {
+    motd: 'tickferry example', protocol: '776', version: '1.21.60', playersOnline: 0, playersMax: 256,
+    levelName: 'tickferry', gamemode: 'Creative', gamemodeId: 1, portV4: port, portV6: port
+  })
 
   const players = []
   for (let index = 0; index < clients; index++) players.push(play(port, `Tester${index}`, world.length))

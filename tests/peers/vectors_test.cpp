@@ -193,5 +193,37 @@ TEST(KeyPair, SignaturesVerifyAsEs384) {
   EXPECT_FALSE(verifies("header.payloae"));
 }
 
+// The identity token of an offline login by bedrock-protocol 3.59.0, with its `x5u` and its signature in hex.
+TEST(KeyPair, VerifiesARealClientsTokenAndNothingNearIt) {
+  const ByteView content = bytes_of(
+      "eyJhbGciOiJFUzM4NCIsIng1dSI6Ik1IWXdFQVlIS29aSXpqMENBUVlGSzRFRUFDSURZZ0FFR2JxU3FyTmpPamZaV1o5NHU3Rytu"
+      "bDBjODg0anZlQW5oc0lhV2hvMUNPV1VnRHN1RHNLSXdnbUxPQ2YzenFLQlp0eXhGRjZRQmI1elZKaFlHZUJldFYzUUcvTitrT05S"
+      "SE9mVWdtZlZuNGpSU0I2dFNuYXNUTkMyUFVOck5rVmEifQ.eyJleHRyYURhdGEiOnsiZGlzcGxheU5hbWUiOiJUZXN0ZXIiLCJpZ"
+      "GVudGl0eSI6IjAwMDAwMDAwLTAwMDAtMzAwMC04MDAwLTAwMDAwMDAwMDAwMSIsInRpdGxlSWQiOiI4OTY5Mjg3NyIsIlhVSUQiO"
+      "iIwIn0sImNlcnRpZmljYXRlQXV0aG9yaXR5Ijp0cnVlLCJpZGVudGl0eVB1YmxpY0tleSI6Ik1IWXdFQVlIS29aSXpqMENBUVlGS"
+      "zRFRUFDSURZZ0FFR2JxU3FyTmpPamZaV1o5NHU3RytubDBjODg0anZlQW5oc0lhV2hvMUNPV1VnRHN1RHNLSXdnbUxPQ2YzenFLQ"
+      "lp0eXhGRjZRQmI1elZKaFlHZUJldFYzUUcvTitrT05SSE9mVWdtZlZuNGpSU0I2dFNuYXNUTkMyUFVOck5rVmEiLCJpYXQiOjE3O"
+      "Tg1ODY0MTIsIm5iZiI6MTc5ODU4NjQxMiwiZXhwIjoxNzk4NTkwMDEyLCJpc3MiOiJzZWxmIn0");
+  const Bytes key = from_hex(
+      "3076301006072a8648ce3d020106052b810400220362000419ba92aab3633a37d9599f78bbb1be9e5d1cf3ce23bde02786c2"
+      "1a5a1a3508e594803b2e0ec288c2098b3827f7cea28166dcb1145e9005be7354985819e05eb55dd01bf37e90e3511ce7d482"
+      "67d59f88d1481ead4a76ac4cd0b63d436b36455a");
+  const Bytes signature = from_hex(
+      "6fd801a2beade4d09b328462b13a8d9c06376370ce058d8ba27b5875e63da3c5e83291a65c644b66052dc5cb1f2f7a914894"
+      "3be3f8b3f7c96ebc621f015665b087a53c84e856d9ee26178d5be919d15f89db93a1aef8df5ce467f44bb8afbdb0");
+  EXPECT_TRUE(KeyPair::verify(key, content, signature));
+  EXPECT_FALSE(KeyPair::verify(key, content.subspan(1), signature));
+  EXPECT_FALSE(KeyPair::verify(KeyPair::generate().public_key(), content, signature));
+
+  const auto changed = [](Bytes bytes, std::size_t place) { return bytes.at(place) ^= 1U, bytes; };
+  Bytes longer = signature;
+  longer.push_back(0);
+  for (const Bytes& forged : {changed(signature, 0), changed(signature, 95), Bytes(96, 0), Bytes(96, 0xff),
+                              Bytes{}, Bytes(signature.begin(), signature.end() - 1), longer})
+    EXPECT_FALSE(KeyPair::verify(key, content, forged));
+  for (const Bytes& bad_key : {changed(key, 19), changed(key, 23), changed(key, 119), Bytes{}})
+    EXPECT_THROW((void)KeyPair::verify(bad_key, content, signature), std::invalid_argument);
+}
+
 }  // namespace
 }  // namespace tickferry::test

@@ -51,7 +51,8 @@ class RakNetHost {
   /// The next peer that has connected, or null. It does not block.
   [[nodiscard]] std::unique_ptr<Transport> accept();
 
-  /// What a client's server list is told, such as "MCPE;name;776;1.21.60;".
+  /// What a client's server list is told, with every one of these fields:
+  /// "MCPE;name;protocol;version;players;most players;server id;world;Creative;1;IPv4 port;IPv6 port;0;"
   /// Throws std::invalid_argument above 397 bytes.
   void set_ping_reply(std::string_view text);
 

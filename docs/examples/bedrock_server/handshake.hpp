@@ -1,6 +1,5 @@
 #pragma once
 #include <string>
-#include <string_view>
 
 #include "tickferry/key_pair.hpp"
 
@@ -11,8 +10,9 @@ struct Handshake {
   tickferry::Key key;
 };
 
-/// Agrees on a key with whichever public key `client_token` names. It verifies no signature, so it
-/// authenticates nobody. Throws if the token or the key is malformed.
-Handshake answer_login(const tickferry::KeyPair& server_keys, std::string_view client_token);
+/// Checks the signatures in a Login packet's body, and agrees on a key with their signer. That takes
+/// milliseconds. It does NOT check that Mojang vouches for the signer, who may so claim any name.
+/// Throws if a signature is wrong, or a token or key is malformed.
+Handshake answer_login(tickferry::ByteView login);
 
 }  // namespace bedrock_server

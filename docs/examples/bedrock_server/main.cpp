@@ -1,7 +1,9 @@
-// A small Minecraft Bedrock server. IT AUTHENTICATES NOBODY: whoever reaches its port is let in.
+// A small Minecraft Bedrock server. It checks a login's signatures, but NOT MOJANG'S AUTHORITY, so
+// whoever reaches its port is let in, under any name.
 #include <charconv>
 #include <csignal>
 #include <iostream>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -49,6 +51,16 @@ std::vector<tickferry::cli::TraceTick> load_world(const std::string& file) {
       {.packets = {make_play_status(PlayStatus::login_success), make_play_status(PlayStatus::player_spawn)}}};
 }
 
+/// Edition, name, protocol, version, players, most players, the server's id, the world, the game mode by name
+/// and by number, the ports for IPv4 and IPv6, and whether it is an editor. With no IPv6, the port stands
+/// twice.
+std::string ping_reply(std::size_t online, std::uint32_t server_id, std::uint16_t port) {
+  using std::to_string;
+  return "MCPE;tickferry example;776;1.21.60;" + to_string(online) + ';' +
+         to_string(tickferry::RakNetOptions{}.max_connections) + ';' + to_string(server_id) +
+         ";tickferry;Creative;1;" + to_string(port) + ';' + to_string(port) + ";0;";
+}
+
 volatile std::sig_atomic_t interrupted = 0;
 
 void run(const Arguments& arguments) {
@@ -58,18 +70,20 @@ void run(const Arguments& arguments) {
     throw std::runtime_error{"codec.format must be \"bedrock\""};
   }
   auto host = tickferry::RakNetHost::listen(arguments.address, arguments.port);
-  host.set_ping_reply("MCPE;tickferry example;776;1.21.60;0;256;0;tickferry;Creative;1;" +
-                      std::to_string(host.port()) + ";0;0;");
+  const std::uint32_t server_id = std::random_device{}();
   tickferry::Runtime runtime{config};
   Server server{runtime, load_world(arguments.world)};
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
-  std::cout << "This server authenticates nobody.\nlistening on " << arguments.address << ':' << host.port()
-            << " with " << runtime.snapshot().loops.size() << " loops" << std::endl;
+  host.set_ping_reply(ping_reply(0, server_id, host.port()));
+  std::cout << "This server does not check Mojang's authority: anyone can log in, under any name.\n"
+            << "listening on " << arguments.address << ':' << host.port() << " with "
+            << runtime.snapshot().loops.size() << " loops" << std::endl;
 
   while (interrupted == 0 && server.departures() < arguments.visits) {
     const auto next_tick = std::chrono::steady_clock::now() + 50ms;
     while (auto transport = host.accept()) server.admit(std::move(transport));
     server.tick();
+    host.set_ping_reply(ping_reply(server.online(), server_id, host.port()));
     std::this_thread::sleep_until(next_tick);
   }
   server.kick_all();

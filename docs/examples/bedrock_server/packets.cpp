@@ -69,11 +69,11 @@ Bytes make_kick(std::string_view message) {
   return make(disconnect, body);
 }
 
-std::string_view read_client_token(ByteView body) {
+LoginTokens read_login(ByteView body) {
   take(body, 4);  // the protocol number
   ByteView tokens = take(body, take_varint(body));
-  take(tokens, take_u32(tokens));  // the identity chain, which a real server must verify
-  return tickferry::text_of(take(tokens, take_u32(tokens)));
+  const ByteView identity = take(tokens, take_u32(tokens));
+  return {tickferry::text_of(identity), tickferry::text_of(take(tokens, take_u32(tokens)))};
 }
 
 std::optional<std::string_view> read_chat(ByteView body) {

@@ -30,8 +30,12 @@ Bytes make_play_status(PlayStatus status);
 Bytes make_handshake(std::string_view token);
 Bytes make_kick(std::string_view message);
 
-/// The token in which the client describes itself, from a Login packet's body.
-std::string_view read_client_token(ByteView body);
+/// Views into a Login packet's body.
+struct LoginTokens {
+  std::string_view identity;     ///< JSON, with the tokens that say who the client is.
+  std::string_view client_data;  ///< The token in which the client describes itself.
+};
+LoginTokens read_login(ByteView body);
 /// The message, if a Text packet's body is a chat line.
 std::optional<std::string_view> read_chat(ByteView body);
 

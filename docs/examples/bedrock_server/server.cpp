@@ -5,7 +5,6 @@
 #include <string>
 #include <utility>
 
-#include "handshake.hpp"
 #include "packets.hpp"
 #include "tickferry/bedrock.hpp"
 
@@ -62,14 +61,11 @@ void Server::on_packet(Player& player, ByteView packet) {
       connection.send(make_network_settings(compression_));
       connection.enable_compression();  // from the next packet on
       break;
-    case Stage::login: {
+    case Stage::login:
       expect(login, Stage::handshake);
-      const Handshake handshake =
-          answer_login(tickferry::KeyPair::generate(), read_client_token(parts->body));
-      connection.send(make_handshake(handshake.token));
-      connection.enable_encryption(handshake.key);
+      connection.hold_input();  // the next frame may need the key
+      player.login = logins_.submit(parts->body);
       break;
-    }
     case Stage::handshake:
       expect(client_handshake, Stage::playing);
       connection.activate();  // compression and encryption leave the game thread here
@@ -83,9 +79,23 @@ void Server::on_packet(Player& player, ByteView packet) {
   }
 }
 
+void Server::finish_login(Player& player) {
+  if (!player.login || player.login->answer.wait_for(0s) != std::future_status::ready) return;
+  try {
+    const Handshake handshake = player.login->answer.get();
+    player.connection.send(make_handshake(handshake.token));
+    player.connection.enable_encryption(handshake.key);
+    player.connection.resume_input();
+  } catch (const std::exception& error) {
+    player.connection.close({.detail = std::string{"login refused: "} + error.what()});
+  }
+  player.login.reset();
+}
+
 void Server::tick() {
   game_.drain(10ms);
   for (auto& [id, player] : players_) {
+    finish_login(player);
     if (player.stage != Stage::playing || player.world_ticks_sent == world_.size()) continue;
     for (const Bytes& packet : world_[player.world_ticks_sent++].packets) player.connection.send(packet);
   }

@@ -31,6 +31,9 @@ class KeyPair {
 
   /// An ES384 signature: r, then s, 48 bytes each.
   [[nodiscard]] Bytes sign(ByteView message) const;
+  /// Whether `signature` is such a signature of `message`, by the holder of `public_key`. For a token, the
+  /// message is its text up to the second dot. Throws for a bad key, as agree() does.
+  [[nodiscard]] static bool verify(ByteView public_key, ByteView message, ByteView signature);
 
  private:
   KeyPair() = default;
