@@ -22,6 +22,7 @@ tickferry_add_unit(tickferry_runtime connections
   src/codec/batch_merger.cpp src/codec/intake.cpp src/codec/outlet.cpp src/codec/pipeline.cpp
   src/handoff/arrivals.cpp src/handoff/batch_arena.cpp src/handoff/command_queue.cpp
   src/handoff/report_queue.cpp src/handoff/report_streams.cpp)
+tickferry_add_unit(tickferry_runtime splice src/game/splice_link.cpp) # apart, so that only its users link it
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/runtime.cpp
   src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp

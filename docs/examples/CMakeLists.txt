@@ -27,7 +27,20 @@ if(TARGET tickferry::raknet)
                                                tickferry_dep::cryptopp tickferry_dep::json)
 endif()
 
-# The adapter and its stand-in host; tests/splice runs them.
+# A plugin for Bedrock's server, and a stand-in for that server; tests/splice and the benchmark run them.
+add_library(stand_in_server STATIC bedrock_plugin/host/codec_peers.cpp bedrock_plugin/host/server.cpp)
+tickferry_configure_target(stand_in_server)
+target_include_directories(stand_in_server PUBLIC .)
+target_link_libraries(stand_in_server PUBLIC tickferry_dep::cryptopp Threads::Threads PRIVATE tickferry_dep::zlib)
+if(LINUX)
+  add_library(bedrock_plugin MODULE bedrock_plugin/plugin.cpp)
+  tickferry_configure_test_code(bedrock_plugin)
+  set_target_properties(bedrock_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(bedrock_plugin PRIVATE tickferry::core)
+  target_link_options(bedrock_plugin PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tests/bridge/plugin.map")
+endif()
+
+# An adapter for a host with another interface, and its stand-in.
 add_library(splice_example STATIC splice/stand_in_host.cpp)
 tickferry_configure_test_code(splice_example)
 target_include_directories(splice_example PUBLIC splice)

@@ -22,6 +22,8 @@ class ReceiveQueue {
 
   /// Through the receive hooks, to the packet handler.
   void deliver(Packet packet);
+  /// False if the packet goes no further.
+  bool pass_hooks(PacketEvent& event);
   /// Keeps what is left of a batch of `batch_bytes` for a later turn.
   void park(ByteView packets, TimePoint arrival, std::size_t batch_bytes);
   /// The same for packets that lie in `storage`, with no copy.
@@ -59,7 +61,6 @@ class ReceiveQueue {
   void recycle(Parked& batch);
   void count_delivered(std::size_t batch_bytes) noexcept;
   std::optional<Packet> next_packet();
-  bool pass_hooks(PacketEvent& event);
   void limit_held_handshake();
 
   Session& session_;

@@ -1,9 +1,7 @@
 #include "stand_in_host.hpp"
 
-#include <cryptopp/sha.h>
 #include <libdeflate.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace host {
@@ -12,12 +10,6 @@ namespace {
 constexpr char frame_marker = '\xfe';
 constexpr char deflated = '\x00';
 constexpr char plain = '\xff';
-constexpr std::size_t checksum_size = 8;
-
-const CryptoPP::byte* bytes(const std::string& data) {
-  return reinterpret_cast<const CryptoPP::byte*>(data.data());
-}
-CryptoPP::byte* bytes(std::string& data) { return reinterpret_cast<CryptoPP::byte*>(data.data()); }
 
 }  // namespace
 
@@ -121,51 +113,20 @@ Status CompressionPeer::receivePacket(std::string& data) {
 }
 
 void EncryptionPeer::enable(const Key& key) {
-  std::array<CryptoPP::byte, 16> first_block{};
-  std::copy_n(key.begin(), 12, first_block.begin());
-  first_block.back() = 2;
-  for (Stream* stream : {&outbound_, &inbound_}) {
-    stream->cipher.SetKeyWithIV(key.data(), key.size(), first_block.data());
-  }
-  key_ = key;
-  enabled_ = true;
-}
-
-void EncryptionPeer::Stream::apply(std::string& data) {
-  std::string output(data.size(), '\0');
-  cipher.ProcessData(bytes(output), bytes(data), data.size());
-  data = std::move(output);
-}
-
-std::string EncryptionPeer::checksum(Stream& stream, const std::string& payload) const {
-  std::array<CryptoPP::byte, 8> counter{};
-  CryptoPP::PutWord<CryptoPP::word64>(false, CryptoPP::LITTLE_ENDIAN_ORDER, counter.data(), stream.frames++);
-  CryptoPP::SHA256 hash;
-  hash.Update(counter.data(), counter.size());
-  hash.Update(bytes(payload), payload.size());
-  hash.Update(key_.data(), key_.size());
-  std::string sum(checksum_size, '\0');
-  hash.TruncatedFinal(bytes(sum), sum.size());
-  return sum;
+  outbound_.emplace(key);
+  inbound_.emplace(key);
 }
 
 void EncryptionPeer::sendPacket(const std::string& data, Delivery delivery, Hint hint) {
   threads_->note_call();
-  if (!enabled_) return below->sendPacket(data, delivery, hint);
-  std::string frame = data + checksum(outbound_, data);
-  outbound_.apply(frame);
-  below->sendPacket(frame, delivery, hint);
+  below->sendPacket(outbound_ ? outbound_->encrypt(data) : data, delivery, hint);
 }
 
 Status EncryptionPeer::receivePacket(std::string& data) {
   threads_->note_call();
   const Status status = below->receivePacket(data);
-  if (status != Status::HasData || !enabled_) return status;
-  if (data.size() <= checksum_size) return Status::BrokenData;
-  inbound_.apply(data);
-  const std::string sum = data.substr(data.size() - checksum_size);
-  data.resize(data.size() - checksum_size);
-  return sum == checksum(inbound_, data) ? Status::HasData : Status::BrokenData;
+  if (status != Status::HasData || !inbound_) return status;
+  return inbound_->decrypt(data) ? Status::HasData : Status::BrokenData;
 }
 
 Player::Player(std::shared_ptr<Socket> socket, const Key& key, Referee& referee, bool thread_safe_send)

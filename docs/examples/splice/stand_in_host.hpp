@@ -1,12 +1,7 @@
 #pragma once
 // A stand-in for a server that we do not own. It knows nothing of tickferry, speaks Bedrock's wire format,
 // and checks which thread makes each call.
-#include <cryptopp/aes.h>
-#include <cryptopp/modes.h>
-
-#include <array>
 #include <atomic>
-#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -16,10 +11,9 @@
 #include <thread>
 
 #include "network_peer.hpp"
+#include "stream_cipher.hpp"
 
 namespace host {
-
-using Key = std::array<std::uint8_t, 32>;
 
 /// Collects the calls that came on the wrong thread. Any thread; the game thread constructs it.
 class Referee {
@@ -108,18 +102,9 @@ class EncryptionPeer final : public NetworkPeer {
   Status receivePacket(std::string& data) override;
 
  private:
-  struct Stream {
-    void apply(std::string& data);
-    CryptoPP::CTR_Mode<CryptoPP::AES>::Encryption cipher;
-    std::uint64_t frames = 0;
-  };
-  std::string checksum(Stream& stream, const std::string& payload) const;
-
   const std::shared_ptr<CodecThreads> threads_;
-  bool enabled_ = false;
-  Key key_{};
-  Stream outbound_;
-  Stream inbound_;
+  std::optional<StreamCipher> outbound_;
+  std::optional<StreamCipher> inbound_;
 };
 
 /// One player, on the game thread. It answers "settings" and "login", switching compression and encryption

@@ -1,0 +1,215 @@
+#include "tickferry/detail/splice_link.hpp"
+
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
+#include "handoff/handover.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+/// Also off the game thread, and after the runtime.
+ConnectionState& state_behind(const Connection& connection) noexcept {
+  return static_cast<SendQueue&>(Session::batch_of(connection)).session().connection();
+}
+
+bool on_game_thread(const Connection& connection) noexcept {
+  return Session::batch_of(connection).gate->on_game_thread();
+}
+
+/// Null once it takes no more calls.
+Session* open_session(const Connection& connection) {
+  Session* session = Session::of(connection, "a spliced peer's call");
+  return session != nullptr && !session->reached(CloseState::requested) ? session : nullptr;
+}
+
+// Above the host's cipher and transport, either kind of Bedrock is NetherNet's format with no pieces.
+ConnectionOptions with_host_codec(ConnectionOptions options, std::unique_ptr<Peer> host_codec,
+                                  const std::optional<CompressionOptions>& compression) {
+  if (compression) check_supported(Format::nethernet, *compression);
+  if (compression && compression->algorithm == Compression::off)
+    throw std::invalid_argument{"in place of the host's compression, the algorithm cannot be off: use none"};
+  options.codec = {.format = Format::nethernet, .piece_size = 0};
+  options.peers.push_back({std::move(host_codec), Position::below_compression});
+  return options;
+}
+
+}  // namespace
+
+struct SpliceLink::State {
+  State(const SharedState& shared, const std::optional<CompressionOptions>& own_compression)
+      : compression{own_compression},
+        most_waiting{shared.limits.send_bytes},
+        all_read{shared.now()},
+        rates{shared.limits, all_read} {}
+
+  const std::optional<CompressionOptions> compression;
+  const std::size_t most_waiting;
+  TimePoint all_read;  // when the host's transport last had nothing
+  InboundRates rates;
+  Fifo<std::function<void()>> flushes;
+  Handover handover;
+};
+
+SpliceLink::SpliceLink(Endpoint& game, std::unique_ptr<Transport> transport, std::unique_ptr<Peer> host_codec,
+                       ConnectionOptions options, const std::optional<CompressionOptions>& compression)
+    : connection_{game.open(std::move(transport),
+                            with_host_codec(std::move(options), std::move(host_codec), compression))},
+      state_{std::make_shared<State>(state_behind(connection_).endpoint.shared, compression)} {}
+
+SpliceLink::~SpliceLink() {
+  if (on_game_thread(connection_)) {
+    catch_up();
+    connection_.close();
+  } else {
+    state_behind(connection_).intake.closed();
+  }
+}
+
+void SpliceLink::refuse(Cause cause) {
+  Session* session = open_session(connection_);
+  if (session == nullptr) return;
+  const char* detail = "the host sent a packet that met a send limit";
+  if (cause == Cause::too_large) detail = "the host sent a packet above limits.max_batch";
+  if (cause == Cause::empty_packet) detail = "the host sent a packet of no bytes";
+  if (cause == Cause::truncated_batch) detail = "the host sent a batch whose last packet is cut off";
+  session->close({cause, detail}, {});
+}
+
+void SpliceLink::send_batch(const std::string& batch, bool compressible) {
+  const bool from_worker = !on_game_thread(connection_);
+  if (!from_worker && !state_->handover.busy()) return send_packets(bytes_of(batch), compressible);
+  state_->handover.add({batch, compressible}, from_worker, state_->most_waiting);
+}
+
+void SpliceLink::send_packets(ByteView batch, bool compressible) {
+  while (!batch.empty()) {
+    const auto size = read_varint(batch);
+    if (!size || *size > batch.size()) return refuse(Cause::truncated_batch);
+    send(batch.first(*size), compressible);
+    batch = batch.subspan(*size);
+  }
+  flush_during_login();
+}
+
+void SpliceLink::flush(std::function<void()> done) {
+  const bool from_worker = !on_game_thread(connection_);
+  if (!from_worker && !state_->handover.busy()) return flush_here(std::move(done));
+  state_->handover.add({.done = std::move(done)}, from_worker, state_->most_waiting);
+}
+
+// A callback may use what the host destroys with its peers, so it is dropped with the link.
+void SpliceLink::flush_here(std::function<void()> done) {
+  if (!done) return static_cast<void>(connection_.flush());
+  const bool queued = connection_.flush([watched = std::weak_ptr{state_}](bool /*sent*/) {
+    if (const auto state = watched.lock(); state && !state->flushes.empty()) state->flushes.pop()();
+  });
+  queued ? state_->flushes.push(std::move(done)) : done();
+}
+
+void SpliceLink::take_over(const std::function<void(std::function<void()>)>& flush_host) {
+  flush_host([watched = std::weak_ptr{state_}] {
+    if (const auto state = watched.lock()) state->handover.pass_fence();
+  });
+  state_->handover.await_fence();  // only now, since the host may pass that flush down on this thread
+}
+
+void SpliceLink::catch_up() {
+  if (!state_->handover.busy()) return;
+  std::vector<Handover::Call> calls;
+  if (!state_->handover.take(calls)) return refuse(Cause::send_overflow);
+  for (Handover::Call& call : calls)
+    call.batch.empty() ? flush_here(std::move(call.done))
+                       : send_packets(bytes_of(call.batch), call.compressible);
+}
+
+// Inside a hook the flush would be put off, past the change of route.
+bool SpliceLink::try_to_end_login() {
+  const Session* session = open_session(connection_);
+  return session != nullptr && !session->connection().endpoint.mid_packet() && connection_.flush();
+}
+
+void SpliceLink::activate() {
+  active_ = true;
+  if (state_->compression) connection_.enable_compression(*state_->compression, Direction::outbound);
+  connection_.activate();
+}
+
+bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
+  Session* session = open_session(connection_);
+  if (session == nullptr) return false;
+  const SharedState& shared = session->connection().endpoint.shared;
+  const Limits& limits = shared.limits;
+  const NamedLimit max_batch = !active_ && limits.handshake_max_batch < limits.max_batch
+                                   ? NamedLimit{limits.handshake_max_batch, "limits.handshake_max_batch"}
+                                   : NamedLimit{limits.max_batch, "limits.max_batch"};
+  try {
+    const CheckedBatch checked =
+        check_batch(bytes_of(batch), max_batch, {limits.max_packets, "limits.max_packets"});
+    state_->rates.charge(std::max<std::size_t>(checked.packets, 1), std::max(batch.size(), wire_bytes),
+                         state_->all_read, shared.now());
+    // No frame reaches this connection's pipeline, so this thread is the only one that writes these.
+    CodecCounters& counters = session->connection().pipeline.counters;
+    counters.wire_bytes_in.add(wire_bytes);
+    counters.packets_in.add(checked.packets);
+    session->receiver().delivered.add({1, batch.size()});
+    counters.decoded.add({1, batch.size()});
+    unread_ = checked.bytes;
+    return true;
+  } catch (const Fault& fault) {
+    session->close({fault.cause(), fault.what()}, {});
+    return false;
+  }
+}
+
+void SpliceLink::note_all_read() {
+  if (const Session* session = open_session(connection_))
+    state_->all_read = session->connection().endpoint.shared.now();
+}
+
+bool SpliceLink::take_packet(std::string& packet) {
+  while (!unread_.empty()) {
+    Session* session = open_session(connection_);
+    if (session == nullptr) break;
+    PacketEvent event{detail::take_packet(unread_)};
+    const bool hooked = session->connection().endpoint.receive_hooks.may_want(event.bytes());
+    if (hooked && (!session->receive_queue().pass_hooks(event) || event.bytes().empty())) continue;
+    packet = text_of(event.bytes());
+    return true;
+  }
+  unread_ = {};
+  return false;
+}
+
+bool SpliceLink::pass_hooks(std::string& batch) {
+  if (state_behind(connection_).endpoint.receive_hooks.empty()) return !std::exchange(unread_, {}).empty();
+  Buffer kept;
+  kept.reserve(batch.size());
+  for (std::string packet; take_packet(packet);)
+    write_packet(kept.extend(framed_size(bytes_of(packet))), bytes_of(packet));
+  batch = text_of(kept.view());
+  return !batch.empty();
+}
+
+bool SpliceLink::finish() {
+  Session* session = open_session(connection_);
+  if (session == nullptr) return false;
+  EndpointState& endpoint = session->connection().endpoint;
+  if (endpoint.mid_packet()) throw std::logic_error{"a splice cannot be removed inside a hook"};
+  if (!unread_.empty() || state_->handover.busy()) return false;
+
+  connection_.close({.detail = "its splice was removed"});
+  const TimePoint deadline = after(endpoint.shared.now(), endpoint.shared.limits.close_timeout);
+  for (; !session->reached(CloseState::ended); std::this_thread::yield()) {
+    if (endpoint.shared.now() > deadline) return false;
+    endpoint.dispatcher.absorb_all();
+  }
+  if (session->reason()->cause != Cause::local_close) return false;
+  while (!state_->flushes.empty()) state_->flushes.pop()();
+  return true;
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,409 @@
+// tickferry/splice.hpp in the stand-in for Mojang's server.
+#include <gmock/gmock.h>
+
+#include <array>
+#include <bit>
+#include <future>
+
+#include "bedrock_plugin/host/server.hpp"
+#include "support/eventually.hpp"
+#include "tickferry/runtime.hpp"
+#include "tickferry/splice.hpp"
+
+namespace tickferry::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace stand_in;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+using BedrockSplice = Splice<NetworkPeer, BatchedNetworkPeer>;
+using Status = NetworkPeer::DataStatus;
+
+enum class Sending { from_worker, from_game_thread, without_threads };
+
+struct Way {
+  bool under;
+  Link link;
+  bool own_compression;
+  Sending sending;
+};
+
+class SplicedServer : public testing::TestWithParam<Way>, public Plugin {
+ protected:
+  SplicedServer() { server.plugin = this; }
+
+  static Config config() {
+    Config config{.network = {.async = GetParam().sending != Sending::without_threads, .threads = 2},
+                  .log = {LogLevel::off}};
+    config.limits.max_batch = config.limits.handshake_max_batch = Limits::MiB;
+    config.limits.max_packets = 50;
+    config.limits.packet_rate = 200;
+    return config;
+  }
+
+  void on_new_connection(NetworkConnection& host) override {
+    const BedrockSplice::Options options{
+        .in_place_of = GetParam().own_compression ? host.compressed_peer : std::weak_ptr<NetworkPeer>{},
+        .worker_may_send = GetParam().sending == Sending::from_worker};
+    connection = GetParam().under ? splice.insert_under(host.batched_peer, options)
+                                  : splice.replace(host.peer, host.batched_peer, options);
+  }
+  void before_tick() override { game.drain(); }
+  void after_tick() override { game.flush(); }
+  bool let_go_of(NetworkConnection& host) override { return splice.remove(host.peer, host.batched_peer); }
+
+  template <class Condition>
+  [[nodiscard]] bool tick_until(Condition condition) {
+    return eventually([&] {
+      server.tick();
+      for (Client& each : clients) each.listen();
+      return condition();
+    });
+  }
+
+  Client& log_in() {
+    Client& client = clients.emplace_back(GetParam().link);
+    server.accept(client);
+    EXPECT_TRUE(tick_until([&] { return client.logged_in; }));
+    server.worker.wait();
+    server.tick();
+    return client;
+  }
+
+  void expect_echo(Client& client, const std::vector<std::string>& packets) {
+    client.heard.clear();
+    client.say(packets);
+    EXPECT_TRUE(tick_until([&] { return client.heard.size() >= packets.size(); }));
+    EXPECT_TRUE(client.heard == packets);
+  }
+
+  void expect_drop(Cause cause, const std::string& detail) {
+    const std::size_t before = server.players.size();
+    ASSERT_TRUE(tick_until([&] { return server.players.size() < before && connection.close_reason(); }));
+    EXPECT_EQ(connection.close_reason()->cause, cause);
+    EXPECT_THAT(connection.close_reason()->detail, HasSubstr(detail));
+  }
+
+  /// The host's worker does nothing more until the result is destroyed.
+  [[nodiscard]] std::promise<void> hold_host_worker() {
+    std::promise<void> gate;
+    server.worker.post([opened = gate.get_future().share()] { opened.wait(); });
+    return gate;
+  }
+
+  End& player() { return server.players.back(); }
+
+  void TearDown() override {
+    server.worker.wait();
+    server.players.clear();
+    EXPECT_EQ(splice.size(), 0U);
+    EXPECT_TRUE(tick_until([&] { return runtime.snapshot().connections.empty(); }));
+    for (const Client& client : clients) EXPECT_EQ(client.in->closer, game_thread) << "of the transport";
+  }
+
+  const std::thread::id game_thread = std::this_thread::get_id();
+  ManualClock clock;
+  Runtime runtime{config(), {.clock = &clock}};
+  Endpoint& game = runtime.endpoint();
+  BedrockSplice splice{game};
+  Connection connection;  // the newest
+  Server server;
+  std::list<Client> clients;
+};
+
+TEST_P(SplicedServer, PacketsOfEverySizeCrossAndTheCodecLeavesTheGameThread) {
+  Client& client = log_in();
+  auto& compression = static_cast<CompressedNetworkPeer&>(*player().connection.compressed_peer.lock());
+  compression.last_sender = std::thread::id{};
+  std::string numbers;
+  for (unsigned number = 1; numbers.size() < 100'000; number *= 48271) numbers += std::to_string(number);
+  expect_echo(client, {"a", std::string(5000, 'b'), numbers, "c"});
+
+  const std::thread::id compressor = compression.last_sender;
+  EXPECT_EQ(compressor == std::thread::id{}, GetParam().own_compression);
+  EXPECT_EQ(compressor == game_thread, !GetParam().own_compression && !runtime.config().network.async);
+  EXPECT_EQ(client.in->writer == game_thread, GetParam().sending != Sending::from_worker);
+  const ConnectionSnapshot seen = runtime.snapshot().connections.at(0);
+  EXPECT_EQ(seen.state, "active");
+  EXPECT_EQ(seen.in.packets, 7U);
+  EXPECT_EQ(seen.in.queued_bytes, 0U);
+  EXPECT_GT(seen.in.compression_ratio, 1.5);
+  EXPECT_GT(seen.out.compression_ratio, 1.5);
+}
+
+TEST_P(SplicedServer, APacketReachesTheGameInTheSameTickAndWithTheSameTimeAsUnspliced) {
+  Client& spliced = log_in();
+  server.plugin = nullptr;
+  Client& plain = log_in();
+  server.plugin = this;
+  for (int round = 0; round < 20; ++round) {
+    for (const Client* client : {&spliced, &plain}) client->say({"move", std::string(400, 'x')});
+    const auto sent_at = spliced.out->messages.back().time;
+    for (int tick = 0; tick < 2; ++tick) {
+      server.tick();
+      ASSERT_EQ(server.players.front().heard, server.players.back().heard);
+    }
+    ASSERT_EQ(server.players.front().heard.size(), 2U * static_cast<unsigned>(round + 1));
+    EXPECT_EQ(*server.players.front().arrival, sent_at);
+  }
+}
+
+TEST_P(SplicedServer, TheTransportAnswersThroughTheFloorAndStaysLast) {
+  const Client& client = log_in();
+  const bool raknet = GetParam().link == Link::raknet;
+  NetworkPeer& top = *player().connection.peer;
+  EXPECT_EQ(top.getNetworkStatus().frames_received, 3U);
+  EXPECT_EQ(top.isLocal(), raknet);
+  EXPECT_EQ(top.isLan(), !raknet);
+  EXPECT_TRUE(top.isEncrypted());
+  const auto* transport = dynamic_cast<TransportPeer*>(&top.last());
+  ASSERT_NE(transport, nullptr);
+  EXPECT_EQ(transport->out, client.in);
+
+  server.accept(clients.emplace_back(GetParam().link));
+  EXPECT_EQ(player().connection.peer->isEncrypted(), !raknet) << "before any key";
+}
+
+TEST_P(SplicedServer, HooksPatchAndCancelOnTheGameThread) {
+  Client& client = log_in();
+  const auto hook = [&](const std::string& direction) {
+    return [&, direction](const Connection& other, PacketEvent& event) {
+      EXPECT_EQ(std::this_thread::get_id(), game_thread);
+      EXPECT_EQ(other, connection);
+      const std::string_view body = text_of(event.bytes()).substr(2);
+      if (body == "cancel " + direction) event.cancel();
+      if (body == "patch " + direction) event.replace(Bytes(200, 'p'));
+    };
+  };
+  game.add_receive_hook_for({193}, hook("in"));
+  game.add_send_hook_for({193}, hook("out"));
+  const std::string id = "\xc1\x01";
+  const std::string patched(200, 'p');
+  client.say({id + "cancel in"});
+  client.say({id + "patch in", id + "cancel in", id + "cancel out", id + "patch out", "\xc1\x02patch in"});
+  ASSERT_TRUE(tick_until([&] { return client.heard.size() == 3; }));
+  EXPECT_THAT(player().heard, ElementsAre(patched, id + "cancel out", id + "patch out", "\xc1\x02patch in"));
+  EXPECT_THAT(client.heard, ElementsAre(patched, patched, "\xc1\x02patch in"));
+}
+
+TEST_P(SplicedServer, BatchesKeepTheirOrderWhileTheHostsOwnWorkerIsBehind) {
+  Client& client = clients.emplace_back(GetParam().link);
+  server.accept(client);
+  std::size_t hooked = 0;
+  game.add_send_hook(
+      [&](const Connection&, PacketEvent&) { hooked += std::this_thread::get_id() == game_thread; });
+  {
+    const auto held = hold_host_worker();
+    ASSERT_TRUE(tick_until([&] { return player().logged_in; }));
+    for (const char* packet : {"one", "two"}) {
+      player().send(packet);
+      server.tick();
+    }
+    if (GetParam().under) {
+      EXPECT_FALSE(let_go_of(player().connection));
+    }
+  }
+  ASSERT_TRUE(tick_until([&] { return client.heard.size() == 2; }));
+  EXPECT_THAT(client.heard, ElementsAre("one", "two"));
+  EXPECT_EQ(hooked, 5U);
+}
+
+TEST_P(SplicedServer, APlayerMayBeDroppedWhileTheHostsWorkerHoldsItsChain) {
+  server.accept(clients.emplace_back(GetParam().link));
+  const auto held = hold_host_worker();
+  ASSERT_TRUE(tick_until([&] { return player().logged_in; }));
+  server.players.clear();
+  EXPECT_EQ(splice.size(), GetParam().under ? 1U : 0U);
+}
+
+TEST_P(SplicedServer, ADroppedPlayerGetsItsLastPacketAndNoCallbackOutlivesIt) {
+  Client& client = log_in();
+  const auto alive = std::make_shared<bool>(true);
+  player().send("last");
+  player().connection.peer->flush([alive] { EXPECT_TRUE(*alive); });
+  server.players.clear();
+  *alive = false;
+  ASSERT_TRUE(tick_until([&] { return client.in->closer == game_thread; }));
+  client.listen();
+  EXPECT_THAT(client.heard, ElementsAre("last"));
+}
+
+TEST_P(SplicedServer, AFlushCallbackRunsOnceOnTheGameThread) {
+  Client& client = log_in();
+  int calls = 0;
+  player().send("goodbye");
+  player().connection.peer->flush([&] {
+    ++calls;
+    EXPECT_EQ(std::this_thread::get_id(), game_thread);
+    if (GetParam().under) return;  // there, the host's batching peer calls it
+    client.listen();
+    EXPECT_THAT(client.heard, ElementsAre("goodbye"));
+  });
+  ASSERT_TRUE(tick_until([&] { return calls != 0 && !client.heard.empty(); }));
+  EXPECT_EQ(calls, 1);
+}
+
+TEST_P(SplicedServer, AFaultBreaksOnlyItsConnectionAndNamesItsCause) {
+  Client& bystander = log_in();
+
+  log_in().say(std::vector<std::string>(51, "x"));
+  expect_drop(Cause::too_many_packets, "limits.max_packets = 50");
+  log_in().say({std::string(Limits::MiB, 'x')});
+  expect_drop(Cause::too_large, "limits.max_batch");
+  const Client& flooder = log_in();
+  for (int batch = 0; batch < 21; ++batch) flooder.say(std::vector<std::string>(50, "x"));
+  expect_drop(Cause::rate_limited, "limits.packet_rate = 200");
+  log_in().out->push(std::string{GetParam().link == Link::raknet ? '\xfe' : '\0'} + "not under the codec");
+  expect_drop(Cause::local_close, "");
+
+  for (const auto& [packet, cause] : {std::pair{std::string(Limits::MiB, 'x'), Cause::too_large},
+                                      std::pair{std::string{}, Cause::empty_packet}}) {
+    Client& client = log_in();
+    for (const std::string& each : {std::string{"before"}, packet, std::string{"after the gap"}})
+      player().send(each);
+    expect_drop(cause, "the host sent");
+    client.listen();
+    EXPECT_THAT(client.heard, ElementsAre("before"));
+  }
+
+  const Client& victim = log_in();
+  const HookId hook =
+      game.add_receive_hook([](const Connection&, PacketEvent&) { throw std::runtime_error{"bug"}; });
+  victim.say({"x"});
+  expect_drop(Cause::handler_error, "bug");
+  game.remove_hook(hook);
+  expect_echo(bystander, {"still here"});
+}
+
+TEST_P(SplicedServer, RemovingItInMidPlayLosesNothingAndLeavesTheHostsOwnChain) {
+  Client& client = log_in();
+  const std::vector<std::string> packets{"one", std::string(3000, 't'), "three"};
+  int flushes = 0;
+  player().send(packets[0]);
+  player().connection.peer->flush([&] { ++flushes; });
+  player().send(packets[1]);
+  ASSERT_TRUE(server.release_plugin());
+  EXPECT_EQ(splice.size(), 0U);
+  EXPECT_EQ(flushes, 1);
+  const auto batching = player().connection.batched_peer.lock();
+  const NetworkPeer& top = *player().connection.peer;
+  EXPECT_EQ(batching.get(), &top);
+  EXPECT_EQ(typeid(top), typeid(BatchedNetworkPeer));
+  EXPECT_TRUE(batching->isAsyncEnabled());
+
+  player().send(packets[2]);
+  ASSERT_TRUE(tick_until([&] { return client.heard.size() == 3; }));
+  EXPECT_TRUE(client.heard == packets);
+  expect_echo(client, packets);
+  server.plugin = this;
+  server.tick();
+  EXPECT_EQ(flushes, 1);
+}
+
+TEST_P(SplicedServer, ItCanBeRemovedDuringALoginButNotFromAHalfReadBatchOrInsideAHook) {
+  Client& joining = clients.emplace_back(GetParam().link);
+  server.accept(joining);
+  server.tick();
+  EXPECT_TRUE(let_go_of(player().connection));
+  ASSERT_TRUE(tick_until([&] { return joining.logged_in; }));
+
+  log_in().say({"one", "two"});
+  NetworkConnection& host = player().connection;
+  host.peer->update();
+  const HookId hook = game.add_receive_hook(
+      [&](const Connection&, PacketEvent&) { EXPECT_THROW(let_go_of(host), std::logic_error); });
+  std::string packet;
+  ASSERT_EQ(host.peer->receivePacket(packet, {}), Status::HasData);
+  game.remove_hook(hook);
+  EXPECT_EQ(let_go_of(host), GetParam().under) << "there, the rest is with the host already";
+  ASSERT_EQ(host.peer->receivePacket(packet, {}), Status::HasData);
+  EXPECT_EQ(packet, "two");
+  EXPECT_TRUE(let_go_of(host));
+}
+
+std::vector<Way> all_ways() {
+  std::vector<Way> ways;
+  for (const bool under : {false, true}) {
+    ways.push_back({under, Link::raknet, false, Sending::from_worker});
+    ways.push_back({under, Link::raknet, true, Sending::from_worker});
+    ways.push_back({under, Link::nethernet, true, Sending::from_game_thread});
+    ways.push_back({under, Link::nethernet, false, Sending::from_worker});
+    ways.push_back({under, Link::raknet, false, Sending::without_threads});
+  }
+  return ways;
+}
+
+std::string name_of(const testing::TestParamInfo<Way>& instance) {
+  const Way& way = instance.param;
+  return std::string{way.under ? "Under" : "Replace"} + (way.link == Link::raknet ? "RakNet" : "NetherNet") +
+         (way.own_compression ? "OurCodec" : "HostCodec") +
+         std::array{"", "GameThreadSends", "Inline"}.at(static_cast<std::size_t>(way.sending));
+}
+
+INSTANTIATE_TEST_SUITE_P(, SplicedServer, testing::ValuesIn(all_ways()), name_of);
+
+TEST(SpliceArguments, WhatDoesNotFitIsRefusedAndTheChainIsAsBefore) {
+  Runtime runtime{{.network = {.async = false}}};
+  BedrockSplice splice{runtime.endpoint()};
+  Server server;
+  Client client{Link::raknet};
+  NetworkConnection& host = server.accept(client).connection;
+  const auto refused = [&](const BedrockSplice::Options& options, const std::string& why) {
+    EXPECT_THAT([&] { splice.replace(host.peer, host.batched_peer, options); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(why)));
+    EXPECT_THAT([&] { splice.insert_under(host.batched_peer, options); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(why)));
+  };
+  refused({.pool = "nowhere"}, "no pool");
+  refused({.in_place_of = client.connection.compressed_peer}, "not in the connection's chain");
+  refused({.in_place_of = host.compressed_peer, .compression = {.algorithm = Compression::lz4}}, "lz4");
+  refused({.in_place_of = host.compressed_peer, .compression = {.algorithm = Compression::off}},
+          "cannot be off");
+  splice.insert_under(host.batched_peer);
+  refused({}, "spliced already");
+  EXPECT_TRUE(splice.remove(host.peer, host.batched_peer));
+  ASSERT_TRUE(eventually([&] { return server.tick(), client.listen(), client.logged_in; }));
+  refused({}, "has logged in");
+  EXPECT_EQ(splice.size(), 0U);
+}
+
+TEST(SpliceArguments, APeerThatOutlivesItsRuntimeIsBroken) {
+  for (const bool under : {false, true}) {
+    Server server;
+    const Client client{Link::nethernet};
+    End& player = server.accept(client);
+    {
+      const Runtime runtime;
+      BedrockSplice splice{runtime.endpoint()};
+      NetworkConnection& host = player.connection;
+      under ? splice.insert_under(host.batched_peer) : splice.replace(host.peer, host.batched_peer);
+    }
+    player.send("into the void");
+    player.connection.peer->update();
+    server.tick();
+    EXPECT_THAT(server.players, IsEmpty());
+  }
+}
+
+// The Itanium ABI keeps a virtual function's offset in its pointer, behind the destructor's two slots.
+TEST(StandInServer, HasTheVirtualFunctionsOfMojangsInTheirOrder) {
+  struct Open : NetworkPeer {
+    using NetworkPeer::_receivePacket;
+  };
+  const auto slot = [](auto function) {
+    return std::bit_cast<std::array<std::size_t, 2>>(function)[0] / sizeof(void*) - 1;
+  };
+  EXPECT_THAT(
+      (std::array{slot(&NetworkPeer::sendPacket), slot(&NetworkPeer::getNetworkStatus),
+                  slot(&NetworkPeer::update), slot(&NetworkPeer::flush), slot(&NetworkPeer::isLocal),
+                  slot(&NetworkPeer::isEncrypted), slot(&NetworkPeer::isLan), slot(&Open::_receivePacket)}),
+      ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+  EXPECT_EQ(sizeof(NetworkPeer::NetworkStatus), 72U);
+  EXPECT_EQ(sizeof(NetworkPeer), sizeof(void*) + sizeof(std::shared_ptr<NetworkPeer>));
+}
+
+}  // namespace
+}  // namespace tickferry::test
