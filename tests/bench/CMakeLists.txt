@@ -3,15 +3,16 @@ tickferry_find(asio HEADER asio/post.hpp PACKAGE libasio-dev)
 add_executable(tickferry-bench main.cpp)
 tickferry_configure_target(tickferry-bench)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# Two units, so that no design is inlined into the suite that times it.
+# Several units, so that no design is inlined into the suite that times it.
 tickferry_add_unit(tickferry-bench designs asio_design.cpp binding_designs.cpp floor_design.cpp library_design.cpp)
+tickferry_add_unit(tickferry-bench splice splice_design.cpp)
 tickferry_add_unit(tickferry-bench suites drain_suite.cpp field.cpp tick_suites.cpp traffic.cpp udp_suite.cpp)
 target_link_libraries(tickferry-bench PRIVATE tickferry::c tickferry::runtime tickferry::enet tickferry::platform tickferry_trace
                                               tickferry_dep::asio tickferry_dep::deflate tickferry_dep::enet
-                                              tickferry_dep::zlib test_support)
+                                              tickferry_dep::zlib stand_in_server test_support)
 
 # Each suite checks its own output. No test looks at a time.
-foreach(suite send bindings hooked crowd chunks udp receive broadcast drain idle latency)
+foreach(suite send bindings hooked splice crowd chunks udp receive broadcast drain idle latency)
   add_test(NAME Bench.${suite} COMMAND tickferry-bench ${suite} --connections 8 --ticks 2 --json)
   set_tests_properties(Bench.${suite} PROPERTIES LABELS bench TIMEOUT 300)
 endforeach()

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tickferry/packet.hpp"
+#include "tickferry/runtime.hpp"
 #include "wire.hpp"
 
 namespace tickferry::bench {
@@ -35,6 +35,7 @@ struct Shape {
   std::size_t connections = 0;
   std::size_t loops = 1;
   bool hooked = false;
+  bool spliced = false;  // the names are those of the splice suite
   bool grouped = false;  // what goes to everyone goes through a group, and not a broadcast
   std::function<std::unique_ptr<Transport>()> connect{};  // in place of the wires
   std::string rust_design{};                              // the library built from rust/
@@ -70,6 +71,11 @@ std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind);
 
 enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook, owned_hook };
 std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind);
+Config config_for(const Shape& shape, bool async);
+void await_loops(const Runtime& runtime, const std::vector<Wire>& wires);
+
+enum class SpliceKind : std::uint8_t { none, none_with_worker, host_codec, own_codec, own_codec_under };
+std::unique_ptr<Design> make_host_server(const Shape& shape, SpliceKind kind);
 
 std::unique_ptr<Design> make_through_c(const Shape& shape);
 std::unique_ptr<Design> make_through_rust(const Shape& shape);

@@ -7,7 +7,6 @@
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::bench {
-namespace {
 
 Config config_for(const Shape& shape, bool async) {
   Config config;
@@ -15,6 +14,21 @@ Config config_for(const Shape& shape, bool async) {
   config.limits.max_connections = std::max(config.limits.max_connections, shape.connections);
   return config;
 }
+
+// The one use of internals: a snapshot would tell the same, and cost more than what is being measured.
+void await_loops(const Runtime& runtime, const std::vector<Wire>& wires) {
+  const double give_up = wall_us() + 60e6;
+  const detail::Totals& totals = detail::state_of(runtime).shared.totals;
+  while (runtime.config().network.async &&
+         (totals.send.get().items != 0 || totals.receive.get().items != 0)) {
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+    if (wall_us() > give_up) throw std::runtime_error{"the loops did not finish a tick in a minute"};
+  }
+  // The totals order nothing, so the frames are acquired here.
+  for (const Wire& wire : wires) static_cast<void>(wire.written.load(std::memory_order_acquire));
+}
+
+namespace {
 
 class Library final : public Design {
  public:
@@ -57,17 +71,8 @@ class Library final : public Design {
     }
   }
 
-  // The one use of internals: a snapshot would tell the same, and cost more than what is being measured.
   void settle() override {
-    const double give_up = wall_us() + 60e6;
-    const detail::Totals& totals = detail::state_of(runtime_).shared.totals;
-    while (runtime_.config().network.async &&
-           (totals.send.get().items != 0 || totals.receive.get().items != 0)) {
-      std::this_thread::sleep_for(std::chrono::microseconds{200});
-      if (wall_us() > give_up) throw std::runtime_error{"the loops did not finish a tick in a minute"};
-    }
-    // The totals order nothing, so the frames are acquired here.
-    for (const Wire& wire : wires) static_cast<void>(wire.written.load(std::memory_order_acquire));
+    await_loops(runtime_, wires);
     if (closed_)
       throw std::runtime_error{"a connection closed: " + std::string{to_string(closed_->cause)} + ": " +
                                closed_->detail};

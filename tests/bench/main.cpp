@@ -23,6 +23,7 @@ const std::map<std::string, Suite>& suites() {
   static const std::map<std::string, Suite> all{{"send", {bench::run_send, 200, 150, 100, 24}},
                                                 {"bindings", {bench::run_bindings, 200, 150, 100, 24}},
                                                 {"hooked", {bench::run_hooked, 200, 150, 100, 24}},
+                                                {"splice", {bench::run_splice, 200, 150, 100, 24}},
                                                 {"crowd", {bench::run_crowd, 200, 150, 100, 24}},
                                                 {"chunks", {bench::run_chunks, 200, 100, 4, 12'000}},
                                                 {"udp", {bench::run_udp, 200, 150, 100, 24}},

@@ -44,7 +44,7 @@ netty() {
 {
   measure play send --trace "$traces/play.trace" --connections 200 --ticks 150
   netty
-  for suite in hooked crowd chunks udp; do
+  for suite in hooked crowd chunks udp splice; do
     measure "$suite" "$suite" --trace "$traces/play.trace" --connections 200
   done
   measure small send --trace "$traces/small.trace" --connections 1000

@@ -25,6 +25,7 @@ struct Workload {
 Results run_send(const Workload& workload);
 Results run_bindings(const Workload& workload);
 Results run_hooked(const Workload& workload);
+Results run_splice(const Workload& workload);
 Results run_crowd(const Workload& workload);
 Results run_chunks(const Workload& workload);
 Results run_udp(const Workload& workload);

@@ -24,6 +24,13 @@ void send_tick(Entrant& entrant, const Tick& tick, bool counted) {
   entrant.verify_sent(tick);
 }
 
+void check_hook(Entrant& entrant, const Tick& tick) {
+  ChatCounter expected;
+  for (const Send& send : tick.sends) expected.see(PacketEvent{send.packet()});
+  if (std::exchange(entrant.design->plugin.seen, 0) != expected.seen)
+    throw std::runtime_error{entrant.name + " hid a packet from its hook"};
+}
+
 /// From an I/O thread.
 void feed(Design& design, const std::vector<ByteView>& frames) {
   std::thread{[&] {
@@ -105,10 +112,25 @@ Results run_hooked(const Workload& workload) {
               {.hooked = true}};
   return field.play(Sharing::nothing, [](Entrant& entrant, const Tick& tick, bool counted) {
     send_tick(entrant, tick, counted);
-    ChatCounter expected;
-    for (const Send& send : tick.sends) expected.see(PacketEvent{send.packet()});
-    if (std::exchange(entrant.design->plugin.seen, 0) != expected.seen)
-      throw std::runtime_error{entrant.name + " hid a packet from its hook"};
+    check_hook(entrant, tick);
+  });
+}
+
+// Each client also sends a packet in each tick, which the game must get in that tick.
+Results run_splice(const Workload& workload) {
+  Field field{workload,
+              {"unspliced", "unspliced_worker", "host_codec", "tickferry", "tickferry_under"},
+              {.spliced = true}};
+  const Bytes input(100, 1);
+  const std::vector<ByteView> one_packet{input};
+  return field.play(Sharing::nothing, [&](Entrant& entrant, const Tick& tick, bool counted) {
+    Design& design = *entrant.design;
+    for (std::size_t index = 0; index < design.wires.size(); ++index)
+      design.wires[index].unread = entrant.clients[index].encode(one_packet);
+    send_tick(entrant, tick, counted);
+    check_hook(entrant, tick);
+    if (std::exchange(design.consumer, {}).packets != design.wires.size())
+      throw std::runtime_error{entrant.name + " did not deliver each packet in its tick"};
   });
 }
 

@@ -27,6 +27,7 @@ struct Wire {
   std::atomic<bool> written{false};  // released after each frame
   double sent_at_us = 0;
   std::shared_ptr<Inlet> inlet;
+  ByteView unread;  // a frame for a design that pulls
 };
 
 class WireTransport final : public Transport {
