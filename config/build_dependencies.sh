@@ -87,6 +87,13 @@ caf() {
       apart libcaf_core "detail/$library.cpp"
     done
     apart libcaf_core term.cpp
+  elif [[ $kind != tsan ]]; then
+    # That variable's destructor would keep a shared object mapped for as long as the game thread lives. So here too it is
+    # a pthread key, which is given back after the last static destructor.
+    flags+=' -DCAF_NO_THREAD_LOCAL'
+    sed -i -e 's/^pthread_key_t s_key;$/&\nbool s_key_made;/' -e 's/^  pthread_key_create(.*);$/&\n  s_key_made = true;/' \
+      -e 's/^void make_logger_ptr() {$/[[gnu::destructor(101)]] void free_key() { if (s_key_made) pthread_key_delete(s_key); }\n&/' \
+      libcaf_core/src/logger.cpp
   fi
   cmake_build "${options[@]}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCAF_BUILD_STATIC_ONLY=ON \
     -DCAF_NO_{EXAMPLES,UNIT_TESTS,TOOLS,PYTHON,OPENCL,SUMMARY,COMPILER_CHECK,AUTO_LIBCPP}"=ON"

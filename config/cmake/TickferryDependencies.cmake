@@ -115,8 +115,10 @@ function(tickferry_find_for_listeners)
   # Headers alone, compiled in under another name, because the host may have a Boost of its own.
   # Beast asserts wrongly on an empty chunked body that arrives in pieces, which would end a debug host.
   # Without completion ports, Asio on Windows works as on Linux, and starts no thread of its own.
+  # Left to itself, Asio 1.74 uses std::result_of, which libc++ has removed.
   tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev
-                 DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS BOOST_ASIO_DISABLE_IOCP BOOST_ALL_NO_LIB)
+                 DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS BOOST_ASIO_DISABLE_IOCP BOOST_ALL_NO_LIB
+                        BOOST_ASIO_HAS_STD_INVOKE_RESULT)
   # Some of its headers spell their includes through macros, and so look under that name.
   set(alias "${PROJECT_BINARY_DIR}/boost_alias")
   file(MAKE_DIRECTORY "${alias}")

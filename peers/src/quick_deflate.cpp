@@ -24,8 +24,8 @@ isal_hufftables* LearnedCodes::codes_for(ByteView batch) {
 
   // Counts start at one, so that a symbol which this batch lacks does not get the longest code.
   isal_huff_histogram histogram{};
-  std::ranges::fill(histogram.lit_len_histogram, 1);
-  std::ranges::fill(histogram.dist_histogram, 1);
+  std::fill(std::begin(histogram.lit_len_histogram), std::end(histogram.lit_len_histogram), 1);
+  std::fill(std::begin(histogram.dist_histogram), std::end(histogram.dist_histogram), 1);
   isal_update_histogram(input_of(batch), static_cast<int>(std::min(batch.size(), longest_lesson)),
                         &histogram);
   isal_create_hufftables(codes_.get(), &histogram);

@@ -3,7 +3,7 @@
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
   SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
-          handoff/report_test.cpp support/log_test.cpp transports/enet_network_test.cpp
+          handoff/handover_test.cpp handoff/report_test.cpp support/log_test.cpp transports/enet_network_test.cpp
           transports/enet_test.cpp transports/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::fmt)
 if(LINUX) # it is about cgroups

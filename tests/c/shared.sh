@@ -37,7 +37,7 @@ timeout 300 ./rival_host "$build/plugin.so"
 echo "== A plugin that uses it unloads, and leaves no thread or descriptor."
 "${host[@]}" -c "$here/../package/plugin_host.cpp"
 c++ plugin_host.o system.o -o plugin_host
-timeout 300 ./plugin_host "$build/plugin.so" 100 descriptors
+timeout 300 ./plugin_host "$build/plugin.so" 100 descriptors "$(realpath "$library")"
 
 echo "== Rust links it."
 TICKFERRY_LIB_DIR=$build/installed/lib LD_LIBRARY_PATH=$build/installed/lib cargo test --offline --quiet \

@@ -185,6 +185,11 @@ TEST(Manual, ShowsTheDataChannelTransportThatIsTested) {
               HasSubstr("```cpp\n" + code.substr(code.find("///")) + "```"));
 }
 
+TEST(Manual, ShowsThePluginThatIsLoaded) {
+  EXPECT_THAT(read_file(root / "docs/splicing.md"),
+              HasSubstr("```cpp\n" + read_file(root / "docs/examples/bedrock_plugin/plugin.cpp") + "```"));
+}
+
 TEST(Readme, LinksEveryPageOfTheManual) {
   const std::string readme = read_file(root / "README.md");
   for (const auto& page : fs::directory_iterator{root / "docs"}) {

@@ -103,8 +103,8 @@ class Soak {
     play_until([&] { return checked_ >= packets && departed_ >= 3 && freezes_ != 0; });
     churning_ = false;
     play_until([&] {
-      return std::ranges::all_of(players_,
-                                 [](const Player& each) { return each.client.playing && !each.ending; });
+      return std::all_of(players_.begin(), players_.end(),
+                         [](const Player& each) { return each.client.playing && !each.ending; });
     });
     shut_down();
     std::cout << checked_ << " packets checked in " << (SteadyClock::now() - began_) / 1s << " s, with "
@@ -151,8 +151,9 @@ class Soak {
     Player& player = players_.emplace_back(random_());
     player.hello = "hello " + std::to_string(++joined_);
     player.last_tick = tick_ + 20 + below(600);
-    if (below(2) == 0)
-      std::ranges::generate(player.key.emplace(), [&] { return static_cast<std::uint8_t>(random_()); });
+    if (below(2) == 0) {
+      for (std::uint8_t& byte : player.key.emplace()) byte = static_cast<std::uint8_t>(random_());
+    }
     const std::size_t path = joined_ % relays_.size();
     const std::uint16_t port = std::next(relays_.begin(), static_cast<std::ptrdiff_t>(path))->port();
     player.client.connection = clients_.open(diallers_[path].connect(loopback, port), {.side = Side::client});
@@ -194,7 +195,8 @@ class Soak {
       }
       return check(known->second->client.out, packet);
     }
-    const auto player = std::ranges::find(players_, text_of(packet), &Player::hello);
+    const auto player = std::find_if(players_.begin(), players_.end(),
+                                     [&](const Player& each) { return each.hello == text_of(packet); });
     require(player != players_.end() && !player->server.playing, "a hello is garbled or repeated");
     by_server_[from.id()] = &*player;
     player->server.connection = from;
@@ -238,7 +240,8 @@ class Soak {
     listener_.reset();
     const auto has_all = [](const Player& player) { return player.server.out.outstanding() == 0; };
     clients_.on_close({});
-    for (const auto give_up = SteadyClock::now() + patience; !std::ranges::all_of(players_, has_all);) {
+    for (const auto give_up = SteadyClock::now() + patience;
+         !std::all_of(players_.begin(), players_.end(), has_all);) {
       require(SteadyClock::now() < give_up, "a complete shutdown lost packets");
       clients_.drain(forever);
     }

@@ -1,5 +1,7 @@
 // A server that links nothing of tickferry. Twice over, it loads the plugin, plays 50 connections, unloads
 // the plugin in mid-play and goes on with the same connections. Usage: bedrock_host PLUGIN
+#include <pthread.h>
+
 #include <algorithm>
 #include <iostream>
 #include <stdexcept>
@@ -77,6 +79,12 @@ class Game {
   std::uint32_t random_ = 1;
 };
 
+pthread_key_t first_free_thread_key() {
+  pthread_key_t key{};
+  check(pthread_key_create(&key, nullptr) == 0 && pthread_key_delete(key) == 0, "no thread key is left");
+  return key;
+}
+
 void play_with_plugin(Game& game, const std::string& file) {
   const auto threads = thread_ids();
   {
@@ -103,7 +111,10 @@ int main(int argc, char** argv) try {
   check(argc == 2, "usage: bedrock_host PLUGIN");
   for (int round = 0; round < 2; ++round) {
     Game game;
+    const pthread_key_t key = first_free_thread_key();
     play_with_plugin(game, argv[1]);
+    // A library that stays loaded may take one the first time.
+    check(round == 0 || first_free_thread_key() == key, "each load uses up a thread key");
     game.connect(2);
     game.talk(20);
     game.check_echoes();

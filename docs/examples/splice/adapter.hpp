@@ -1,5 +1,5 @@
 #pragma once
-// Stands in for a host's batching peer. docs/splicing.md explains each part.
+// Stands in for a host's batching peer. For Mojang's server, use tickferry/splice.hpp.
 #include <utility>
 
 #include "network_peer.hpp"

@@ -57,7 +57,7 @@ TEST(EnetNetwork, ARisingRoundTripDropsNoUnreliableFrame) {
   path.near.inlet->when_delivered();
   path.delay = 0ms;
   for (int frame = 0; frame < 50; ++frame) path.near.push({3}, Reliability::unreliable_sequenced);
-  EXPECT_EQ(std::ranges::count(path.finish(), Bytes{3}), 50);
+  EXPECT_THAT(path.finish(), testing::Contains(Bytes{3}).Times(50));
 }
 
 TEST(EnetNetwork, UnreliableFramesThatLoseAFragmentKeepNothingOut) {
@@ -91,11 +91,14 @@ TEST(EnetNetwork, NoFrameCrossesASwitchAndLaterOnesDoNotWait) {
   path.losses_left = 1000;
   send("LOST news", Reliability::reliable_ordered);
   send("overtaking", Reliability::unreliable);
-  path.far.inlet->when(
-      [](const Heard& heard) { return std::ranges::count(heard.frames, marked("overtaking", 1000)) == 1; });
+  path.far.inlet->when([](const Heard& heard) {
+    return std::count(heard.frames.begin(), heard.frames.end(), marked("overtaking", 1000)) == 1;
+  });
   path.losses_left = 0;
   const std::vector<Bytes> frames = path.finish();
-  const auto place_of = [&](std::string_view mark) { return std::ranges::find(frames, marked(mark, 1000)); };
+  const auto place_of = [&](std::string_view mark) {
+    return std::find(frames.begin(), frames.end(), marked(mark, 1000));
+  };
   EXPECT_LT(place_of("LOST announcement"), place_of("switched"));
 }
 
