@@ -9,20 +9,21 @@
 namespace tickferry::detail {
 namespace {
 
-constexpr NamedLimit no_limit{SIZE_MAX, {}};
 constexpr std::array algorithms{Compression::none, Compression::deflate, Compression::snappy,
                                 Compression::lz4};
 
 bool holds_batch(Compression algorithm, ByteView data, const ChainContext& context) {
-  // Room for a login. A stranger gets no more of a loop's time than that.
+  // Room for a login. A stranger gets no more time than that, since this may be the game thread.
+  constexpr std::size_t most_compressed = std::size_t{64} << 10U;
   const NamedLimit most{std::min(context.max_batch.value, std::size_t{1} << 20U), {}};
+  if (algorithm != Compression::none && data.size() > most_compressed) return false;
   try {
     if (algorithm != Compression::none) {
       Workspace& workspace = *context.workspace;
       workspace.compressors->decompress(algorithm, data, most, workspace.decompressed);
       data = workspace.decompressed.view();
     }
-    return check_batch(data, no_limit, no_limit).packets != 0;
+    return check_batch(data, most, context.max_packets).packets != 0;
   } catch (const Fault&) {
     return false;
   }
