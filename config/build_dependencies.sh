@@ -77,20 +77,19 @@ caf() {
   apart() { sed -i "1i set_property(SOURCE src/$2 PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)" "$1/CMakeLists.txt"; }
   apart libcaf_core detail/ripemd_160.cpp
   apart libcaf_io io/network/native_socket.cpp
+  # CAF keeps a reference to its logger in a thread_local variable, and this makes that a pthread key. MinGW frees such
+  # a variable before it runs its destructor, so ~actor_system would wait for the reference for ever. On Linux the
+  # destructor would keep a shared object mapped for as long as the game thread lives.
+  flags+=' -DCAF_NO_THREAD_LOCAL'
   if [[ $kind == windows ]]; then
-    # MinGW frees a thread's thread_local variables before it runs their destructors. CAF's holds a reference to its
-    # logger, so that one would be lost, and ~actor_system would wait for it for ever. This uses a pthread key.
-    flags+=' -DCAF_NO_THREAD_LOCAL'
     options=(-DOPENSSL_LIBRARIES="$prefix/lib/libssl.a" -DOPENSSL_INCLUDE_DIR="$prefix/include")
     # These include windows.h, whose macros would reach their neighbours.
     for library in get_mac_addresses get_process_id get_root_uuid set_thread_name; do
       apart libcaf_core "detail/$library.cpp"
     done
     apart libcaf_core term.cpp
-  elif [[ $kind != tsan ]]; then
-    # That variable's destructor would keep a shared object mapped for as long as the game thread lives. So here too it is
-    # a pthread key, which is given back after the last static destructor.
-    flags+=' -DCAF_NO_THREAD_LOCAL'
+  else
+    # An unload gives the key back, after the last static destructor.
     sed -i -e 's/^pthread_key_t s_key;$/&\nbool s_key_made;/' -e 's/^  pthread_key_create(.*);$/&\n  s_key_made = true;/' \
       -e 's/^void make_logger_ptr() {$/[[gnu::destructor(101)]] void free_key() { if (s_key_made) pthread_key_delete(s_key); }\n&/' \
       libcaf_core/src/logger.cpp
