@@ -19,7 +19,8 @@ namespace {
 constexpr std::array formats{Format::bedrock, Format::nethernet, Format::native};
 constexpr std::array compressions{Compression::off, Compression::none, Compression::deflate,
                                   Compression::snappy, Compression::lz4};
-constexpr std::array ciphers{Cipher::none, Cipher::bedrock_ctr, Cipher::bedrock_cfb8, Cipher::aes_gcm};
+constexpr std::array ciphers{Cipher::none, Cipher::bedrock_ctr, Cipher::bedrock_cfb8, Cipher::aes_gcm,
+                             Cipher::aes_gcm_datagram};
 
 template <class Values>
 CLI::IsMember one_of(const Values& values) {

@@ -47,12 +47,27 @@ void check_codec(const CodecOptions& codec, Report& report) {
     report.add("codec.cipher", fmt::format(R"(format "nethernet" has no cipher: {}; remove this key)",
                                            detail::why_nethernet_has_no_cipher));
   } else {
-    check_format_has(codec.format, codec.effective_cipher(), Cipher::aes_gcm, "codec.cipher", report);
+    check_format_has(codec.format, codec.effective_cipher(), Cipher::aes_gcm_datagram, "codec.cipher",
+                     report);
   }
   const bool old_layout = codec.format == Format::bedrock &&
                           (algorithm == Compression::deflate || algorithm == Compression::snappy);
   if (!codec.id_byte && !old_layout && !report.failed("codec.compression")) {
     report.add("codec.id_byte", R"(false needs format "bedrock" with compression "deflate" or "snappy")");
+  }
+}
+
+void check_handshake(const Config& config, Report& report) {
+  const HandshakeConfig& handshake = config.handshake;
+  if (handshake == HandshakeConfig{} || report.failed("codec.format")) return;
+  // Or `config check` would print it, and an error would put it in a log.
+  if (handshake.identity_file.find("tickferry-identity-1:") != std::string::npos)
+    report.add("handshake.identity_file", "an identity must not stand in the configuration; name its file");
+  if (config.codec.format != Format::native) {
+    report.add(handshake.identity_file.empty() ? "handshake.server_key" : "handshake.identity_file",
+               R"(only the native format has this handshake; set codec.format = "native")");
+  } else if (config.codec.cipher.value_or(Cipher::aes_gcm_datagram) != Cipher::aes_gcm_datagram) {
+    report.add("codec.cipher", R"([handshake] selects "aes-gcm-datagram"; remove this key)");
   }
 }
 
@@ -175,6 +190,7 @@ void check_ports(const Config& config, Report& report) {
 void check(Config config, Report& report) {
   check_ranges(config, report);
   check_codec(config.codec, report);
+  check_handshake(config, report);
   check_orders(config, report);
   check_topology(config, report);
   check_tokens(config, report);

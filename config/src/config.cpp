@@ -35,7 +35,7 @@ Config Config::effective() const {
   Config filled = *this;
   if (sites.empty()) filled.sites["main"];
   filled.codec.compression = codec.compression_options().algorithm;
-  filled.codec.cipher = codec.effective_cipher();
+  filled.codec.cipher = handshake == HandshakeConfig{} ? codec.effective_cipher() : Cipher::aes_gcm_datagram;
   filled.inspector.watchdog = inspector.watchdog.value_or(std::chrono::seconds{network.async ? 1 : 0});
   return filled;
 }

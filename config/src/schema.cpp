@@ -1,6 +1,7 @@
 #include "schema.hpp"
 
 #include "text.hpp"
+#include "tickferry/peer.hpp"
 
 namespace tickferry::settings {
 namespace {
@@ -41,8 +42,16 @@ Table codec_table(CodecOptions& codec) {
               size("threshold", codec.threshold, {0, batch_bytes.most}),
               count("level", codec.level, {1, 12}),
               flag("id_byte", codec.id_byte),
-              choice("cipher", codec.cipher, words_through(Cipher::aes_gcm)),
+              choice("cipher", codec.cipher, words_through(Cipher::aes_gcm_datagram)),
               size("piece_size", codec.piece_size, {0, batch_bytes.most}),
+          }};
+}
+
+Table handshake_table(HandshakeConfig& handshake) {
+  return {"handshake",
+          {
+              text("identity_file", handshake.identity_file, TextKind::path),
+              text("server_key", handshake.server_key, TextKind::public_key),
           }};
 }
 
@@ -50,6 +59,7 @@ Table limits_table(Limits& limits) {
   return {"limits",
           {
               count("max_connections", limits.max_connections, items),
+              count("max_connections_per_address", limits.max_connections_per_address, items_or_zero),
               size("max_batch", limits.max_batch, batch_bytes),
               count("max_packets", limits.max_packets, items),
               size("handshake_max_batch", limits.handshake_max_batch, batch_bytes),
@@ -58,7 +68,10 @@ Table limits_table(Limits& limits) {
               time("handshake_timeout", limits.handshake_timeout, {1ms, day, true}),
               size("cut_batch_bytes", limits.cut_batch_bytes, batch_bytes),
               count("cut_batch_packets", limits.cut_batch_packets, items),
+              size("cut_unreliable_bytes", limits.cut_unreliable_bytes, batch_bytes),
               size("broadcast_threshold", limits.broadcast_threshold, bytes_or_zero),
+              count("channels", limits.channels, {1, max_channels}),
+              time("unreliable_lifetime", limits.unreliable_lifetime, {0s, day, true}),
               size("low_watermark", limits.low_watermark, bytes_or_zero),
               size("high_watermark", limits.high_watermark, bytes),
               size("send_bytes", limits.send_bytes, bytes),
@@ -89,6 +102,7 @@ Table inspector_table(InspectorConfig& inspector) {
               text("token_file", inspector.token_file, TextKind::path),
               text("token_env", inspector.token_env, TextKind::variable),
               time("watchdog", inspector.watchdog, {0s, day}),
+              flag("show_addresses", inspector.show_addresses),
           }};
 }
 
@@ -142,6 +156,7 @@ std::vector<Table> tables_of(Config& config) {
   std::vector<Table> tables;
   tables.push_back(network_table(config.network));
   tables.push_back(codec_table(config.codec));
+  tables.push_back(handshake_table(config.handshake));
   tables.push_back(limits_table(config.limits));
   for (auto& [name, pool] : config.pools) tables.push_back(pool_table(name, pool));
   for (auto& [name, site] : config.sites) tables.push_back(site_table(name, site));

@@ -7,6 +7,7 @@
 
 #include "text.hpp"
 #include "tickferry/detail/config_values.hpp"
+#include "tickferry/identity.hpp"
 #include "units.hpp"
 
 namespace tickferry::settings {
@@ -96,11 +97,12 @@ std::string allowed_text(TextKind kind) {
     case TextKind::path: return "the path of a file, in quotes";
     case TextKind::address: return R"("HOST:PORT", "[IPV6]:PORT" or a port alone, from 0 to 65535)";
     case TextKind::variable: return "the name of an environment variable: letters, digits and _";
+    case TextKind::public_key: return "the public key that `tickferry keygen` printed, in quotes";
   }
   return "";
 }
 
-/// Paths and variables are not echoed: a token may have been pasted in their place.
+/// Paths, variables and keys are not echoed: a secret may have been pasted in their place.
 std::string text_fault(const std::string& value, TextKind kind) {
   if (value.empty()) return "";
   if (kind == TextKind::address && !detail::parse_address(value))
@@ -111,6 +113,11 @@ std::string text_fault(const std::string& value, TextKind kind) {
   if (kind == TextKind::variable &&
       (!is_bare_key(value) || value.find('-') != std::string::npos || (value[0] >= '0' && value[0] <= '9'))) {
     return "this is not a variable's name";
+  }
+  try {
+    if (kind == TextKind::public_key) PublicKey::parse(value);
+  } catch (const std::invalid_argument& error) {
+    return error.what();
   }
   return "";
 }

@@ -93,7 +93,7 @@ std::string remedy_for(std::string_view line, std::string_view value) {
 std::string read_source(const std::filesystem::path& file) {
   const auto refusal = [&](const std::string& why) { return ConfigError{file.string(), {{.message = why}}}; };
   std::error_code ignored;
-  if (std::filesystem::is_directory(file, ignored)) throw refusal("this is a directory; name a TOML file");
+  if (std::filesystem::is_directory(file, ignored)) throw refusal("this is a directory; name a file");
   errno = 0;
   std::ifstream in{file, std::ios::binary};
   if (!in) throw refusal("cannot open the file: " + std::generic_category().message(errno));
@@ -143,7 +143,7 @@ ConfigProblem syntax_problem(std::string_view text, std::size_t line, std::strin
     problem.key = table.empty() ? std::string{key} : std::string{table} + '.' + std::string{key};
   }
   // The parser quotes what it saw, which on such a line may be a secret.
-  const bool secret = lower_case(current).find("token") != npos;
+  const bool secret = lower_case(current).find("token") != npos || current.find("identity") != npos;
   if (const std::size_t colon = complaint.find(": "); complaint.starts_with("Error while") && colon != npos) {
     complaint.remove_prefix(colon + 2);
   }

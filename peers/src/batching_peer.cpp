@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -8,22 +9,30 @@
 namespace tickferry::detail {
 namespace {
 
-/// Takes as many packets off `batch` as one frame's pieces hold beside an id byte, and at least one.
-ByteView take_frameful(ByteView& batch, std::size_t piece_size) {
-  const auto fits = [&](std::size_t size) { return size / PiecePeer::max_pieces < piece_size; };
-  if (fits(batch.size())) return std::exchange(batch, {});
+/// Takes packets off `batch` up to `most` bytes, and at least one. Counts them in `packets`.
+ByteView take_up_to(std::size_t most, ByteView& batch, std::size_t& packets) {
   const std::uint8_t* const begin = batch.data();
   std::size_t size = take_framed(batch).size();
-  for (ByteView rest = batch; !rest.empty() && fits(size += take_framed(rest).size());) batch = rest;
+  packets = 1;
+  for (ByteView rest = batch; !rest.empty() && (size += take_framed(rest).size()) <= most; ++packets)
+    batch = rest;
   return {begin, batch.data()};
+}
+
+/// As much as one frame's pieces hold beside an id byte.
+ByteView take_frameful(ByteView& batch, std::size_t piece_size) {
+  if (batch.size() / PiecePeer::max_pieces < piece_size) return std::exchange(batch, {});
+  std::size_t packets = 0;
+  return take_up_to(PiecePeer::max_pieces * piece_size - 1, batch, packets);
 }
 
 }  // namespace
 
 void BatchingPeer::send(ByteView packet, SendOptions options) {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
-  if (options.reliability != reliability_) flush();
-  reliability_ = options.reliability;
+  if (options.channel >= max_channels) throw std::invalid_argument{"a channel is 0 to 31"};
+  if (!share_batch(options, options_)) flush();
+  options_ = options;
   write_packet(open_.extend(framed_size(packet)), packet);
   if (!options.compressible) incompressible_ += framed_size(packet);
 }
@@ -32,12 +41,13 @@ void BatchingPeer::flush() {
   if (open_.empty()) return;
   const ByteView batch = open_.view();
   open_.clear();
-  send_batch(batch, {reliability_, worth_compressing(batch.size(), std::exchange(incompressible_, 0))},
-             false);
+  options_.compressible = worth_compressing(batch.size(), std::exchange(incompressible_, 0));
+  send_batch(batch, options_, false);
 }
 
 // Where there is a cache, a large packet leaves as a batch of its own: only then can its payload be reused.
 void BatchingPeer::send_batch(ByteView batch, SendOptions options, bool only_small) {
+  if (may_be_lost(options.reliability) && context_.unreliable_cut != 0) return send_datagrams(batch, options);
   const bool compressed = options.compressible && batch.size() >= context_.compressed_from;
   if (only_small || !compressed || batch.size() < large_packet)
     return pass_on(batch, options, Content::small_packets);
@@ -57,6 +67,17 @@ void BatchingPeer::send_batch(ByteView batch, SendOptions options, bool only_sma
     content = Content::small_packets;
   }
   if (!batch.empty()) pass_on(batch, options, content);
+}
+
+// A frame of several datagrams is lost with any one of them.
+void BatchingPeer::send_datagrams(ByteView batch, SendOptions options) {
+  while (!batch.empty()) {
+    std::size_t packets = 0;
+    const ByteView part = take_up_to(context_.unreliable_cut, batch, packets);
+    context_.unreliable_packets = static_cast<std::uint16_t>(std::min<std::size_t>(packets, UINT16_MAX));
+    const Content if_large = context_.workspace->cache.enabled() ? Content::one_large_packet : Content::mixed;
+    pass_on(part, options, packets == 1 && part.size() >= large_packet ? if_large : Content::small_packets);
+  }
 }
 
 void BatchingPeer::pass_on(ByteView batch, SendOptions options, Content content) {

@@ -4,10 +4,13 @@
 #include <optional>
 
 #include "ciphers.hpp"
+#include "lanes.hpp"
 #include "quick_deflate.hpp"
 #include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::detail {
+
+class DatagramCipher;
 
 /// What a batch holds, which decides how it is best compressed.
 enum class Content : std::uint8_t {
@@ -25,6 +28,8 @@ struct ChainContext {
   Workspace* workspace;
   std::size_t piece_size;                    // 0 where frames are not cut
   std::size_t compressed_from = SIZE_MAX;    // the size of the smallest batch that is compressed
+  std::uint32_t unreliable_cut = 0;          // 0 where every frame is reliable
+  std::uint16_t unreliable_packets = 0;      // in the batch being sent, if it is unreliable
   Content content = Content::small_packets;  // of the batch being sent
   bool decompresses = false;
 };
@@ -44,12 +49,13 @@ class BatchingPeer final : public Peer {
   [[nodiscard]] bool at_batch_end() const noexcept { return unread_.empty(); }
 
  private:
+  void send_datagrams(ByteView batch, SendOptions options);
   void pass_on(ByteView batch, SendOptions options, Content content);
 
   ChainContext& context_;
   Buffer open_;
   std::size_t incompressible_ = 0;
-  Reliability reliability_ = Reliability::reliable_ordered;
+  SendOptions options_;  // of the open batch
   ByteView unread_;
 };
 
@@ -80,23 +86,34 @@ class CompressionPeer final : public Peer {
 /// Also owns the frame's header byte, which stays clear.
 class CipherPeer final : public Peer {
  public:
-  explicit CipherPeer(const ChainContext& context) : context_{context} {}
+  explicit CipherPeer(ChainContext& context);
+  ~CipherPeer() override;
 
   void enable(Cipher cipher, const Key& key, Direction direction);
-  [[nodiscard]] const CipherStream* stream(Direction direction) const noexcept {
-    return (direction == Direction::inbound ? decryptor_ : encryptor_).get();
-  }
+  void add_footprint(Direction direction, Footprint& footprint) const noexcept;
   void send(ByteView payload, SendOptions options) override;
   std::optional<ByteView> receive() override;
 
+  // For version 2 of the native format.
+  /// Made on first use.
+  DatagramCipher& datagrams();
+  [[nodiscard]] const DatagramCipher* datagrams_if_any() const noexcept { return datagrams_.get(); }
+  void send_sealed(FrameKind kind, ByteView payload, SendOptions options);
+  void send_goodbye(std::uint32_t code, std::string_view text);
+
  private:
+  [[nodiscard]] bool has_key(Direction direction) const noexcept;
   [[nodiscard]] std::uint8_t header() const noexcept {
     return context_.format == Format::bedrock ? bedrock_header : native_header;
   }
+  void check_header(ByteView frame, std::uint8_t expected) const;
+  /// Nothing if the frame holds no batch.
+  std::optional<ByteView> open_datagram(ByteView frame);
 
-  const ChainContext& context_;
+  ChainContext& context_;
   std::unique_ptr<CipherStream> encryptor_;
   std::unique_ptr<CipherStream> decryptor_;
+  std::unique_ptr<DatagramCipher> datagrams_;
 };
 
 /// Cuts NetherNet's frames into messages, each a counter and a piece, and joins them.

@@ -1,9 +1,12 @@
 #include "tickferry/chain.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
 #include "built_in_peers.hpp"
+#include "datagram_cipher.hpp"
+#include "handshake_peer.hpp"
 
 namespace tickferry {
 
@@ -18,21 +21,28 @@ struct Chain::Stages {
                 options.format == Format::nethernet ? options.piece_size : 0},
         pieces{context.piece_size != 0 ? std::make_unique<detail::PiecePeer>(context) : nullptr},
         buffering{transport},
-        host_peers{std::move(options.peers)} {}
+        host_peers{std::move(options.peers)} {
+    if (!pieces)
+      context.unreliable_cut =
+          static_cast<std::uint32_t>(std::min<std::size_t>(options.cut_unreliable_bytes, UINT32_MAX));
+  }
 
   std::unique_ptr<detail::Workspace> own_workspace;
   detail::ChainContext context;
   detail::BatchingPeer batching{context};
   detail::CompressionPeer compression{context};
   detail::CipherPeer cipher{context};
+  std::unique_ptr<detail::HandshakePeer> handshake;
   std::unique_ptr<detail::PiecePeer> pieces;
   detail::BufferingPeer buffering;
   std::vector<HostPeer> host_peers;
 };
 
-Chain::Chain(Transport& transport, ChainOptions options) : Chain{transport, std::move(options), nullptr} {}
+Chain::Chain(Transport& transport, ChainOptions options)
+    : Chain{transport, std::move(options), nullptr, nullptr} {}
 
-Chain::Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace)
+Chain::Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace,
+             const detail::HandshakeKey* handshake)
     : stages_{std::make_unique<Stages>(transport, std::move(options), workspace)} {
   Peer* last = &stages_->batching;
   const auto link = [&](Peer& peer) { last = last->next_ = &peer; };
@@ -47,6 +57,8 @@ Chain::Chain(Transport& transport, ChainOptions options, detail::Workspace* work
   if (format != Format::custom) link(stages_->compression);
   link_host_peers(Position::below_compression);
   if (format == Format::bedrock || format == Format::native) link(stages_->cipher);
+  if (handshake != nullptr)
+    link(*(stages_->handshake = std::make_unique<detail::HandshakePeer>(*handshake, stages_->cipher)));
   link_host_peers(Position::below_cipher);
   if (stages_->pieces) link(*stages_->pieces);
   link(stages_->buffering);
@@ -74,7 +86,7 @@ void Chain::enable_encryption(Cipher cipher, const Key& key, Direction direction
 namespace detail {
 
 void BufferingPeer::send(ByteView frame, SendOptions options) {
-  if (!transport_.send(frame, options.reliability)) {
+  if (!transport_.send_on(options.channel, frame, options.reliability)) {
     throw Fault{Cause::transport_error, "the transport refused a frame, and a bare chain has no queue"};
   }
 }
@@ -83,8 +95,9 @@ std::optional<ByteView> BufferingPeer::receive() {
   return held_ ? std::exchange(held_, std::nullopt) : transport_.receive();
 }
 
-std::unique_ptr<Chain> ChainControl::make(Transport& transport, ChainOptions options, Workspace& workspace) {
-  return std::unique_ptr<Chain>{new Chain{transport, std::move(options), &workspace}};
+std::unique_ptr<Chain> ChainControl::make(Transport& transport, ChainOptions options, Workspace& workspace,
+                                          const HandshakeKey* handshake) {
+  return std::unique_ptr<Chain>{new Chain{transport, std::move(options), &workspace, handshake}};
 }
 
 void ChainControl::move_to(Chain& chain, Workspace& workspace) noexcept {
@@ -103,7 +116,7 @@ void ChainControl::add_footprint(const Chain& chain, Direction direction, Footpr
   footprint.begin(Footprint::Part::chain);
   footprint.add(&chain, sizeof chain);
   footprint.add(chain.stages_.get(), sizeof(Chain::Stages));
-  if (const CipherStream* cipher = chain.stages_->cipher.stream(direction)) cipher->add_to(footprint);
+  chain.stages_->cipher.add_footprint(direction, footprint);
 }
 
 void ChainControl::feed(Chain& chain, ByteView frame) noexcept { chain.stages_->buffering.hold(frame); }
@@ -118,6 +131,37 @@ std::size_t ChainControl::joining(const Chain& chain) noexcept {
 
 void ChainControl::end_input(const Chain& chain) {
   if (chain.stages_->pieces) chain.stages_->pieces->end_input();
+}
+
+std::uint16_t ChainControl::unreliable_packets(const Chain& chain) noexcept {
+  return chain.stages_->context.unreliable_packets;
+}
+
+void ChainControl::send_hello(Chain& chain) { chain.stages_->handshake->send_hello(); }
+
+// The server's answer is proof enough for the client.
+bool ChainControl::is_secured(const Chain& chain) noexcept {
+  const DatagramCipher* cipher = chain.stages_->cipher.datagrams_if_any();
+  return cipher != nullptr && (cipher->proven() || chain.stages_->context.side == Side::client);
+}
+
+bool ChainControl::can_say_goodbye(const Chain& chain) noexcept {
+  const DatagramCipher* cipher = chain.stages_->cipher.datagrams_if_any();
+  return cipher != nullptr && cipher->seals();
+}
+
+void ChainControl::send_goodbye(Chain& chain, std::uint32_t code, std::string_view text) {
+  chain.stages_->cipher.send_goodbye(code, text);
+}
+
+const CloseReason* ChainControl::goodbye(const Chain& chain) noexcept {
+  const DatagramCipher* cipher = chain.stages_->cipher.datagrams_if_any();
+  return cipher != nullptr && cipher->goodbye ? &*cipher->goodbye : nullptr;
+}
+
+std::uint64_t ChainControl::discarded(const Chain& chain) noexcept {
+  const DatagramCipher* cipher = chain.stages_->cipher.datagrams_if_any();
+  return cipher != nullptr ? cipher->discarded : 0;
 }
 
 }  // namespace detail

@@ -1,7 +1,5 @@
 #include "ciphers.hpp"
 
-#include <cryptopp/aes.h>
-#include <cryptopp/gcm.h>
 #include <cryptopp/hkdf.h>
 #include <cryptopp/misc.h>
 #include <cryptopp/modes.h>
@@ -12,24 +10,12 @@
 #include <string>
 #include <type_traits>
 
+#include "aes.hpp"
 #include "tickferry/detail/chain_control.hpp"
 #include "tickferry/fault.hpp"
 
 namespace tickferry::detail {
 namespace {
-
-/// Crypto++ gives each AES key 4 KiB of scratch that only its table-driven code uses. With the processor's
-/// AES instructions that would be more than half of an idle connection's memory.
-struct AES : CryptoPP::AES {
-  struct Encryption : CryptoPP::AES::Encryption {
-    void UncheckedSetKey(const CryptoPP::byte* key, unsigned size,
-                         const CryptoPP::NameValuePairs& options) override {
-      CryptoPP::AES::Encryption::UncheckedSetKey(key, size, options);
-      if (AlgorithmProvider() == "AESNI") m_aliasBlock.New(0);
-    }
-    void add_to(Footprint& footprint) const noexcept { footprint.add(m_key.data(), m_key.SizeInBytes()); }
-  };
-};
 
 struct Ctr : CryptoPP::CTR_Mode<AES>::Encryption {
   void add_to(Footprint& footprint) const noexcept {
@@ -122,31 +108,16 @@ class BedrockStream final : public CipherStream {
 template <bool Encrypts>
 class NativeStream final : public CipherStream {
  public:
-  NativeStream(const Key& key, Side sender) {
-    const ByteView label =
-        bytes_of(sender == Side::server ? "tickferry native 1 server" : "tickferry native 1 client");
-    Key derived;
-    CryptoPP::HKDF<CryptoPP::SHA256>{}.DeriveKey(derived.data(), derived.size(), key.data(), key.size(),
-                                                 nullptr, 0, label.data(), label.size());
-    const Nonce first{};
-    gcm_.SetKeyWithIV(derived.data(), derived.size(), first.data(), first.size());
-    wipe(derived);
-  }
+  NativeStream(const Key& key, Side sender) : gcm_{direction_key(key, native_header, sender).key} {}
 
   void process(ByteView in, Buffer& out) override {
     Nonce nonce{};
     put_little_endian(nonce.data(), counter_);
     if constexpr (Encrypts) {
-      std::uint8_t* encrypted = out.extend(in.size() + tag_size);
-      gcm_.EncryptAndAuthenticate(encrypted, encrypted + in.size(), tag_size, nonce.data(), nonce_size,
-                                  &native_header, 1, in.data(), in.size());
+      gcm_.seal(nonce, {&native_header, 1}, in, out.extend(in.size() + tag_size));
     } else {
-      if (in.size() < tag_size) refuse(counter_);
-      const std::size_t size = in.size() - tag_size;
-      if (!gcm_.DecryptAndVerify(out.extend(size), in.data() + size, tag_size, nonce.data(), nonce_size,
-                                 &native_header, 1, in.data(), size)) {
-        refuse(counter_);
-      }
+      if (!gcm_.open(nonce, {&native_header, 1}, in, out.extend(in.size()))) refuse(counter_);
+      out.set_size(out.size() - tag_size);
     }
     ++counter_;
   }
@@ -154,11 +125,7 @@ class NativeStream final : public CipherStream {
   void add_to(Footprint& footprint) const noexcept override { footprint.add(this, sizeof *this); }
 
  private:
-  static constexpr std::size_t tag_size = 16;
-  static constexpr int nonce_size = 12;
-  using Nonce = std::array<std::uint8_t, nonce_size>;
-
-  std::conditional_t<Encrypts, CryptoPP::GCM<AES>::Encryption, CryptoPP::GCM<AES>::Decryption> gcm_;
+  std::conditional_t<Encrypts, Sealer, Opener> gcm_;
   std::uint64_t counter_ = 0;
 };
 
@@ -179,6 +146,16 @@ std::unique_ptr<CipherStream> make_encryptor(Cipher cipher, const Key& key, Side
 
 std::unique_ptr<CipherStream> make_decryptor(Cipher cipher, const Key& key, Side sender) {
   return make_stream<false>(cipher, key, sender);
+}
+
+SecretKey direction_key(const Key& connection_key, std::uint8_t version, Side sender) {
+  const std::string label =
+      "tickferry native " + std::to_string(version) + (sender == Side::server ? " server" : " client");
+  SecretKey derived;
+  CryptoPP::HKDF<CryptoPP::SHA256>{}.DeriveKey(derived.key.data(), derived.key.size(), connection_key.data(),
+                                               connection_key.size(), nullptr, 0, bytes_of(label).data(),
+                                               label.size());
+  return derived;
 }
 
 void wipe(Key& key) noexcept { CryptoPP::SecureWipeArray(key.data(), key.size()); }

@@ -3,12 +3,23 @@
 
 #include "tickferry/codec_options.hpp"
 #include "tickferry/detail/buffer.hpp"
+#include "tickferry/detail/chain_control.hpp"
 #include "tickferry/detail/prefetch.hpp"
 
 namespace tickferry::detail {
 
 inline constexpr std::uint8_t bedrock_header = 0xfe;
 inline constexpr std::uint8_t native_header = 0x01;  // the format's version
+
+/// Wiped at its end.
+struct SecretKey {
+  Key key{};
+
+  ~SecretKey() { wipe(key); }
+};
+
+/// The key of the native frames that `sender` sends.
+SecretKey direction_key(const Key& connection_key, std::uint8_t version, Side sender);
 
 /// One direction of a connection. Every frame must pass through once, in order.
 class CipherStream {
@@ -19,7 +30,7 @@ class CipherStream {
   virtual void add_to(Footprint& footprint) const noexcept = 0;
 };
 
-/// `cipher` is not Cipher::none. `sender` is the side whose frames the stream carries.
+/// `cipher` is neither none nor aes_gcm_datagram. `sender` is the side whose frames the stream carries.
 std::unique_ptr<CipherStream> make_encryptor(Cipher cipher, const Key& key, Side sender);
 std::unique_ptr<CipherStream> make_decryptor(Cipher cipher, const Key& key, Side sender);
 

@@ -43,6 +43,7 @@ std::string_view to_string(Cipher cipher) noexcept {
     case Cipher::bedrock_ctr: return "bedrock-ctr";
     case Cipher::bedrock_cfb8: return "bedrock-cfb8";
     case Cipher::aes_gcm: return "aes-gcm";
+    case Cipher::aes_gcm_datagram: return "aes-gcm-datagram";
   }
   return "unknown";
 }
@@ -63,7 +64,8 @@ bool supports(Format format, Cipher cipher) noexcept {
     case Cipher::none: return true;
     case Cipher::bedrock_ctr:
     case Cipher::bedrock_cfb8: return format == Format::bedrock;
-    case Cipher::aes_gcm: return format == Format::native;
+    case Cipher::aes_gcm:
+    case Cipher::aes_gcm_datagram: return format == Format::native;
   }
   return false;
 }

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "compressors.hpp"
+#include "tickferry/detail/noise.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -84,6 +85,11 @@ std::string likeness(ByteView payload, Layout expected, const ChainContext& cont
 
 std::string diagnose_frame(ByteView frame, const ChainContext& context) {
   if (frame[0] == bedrock_header) return looks_like_bedrock;
+  if (frame[0] == datagram_header && frame.size() == 2 + NoiseNK::overhead &&
+      Lane{frame[1]} == lane_of(FrameKind::hello))
+    return "; it looks like the hello of a secure handshake: give this end an identity";
+  if (frame[0] == datagram_header && context.format == Format::native)
+    return "; it may be version 2: try cipher = \"aes-gcm-datagram\", with the key set by now";
   if (is_behind(0, frame, context)) return "; it looks like a NetherNet message: try format = \"nethernet\"";
   if (is_behind(native_header, frame, context))
     return "; it looks like a native frame: try format = \"native\"";

@@ -27,6 +27,9 @@ std::string_view to_string(Cause cause) noexcept {
     case Cause::bad_counter: return "bad_counter";
     case Cause::empty_piece: return "empty_piece";
     case Cause::too_many_pieces: return "too_many_pieces";
+    case Cause::bad_handshake: return "bad_handshake";
+    case Cause::wrong_server_key: return "wrong_server_key";
+    case Cause::replayed_handshake: return "replayed_handshake";
   }
   return "unknown";
 }

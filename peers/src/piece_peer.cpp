@@ -16,8 +16,8 @@ void PiecePeer::send(ByteView frame, SendOptions options) {
                                             " bytes needs more than 255 pieces of " +
                                             NamedLimit{piece_size, "codec.piece_size"}.text()};
   }
-  options.reliability = Reliability::reliable_ordered;  // or it could land between another frame's pieces
-  Buffer& message = context_.workspace->encrypted;      // free, since this format has no cipher
+  options = {.compressible = options.compressible};  // or it could land between another frame's pieces
+  Buffer& message = context_.workspace->encrypted;   // free, since this format has no cipher
   while (!frame.empty()) {
     const ByteView piece = frame.first(std::min(piece_size, frame.size()));
     *message.reset(1) = static_cast<std::uint8_t>(remaining--);

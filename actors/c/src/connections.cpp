@@ -55,7 +55,7 @@ tickferry_result tickferry_connection_send(tickferry_connection* connection, con
     return send_checked(connection, packet, size, nullptr);
   const ByteView bytes{static_cast<const std::uint8_t*>(packet), size};
   detail::OpenBatch& batch = detail::Session::batch_of(held->connection);
-  if (!batch.gate->on_game_thread() || !batch.fits(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
+  if (!batch.gate().on_game_thread() || !batch.fits(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
     return send_guarded(held->connection, bytes);
   if (!detail::is_short(bytes)) [[unlikely]]
     return copy_long(batch, bytes);

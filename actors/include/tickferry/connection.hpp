@@ -1,4 +1,5 @@
 #pragma once
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -10,11 +11,13 @@
 #include "tickferry/codec_options.hpp"
 #include "tickferry/detail/open_batch.hpp"
 #include "tickferry/fault.hpp"
+#include "tickferry/identity.hpp"
 #include "tickferry/packet.hpp"
 #include "tickferry/peer.hpp"
 
 namespace tickferry {
 
+class Endpoint;
 namespace detail {
 class Session;
 }
@@ -50,35 +53,58 @@ struct ConnectionOptions {
   Side side = Side::server;             ///< The two ends of a native connection must differ.
   std::optional<CodecOptions> codec{};  ///< Unset: the `[codec]` table.
   std::vector<HostPeer> peers{};        ///< At one position, the first is furthest from the wire.
+
+  /// Either one makes the connection secure: native, compressed, encrypted and activated, with no further
+  /// call. Packets that are sent meanwhile wait for the handshake. Unset: the `[handshake]` table.
+  std::optional<Identity> identity{};     ///< For the server.
+  std::optional<PublicKey> server_key{};  ///< For the client. It sets `side`.
 };
 
 /// Set fields by name, because more may be added.
 struct CloseOptions {
-  std::string detail{};  ///< Becomes the close reason's.
+  /// Becomes the close reason's. Under `aes_gcm_datagram` the peer gets 128 bytes of it, and the code.
+  std::string detail{};
   Duration linger{};  ///< Keeps the transport open this long after the last send, or until the peer leaves.
+  std::uint32_t code = 0;  ///< The game's own.
+};
+
+/// What one peer may send in a second; 0 is no limit. Set fields by name. One that is unset stays as it was.
+struct RateLimits {
+  std::optional<std::size_t> packet_rate{};
+  std::optional<std::size_t> byte_rate{};
+};
+
+/// Fields may be added. What the transport does not supply is empty or zero.
+struct ConnectionInfo {
+  std::string address{};  ///< The peer's, such as "203.0.113.7:5000".
+  Duration rtt{};         ///< The round trip, smoothed.
+  double loss = 0;        ///< From 0 to 1: the share of recent reliable datagrams that had to be sent again.
+  std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped here, waiting for the transport.
 };
 
 /// A handle to a connection. Dropping it closes nothing. It may outlive the connection and the runtime, and
 /// is then closed, like a default-constructed one.
 ///
-/// Any thread may copy it, compare it, and call id() and is_open(). All else is for the endpoint's game
-/// thread. Sends, switches, flushes and the close take effect in the order of their calls.
-/// Misuse throws std::logic_error or std::invalid_argument; what a peer does never throws here.
+/// Any thread may copy it, compare it, and call id(), is_open() and info(). All else is for the endpoint's
+/// game thread. Sends, switches, flushes and the close take effect in the order of their calls. Misuse throws
+/// std::logic_error or std::invalid_argument; what a peer does never throws here.
 class Connection {
  public:
   Connection() = default;
 
   [[nodiscard]] ConnectionId id() const noexcept { return id_; }
   [[nodiscard]] bool is_open() const noexcept;
+  /// Takes no lock.
+  [[nodiscard]] ConnectionInfo info() const;
   /// Set once the connection has ended.
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
 
   /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
   [[gnu::always_inline]] SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
-  /// A change of reliability starts a new batch.
+  /// A change of reliability or channel starts a new batch.
   [[gnu::always_inline]] SendResult send(ByteView packet, SendOptions options) const {
     detail::OpenBatch* batch = batch_.get();
-    if (batch == nullptr || !batch->gate->on_game_thread() || !batch->fits(packet, options))
+    if (batch == nullptr || !batch->gate().on_game_thread() || !batch->fits(packet, options))
       return send_checked(packet, options);
     if (batch->must_wait(packet)) return send_hooked(*batch, packet, options);
     batch->copy(packet, options);
@@ -110,6 +136,15 @@ class Connection {
   /// Ends the handshake: the codec moves to the connection's actor, and the general limits apply.
   /// Throws std::logic_error while input is held. A second call does nothing.
   void activate() const;
+
+  /// In place of the `[limits]` table's, for the frames that are decoded from now on.
+  void set_rate_limits(const RateLimits& limits) const;
+
+  /// Hands the connection to another game thread of the same runtime, without waiting. The packets after the
+  /// one in hand, and all later events, go to `endpoint`, which first calls `arrived`. It leaves its groups.
+  /// Every handle stays valid, and is from now on for that thread. False, and nothing has changed, if this
+  /// side has closed it or the runtime is shutting down. Throws std::logic_error inside a hook.
+  bool move_to(Endpoint& endpoint, std::function<void(const Connection&)> arrived = {}) const;
 
   /// Sends what is queued, then closes the transport. Packets not yet delivered are dropped.
   /// Endpoint::on_close follows, within `close_timeout` and the linger.

@@ -43,9 +43,10 @@ class Endpoint {
   [[nodiscard]] const std::string& name() const noexcept;
   [[nodiscard]] DrainSite& site() const noexcept { return site_; }
 
-  /// The codec runs on the game thread until Connection::activate(). At `max_connections`, or after
+  /// The codec runs on the game thread until Connection::activate(). At a limit on connections, or after
   /// shutdown, the connection closes at once with that cause.
-  /// Throws std::invalid_argument for a null transport or peer, an unknown pool or an impossible codec.
+  /// Throws std::invalid_argument for a null transport or peer, an unknown pool, an impossible codec, or
+  /// keys that do not suit the side or the codec.
   Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options = {});
 
   /// Without this handler, packets wait for Connection::receive().
@@ -92,6 +93,7 @@ class Endpoint {
   }
 
  private:
+  friend class Connection;
   friend class detail::EndpointState;
   Endpoint(detail::EndpointState& state, DrainSite& site) noexcept : state_{state}, site_{site} {}
   ~Endpoint() = default;

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -19,7 +20,8 @@ struct EnetOptions {
   /// Kept for a transport until it is opened. One more fails its connection.
   std::size_t early_frames = 1024;
   std::size_t early_bytes = std::size_t{9} << 20U;
-  /// Sent and not yet acknowledged, for each connection. At either, further frames wait in the runtime.
+  /// Sent and not yet acknowledged, for each channel of a connection. At either, further frames wait in the
+  /// runtime.
   std::size_t window_frames = 1024;
   std::size_t window_bytes = std::size_t{1} << 20U;
 
@@ -32,6 +34,12 @@ struct EnetOptions {
   /// is above its even share, and again as frames that are incomplete, where the peer with the most is
   /// dropped.
   std::size_t total_waiting_bytes = std::size_t{512} << 20U;
+
+  /// 1 to 32. A connection has the smaller number of its two ends, and any further channels share those.
+  std::size_t channels = 4;
+  /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
+  /// False, or an exception, refuses that peer, which never reaches accept().
+  std::function<bool(std::string_view address)> admit{};
 };
 
 /// One UDP socket that speaks ENet, and the I/O thread that serves all its connections. Any thread.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -29,6 +30,9 @@ struct RakNetOptions {
 
   /// The early frames of all peers together. One more fails a connection that is above its even share.
   std::size_t total_waiting_bytes = std::size_t{512} << 20U;
+
+  /// As EnetOptions::admit, on RakNet's update thread.
+  std::function<bool(std::string_view address)> admit{};
 };
 
 /// One UDP socket that takes RakNet connections, and RakNet's two threads. Any thread.

@@ -50,7 +50,7 @@ struct ListenerPorts {
 class Runtime {
  public:
   /// Starts the threads and listeners that `config` asks for. Throws ConfigError, or std::runtime_error if
-  /// a port, token or certificate cannot be used; nothing is then left running.
+  /// a port, token, identity or certificate cannot be used; nothing is then left running.
   explicit Runtime(const Config& config = {}, RuntimeOptions options = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;

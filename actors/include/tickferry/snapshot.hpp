@@ -38,6 +38,9 @@ struct FlowSnapshot {
   double packets_per_second = 0;
   double wire_bytes_per_second = 0;
   double compression_ratio = 0;  ///< batch_bytes over wire_bytes; 0 before any traffic.
+  /// Outbound: unreliable packets that went stale. Inbound: unreliable frames that were repeated, late or
+  /// damaged.
+  std::uint64_t dropped = 0;
 };
 
 struct ConnectionSnapshot {
@@ -50,6 +53,9 @@ struct ConnectionSnapshot {
   FlowSnapshot in{};
   double codec_seconds = 0;
   std::uint64_t mailbox_messages = 0;  ///< Batches, frames and commands that its actor has handled.
+  std::string address{};               ///< Empty unless `inspector.show_addresses` is set.
+  double rtt_seconds = 0;              ///< This and `loss` are as in ConnectionInfo.
+  double loss = 0;
 };
 
 struct HandlerSnapshot {
@@ -127,6 +133,7 @@ struct Snapshot {
   std::vector<LoopSnapshot> loops{};
   std::vector<SiteSnapshot> sites{};
   QueueTotals queued{};
+  std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped under congestion, ever.
   std::uint64_t opened = 0;
   std::vector<CauseCount> closed{};
   std::vector<CloseSnapshot> recent_closes{};  ///< The last 32, newest first.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "tickferry/detail/chain_control.hpp"
 #include "tickferry/detail/open_batch.hpp"
 
 namespace tickferry::detail {
@@ -11,12 +10,12 @@ namespace tickferry::detail {
 /// Joins packets, and sends the batch wherever the game thread would have sealed it.
 class BatchMerger::Writer {
  public:
-  Writer(Chain& chain, Buffer& batch, QueueDepth amount, QueueDepth cut) noexcept
-      : chain_{chain}, batch_{batch}, cut_{cut}, must_cut_{amount.exceeds(cut)} {}
+  Writer(BatchSink& sink, Buffer& batch, QueueDepth amount, QueueDepth cut) noexcept
+      : sink_{sink}, batch_{batch}, cut_{cut}, must_cut_{amount.exceeds(cut)} {}
 
   void add(ByteView packets, SendOptions options) {
-    if (options.reliability != reliability_) send();
-    reliability_ = options.reliability;
+    if (!share_batch(options, options_)) send();
+    options_ = options;
     if (!must_cut_) return append(packets, options);
     while (!packets.empty()) {
       const ByteView packet = take_framed(packets);
@@ -28,9 +27,8 @@ class BatchMerger::Writer {
 
   void send() {
     if (batch_.empty()) return;
-    const SendOptions options{reliability_,
-                              worth_compressing(batch_.size(), std::exchange(incompressible_, 0))};
-    ChainControl::send_batch(chain_, batch_.view(), options, std::exchange(only_small_, true));
+    options_.compressible = worth_compressing(batch_.size(), std::exchange(incompressible_, 0));
+    sink_.write_batch(batch_.view(), options_, std::exchange(only_small_, true));
     batch_.clear();
     counted_ = 0;
   }
@@ -42,13 +40,13 @@ class BatchMerger::Writer {
     if (packets.size() >= large_packet) only_small_ = false;
   }
 
-  Chain& chain_;
+  BatchSink& sink_;
   Buffer& batch_;
   const QueueDepth cut_;
   const bool must_cut_;
   std::size_t counted_ = 0;
   std::size_t incompressible_ = 0;
-  Reliability reliability_ = Reliability::reliable_ordered;
+  SendOptions options_;
   bool only_small_ = true;
 };
 
@@ -70,14 +68,14 @@ void BatchMerger::list_stretches(const std::uint8_t* log, ByteView runs) {
             [](const Stretch& left, const Stretch& right) { return left.begin < right.begin; });
 }
 
-void BatchMerger::send(Chain& chain, ByteView mixed, SendOptions own, QueueDepth cut) {
+void BatchMerger::send(BatchSink& sink, ByteView mixed, SendOptions own, QueueDepth cut) {
   constexpr std::size_t keep = std::size_t{4} << 20U;
   const MixedBatchEnd end = end_of_mixed(mixed);
   const ByteView runs = mixed.first(mixed.size() - sizeof end).last(end.runs * sizeof(LogRun));
   list_stretches(end.log, runs);
 
   batch_.clear_and_trim(keep);
-  Writer writer{chain, batch_, end.amount, cut};
+  Writer writer{sink, batch_, end.amount, cut};
   auto next = stretches_.begin();
   const auto add_logged = [&](std::uint32_t before) {
     while (next != stretches_.end() && next->begin < before) {

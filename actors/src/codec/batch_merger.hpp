@@ -2,17 +2,22 @@
 #include <vector>
 
 #include "handoff/mixed_batch.hpp"
-#include "tickferry/chain.hpp"
 #include "tickferry/detail/buffer.hpp"
 
 namespace tickferry::detail {
+
+class BatchSink {
+ public:
+  virtual ~BatchSink() = default;
+  virtual void write_batch(ByteView batch, SendOptions options, bool only_small) = 0;
+};
 
 /// Turns a mixed batch into the batches that sending each packet to the connection would have made.
 /// One for each thread that runs codecs.
 class BatchMerger {
  public:
   /// `own` are the options of the connection's own packets.
-  void send(Chain& chain, ByteView mixed, SendOptions own, QueueDepth cut);
+  void send(BatchSink& sink, ByteView mixed, SendOptions own, QueueDepth cut);
 
  private:
   class Writer;

@@ -1,5 +1,7 @@
 #include "codec/intake.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -137,6 +139,15 @@ void Intake::set_backlog(std::size_t bytes) {
   const std::size_t low = context_.shared.limits.low_watermark;
   if ((before > low) != (bytes > low)) listener_.on_large_backlog(bytes > low);
   if (bytes < before) listener_.on_send_progress();
+}
+
+void Intake::set_quality(double rtt_seconds, double loss) {
+  const auto at_most = [](double most, double value) {
+    return value > 0 ? std::min(value, most) : 0;
+  };  // 0 for NaN
+  rtt_microseconds_.store(static_cast<std::uint32_t>(std::llround(at_most(3600, rtt_seconds) * 1e6)),
+                          std::memory_order_relaxed);
+  loss_.store(static_cast<float>(at_most(1, loss)), std::memory_order_relaxed);
 }
 
 void Intake::announce(Lock& lock, const void* frame) {

@@ -43,6 +43,7 @@ class Intake final : public Inlet {
   void failed(std::string_view what) override;
   void writable() override;
   void set_backlog(std::size_t bytes) override;
+  void set_quality(double rtt_seconds, double loss) override;
 
   /// As failed(), with a cause of the transport's choice.
   void fail(CloseReason reason);
@@ -55,6 +56,8 @@ class Intake final : public Inlet {
   /// Whether a polled transport should be asked for another frame.
   [[nodiscard]] bool wants_frame();
   FeedResult feed_polled(ByteView frame, TimePoint earliest, TimePoint arrival);
+
+  /// The game thread or, for a secure connection, the codec's.
   void end_handshake();
 
   // The codec's thread:
@@ -73,6 +76,10 @@ class Intake final : public Inlet {
   /// As backlog(), but it follows the transport past the connection's end, and keeps what was lost with a
   /// peer.
   [[nodiscard]] std::size_t unacknowledged() const noexcept { return unacknowledged_.get(); }
+  [[nodiscard]] Duration rtt() const noexcept {
+    return std::chrono::microseconds{rtt_microseconds_.load(std::memory_order_relaxed)};
+  }
+  [[nodiscard]] double loss() const noexcept { return loss_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool backlog_is_final() const noexcept { return backlog_final_.load(); }
   /// Whether all that the connection holds is about to be freed.
   [[nodiscard]] bool doomed() const noexcept { return doomed_.load(); }
@@ -103,6 +110,8 @@ class Intake final : public Inlet {
   Counter unacknowledged_;
   std::uint64_t accepted_ = 0;
   std::optional<TimePoint> lagging_since_;  // from a pause until its backlog is gone
+  std::atomic<std::uint32_t> rtt_microseconds_{0};
+  std::atomic<float> loss_{0};
   TransportEvents events_;
   bool handshake_ = true;
   bool paused_ = false;

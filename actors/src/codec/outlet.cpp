@@ -6,32 +6,58 @@ namespace tickferry::detail {
 
 void Outlet::perform(OutletCall call, ByteView frame) {
   if (closed()) return;
+  auto* const write = std::get_if<WriteFrame>(&call);
+  if (write != nullptr && !channels_apart_) write->channel = 0;
+  if (std::holds_alternative<Barrier>(call)) channels_apart_ = true;
   try {
+    if (std::holds_alternative<ResumeReads>(call)) return transport_->resume();
     if (std::holds_alternative<RetryWrites>(call)) {
-      retry();
-    } else if (std::holds_alternative<ResumeReads>(call)) {
-      transport_->resume();
-    } else if (!waiting_.empty() || !attempt(call, frame)) {
-      waiting_.push({call, Buffer{frame}});
+      if (backlog_) backlog_->clear_refusals();
+    } else if (std::holds_alternative<FlushFrames>(call)) {
+      // Only the flush below.
+    } else if (backlog_) {
+      backlog_->add(call, frame, context_.shared.now());
+    } else if (!attempt(call, frame)) {
+      begin_backlog(*write, frame);
     }
+    if (backlog_) work_off_backlog();
+    if (write == nullptr)
+      flush();  // one channel's frames do not wait for the end of a command that spans two
   } catch (...) {
-    failure_ = reason_of_current_exception(Cause::transport_error);
+    note_failure();
     abort();
   }
 }
 
-void Outlet::retry() {
-  while (!waiting_.empty() && attempt(waiting_.front().call, waiting_.front().frame.view()) && !closed())
-    waiting_.pop();
+void Outlet::begin_backlog(const WriteFrame& refused, ByteView frame) {
+  backlog_ = std::make_unique<Backlog>(
+      [this](OutletCall call, ByteView bytes) { return !closed() && attempt(call, bytes); });
+  backlog_->add(refused, frame, context_.shared.now());
+  backlog_->note_refusal(refused.channel);
+}
+
+void Outlet::work_off_backlog() {
+  std::unique_ptr<Backlog> backlog = std::move(backlog_);  // its last call may be the close
+  if (const std::size_t stale =
+          backlog->drop_stale(context_.shared.now(), context_.shared.limits.unreliable_lifetime)) {
+    stale_packets_.add(stale);
+    context_.shared.totals.stale_packets += stale;
+  }
+  backlog->advance();
+  if (!backlog->empty() && !closed()) backlog_ = std::move(backlog);
+}
+
+void Outlet::flush() {
+  if (std::exchange(unflushed_, false)) transport_->flush();
 }
 
 bool Outlet::attempt(OutletCall call, ByteView frame) {
   if (const auto* write = std::get_if<WriteFrame>(&call)) {
-    if (peer_gone()) return false;
-    unflushed_ = true;
-    return transport_->send(frame, write->reliability);
+    const bool taken = !peer_gone() && transport_->send_on(write->channel, frame, write->reliability);
+    unflushed_ = unflushed_ || taken;
+    return taken;
   }
-  if (std::exchange(unflushed_, false)) transport_->flush();
+  flush();
   if (const auto* finish = std::get_if<FinishCommand>(&call)) {
     completed_.add({1, finish->bytes});
     context_.shared.totals.send.subtract({1, finish->bytes});
@@ -56,10 +82,16 @@ void Outlet::abort() {
   try {
     transport_->close();
   } catch (...) {
-    if (!failure_) failure_ = reason_of_current_exception(Cause::transport_error);
+    note_failure();
   }
-  waiting_.reset();
+  backlog_.reset();
+  unflushed_ = false;
   closed_.store(true, std::memory_order_release);
+}
+
+void Outlet::note_failure() {
+  if (!failure_)
+    failure_ = std::make_unique<CloseReason>(reason_of_current_exception(Cause::transport_error));
 }
 
 }  // namespace tickferry::detail

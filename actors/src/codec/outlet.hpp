@@ -3,12 +3,12 @@
 #include <memory>
 #include <optional>
 
+#include "codec/backlog.hpp"
 #include "codec/context.hpp"
-#include "support/fifo.hpp"
 
 namespace tickferry::detail {
 
-/// Gives finished frames to the transport, and keeps in order whatever it refuses. It belongs to the codec's
+/// Gives finished frames to the transport, and keeps whatever it refuses. It belongs to the codec's
 /// thread if a worker may send on the transport, and otherwise to the game thread. No call throws.
 class Outlet {
  public:
@@ -25,11 +25,15 @@ class Outlet {
   /// Any thread.
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
   /// What the transport threw, if that is why it closed.
-  [[nodiscard]] const std::optional<CloseReason>& failure() const noexcept { return failure_; }
+  [[nodiscard]] std::optional<CloseReason> failure() const {
+    return failure_ ? std::optional{*failure_} : std::nullopt;
+  }
   /// Any thread: the commands whose bytes the transport has taken.
   [[nodiscard]] QueueDepth completed() const noexcept { return completed_.get(); }
   /// Any thread: how many flushes it has confirmed.
   [[nodiscard]] std::uint64_t confirmed() const noexcept { return confirmed_.get(); }
+  /// Any thread: the unreliable packets that it has dropped.
+  [[nodiscard]] std::uint64_t stale_packets() const noexcept { return stale_packets_.get(); }
   /// Any thread: a graceful close has given the transport everything.
   [[nodiscard]] bool handed_over() const noexcept { return handed_over_.load(); }
 
@@ -45,13 +49,12 @@ class Outlet {
   void destroy_transport() noexcept { transport_.reset(); }
 
  private:
-  struct Waiting {
-    OutletCall call;
-    Buffer frame;
-  };
-
   bool attempt(OutletCall call, ByteView frame);
-  void retry();
+  void begin_backlog(const WriteFrame& refused, ByteView frame);
+  void work_off_backlog();
+  void flush();
+  /// Call inside a catch block.
+  void note_failure();
 
   const CodecContext context_;
   std::unique_ptr<Transport> transport_;
@@ -59,12 +62,14 @@ class Outlet {
   CodecListener& listener_;
   DepthCounter completed_;
   Counter confirmed_;
-  Fifo<Waiting> waiting_;
+  Counter stale_packets_;
+  std::unique_ptr<Backlog> backlog_;  // only while something waits
+  bool channels_apart_ = false;       // from the first barrier on
   bool unflushed_ = false;
   std::atomic<bool> peer_gone_{false};
   std::atomic<bool> handed_over_{false};
   std::atomic<bool> closed_{false};
-  std::optional<CloseReason> failure_;
+  std::unique_ptr<const CloseReason> failure_;
 };
 
 }  // namespace tickferry::detail

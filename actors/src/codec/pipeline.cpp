@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "handoff/command_queue.hpp"
+#include "handoff/transit.hpp"
+#include "support/log.hpp"
+#include "support/overloaded.hpp"
 #include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::detail {
@@ -37,7 +41,7 @@ class Pipeline::Work {
 };
 
 Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& intake, Outlet& outlet,
-                   CodecThread& game_thread, ReportSink& reports)
+                   CodecThread& game_thread, ReportSink& reports, const HandshakeKey* handshake)
     : context_{context},
       intake_{intake},
       outlet_{outlet},
@@ -47,7 +51,12 @@ Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& in
   const Limits& limits = context.shared.limits;
   options.max_batch = limits.max_batch;
   options.max_packets = limits.max_packets;
-  chain_ = ChainControl::make(*this, std::move(options), game_thread.workspace);
+  options.cut_unreliable_bytes = limits.cut_unreliable_bytes;
+  if (handshake != nullptr) {
+    handshake_ = std::make_unique<Handshake>();
+    hello_due_ = options.side == Side::client;
+  }
+  chain_ = ChainControl::make(*this, std::move(options), game_thread.workspace, handshake);
   if (limits.handshake_max_batch < limits.max_batch) {
     ChainControl::set_max_batch(*chain_, {limits.handshake_max_batch, "limits.handshake_max_batch"});
   }
@@ -56,14 +65,35 @@ Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& in
 Pipeline::~Pipeline() = default;
 
 void Pipeline::move_to(CodecThread& loop, ReportSink& reports, ConnectionMailbox& mailbox) {
-  thread_ = &loop;
-  reports_ = &reports;
   offloaded_ = true;
   relays_ = !context_.traits.worker_may_send;
-  ChainControl::move_to(*chain_, loop.workspace);
-  if (!relays_) outlet_.report_to(reports);
+  run_on(loop);
+  report_to(reports);
   intake_.attach(mailbox);
   take_transport_events();
+}
+
+void Pipeline::run_on(CodecThread& thread) noexcept {
+  thread_ = &thread;
+  if (chain_) ChainControl::move_to(*chain_, thread.workspace);
+}
+
+void Pipeline::report_to(ReportSink& reports) noexcept {
+  reports_ = &reports;
+  if (!relays_) outlet_.report_to(reports);
+}
+
+void Pipeline::depart(Transit& transit) {
+  if (reports_ == &transit) return;                // it has moved on before it was reattached
+  for (; fences_ != 0; --fences_) tell(Fenced{});  // each endpoint counts its own
+  transit.await_diverted();
+  tell(Departed{});
+  report_to(transit);
+}
+
+void Pipeline::reattach(ReportSink& reports) {
+  report_to(reports);
+  if (!ended_) tell(Reattached{});
 }
 
 void Pipeline::execute(const Command& command, CommandList& list) {
@@ -84,8 +114,8 @@ void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
     const bool wanted = !outlet_.peer_gone();
     if (wanted && bytes != 0) write();
     counters.batch_bytes_out.add(bytes);
-    to_outlet(FinishCommand{static_cast<std::uint32_t>(bytes)});
-    if (wanted && notify) to_outlet(ConfirmFlush{});
+    after_batches(FinishCommand{static_cast<std::uint32_t>(bytes)});
+    if (wanted && notify) after_batches(ConfirmFlush{});
   } catch (...) {
     end(reason_of_current_exception(Cause::peer_error));
   }
@@ -97,22 +127,35 @@ void Pipeline::send(const Command& batch) {
   const ByteView bytes{batch.bytes, batch.size_or_index};
   if (batch.kind == Command::Kind::mixed_batch) {
     return send_with(end_of_mixed(bytes).amount.bytes, batch.notify,
-                     [&] { thread_->merger.send(*chain_, bytes, batch.options, context_.shared.cut()); });
+                     [&] { thread_->merger.send(*this, bytes, batch.options, context_.shared.cut()); });
   }
-  send_with(bytes.size(), batch.notify,
-            [&] { ChainControl::send_batch(*chain_, bytes, batch.options, batch.only_small); });
+  send_with(bytes.size(), batch.notify, [&] { write_batch(bytes, batch.options, batch.only_small); });
 }
 
 void Pipeline::send(SharedBatch& shared, SendOptions options) {
   send_with(shared.batch.size(), false, [&] {
     thread_->workspace.shared = &shared;
-    ChainControl::send_batch(*chain_, shared.batch.view(), options);
+    write_batch(shared.batch.view(), options, false);
   });
 }
 
-bool Pipeline::send(ByteView frame, Reliability reliability) {
+void Pipeline::write_batch(ByteView batch, SendOptions options, bool only_small) {
+  if (handshake_) [[unlikely]]
+    return handshake_->waiting.push_back({options, Buffer{batch}});
+  if ((may_be_lost(options.reliability) || options.channel != 0) && std::exchange(one_stream_, false))
+    tell(MadeReliable{});
+  ChainControl::send_batch(*chain_, batch, options, only_small);
+}
+
+void Pipeline::after_batches(OutletCall call) {
+  handshake_ ? handshake_->waiting.push_back({call}) : to_outlet(call);
+}
+
+bool Pipeline::send_on(std::uint8_t channel, ByteView frame, Reliability reliability) {
   counters.wire_bytes_out.add(frame.size());
-  to_outlet(WriteFrame{reliability}, frame);
+  const auto packets =
+      may_be_lost(reliability) ? ChainControl::unreliable_packets(*chain_) : std::uint16_t{0};
+  to_outlet(WriteFrame{reliability, channel, packets}, frame);
   return true;
 }
 
@@ -131,12 +174,13 @@ void Pipeline::apply(Control& control) {
   switch (control.kind) {
     case Control::Kind::compress:
     case Control::Kind::encrypt: switch_codec(control); break;
-    case Control::Kind::activate:
-      activated_ = true;
-      if (ended_) break;
-      ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
-      to_outlet(Barrier{});
+    case Control::Kind::activate: activate(control); break;
+    case Control::Kind::limit_rates:
+      rates_.set(control.rates, context_.shared.now());
+      if (!ended_ && !closing_) after_batches(FinishCommand{0});
       break;
+    case Control::Kind::depart: depart(*control.transit); break;
+    case Control::Kind::reattach: reattach(*control.mailbox); break;
     case Control::Kind::close:
     case Control::Kind::shut_down: begin_close(control); break;
     case Control::Kind::abort: abort(control.reason); break;
@@ -150,15 +194,46 @@ void Pipeline::apply(Control& control) {
   settle();
 }
 
+// A secure connection is activated before its first frame, so its channels never wait for this barrier.
+void Pipeline::activate(const Control& control) {
+  activated_ = true;
+  if (ended_) return;
+  ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+  to_outlet(Barrier{});
+  switches_freely_ = in_secure_handshake();
+  if (switches_freely_) chain_->enable_compression(control.compression);
+}
+
+void Pipeline::end_secure_handshake() {
+  const std::unique_ptr<Handshake> handshake = std::move(handshake_);
+  tell(Secured{});
+  for (const Handshake::Waiting& next : handshake->waiting) {
+    std::visit(Overloaded{[&](SendOptions options) { write_batch(next.batch.view(), options, false); },
+                          [&](OutletCall call) { to_outlet(call); },
+                          [&](const CompressionOptions& options) {
+                            chain_->enable_compression(options, Direction::outbound);
+                          }},
+               next.what);
+  }
+  if (!handshake->close) return;
+  say_goodbye();
+  to_outlet(*handshake->close);
+}
+
 void Pipeline::switch_codec(Control& control) {
   try {
     if (!ended_ && !closing_) {
-      if (control.kind == Control::Kind::compress)
-        chain_->enable_compression(control.compression, control.direction);
-      if (control.kind == Control::Kind::encrypt)
+      if (control.kind == Control::Kind::encrypt) {
         chain_->enable_encryption(control.cipher, control.key, control.direction);
-      if (activated_) to_outlet(Barrier{});
-      to_outlet(FinishCommand{0});
+        if (control.direction != Direction::inbound && control.cipher != Cipher::none)
+          one_stream_ = control.cipher != Cipher::aes_gcm_datagram;
+      } else if (handshake_) {
+        handshake_->waiting.push_back({control.compression});
+      } else {
+        chain_->enable_compression(control.compression, control.direction);
+      }
+      if (activated_ && !switches_freely_) to_outlet(Barrier{});
+      after_batches(FinishCommand{0});
     }
   } catch (...) {
     end(reason_of_current_exception(Cause::peer_error));
@@ -216,8 +291,23 @@ bool Pipeline::game_has_room() {
   return !(counters.decoded.get() - delivered_seen_).reaches(limit);
 }
 
+void Pipeline::send_hello() {
+  const Work work{*this};
+  try {
+    ChainControl::send_hello(*chain_);
+    to_outlet(FlushFrames{});
+  } catch (...) {
+    end(reason_of_current_exception(Cause::peer_error));
+  }
+  settle();
+}
+
 bool Pipeline::decode() {
-  if (frames_.empty() || stalled_) return false;
+  if (!wants_turn()) return false;
+  if (std::exchange(hello_due_, false)) [[unlikely]] {
+    send_hello();
+    return true;
+  }
   if (!game_has_room()) {
     stalled_ = offloaded_;
     if (stalled_) tell(Stalled{});
@@ -230,7 +320,7 @@ bool Pipeline::decode() {
   // A piece counts against the receive limits until its frame is whole.
   std::size_t freed = frame.bytes.size() + ChainControl::joining(*chain_);
   try {
-    decode_batches(frame, freed);
+    handshake_ ? decode_handshake(frame) : decode_batches(frame, freed);
     freed -= ChainControl::joining(*chain_);
   } catch (...) {
     end(reason_of_current_exception(Cause::peer_error));
@@ -240,10 +330,27 @@ bool Pipeline::decode() {
   return true;
 }
 
+// Anyone who has the public key can finish the handshake, so its tighter limits end with the first frame.
+void Pipeline::decode_handshake(const Frame& frame) {
+  intake_.end_handshake();
+  try {
+    decode_batches(frame, frame.bytes.size());
+  } catch (const Fault& fault) {
+    to_outlet(FlushFrames{});
+    if (fault.cause() != Cause::bad_checksum) throw;
+    throw Fault{Cause::replayed_handshake,
+                "the client's hello was good, but it lacks the keys that follow from it"};
+  }
+  to_outlet(FlushFrames{});
+  if (ChainControl::is_secured(*chain_)) end_secure_handshake();
+}
+
 void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
   counters.wire_bytes_in.add(frame.bytes.size());
   ChainControl::feed(*chain_, frame.bytes.view());
+  bool has_batch = false;
   while (const auto batch = ChainControl::receive_batch(*chain_)) {
+    has_batch = true;
     // Padding and empty batches cost work too.
     rates_.charge(std::max<std::size_t>(batch->packets, 1), std::max(batch->bytes.size(), joined_size),
                   frame.earliest, frame.arrival);
@@ -254,7 +361,10 @@ void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
     context_.shared.totals.decoded.add(depth);
     tell(DecodedBatch{frame.arrival}, batch->bytes);
   }
-  if (ChainControl::joining(*chain_) != 0) rates_.charge(1, 0, frame.earliest, frame.arrival);
+  if (ChainControl::joining(*chain_) != 0) return rates_.charge(1, 0, frame.earliest, frame.arrival);
+  if (has_batch || ChainControl::discarded(*chain_) == counters.frames_discarded.get()) return;
+  counters.frames_discarded.add(1);
+  rates_.charge(1, frame.bytes.size(), frame.earliest, frame.arrival);
 }
 
 // A fault in the last few frames is the first cause, whether or not decoding had reached it; a backlog is not
@@ -262,7 +372,7 @@ void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
 void Pipeline::decode_before_ending() {
   constexpr QueueDepth few{4, 1024};
   take_transport_events();
-  if (!activated_ || intake_.queued().exceeds(few)) return;
+  if (!activated_ || handshake_ || intake_.queued().exceeds(few)) return;
   for (std::size_t frame = 0; frame < few.items; ++frame) decode();
 }
 
@@ -270,13 +380,46 @@ void Pipeline::begin_close(const Control& control) {
   if (!closing_) decode_before_ending();
   if (ended_) return;
   if (remote_end_) return end(remote_end_->reason);
-  if (!std::exchange(closing_, true)) {
-    reason_ = control.reason;
-    to_outlet(control.linger ? OutletCall{BeginLinger{}} : CloseTransport{});
+  const bool shuts_down = control.kind == Control::Kind::shut_down;
+  const OutletCall close = control.linger ? OutletCall{BeginLinger{}} : CloseTransport{};
+  const bool first = !std::exchange(closing_, true);
+  if (first) reason_ = control.reason;
+  // The close waits for the handshake only if there is something to tell the peer.
+  if (handshake_ && !(shuts_down && relays_) &&
+      (!handshake_->waiting.empty() || reason_.code != 0 || !reason_.detail.empty())) {
+    handshake_->close = close;
+    return;
   }
-  if (control.kind != Control::Kind::shut_down) return;
+  if (first) {
+    hello_due_ = false;
+    say_goodbye();
+    to_outlet(close);
+  }
+  if (!shuts_down) return;
   if (relays_) return end(reason_);
   to_outlet(CloseTransport{});  // cuts a linger short
+}
+
+// The detail of a fault may tell of the server's insides, so the peer gets only its cause.
+void Pipeline::say_goodbye() noexcept {
+  if (outlet_.peer_gone() || !ChainControl::can_say_goodbye(*chain_) || std::exchange(said_goodbye_, true))
+    return;
+  try {
+    const bool own_words = reason_.cause == Cause::local_close;
+    ChainControl::send_goodbye(
+        *chain_, reason_.code,
+        own_words ? printable(reason_.detail, max_goodbye_text) : to_string(reason_.cause));
+    to_outlet(FlushFrames{});
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a host's peer has thrown, and the connection ends anyway
+  }
+}
+
+CloseReason Pipeline::as_the_peer_told(CloseReason reason) const {
+  if (reason.cause != Cause::remote_close) return reason;
+  if (const CloseReason* goodbye = ChainControl::goodbye(*chain_))
+    return {reason.cause, printable(goodbye->detail), goodbye->code};
+  if (handshake_) reason.detail = "the peer left during the secure handshake";
+  return reason;
 }
 
 void Pipeline::abort(const CloseReason& reason) {
@@ -290,7 +433,7 @@ void Pipeline::abort(const CloseReason& reason) {
 /// Acts on whatever the last call has brought about.
 void Pipeline::settle() {
   // A paused transport is resumed even now, since the peer's own close may be waiting behind its frames.
-  while (closing_ && !frames_.empty()) {
+  while (closing_ && !(handshake_ && handshake_->close) && !frames_.empty()) {
     const std::size_t freed = frames_.front().bytes.size();
     if (intake_.consumed(frames_.pop(), freed)) to_outlet(ResumeReads{});
   }
@@ -315,9 +458,12 @@ void Pipeline::settle() {
 void Pipeline::end(CloseReason reason) {
   if (std::exchange(ended_, true)) return;
   const Work work{*this};
-  reason_ = std::move(reason);
+  reason_ = as_the_peer_told(std::move(reason));
+  say_goodbye();
   intake_.shut();
   frames_.reset();
+  hello_due_ = false;
+  handshake_.reset();
   chain_.reset();
   if (!relays_) {
     const StageScope stage{thread_->workspace, Stage::transport};

@@ -1,5 +1,8 @@
 #pragma once
 #include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
 
 #include "codec/codec_thread.hpp"
 #include "codec/intake.hpp"
@@ -7,6 +10,7 @@
 #include "codec/rate_limiter.hpp"
 #include "handoff/command.hpp"
 #include "tickferry/chain.hpp"
+#include "tickferry/detail/handshake.hpp"
 
 namespace tickferry::detail {
 
@@ -16,6 +20,7 @@ struct CodecCounters {
   Counter wire_bytes_out;
   Counter wire_bytes_in;
   Counter packets_in;
+  Counter frames_discarded;
   DepthCounter decoded;
   Counter nanoseconds;
   Counter mailbox_messages;
@@ -23,15 +28,17 @@ struct CodecCounters {
 
 /// A connection's codec, and the decision how the connection ends. It belongs to the game thread until it
 /// is moved to a loop, and has no lock: whoever has it makes one call at a time. No call throws.
-class Pipeline final : private Transport {
+class Pipeline final : private Transport, private BatchSink {
  public:
   /// The intake and the outlet may be constructed later. Throws std::invalid_argument for a null peer.
   Pipeline(const CodecContext& context, ChainOptions options, Intake& intake, Outlet& outlet,
-           CodecThread& game_thread, ReportSink& reports);
+           CodecThread& game_thread, ReportSink& reports, const HandshakeKey* handshake = nullptr);
   ~Pipeline() override;
 
   /// On the loop, before anything else there.
   void move_to(CodecThread& loop, ReportSink& reports, ConnectionMailbox& mailbox);
+  /// On another game thread, before anything else there.
+  void run_on(CodecThread& thread) noexcept;
 
   void execute(const Command& command, CommandList& list);
   /// A batch or a mixed one. An empty batch sends nothing, and only takes its turn.
@@ -43,9 +50,10 @@ class Pipeline final : private Transport {
   void add_receive_footprint(Footprint& footprint) const;
 
   void take_transport_events();
-  /// Decodes one frame. False if none can be decoded now.
+  /// Decodes one frame, or sends a client's hello. False if neither can be done now.
   bool decode();
-  [[nodiscard]] bool has_frames() const noexcept { return !frames_.empty(); }
+  [[nodiscard]] bool has_frames() const noexcept { return !frames_.empty() || hello_due_; }
+  [[nodiscard]] bool in_secure_handshake() const noexcept { return handshake_ != nullptr; }
   /// Whether a loop should give it another turn without waiting for a message.
   [[nodiscard]] bool wants_turn() const noexcept { return has_frames() && !stalled_; }
 
@@ -63,9 +71,33 @@ class Pipeline final : private Transport {
  private:
   class Work;
 
+  /// What was sent during the secure handshake, and waits for its end.
+  struct Handshake {
+    struct Waiting {
+      std::variant<SendOptions, OutletCall, CompressionOptions> what;
+      Buffer batch{};
+    };
+    std::vector<Waiting> waiting;
+    std::optional<OutletCall> close;
+  };
+
   // The chain's view of the transport. It never refuses: the outlet keeps what the real one does.
   [[nodiscard]] TransportTraits traits() const override { return {}; }
-  bool send(ByteView frame, Reliability reliability) override;
+  bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
+  bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override;
+
+  void write_batch(ByteView batch, SendOptions options, bool only_small) override;
+  /// As to_outlet(), but behind the batches that wait for the handshake.
+  void after_batches(OutletCall call);
+  void activate(const Control& control);
+  void send_hello();
+  void decode_handshake(const Frame& frame);
+  void end_secure_handshake();
+  void depart(Transit& transit);
+  void reattach(ReportSink& reports);
+  void report_to(ReportSink& reports) noexcept;
+  void say_goodbye() noexcept;
+  [[nodiscard]] CloseReason as_the_peer_told(CloseReason reason) const;
 
   template <class Write>
   void send_with(std::size_t bytes, bool notify, Write write);
@@ -87,6 +119,7 @@ class Pipeline final : private Transport {
   CodecThread* thread_;
   ReportSink* reports_;
   std::unique_ptr<Chain> chain_;
+  std::unique_ptr<Handshake> handshake_;
   bool offloaded_ = false;
   bool relays_ = false;  // the outlet stayed on the game thread
   bool activated_ = false;
@@ -94,6 +127,10 @@ class Pipeline final : private Transport {
   bool closing_ = false;
   bool outlet_gone_ = false;
   bool ended_ = false;
+  bool hello_due_ = false;
+  bool switches_freely_ = false;  // the peer decodes every compression, so a switch needs no barrier
+  bool one_stream_ = false;       // its cipher makes every frame reliable, and nobody has been told yet
+  bool said_goodbye_ = false;
   std::uint32_t fences_ = 0;
   Fifo<Frame> frames_;
   std::uint64_t frames_decoded_ = 0;

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <string>
 
+#include "tickferry/connection.hpp"
 #include "tickferry/detail/chain_control.hpp"
 #include "tickferry/limits.hpp"
 
@@ -14,6 +16,8 @@ class RateLimiter {
   /// A `rate` of 0 allows everything.
   RateLimiter(std::size_t rate, Duration burst, TimePoint now)
       : rate_{static_cast<double>(rate)}, burst_{earned(burst)}, tokens_{burst_}, last_{now} {}
+
+  [[nodiscard]] std::size_t rate() const noexcept { return static_cast<std::size_t>(rate_); }
 
   /// The frame may have been waiting for the server since `earliest`. That time earns tokens beyond the
   /// burst, which last until a frame comes that cannot be part of the same backlog.
@@ -46,15 +50,23 @@ class InboundRates {
         packets_{limits.packet_rate, limits.rate_burst, now},
         bytes_{limits.byte_rate, limits.rate_burst, now} {}
 
+  /// A new rate starts with its whole burst.
+  void set(const RateLimits& rates, TimePoint now) {
+    if (rates.packet_rate) packets_ = {*rates.packet_rate, limits_.rate_burst, now};
+    if (rates.byte_rate) bytes_ = {*rates.byte_rate, limits_.rate_burst, now};
+  }
+
   /// Throws Fault at a limit.
   void charge(std::size_t packets, std::size_t bytes, TimePoint earliest, TimePoint arrival) {
-    if (!packets_.allow(packets, earliest, arrival)) refuse({limits_.packet_rate, "limits.packet_rate"});
-    if (!bytes_.allow(bytes, earliest, arrival)) refuse({limits_.byte_rate, "limits.byte_rate"});
+    if (!packets_.allow(packets, earliest, arrival)) refuse(packets_, limits_.packet_rate, "packet_rate");
+    if (!bytes_.allow(bytes, earliest, arrival)) refuse(bytes_, limits_.byte_rate, "byte_rate");
   }
 
  private:
-  [[noreturn]] static void refuse(NamedLimit limit) {
-    throw Fault{Cause::rate_limited, "the peer sends faster than " + limit.text() + " a second"};
+  [[noreturn]] static void refuse(const RateLimiter& met, std::size_t configured, const char* name) {
+    const std::string whose = met.rate() == configured ? "limits." : "this connection's ";
+    throw Fault{Cause::rate_limited,
+                "the peer sends faster than " + whose + NamedLimit{met.rate(), name}.text() + " a second"};
   }
 
   const Limits& limits_;

@@ -37,12 +37,10 @@ Engine::Engine(RuntimeState& state) : runtime{state}, workers{worker_names(state
   // An actor that the host forgot to stop must not hang its exit. CAF still waits for detached ones.
   system_->await_actors_before_shutdown(false);
 
-  for (const auto& [name, endpoint] : runtime.endpoints) {
-    const caf::actor& bridge = bridge_actors_[name] = spawn_bridge_actor(*this, *endpoint);
-    for (std::size_t loop = 0; loop < endpoint->command_queues.size(); ++loop) {
-      loop_actors_.push_back(spawn_loop_actor(*this, loop, *endpoint, bridge));
-    }
-  }
+  for (const auto& [name, endpoint] : runtime.endpoints)
+    bridge_actors_[name] = spawn_bridge_actor(*this, *endpoint);
+  for (std::size_t loop = 0; loop < runtime.loops.size(); ++loop)
+    loop_actors_.push_back(spawn_loop_actor(*this, loop));
   inspector_actor_ = spawn_inspector_actor(*this, bridge_actors_);
 }
 

@@ -60,9 +60,8 @@ class Engine {
   caf::actor inspector_actor_;
 };
 
-/// Sets the mailbox of the endpoint's command queue for that loop.
-caf::actor spawn_loop_actor(Engine& engine, std::size_t loop, EndpointState& endpoint,
-                            const caf::actor& bridge);
+/// Sets the mailbox of each endpoint's command queue for that loop. After the bridge actors.
+caf::actor spawn_loop_actor(Engine& engine, std::size_t loop);
 /// Makes it end its connections and let go of them.
 void stop_loop_actor(const caf::actor& loop_actor);
 caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint);

@@ -1,6 +1,7 @@
 #include "tickferry/connection.hpp"
 
 #include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
 
 namespace tickferry {
 
@@ -10,6 +11,12 @@ using detail::Session;
 bool Connection::is_open() const noexcept {
   const detail::ConnectionState* state = Session::state_of(*this);
   return state != nullptr && state->phase.load() < detail::Phase::closing && !state->outlet.closed();
+}
+
+ConnectionInfo Connection::info() const {
+  const detail::ConnectionState* state = Session::state_of(*this);
+  if (state == nullptr) return {};
+  return {state->address, state->intake.rtt(), state->intake.loss(), state->outlet.stale_packets()};
 }
 
 std::optional<CloseReason> Connection::close_reason() const {
@@ -77,9 +84,22 @@ void Connection::activate() const {
   if (Session* session = Session::of(*this, "activate")) session->activate();
 }
 
+void Connection::set_rate_limits(const RateLimits& limits) const {
+  if (Session* session = Session::of(*this, "set_rate_limits")) session->set_rate_limits(limits);
+}
+
+bool Connection::move_to(Endpoint& endpoint, std::function<void(const Connection&)> arrived) const {
+  const Connection own = *this;  // a callback may destroy this handle
+  Session* session = Session::of(own, "move_to");
+  // It is sent on before a drain has told of its arrival, so that callback runs now.
+  if (session != nullptr && !session->connection().endpoint().mid_packet() && session->deliver_arrival())
+    session = Session::of(own, "move_to");
+  return session != nullptr && session->move_to(endpoint.state_, std::move(arrived));
+}
+
 void Connection::close(CloseOptions options) const {
   if (Session* session = Session::of(*this, "close")) {
-    session->close({Cause::local_close, std::move(options.detail)}, options.linger);
+    session->close({Cause::local_close, std::move(options.detail), options.code}, options.linger);
   }
 }
 

@@ -6,17 +6,18 @@
 
 namespace tickferry::detail {
 
-ConnectionState::ConnectionState(EndpointState& home, ConnectionId number,
-                                 std::unique_ptr<Transport> transport, ConnectionOptions options)
-    : endpoint{home},
-      gate{home.gate},
-      evictor{home.runtime.evictor},
-      report_queue{home.report_queue},
+ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
+                                 std::unique_ptr<Transport> transport, ConnectionOptions& options,
+                                 const HandshakeKey* handshake)
+    : home{&first},
+      report_queue{first.report_queue.get()},
+      lasting{first.runtime.lasting},
       id{number},
-      traits{transport->traits()},
-      opened{home.shared.now()},
+      opened{first.shared.now()},
       name{printable(options.name, 64)},
-      owned_session{home.session_pool->make(*this, home, *options.codec, options.pool)},
+      address{printable(transport->address(), 128)},
+      traits{transport->traits()},
+      owned_session{first.session_pool->make(*this, first, *options.codec, options.pool)},
       pipeline{context(),
                {.format = options.codec->format,
                 .side = options.side,
@@ -24,9 +25,10 @@ ConnectionState::ConnectionState(EndpointState& home, ConnectionId number,
                 .piece_size = options.codec->piece_size},
                intake,
                outlet,
-               home.codec_thread,
-               home},
-      outlet{context(), std::move(transport), home, *this},
+               first.codec_thread,
+               first,
+               handshake},
+      outlet{context(), std::move(transport), first, *this},
       intake{context(), *this} {}
 
 std::shared_ptr<Inlet> ConnectionState::make_inlet() {
@@ -37,18 +39,18 @@ std::shared_ptr<Inlet> ConnectionState::make_inlet() {
 }
 
 void ConnectionState::on_excess_input(QueueDepth frame) {
-  if (const auto alive = evictor.lock()) alive->note_excess_input(frame);
+  if (const auto alive = lasting->evictor.lock()) alive->note_excess_input(frame);
 }
 
 void ConnectionState::on_send_progress() {
-  if (outlet.watched.load() && !outbound().exceeds(writable_depth(endpoint.shared.limits)) &&
+  if (outlet.watched.load() && !outbound().exceeds(writable_depth(endpoint().shared.limits)) &&
       outlet.watched.exchange(false)) {
-    report_queue->push_ready_quietly(shared_from_this());
+    report_queue.load()->push_ready_quietly(shared_from_this());
   }
 }
 
 CodecContext ConnectionState::context() const noexcept {
-  return {endpoint.shared, session.receiver(), id, traits};
+  return {endpoint().shared, session.receiver(), id, traits};
 }
 
 }  // namespace tickferry::detail

@@ -5,6 +5,7 @@
 
 #include "codec/pipeline.hpp"
 #include "game/evictor.hpp"
+#include "game/runtime_context.hpp"
 #include "game/session.hpp"
 #include "handoff/report_queue.hpp"
 
@@ -16,8 +17,8 @@ enum class Phase : std::uint8_t { handshake, active, closing, finished };
 /// transport's inlet and the actor keep it alive, perhaps past the runtime; by then no part follows its
 /// references.
 struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private CodecListener {
-  ConnectionState(EndpointState& home, ConnectionId number, std::unique_ptr<Transport> transport,
-                  ConnectionOptions options);
+  ConnectionState(EndpointState& first, ConnectionId number, std::unique_ptr<Transport> transport,
+                  ConnectionOptions& options, const HandshakeKey* handshake);
 
   /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
   [[nodiscard]] QueueDepth unsent() const noexcept {
@@ -35,17 +36,23 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
     return pipeline.counters.decoded.get() - session.receiver().delivered.get();
   }
 
+  /// Any thread: the one that it is at or, during a move, on its way to.
+  [[nodiscard]] EndpointState& endpoint() const noexcept { return *home.load(std::memory_order_acquire); }
+  /// Any thread: has that endpoint call Session::on_ready().
+  void on_input() override { report_queue.load()->push_ready(shared_from_this()); }
+
   /// For the transport. It keeps the connection alive.
   [[nodiscard]] std::shared_ptr<Inlet> make_inlet();
 
-  EndpointState& endpoint;
-  const std::shared_ptr<const SendGate> gate;
-  const std::weak_ptr<Evictor> evictor;
-  const std::shared_ptr<ReportQueue> report_queue;
+  std::atomic<EndpointState*> home;
+  std::atomic<ReportQueue*> report_queue;  // that endpoint's
+  const std::shared_ptr<const LastingParts> lasting;
   const ConnectionId id;
-  const TransportTraits traits;
   const TimePoint opened;
   const std::string name;
+  const std::string address;
+  const TransportTraits traits;
+  bool counts_for_host = false;  // against `max_connections_per_address`
   // Written by the game thread.
   std::atomic<Phase> phase{Phase::handshake};
   std::atomic<bool> given_up{false};  // aborted before any shutdown, which so owes it nothing
@@ -60,12 +67,12 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   Footprint receive_footprint;
   Pipeline pipeline;
   Outlet outlet;
+  const LoopMailbox* port = nullptr;  // of the endpoint whose commands it takes
 
   alignas(cache_line_size) Intake intake;
 
  private:
   [[nodiscard]] CodecContext context() const noexcept;
-  void on_input() override { report_queue->push_ready(shared_from_this()); }
   void on_excess_input(QueueDepth frame) override;
   void on_large_backlog(bool large) override { session.send_queue().limits().note_large_backlog(large); }
   void on_send_progress() override;

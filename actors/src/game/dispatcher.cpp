@@ -22,6 +22,16 @@ void Dispatcher::schedule(Session& session) {
   request_drain();
 }
 
+void Dispatcher::let_go(Session& session) {
+  if (in_turn_ == &session) in_turn_ = nullptr;
+  if (std::exchange(session.scheduled_, false)) {
+    turns_.erase(&session);
+    std::erase(next_drain_, &session);
+  }
+  session.mark_ = {};
+  publish_delivered();
+}
+
 void Dispatcher::request_drain() {
   if (!in_drain_ && !std::exchange(drain_requested_, true)) SiteControl::notify(endpoint_.site);
 }
@@ -63,7 +73,7 @@ void Dispatcher::absorb(const Report& report) {
 
 void Dispatcher::absorb_all() {
   collect();
-  while (!ready_.empty()) ready_.pop()->session.on_ready();
+  while (!ready_.empty()) ready_.pop()->session.on_ready(endpoint_);
   if (!stream_has_work()) return;
   park_current_batch();
   while (streams_.reports() != 0) absorb(streams_.next());
@@ -85,6 +95,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   last_drain_.store(now, std::memory_order_relaxed);
   ++drain_;
   turn_ran_out_ = false;
+  kept_.clear();
   for (Session* session : next_drain_) turns_.push(session, session->mark_);
   next_drain_.clear();
   collect();
@@ -120,7 +131,7 @@ std::size_t Dispatcher::deliver_next(std::size_t count) {
 
 std::size_t Dispatcher::take_arrivals(std::size_t count) {
   for (std::size_t taken = 0; taken < arrivals_per_step && !ready_.empty(); ++taken)
-    ready_.pop()->session.on_ready();
+    ready_.pop()->session.on_ready(endpoint_);
   return deliver_stream(count);
 }
 
@@ -134,7 +145,7 @@ inline void Dispatcher::deliver_from_current_batch() {
   try {
     (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});
   } catch (...) {
-    receiver.session->fail_in_handler("the packet handler");
+    endpoint_.fail_in_handler(*receiver.session, "the packet handler");
   }
 }
 
@@ -149,7 +160,7 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
       const Report& report = streams_.next();
       Receiver& receiver = receiver_of(report);
       const auto* batch = std::get_if<DecodedBatch>(&report.event);
-      if (batch == nullptr || !has_handler || receiver.blocked || receiver.has_parked ||
+      if (batch == nullptr || !has_handler || receiver.blocked || receiver.has_parked || receiver.arriving ||
           report.size > large_batch || receiver.count_turn(drain_) > direct_turns) {
         batch != nullptr ? ++parked : --count;
         absorb(report);
@@ -182,8 +193,10 @@ std::size_t Dispatcher::serve_turn() {
   const TimePoint began = endpoint_.shared.now();
   Duration spent{};
   std::size_t delivered = 0;
+  in_turn_ = &session;
   do {
     delivered += session.deliver_one() ? 1U : 0U;
+    if (in_turn_ == nullptr) return delivered;  // it is another thread's by now
     spent = endpoint_.shared.now() - began;
   } while (delivered < packets_per_turn && spent < time_per_turn && session.has_more_at_hand());
 

@@ -34,6 +34,10 @@ class Dispatcher final : public DrainSource {
     if (delivering_) retired_handlers_.push_back(std::move(handler));
   }
 
+  /// The session moves to another endpoint, perhaps from inside its own turn.
+  void let_go(Session& session);
+  void keep_until_next_drain(std::shared_ptr<const void> memory) { kept_.push_back(std::move(memory)); }
+
   /// Hands everything that has arrived to its session, and calls no handler.
   void absorb_all();
   /// With the runtime going: a drain that a last callback calls delivers nothing.
@@ -89,6 +93,8 @@ class Dispatcher final : public DrainSource {
 
   FairQueue<Session*> turns_;
   std::vector<Session*> next_drain_;
+  const Session* in_turn_ = nullptr;
+  std::vector<std::shared_ptr<const void>> kept_;
   std::vector<std::shared_ptr<const void>> retired_handlers_;
   QueueDepth unpublished_;
   TimePoint drain_began_{};

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "game/connection_state.hpp"
+#include "game/opening.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -29,6 +30,8 @@ EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::
   codec_thread.workspace.cache.set_capacity(runtime.config.network.compression_cache);
   while (command_queues.size() < runtime.loops.size())
     command_queues.push_back(std::make_unique<CommandQueue>(arena));
+  runtime.lasting->of_endpoints.emplace_back(gate);
+  runtime.lasting->of_endpoints.emplace_back(report_queue);
   SiteControl::attach(site, dispatcher, std::move(timer));
 }
 
@@ -47,53 +50,45 @@ void EndpointState::check_game_thread(const char* call) {
 
 Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
   if (!transport) throw std::invalid_argument{"open() needs a transport"};
-  for (const HostPeer& host : options.peers) {
-    if (!host.peer) throw std::invalid_argument{"a host peer is null"};
-  }
   if (options.pool.empty()) options.pool = default_pool;
-  if (options.pool != "default" && !runtime.config.pools.contains(options.pool)) {
-    throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
-                                " in the configuration"};
-  }
-  const CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(runtime.config.codec);
-  check_supported(codec.format, codec.compression_options());
-  check_supported(codec.format, codec.effective_cipher());
-
-  const auto connection = std::make_shared<ConnectionState>(*this, runtime.registry->next_id(),
-                                                            std::move(transport), std::move(options));
+  const std::optional<HandshakeKey> key = complete_options(options, runtime);
+  const auto connection = std::make_shared<ConnectionState>(
+      *this, runtime.registry->next_id(), std::move(transport), options, key ? &*key : nullptr);
   runtime.registry->add(connection->id, connection);
-  sessions_.emplace(connection->id, &connection->session);
-  if (connection->traits.polled) {
-    connection->session.polled_index_ = polled_.size();
-    polled_.push_back(&connection->session);
-    facade.has_polled_.store(true, std::memory_order_relaxed);
-  }
-
-  std::optional<CloseReason> refusal;
-  if (const std::size_t most = shared.limits.max_connections; shared.totals.connections++ >= most) {
-    refusal = {Cause::too_many_connections,
-               "the runtime is at " + NamedLimit{most, "limits.max_connections"}.text()};
-  }
-  if (shared.stopping) refusal = CloseReason{Cause::shutdown};
-  connection->session.start(std::move(refusal));
+  add(connection->session);
+  connection->session.start(count_connection(*connection, options.side, runtime));
   return connection->session.handle();
 }
 
-void EndpointState::forget(Session& session) {
+void EndpointState::add(Session& session) {
+  sessions_.emplace(session.connection().id, &session);
+  if (!session.connection().traits.polled) return;
+  session.polled_index_ = polled_.size();
+  polled_.push_back(&session);
+  facade.has_polled_.store(true, std::memory_order_relaxed);
+}
+
+void EndpointState::remove(Session& session) {
   if (const std::uint32_t index = session.send_queue().dirty_index_; index != SendQueue::not_dirty) {
     dirty_[index] = dirty_.back();
     dirty_[index]->dirty_index_ = index;
     dirty_.pop_back();
+    session.send_queue().dirty_index_ = SendQueue::not_dirty;
   }
+  set_deadline(session, never);
+  if (session.connection().traits.polled) forget_polled(session);
+  sessions_.erase(session.connection().id);
+}
+
+void EndpointState::forget(Session& session) {
+  remove(session);
   const ConnectionState& connection = session.connection();
   const CloseReason& reason = *session.reason();
-  set_deadline(session, never);
-  if (connection.traits.polled) forget_polled(session);
-  sessions_.erase(connection.id);
-  shared.totals.connections -= 1;
-  runtime.registry->remove(
-      {connection.id, connection.name, {reason.cause, printable(reason.detail, 256)}, shared.now()},
-      connection.delivering());
+  uncount_connection(connection, runtime);
+  std::string shown = printable(reason.detail, 256);
+  if (!runtime.config.inspector.show_addresses) shown = without_address(std::move(shown), connection.address);
+  runtime.registry->remove({connection.id, connection.name, {reason.cause, std::move(shown)}, shared.now()},
+                           connection.delivering());
 
   const LogLevel level = reason.is_fault() ? LogLevel::warning : LogLevel::debug;
   if (runtime.log->wants(level)) {
@@ -114,6 +109,28 @@ void EndpointState::log_exception(std::string_view thrower, const Session& sessi
                                                   current_exception_text()));
 }
 
+void EndpointState::fail_in_handler(Session& session, const char* what) {
+  &session.send_queue().gate() == gate.get() ? session.fail_in_handler(what) : log_exception(what, session);
+}
+
+void EndpointState::log_made_reliable(const Session& session) {
+  if (shared.told_made_reliable.exchange(true)) return;
+  const CodecOptions& codec = session.codec();
+  runtime.log->write(
+      LogLevel::warning,
+      fmt::format(
+          "{}: the cipher {} sends every packet reliably and on one channel, whatever its options say; "
+          "for unreliable packets and channels, use {}cipher = \"aes-gcm-datagram\" or the secure handshake",
+          label(session.connection()), to_string(codec.effective_cipher()),
+          codec.format == Format::native ? "" : "format = \"native\" with "));
+}
+
+void EndpointState::refuse_send(ByteView packet, SendOptions options) const {
+  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  throw std::invalid_argument{
+      fmt::format("channel {} is not below limits.channels = {}", options.channel, shared.limits.channels)};
+}
+
 HookId EndpointState::add_hook(HookList& list, const std::optional<TypeSet>& types, Hook hook,
                                const Owner* owner) {
   const HookId id{++last_hook_};
@@ -124,7 +141,7 @@ HookId EndpointState::add_hook(HookList& list, const std::optional<TypeSet>& typ
 
 std::size_t EndpointState::broadcast(std::span<const Connection> recipients, ByteView packet,
                                      SendOptions options) {
-  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  check_send(packet, options);
   // A recipient of another game thread refuses the whole call.
   for (const Connection& recipient : recipients) Session::of(recipient, "broadcast");
   const auto counts = [](SendResult result) { return is_queued(result) ? 1U : 0U; };
@@ -141,7 +158,7 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
   for (const Connection& recipient : recipients) {
     Session* session = Session::of(recipient, "broadcast");
     if (session == nullptr || session->reached(CloseState::requested)) continue;
-    if (&session->connection().endpoint == this) {
+    if (&session->connection().endpoint() == this) {
       queues.push_back(&session->send_queue());
     } else {
       queued += counts(session->send_queue().send(packet, options));
@@ -243,10 +260,14 @@ std::size_t EndpointState::least_loaded_loop(std::uint16_t first_loop) const {
 }
 
 void EndpointState::set_deadline(Session& session, TimePoint when) {
+  if (set_deadline_quietly(session, when)) dispatcher.request_drain();
+}
+
+bool EndpointState::set_deadline_quietly(Session& session, TimePoint when) {
   if (session.deadline_) deadlines_.erase(*std::exchange(session.deadline_, std::nullopt));
-  if (when == never) return;
+  if (when == never) return false;
   session.deadline_ = deadlines_.emplace(when, &session);
-  if (*session.deadline_ == deadlines_.begin()) dispatcher.request_drain();
+  return *session.deadline_ == deadlines_.begin();
 }
 
 void EndpointState::pass_deadlines(TimePoint now, std::size_t most) {

@@ -67,6 +67,11 @@ class EndpointState final : public ReportSink {
   /// Inside a hook, a transport or a peer: a packet is in hand, so nothing may be read or freed.
   [[nodiscard]] bool mid_packet() const noexcept { return sequencer.busy() || receive_hooks.running(); }
 
+  /// Throws std::invalid_argument.
+  void check_send(ByteView packet, SendOptions options) const {
+    if (packet.empty() || options.channel >= shared.limits.channels) refuse_send(packet, options);
+  }
+
   template <class Signature>
   void set_handler(HandlerSlot<Signature>& slot, std::function<Signature> handler) {
     auto next = handler ? std::make_unique<const std::function<Signature>>(std::move(handler)) : nullptr;
@@ -103,9 +108,14 @@ class EndpointState final : public ReportSink {
   }
   void count_congested(bool more) noexcept { more ? ++congested_ : --congested_; }
   void set_deadline(Session& session, TimePoint when);
+  /// Runs no wake callback. True if it is now the first.
+  bool set_deadline_quietly(Session& session, TimePoint when);
   /// A pool is known by its first loop.
   [[nodiscard]] std::uint16_t first_loop_of(std::string_view pool) const;
   [[nodiscard]] std::size_t least_loaded_loop(std::uint16_t first_loop) const;
+  void add(Session& session);
+  void remove(Session& session);
+  /// Removes it, and records its end.
   void forget(Session& session);
   void submit();
   /// Has a loop free it, if there is one. After a freeze, one free can give the system hundreds of MiB back,
@@ -115,6 +125,9 @@ class EndpointState final : public ReportSink {
   }
   /// Call inside a catch block.
   void log_exception(std::string_view thrower, const Session& session);
+  /// Likewise. It closes the connection, unless the handler has moved that away.
+  [[gnu::noinline]] void fail_in_handler(Session& session, const char* what);
+  void log_made_reliable(const Session& session);
 
   /// The runtime's send total is updated once for each message, not for each batch.
   void count_submitted(QueueDepth depth) noexcept { unpublished_ += depth; }
@@ -134,6 +147,7 @@ class EndpointState final : public ReportSink {
 
  private:
   void check_game_thread(const char* call);
+  [[noreturn]] void refuse_send(ByteView packet, SendOptions options) const;
   void forget_polled(Session& session);
   void reclaim_slabs();
   void notice_shutdown();

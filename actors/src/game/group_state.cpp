@@ -33,9 +33,9 @@ bool GroupState::usable(const char* call) const {
 }
 
 bool GroupState::add(SendQueue& member) {
-  if (member.gate != gate_.get())
+  if (&member.gate() != gate_.get())
     throw std::invalid_argument{"a group of site " + endpoint_.name + " cannot take a connection of site " +
-                                member.session().connection().endpoint.name};
+                                member.session().connection().endpoint().name};
   if (member.session().reached(CloseState::requested) || member.memberships().has(*this)) return false;
   if (members_.size() == members_.capacity()) members_.reserve(2 * members_.size() + 4);
   apart_.reserve(members_.capacity());
@@ -54,7 +54,7 @@ bool GroupState::remove(SendQueue& member) noexcept {
 }
 
 std::size_t GroupState::send(ByteView packet, SendOptions options) {
-  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  endpoint_.check_send(packet, options);
   if (members_.empty()) return 0;
   if (endpoint_.sequencer.busy()) {
     std::size_t queued = 0;
@@ -92,8 +92,7 @@ std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
   const std::size_t followers = members_.size() - apart_.size();
   if (followers != 0) {
     if (followers != followed_by || log.position() != stretch_end_ ||
-        options.reliability != stretch_options_.reliability ||
-        options.compressible != stretch_options_.compressible) {
+        !share_batch(options, stretch_options_) || options.compressible != stretch_options_.compressible) {
       if (followed_by != 0) log.link(stretch_, stretch_end_);
       stretch_ = log.begin_stretch(stretch_options_ = options);
     }

@@ -11,26 +11,27 @@ ReceiveQueue::ReceiveQueue(Receiver& receiver, ConnectionState& connection, Endp
     : session_{*receiver.session},
       receiver_{receiver},
       connection_{connection},
-      endpoint_{endpoint},
+      endpoint_{&endpoint},
       polled_at_{connection.opened} {}
 
-bool ReceiveQueue::has_handler() const noexcept { return endpoint_.packet_handler != nullptr; }
-void ReceiveQueue::schedule() { endpoint_.dispatcher.schedule(session_); }
+bool ReceiveQueue::has_handler() const noexcept { return endpoint_->packet_handler != nullptr; }
+void ReceiveQueue::schedule() { endpoint_->dispatcher.schedule(session_); }
 
 void ReceiveQueue::deliver(Packet packet) {
+  EndpointState& here = *endpoint_;  // the handler may move the connection
   try {
-    const auto& handler = *endpoint_.packet_handler.get();
-    if (!endpoint_.receive_hooks.may_want(packet.bytes())) return handler(receiver_.handle, packet);
+    const auto& handler = *here.packet_handler.get();
+    if (!here.receive_hooks.may_want(packet.bytes())) return handler(receiver_.handle, packet);
     PacketEvent event{packet.bytes()};
     if (pass_hooks(event)) handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
   } catch (...) {
-    session_.fail_in_handler("the packet handler");
+    here.fail_in_handler(session_, "the packet handler");
   }
 }
 
 bool ReceiveQueue::pass_hooks(PacketEvent& event) {
   try {
-    endpoint_.receive_hooks.run(receiver_.handle, session_.codec().format, event);
+    endpoint_->receive_hooks.run(receiver_.handle, session_.codec().format, event);
   } catch (...) {
     session_.fail_in_handler("a receive hook");
   }
@@ -38,12 +39,12 @@ bool ReceiveQueue::pass_hooks(PacketEvent& event) {
 }
 
 void ReceiveQueue::count_delivered(std::size_t batch_bytes) noexcept {
-  endpoint_.dispatcher.count_delivered(receiver_, batch_bytes);
+  endpoint_->dispatcher.count_delivered(receiver_, batch_bytes);
 }
 
 void ReceiveQueue::park(ByteView packets, TimePoint arrival, std::size_t batch_bytes) {
   if (dropping_) return count_delivered(batch_bytes);
-  Buffer copy = endpoint_.buffers.take();
+  Buffer copy = endpoint_->buffers.take();
   copy.append(packets);
   const ByteView copied = copy.view();
   park(std::move(copy), copied, arrival, batch_bytes);
@@ -57,8 +58,8 @@ void ReceiveQueue::park(Buffer storage, ByteView packets, TimePoint arrival, std
 }
 
 void ReceiveQueue::recycle(Parked& batch) {
-  endpoint_.buffers.offer(batch.storage);
-  endpoint_.discard(std::move(batch.storage));
+  endpoint_->buffers.offer(batch.storage);
+  endpoint_->discard(std::move(batch.storage));
 }
 
 void ReceiveQueue::note_stall() {
@@ -68,20 +69,25 @@ void ReceiveQueue::note_stall() {
 
 void ReceiveQueue::take_transport_events() {
   if (session_.commands() != nullptr) return;
-  const Sequencer::Turn turn{endpoint_.sequencer};
+  const Sequencer::Turn turn{endpoint_->sequencer};
   connection_.pipeline.take_transport_events();
-  if (can_decode_here() && has_handler()) schedule();
+  if (shakes_hands_here() || (can_decode_here() && has_handler())) schedule();
 }
 
 bool ReceiveQueue::can_decode_here() const noexcept {
   return session_.commands() == nullptr && !receiver_.blocked && connection_.pipeline.has_frames();
 }
 
+bool ReceiveQueue::shakes_hands_here() const noexcept {
+  return session_.commands() == nullptr && connection_.pipeline.in_secure_handshake() &&
+         connection_.pipeline.has_frames();
+}
+
 /// Decodes at most one frame, and only when every packet before it has been handed out.
 std::optional<Packet> ReceiveQueue::next_packet() {
   if (receiver_.blocked) return std::nullopt;
   if (!receiver_.has_parked && can_decode_here()) {
-    const Sequencer::Turn turn{endpoint_.sequencer};
+    const Sequencer::Turn turn{endpoint_->sequencer};
     connection_.pipeline.decode();
   }
   if (!receiver_.has_parked) return std::nullopt;
@@ -103,16 +109,16 @@ void ReceiveQueue::after_reading() {
   if (receiver_.has_parked) return;
   recycle(reading_);
   if (!resume_due_ || receiver_.blocked) return;  // room that is short goes to those who can be read
-  endpoint_.dispatcher.publish_delivered();
+  endpoint_->dispatcher.publish_delivered();
   // The codec would stall again at once, and nothing signals that the other connections have made room.
-  if (endpoint_.shared.decoded_is_full())
-    return endpoint_.set_deadline(session_, after(endpoint_.shared.now(), retry));
+  if (endpoint_->shared.decoded_is_full())
+    return endpoint_->set_deadline(session_, after(endpoint_->shared.now(), retry));
   resume_due_ = false;
   session_.command({.kind = Control::Kind::resume});
 }
 
 bool ReceiveQueue::can_deliver() const noexcept {
-  return has_packet_at_hand() || (has_handler() && can_decode_here());
+  return has_packet_at_hand() || (has_handler() && can_decode_here()) || shakes_hands_here();
 }
 
 bool ReceiveQueue::has_packet_at_hand() const noexcept {
@@ -120,23 +126,28 @@ bool ReceiveQueue::has_packet_at_hand() const noexcept {
 }
 
 bool ReceiveQueue::deliver_packet() {
+  if (shakes_hands_here()) {
+    const Sequencer::Turn turn{endpoint_->sequencer};
+    connection_.pipeline.decode();
+    return false;
+  }
   const auto packet = has_handler() ? next_packet() : std::nullopt;
   if (packet) deliver(*packet);
   return packet.has_value();
 }
 
 Received ReceiveQueue::receive() {
-  Dispatcher& dispatcher = endpoint_.dispatcher;
+  Dispatcher& dispatcher = endpoint_->dispatcher;
   // Pulling inside the handler's own drain would overtake the packets that it is being given.
   if (dispatcher.in_drain() && has_handler()) return {};
-  if (endpoint_.mid_packet()) return {};
+  if (endpoint_->mid_packet()) return {};
   if (!receiver_.has_parked) dispatcher.absorb_all();
   while (receiver_.has_parked || can_decode_here()) {
     if (receiver_.blocked) return {};
     const auto packet = next_packet();
     if (!packet) continue;
     if (!receiver_.has_parked && (resume_due_ || session_.reached(CloseState::ended))) schedule();
-    if (!endpoint_.receive_hooks.may_want(packet->bytes())) return {ReceiveStatus::has_data, *packet};
+    if (!endpoint_->receive_hooks.may_want(packet->bytes())) return {ReceiveStatus::has_data, *packet};
     if (!pulled_) pulled_ = std::make_unique<PacketEvent>(ByteView{});
     *pulled_ = PacketEvent{packet->bytes()};
     if (pass_hooks(*pulled_)) {
@@ -146,7 +157,7 @@ Received ReceiveQueue::receive() {
   dispatcher.publish_delivered();
   const bool resumes = resume_due_;
   after_reading();
-  if (resumes) endpoint_.submit();
+  if (resumes) endpoint_->submit();
   return {session_.reached(CloseState::ended) ? ReceiveStatus::broken : ReceiveStatus::no_data};
 }
 
@@ -158,9 +169,9 @@ void ReceiveQueue::hold(bool held) {
 // A few KiB can inflate to the rest of a batch, which a stranger would then make us keep.
 void ReceiveQueue::limit_held_handshake() {
   if (unread_.empty() || connection_.phase != Phase::handshake) return;
-  const Limits& limits = endpoint_.shared.limits;
-  endpoint_.dispatcher.publish_delivered();
-  const std::size_t total = endpoint_.shared.totals.decoded.get().bytes;
+  const Limits& limits = endpoint_->shared.limits;
+  endpoint_->dispatcher.publish_delivered();
+  const std::size_t total = endpoint_->shared.totals.decoded.get().bytes;
   if (total - reading_.batch_bytes < limits.total_decoded_bytes ||
       reading_.batch_bytes <= limits.total_decoded_bytes / limits.max_connections) {
     return;
@@ -168,6 +179,14 @@ void ReceiveQueue::limit_held_handshake() {
   session_.abort(
       {Cause::receive_overflow,
        "held packets exceed " + NamedLimit{limits.total_decoded_bytes, "limits.total_decoded_bytes"}.text()});
+}
+
+std::shared_ptr<const void> ReceiveQueue::leave_endpoint() {
+  auto in_hand = std::make_shared<std::pair<Buffer, std::unique_ptr<PacketEvent>>>(Buffer{unread_}, nullptr);
+  std::swap(in_hand->first, reading_.storage);
+  std::swap(in_hand->second, pulled_);
+  reading_.packets = unread_ = reading_.storage.view();
+  return in_hand;
 }
 
 // The buffer being read is kept: a handler may still hold a packet in it.
@@ -190,7 +209,7 @@ void ReceiveQueue::release() noexcept {
 bool ReceiveQueue::poll(TimePoint now, bool fence) {
   Intake& intake = connection_.intake;
   if (connection_.outlet.closed()) return false;
-  const std::size_t most = endpoint_.shared.limits.receive_frames + 1;
+  const std::size_t most = endpoint_->shared.limits.receive_frames + 1;
   std::size_t frames = 0;
   try {
     for (; frames < most && intake.wants_frame(); ++frames) {
@@ -204,7 +223,8 @@ bool ReceiveQueue::poll(TimePoint now, bool fence) {
   } catch (...) {
     intake.fail(reason_of_current_exception(Cause::transport_error));
   }
-  if (!fence || frames == 0 || session_.commands() == nullptr || session_.reached(CloseState::ended))
+  if (!fence || frames == 0 || session_.commands() == nullptr || session_.reached(CloseState::ended) ||
+      !session_.attached())
     return false;
   session_.command({.kind = Control::Kind::fence});
   return true;

@@ -43,6 +43,11 @@ class ReceiveQueue {
   /// Empties a polled transport. True if a fence now follows the frames.
   bool poll(TimePoint now, bool fence);
 
+  /// For a move. Returns the memory of the packet in hand, which the host may still be reading.
+  std::shared_ptr<const void> leave_endpoint();
+  void join_endpoint(EndpointState& endpoint) noexcept { endpoint_ = &endpoint; }
+
+  [[nodiscard]] bool dropping() const noexcept { return dropping_; }
   /// Discards what is here and whatever comes later.
   void drop();
   void release() noexcept;
@@ -57,6 +62,8 @@ class ReceiveQueue {
 
   [[nodiscard]] bool has_handler() const noexcept;
   [[nodiscard]] bool can_decode_here() const noexcept;
+  /// The secure handshake goes on with no handler, and while input is held.
+  [[nodiscard]] bool shakes_hands_here() const noexcept;
   void schedule();
   void recycle(Parked& batch);
   void count_delivered(std::size_t batch_bytes) noexcept;
@@ -66,7 +73,7 @@ class ReceiveQueue {
   Session& session_;
   Receiver& receiver_;
   ConnectionState& connection_;
-  EndpointState& endpoint_;
+  EndpointState* endpoint_;
   bool dropping_ = false;
   bool resume_due_ = false;
   Fifo<Parked> parked_;

@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "codec/codec_thread.hpp"
@@ -8,8 +9,16 @@
 #include "handoff/shared_state.hpp"
 #include "support/log.hpp"
 #include "tickferry/config.hpp"
+#include "tickferry/detail/handshake.hpp"
+#include "tickferry/identity.hpp"
 
 namespace tickferry::detail {
+
+/// What a handle or an inlet may still touch after its runtime.
+struct LastingParts {
+  std::weak_ptr<Evictor> evictor;
+  std::vector<std::shared_ptr<const void>> of_endpoints{};  // each one's gate and report queue
+};
 
 /// What an endpoint is given by its runtime. Any thread; the loops are fixed before the first endpoint is
 /// made.
@@ -18,8 +27,12 @@ struct RuntimeContext {
   SharedState shared;
   const std::shared_ptr<Log> log;
   const std::vector<std::unique_ptr<Loop>> loops;  // none when `async` is false
+  const std::optional<Identity> identity;          // this and the next are those of `[handshake]`
+  const std::optional<PublicKey> server_key;
+  SeenHellos seen_hellos{};
   const std::shared_ptr<Registry> registry{std::make_shared<Registry>()};
   const std::shared_ptr<Evictor> evictor{std::make_shared<Evictor>(config.limits, registry)};
+  const std::shared_ptr<LastingParts> lasting{std::make_shared<LastingParts>(LastingParts{evictor})};
 };
 
 }  // namespace tickferry::detail

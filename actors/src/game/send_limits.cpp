@@ -19,18 +19,18 @@ void SendLimits::refresh_estimate() noexcept {
 }
 
 bool SendLimits::far_from_limits(std::size_t bytes) const noexcept {
-  const Limits& limits = endpoint_.shared.limits;
+  const Limits& limits = endpoint_->shared.limits;
   return !congested_ && !estimate(bytes).exceeds({limits.send_batches, limits.high_watermark}) &&
-         !large_backlog_.load(std::memory_order_relaxed) && !endpoint_.near_total_limit();
+         !large_backlog_.load(std::memory_order_relaxed) && !endpoint_->near_total_limit();
 }
 
 std::size_t SendLimits::to_watermark() const noexcept {
-  return congested_ ? 0 : endpoint_.shared.limits.high_watermark - estimate(0).bytes;
+  return congested_ ? 0 : endpoint_->shared.limits.high_watermark - estimate(0).bytes;
 }
 
 SendResult SendLimits::admit(std::size_t open, std::size_t bytes) {
-  const Limits& limits = endpoint_.shared.limits;
-  endpoint_.publish_submitted();
+  const Limits& limits = endpoint_->shared.limits;
+  endpoint_->publish_submitted();
   refresh_estimate();
   const QueueDepth queued = estimate(open + bytes);
   auto met = own_limit_met(queued);
@@ -48,7 +48,7 @@ SendResult SendLimits::admit(std::size_t open, std::size_t bytes) {
 }
 
 std::optional<NamedLimit> SendLimits::own_limit_met(QueueDepth queued) const {
-  const Limits& limits = endpoint_.shared.limits;
+  const Limits& limits = endpoint_->shared.limits;
   if (queued.bytes > limits.send_bytes) return NamedLimit{limits.send_bytes, "limits.send_bytes"};
   if (queued.items > limits.send_batches) return NamedLimit{limits.send_batches, "limits.send_batches"};
   return std::nullopt;
@@ -56,8 +56,8 @@ std::optional<NamedLimit> SendLimits::own_limit_met(QueueDepth queued) const {
 
 /// The total that is reached `times` over, if `queued` is above an even share of it.
 std::optional<NamedLimit> SendLimits::total_met(QueueDepth queued, std::uint64_t times) const {
-  const Limits& limits = endpoint_.shared.limits;
-  const Totals& totals = endpoint_.shared.totals;
+  const Limits& limits = endpoint_->shared.limits;
+  const Totals& totals = endpoint_->shared.totals;
   const QueueDepth total = totals.send.get() / times;
   const QueueDepth share = totals.share_of({limits.total_send_batches, limits.total_send_bytes});
   if (total.bytes >= limits.total_send_bytes && queued.bytes > share.bytes) {
@@ -71,34 +71,43 @@ std::optional<NamedLimit> SendLimits::total_met(QueueDepth queued, std::uint64_t
 
 /// Brings a total to bear on those that hold the most. Returns it if that includes this connection.
 std::optional<NamedLimit> SendLimits::press_total(QueueDepth queued, QueueDepth added) {
-  const Limits& limits = endpoint_.shared.limits;
+  const Limits& limits = endpoint_->shared.limits;
   if (const auto overrun = total_met(queued, 2)) return overrun;
   if (limits.on_send_overflow == SendOverflow::refuse) return total_met(queued - QueueDepth{0, added.bytes});
   const auto total = total_met(queued);
-  const QueueDepth half = endpoint_.shared.totals.send.get() / 2;
+  const QueueDepth half = endpoint_->shared.totals.send.get() / 2;
   if (total || half.reaches({limits.total_send_batches, limits.total_send_bytes}))
-    endpoint_.runtime.evictor->note_excess_output(added);
+    endpoint_->runtime.evictor->note_excess_output(added);
   return connection_.intake.doomed() ? total : std::nullopt;
 }
 
 void SendLimits::set_congested(bool congested) noexcept {
-  if (std::exchange(congested_, congested) != congested) endpoint_.count_congested(congested);
+  if (std::exchange(congested_, congested) != congested) endpoint_->count_congested(congested);
   connection_.session.send_queue().leave_fast_path();
+}
+
+void SendLimits::leave_endpoint() noexcept {
+  if (congested_) endpoint_->count_congested(false);
+}
+
+void SendLimits::join_endpoint(EndpointState& endpoint) noexcept {
+  endpoint_ = &endpoint;
+  if (congested_) endpoint.count_congested(true);
 }
 
 void SendLimits::note_progress() {
   if (!congested_) return;
   room_check_due_ = true;
-  endpoint_.dispatcher.schedule(connection_.session);
+  endpoint_->dispatcher.schedule(connection_.session);
 }
 
 /// If it has none, note_progress() is called once its backlog has shrunk enough.
 bool SendLimits::has_room(std::size_t open) {
   connection_.outlet.watched = true;
-  endpoint_.shared.totals.send.add({});  // so that progress is either seen below, or sees the watch
+  endpoint_->shared.totals.send.add({});  // so that progress is either seen below, or sees the watch
   refresh_estimate();
   const QueueDepth queued = estimate(open);
-  if ((queued - QueueDepth{1, 0}).exceeds(writable_depth(endpoint_.shared.limits)) || total_met(queued))
+  if ((queued - QueueDepth{1, 0}).exceeds(writable_depth(endpoint_->shared.limits)) || total_met(queued))
     return false;
   connection_.outlet.watched = false;
   return true;

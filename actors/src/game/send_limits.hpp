@@ -22,7 +22,7 @@ inline QueueDepth writable_depth(const Limits& limits) noexcept {
 class SendLimits {
  public:
   SendLimits(ConnectionState& connection, EndpointState& endpoint) noexcept
-      : connection_{connection}, endpoint_{endpoint} {}
+      : connection_{connection}, endpoint_{&endpoint} {}
 
   [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
 
@@ -42,6 +42,9 @@ class SendLimits {
   bool check_room(std::size_t open);
   void set_congested(bool congested) noexcept;
 
+  void leave_endpoint() noexcept;
+  void join_endpoint(EndpointState& endpoint) noexcept;
+
   // Any thread.
   [[nodiscard]] QueueDepth submitted() const noexcept { return submitted_.get(); }
   void note_large_backlog(bool large) noexcept { large_backlog_.store(large, std::memory_order_relaxed); }
@@ -54,7 +57,7 @@ class SendLimits {
   [[nodiscard]] bool has_room(std::size_t open);
 
   ConnectionState& connection_;
-  EndpointState& endpoint_;
+  EndpointState* endpoint_;
   DepthCounter submitted_;
   QueueDepth completed_seen_;  // a stale copy of the outlet's counter, refreshed only near a limit
   std::size_t backlog_seen_ = 0;

@@ -11,26 +11,36 @@
 namespace tickferry::detail {
 
 SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint, Format format)
-    : OpenBatch{.gate = endpoint.gate.get()},
-      format_{format},
-      endpoint_{endpoint},
-      session_{session},
-      limits_{connection, endpoint} {}
+    : format_{format}, endpoint_{&endpoint}, session_{session}, limits_{connection, endpoint} {
+  home_gate.store(endpoint.gate.get(), std::memory_order_relaxed);
+}
+
+void SendQueue::leave_endpoint() noexcept {
+  static const SendGate nobody;
+  limits_.leave_endpoint();
+  home_gate.store(&nobody, std::memory_order_relaxed);
+}
+
+void SendQueue::join_endpoint(EndpointState& endpoint) noexcept {
+  endpoint_ = &endpoint;
+  limits_.join_endpoint(endpoint);
+  home_gate.store(endpoint.gate.get(), std::memory_order_relaxed);
+}
 
 Memberships& SendQueue::memberships() const noexcept { return session_.memberships_; }
 
 SendResult SendQueue::send(ByteView packet, SendOptions options) {
-  if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
+  endpoint_->check_send(packet, options);
   if (session_.reached(CloseState::requested)) return SendResult::closed;
-  if (endpoint_.sequencer.busy()) return send_later(packet, options);
-  const Sequencer::Turn turn{endpoint_.sequencer};
+  if (endpoint_->sequencer.busy()) return send_later(packet, options);
+  const Sequencer::Turn turn{endpoint_->sequencer};
   return send_in_turn(packet, options, nullptr);
 }
 
 SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
-  if (endpoint_.sequencer.busy()) [[unlikely]]
+  if (endpoint_->sequencer.busy()) [[unlikely]]
     return send_later(packet, options);
-  const Sequencer::Turn turn{endpoint_.sequencer};
+  const Sequencer::Turn turn{endpoint_->sequencer};
   PacketEvent event{packet};
   if (!run_hooks(event)) return SendResult::closed;
   // It fits no more if a hook has made a call on this connection.
@@ -41,8 +51,8 @@ SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
 }
 
 SendResult SendQueue::send_later(ByteView packet, SendOptions options) {
-  Sequencer& sequencer = endpoint_.sequencer;
-  if (framed_size(packet) > endpoint_.shared.limits.max_batch) return SendResult::too_large;
+  Sequencer& sequencer = endpoint_->sequencer;
+  if (framed_size(packet) > endpoint_->shared.limits.max_batch) return SendResult::too_large;
   sequencer.check_depth();
   leave_fast_path();
   sequencer.run([this, alive = session_.handle(), bytes = Bytes(packet.begin(), packet.end()), options] {
@@ -58,7 +68,7 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
                                    const std::shared_ptr<SharedBatch>* shared) {
   if (session_.reached(CloseState::queued)) return SendResult::closed;
   PacketEvent event{packet};
-  if (endpoint_.send_hooks.may_want(packet) && !run_hooks(event)) return SendResult::closed;
+  if (endpoint_->send_hooks.may_want(packet) && !run_hooks(event)) return SendResult::closed;
   if (event.cancelled() || event.replaced()) return append_event(event, options);
   if (shared != nullptr) return append_shared(*shared, options);
   if (!fits(packet, options)) return append(packet, options);
@@ -68,7 +78,7 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
 
 bool SendQueue::run_hooks(PacketEvent& event) {
   try {
-    endpoint_.send_hooks.run(*handle_, format_, event);
+    endpoint_->send_hooks.run(*handle_, format_, event);
     if (event.replaced() && !event.cancelled() && event.bytes().empty())
       throw std::invalid_argument{"the packet was replaced by no bytes"};
     return true;
@@ -84,9 +94,9 @@ SendResult SendQueue::append_event(const PacketEvent& event, SendOptions options
 
 SendResult SendQueue::append(ByteView packet, SendOptions options) {
   const std::size_t size = framed_size(packet);
-  if (size > endpoint_.shared.limits.max_batch) return SendResult::too_large;
-  if (open_size() != 0 &&
-      (options.reliability != reliability || packets_left == 0 || open_size() + size > endpoint_.cut.bytes)) {
+  if (size > endpoint_->shared.limits.max_batch) return SendResult::too_large;
+  if (open_size() != 0 && (!share_batch(options, {.reliability = reliability, .channel = channel}) ||
+                           packets_left == 0 || open_size() + size > endpoint_->cut.bytes)) {
     seal();
   }
   const SendResult result = admit(size);
@@ -95,6 +105,7 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
   if (cursor == nullptr) begin_batch(size);
   reserve(packet.size() + max_overhead);
   reliability = options.reliability;
+  channel = options.channel;
   copy(packet, options);
   enter_fast_path();
   return result;
@@ -102,31 +113,31 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
 
 void SendQueue::begin_batch(std::size_t bytes) {
   constexpr std::size_t slack = 48;
-  endpoint_.mark_dirty(*this);
-  open_ = endpoint_.arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 4U) + slack);
+  endpoint_->mark_dirty(*this);
+  open_ = endpoint_->arena.allocate(std::max<std::size_t>(bytes, last_size_ + last_size_ / 4U) + slack);
   limit = cursor = open_.begin;
-  packets_left = static_cast<std::uint32_t>(endpoint_.cut.items);
+  packets_left = static_cast<std::uint32_t>(endpoint_->cut.items);
   has_open_batch_.store(true, std::memory_order_relaxed);
 }
 
 inline void SendQueue::reserve(std::size_t bytes) {
   const std::size_t used = open_size();
   if (used + bytes <= open_.capacity()) return;
-  endpoint_.arena.grow(open_, used, used + bytes);
+  endpoint_->arena.grow(open_, used, used + bytes);
   limit = cursor = open_.begin + used;
 }
 
 /// The inline path may copy up to the nearest point at which something must be decided.
 void SendQueue::enter_fast_path() noexcept {
   limit = cursor;
-  gated = reads_log || !endpoint_.send_hooks.empty();
-  if (endpoint_.sequencer.has_waiting()) return;
+  gated = reads_log || !endpoint_->send_hooks.empty();
+  if (endpoint_->sequencer.has_waiting()) return;
   const std::size_t to_watermark = limits_.to_watermark() - promised_to_groups();
-  limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_.cut.bytes, to_watermark}));
+  limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_->cut.bytes, to_watermark}));
 }
 
 std::size_t SendQueue::promised_to_groups() const noexcept {
-  return reads_log ? endpoint_.group_log.capacity() : 0;
+  return reads_log ? endpoint_->group_log.capacity() : 0;
 }
 
 bool SendQueue::has_margin(std::size_t bytes) noexcept {
@@ -137,25 +148,25 @@ bool SendQueue::has_margin(std::size_t bytes) noexcept {
 
 // With room below the watermark for a whole log, no group's send needs to look at this connection's limits.
 bool SendQueue::follow(GroupState& group) noexcept {
-  if (!reads_log && (endpoint_.shared.stopping.load(std::memory_order_relaxed) ||
-                     !has_margin(endpoint_.group_log.capacity()))) {
+  if (!reads_log && (endpoint_->shared.stopping.load(std::memory_order_relaxed) ||
+                     !has_margin(endpoint_->group_log.capacity()))) {
     return false;
   }
   try {
     if (cursor == nullptr) begin_batch(0);
-    memberships().follow(group, gate->log_position);
+    memberships().follow(group, gate().log_position);
   } catch (const std::bad_alloc&) {
     return false;  // others follow already, so the packet must still be logged
   }
   if (std::exchange(reads_log, true)) return true;
-  log_seen = gate->log_position;
+  log_seen = gate().log_position;
   enter_fast_path();
   return true;
 }
 
 SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options) {
   const ByteView bytes = batch->batch.view();
-  if (bytes.size() > endpoint_.shared.limits.max_batch) return SendResult::too_large;
+  if (bytes.size() > endpoint_->shared.limits.max_batch) return SendResult::too_large;
   seal();
   const SendResult result = admit(bytes.size());
   if (!is_queued(result)) return result;
@@ -170,7 +181,7 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
 }
 
 SendResult SendQueue::admit(std::size_t bytes) {
-  if (session_.reached(CloseState::queued) || endpoint_.shared.stopping.load(std::memory_order_relaxed))
+  if (session_.reached(CloseState::queued) || endpoint_->shared.stopping.load(std::memory_order_relaxed))
     return SendResult::closed;
   if (has_margin(bytes + promised_to_groups())) return SendResult::queued;
   if (!reads_log) return limits_.admit(open_size(), bytes);
@@ -182,20 +193,20 @@ void SendQueue::count_command() { count_submitted(0); }
 
 void SendQueue::count_submitted(std::size_t bytes) {
   limits_.count_submitted(bytes);
-  endpoint_.count_submitted({1, bytes});
-  if (session_.commands() == nullptr) endpoint_.publish_submitted();
+  endpoint_->count_submitted({1, bytes});
+  if (session_.commands() == nullptr) endpoint_->publish_submitted();
 }
 
 void SendQueue::seal(bool notify) {
   if (cursor == nullptr && !notify) return;
   std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
   Command batch{.connection = &limits_.connection(),
+                .options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0)), channel},
                 .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
-                .options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0))},
                 .only_small = std::exchange(only_small, true),
                 .notify = notify};
   if (cursor != nullptr) {
-    QueueDepth all{endpoint_.cut.items - packets_left, bytes};
+    QueueDepth all{endpoint_->cut.items - packets_left, bytes};
     if (std::exchange(reads_log, false)) all = end_mixed_batch(all);
     packets_sent_.add(all.items);
     bytes = all.bytes;
@@ -210,10 +221,10 @@ void SendQueue::seal(bool notify) {
   count_submitted(bytes);
   if (CommandQueue* commands = session_.commands()) {
     commands->add_batch(batch, slab);
-    if (batch.kind == Command::Kind::mixed_batch) commands->hold_log(*endpoint_.group_log.slab());
+    if (batch.kind == Command::Kind::mixed_batch) commands->hold_log(*endpoint_->group_log.slab());
   } else {
     limits_.connection().pipeline.send(batch);
-    endpoint_.arena.release(slab);
+    endpoint_->arena.release(slab);
   }
 }
 
@@ -221,13 +232,13 @@ QueueDepth SendQueue::end_mixed_batch(QueueDepth own) {
   const std::size_t runs = memberships().runs();
   reserve(runs * sizeof(LogRun) + sizeof(MixedBatchEnd));
   const QueueDepth all = own + memberships().end_runs(*this, cursor);
-  store_at(cursor, MixedBatchEnd{endpoint_.group_log.bytes(), runs, all});
+  store_at(cursor, MixedBatchEnd{endpoint_->group_log.bytes(), runs, all});
   cursor += sizeof(MixedBatchEnd);
   return all;
 }
 
 void SendQueue::drop_open_batch() noexcept {
-  endpoint_.arena.release(std::exchange(open_, {}).slab);
+  endpoint_->arena.release(std::exchange(open_, {}).slab);
   cursor = limit = nullptr;
   markers = 0;
   reads_log = false;
@@ -238,16 +249,16 @@ bool SendQueue::flush(std::function<void(bool)> done) {
   if (session_.reached(CloseState::requested)) return false;
   const bool notify = static_cast<bool>(done);
   if (notify) session_.flushes_.waiting.push(std::move(done));
-  endpoint_.sequencer.run([this, alive = session_.handle(), notify] {
+  endpoint_->sequencer.run([this, alive = session_.handle(), notify] {
     if (session_.reached(CloseState::queued)) return;
     // A callback is queued work even with no bytes, and cannot be refused once it has been promised.
-    if (const std::size_t most = endpoint_.shared.limits.send_batches;
+    if (const std::size_t most = endpoint_->shared.limits.send_batches;
         session_.flushes_.waiting.size() - session_.flushes_.done > most) {
       return session_.abort({Cause::send_overflow,
                              "unfinished flushes exceed " + NamedLimit{most, "limits.send_batches"}.text()});
     }
     seal(notify);
-    endpoint_.submit();
+    endpoint_->submit();
   });
   return true;
 }
@@ -255,7 +266,7 @@ bool SendQueue::flush(std::function<void(bool)> done) {
 void SendQueue::note_flushed() {
   ++session_.flushes_.done;
   ++session_.flushes_.confirmations_seen;
-  endpoint_.dispatcher.schedule(session_);
+  endpoint_->dispatcher.schedule(session_);
 }
 
 bool SendQueue::has_flushed() const noexcept { return session_.flushes_.done != 0; }
@@ -267,10 +278,11 @@ std::size_t SendQueue::due_callbacks() const noexcept {
 void SendQueue::call_flush_callback() {
   const bool sent = session_.flushes_.done != 0;
   if (sent) --session_.flushes_.done;
+  EndpointState& here = *endpoint_;  // the host may move the connection
   try {
     session_.flushes_.waiting.pop()(sent);
   } catch (...) {
-    endpoint_.log_exception("a flush callback", session_);
+    here.log_exception("a flush callback", session_);
   }
 }
 
@@ -280,11 +292,12 @@ bool SendQueue::deliver_event() {
     return true;
   }
   if (!limits_.check_room(open_size())) return false;
-  const auto* on_writable = endpoint_.writable_handler.get();
+  EndpointState& here = *endpoint_;
+  const auto* on_writable = here.writable_handler.get();
   try {
     if (on_writable != nullptr) (*on_writable)(session_.handle());
   } catch (...) {
-    endpoint_.log_exception("the writable handler", session_);
+    here.log_exception("the writable handler", session_);
   }
   return on_writable != nullptr;
 }

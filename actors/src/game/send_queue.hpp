@@ -57,6 +57,10 @@ class SendQueue : public OpenBatch {
   void leave_fast_path() noexcept { limit = cursor; }
   void drop_open_batch() noexcept;
 
+  // For a move, with no open batch.
+  void leave_endpoint() noexcept;
+  void join_endpoint(EndpointState& endpoint) noexcept;
+
   // Events.
   void note_flushed();
   [[nodiscard]] bool has_flushed() const noexcept;
@@ -103,7 +107,7 @@ class SendQueue : public OpenBatch {
   // With the open batch, these three fill the one cache line that a hooked send touches.
   const Format format_;
   const Connection* handle_ = nullptr;
-  EndpointState& endpoint_;
+  EndpointState* endpoint_;
   Session& session_;
   Region open_;
   SendLimits limits_;

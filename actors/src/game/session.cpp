@@ -11,12 +11,20 @@
 #include "support/overloaded.hpp"
 
 namespace tickferry::detail {
+namespace {
+
+CompressionOptions with_id_byte(CompressionOptions options) noexcept {
+  if (options.algorithm == Compression::off) options.algorithm = Compression::none;
+  return options;
+}
+
+}  // namespace
 
 Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
                  std::string_view pool)
     : send_queue_{*this, connection, endpoint, codec.format},
       pool_{endpoint.first_loop_of(pool)},
-      endpoint_{endpoint},
+      endpoint_{&endpoint},
       connection_{connection},
       receiver_{endpoint.receiver_pool->make(*this)},
       receive_queue_{*receiver_, connection, endpoint},
@@ -25,10 +33,12 @@ Session::Session(ConnectionState& connection, EndpointState& endpoint, const Cod
 Session* Session::of(const Connection& handle, const char* call) {
   if (!handle.batch_) return nullptr;
   Session& session = static_cast<SendQueue&>(*handle.batch_).session();
-  if (handle.batch_->gate->on_game_thread())
+  if (handle.batch_->gate().on_game_thread())
     return session.reached(CloseState::finished) ? nullptr : &session;
   if (session.connection_.phase == Phase::finished) return nullptr;
-  session.endpoint_.require_game_thread(call);
+  EndpointState& home = session.connection_.endpoint();
+  home.require_game_thread(call);
+  session.claim(home);
   return &session;
 }
 
@@ -36,17 +46,40 @@ const ConnectionState* Session::state_of(const Connection& handle) noexcept {
   return handle.batch_ ? &static_cast<SendQueue&>(*handle.batch_).session().connection_ : nullptr;
 }
 
+const CloseReason* Session::reason() const noexcept {
+  return reached(CloseState::ended) ? &connection_.pipeline.reason() : nullptr;
+}
+
 void Session::start(std::optional<CloseReason> refusal) {
   receiver_->handle.batch_ = std::shared_ptr<OpenBatch>{connection_.shared_from_this(), &send_queue_};
   receiver_->handle.id_ = connection_.id;
   send_queue_.set_handle(receiver_->handle);
-  endpoint_.set_deadline(*this, after(connection_.opened, endpoint_.shared.limits.handshake_timeout));
+  endpoint_->set_deadline(*this, handshake_deadline());
   try {
     if (!refusal) connection_.outlet.transport().start(connection_.make_inlet());
   } catch (...) {
     refusal = reason_of_current_exception(Cause::transport_error);
   }
-  if (refusal) abort(std::move(*refusal));
+  if (refusal) return abort(std::move(*refusal));
+  if (!connection_.pipeline.in_secure_handshake()) return;
+  secure_ = activated_ = outbound_key_ = inbound_key_ = true;
+  endpoint_->sequencer.run([this, alive = handle()] {
+    offload();
+    // Its loop is woken by the next flush or drain, once for all that have joined.
+    commands_ != nullptr ? endpoint_->dispatcher.request_drain() : endpoint_->dispatcher.schedule(*this);
+  });
+}
+
+TimePoint Session::handshake_deadline() const noexcept {
+  return connection_.phase == Phase::handshake
+             ? after(connection_.opened, endpoint_->shared.limits.handshake_timeout)
+             : never;
+}
+
+void Session::note_secured() {
+  if (reached(CloseState::requested)) return;
+  connection_.phase = Phase::active;
+  endpoint_->set_deadline(*this, never);
 }
 
 void Session::command(Control control) {
@@ -56,6 +89,13 @@ void Session::command(Control control) {
 }
 
 void Session::switch_codec(Control control) {
+  if (secure_) {
+    if (control.kind == Control::Kind::encrypt)
+      throw std::logic_error{"the secure handshake sets this connection's keys"};
+    // Both ends decode every algorithm from the start, so the id byte stays.
+    if (std::exchange(control.direction, Direction::outbound) == Direction::inbound) return;
+    control.compression = with_id_byte(control.compression);
+  }
   const bool inbound = control.direction != Direction::outbound;
   const bool outbound = control.direction != Direction::inbound;
   if (inbound && activated_) {
@@ -71,7 +111,7 @@ void Session::switch_codec(Control control) {
   }
   if (reached(CloseState::requested)) return;
   send_queue_.leave_fast_path();
-  endpoint_.sequencer.run([this, alive = handle(), control = std::move(control), outbound]() mutable {
+  endpoint_->sequencer.run([this, alive = handle(), control = std::move(control), outbound]() mutable {
     if (outbound) send_queue_.seal();
     if (!reached(CloseState::queued)) {
       send_queue_.count_command();
@@ -88,17 +128,31 @@ void Session::activate() {
   activated_ = true;
   connection_.phase = Phase::active;
   connection_.intake.end_handshake();
-  endpoint_.set_deadline(*this, never);
-  endpoint_.sequencer.run([this, alive = handle()] {
+  endpoint_->set_deadline(*this, never);
+  endpoint_->sequencer.run([this, alive = handle()] {
+    offload();
+    endpoint_->submit();
+  });
+}
+
+void Session::offload() {
+  if (reached(CloseState::queued)) return;
+  if (const auto& loops = endpoint_->runtime.loops; !loops.empty()) {
+    const std::size_t index = endpoint_->least_loaded_loop(pool_);
+    commands_ = endpoint_->command_queues[index].get();
+    loops[index]->connections += 1;
+    connection_.loop = loops[index].get();
+  }
+  command({.kind = Control::Kind::activate, .compression = with_id_byte(codec_.compression_options())});
+}
+
+void Session::set_rate_limits(const RateLimits& limits) {
+  if (splice_rates_) return splice_rates_->set(limits, endpoint_->shared.now());
+  endpoint_->sequencer.run([this, alive = handle(), limits] {
     if (reached(CloseState::queued)) return;
-    if (const auto& loops = endpoint_.runtime.loops; !loops.empty()) {
-      const std::size_t index = endpoint_.least_loaded_loop(pool_);
-      commands_ = endpoint_.command_queues[index].get();
-      loops[index]->connections += 1;
-      connection_.loop = loops[index].get();
-    }
-    command({.kind = Control::Kind::activate});
-    endpoint_.submit();
+    send_queue_.count_command();
+    command({.kind = Control::Kind::limit_rates, .rates = limits});
+    endpoint_->submit();
   });
 }
 
@@ -114,47 +168,50 @@ void Session::close(CloseReason reason, Duration linger) {
   if (reached(CloseState::requested)) return;
   advance_to(CloseState::requested);
   linger_ = linger;
-  endpoint_.set_deadline(*this, after(endpoint_.shared.now(), endpoint_.shared.limits.close_timeout));
-  endpoint_.sequencer.run([this, alive = handle(), reason = std::move(reason)] {
+  endpoint_->set_deadline(*this, after(endpoint_->shared.now(), endpoint_->shared.limits.close_timeout));
+  endpoint_->sequencer.run([this, alive = handle(), reason = std::move(reason)] {
     if (reached(CloseState::queued)) return;
     send_queue_.seal();
     advance_to(CloseState::queued);
-    command({.kind = Control::Kind::close, .reason = reason, .linger = linger_ > Duration::zero()});
-    endpoint_.submit();
+    command({.kind = Control::Kind::close, .linger = linger_ > Duration::zero(), .reason = reason});
+    endpoint_->submit();
   });
 }
 
 void Session::abort(CloseReason reason) {
-  if (!reached(CloseState::lingering) && !endpoint_.shared.stopping) connection_.given_up = true;
+  if (!reached(CloseState::lingering) && !endpoint_->shared.stopping) connection_.given_up = true;
   receive_queue_.drop();
   advance_to(CloseState::queued);
   send_queue_.drop_open_batch();
-  endpoint_.sequencer.run([this, alive = handle(), reason = std::move(reason)] {
+  endpoint_->sequencer.run([this, alive = handle(), reason = std::move(reason)] {
     if (reached(CloseState::ended)) return;
     command({.kind = Control::Kind::abort, .reason = reason});
-    endpoint_.submit();
+    endpoint_->submit();
   });
 }
 
 // What was queued before the failure still goes out.
 void Session::fail_in_handler(const char* what) {
-  if (reached(CloseState::requested)) endpoint_.log_exception(what, *this);
+  if (reached(CloseState::requested)) endpoint_->log_exception(what, *this);
   close({Cause::handler_error, fmt::format("{} threw: {}", what, current_exception_text())}, {});
 }
 
 void Session::on_deadline() {
-  const Limits& limits = endpoint_.shared.limits;
+  const Limits& limits = endpoint_->shared.limits;
   constexpr std::chrono::milliseconds ms{1};
   if (close_state_ == CloseState::lingering) {
     abort({Cause::local_close});
   } else if (reached(CloseState::requested)) {
     abort({Cause::close_timeout, fmt::format("{} bytes were unsent after limits.close_timeout = {} ms",
                                              connection_.unsent().bytes, limits.close_timeout / ms)});
-  } else if (activated_) {
-    endpoint_.dispatcher.schedule(*this);  // its codec waits for room among the decoded batches
+  } else if (endpoint_->shared.now() < handshake_deadline()) {
+    endpoint_->set_deadline(*this, handshake_deadline());
+    endpoint_->dispatcher.schedule(*this);  // its codec waits for room among the decoded batches
   } else {
-    abort({Cause::handshake_timeout, fmt::format("not activated within limits.handshake_timeout = {} ms",
-                                                 limits.handshake_timeout / ms)});
+    abort({Cause::handshake_timeout,
+           fmt::format("{} within limits.handshake_timeout = {} ms",
+                       secure_ ? "the peer did not finish the secure handshake" : "not activated",
+                       limits.handshake_timeout / ms)});
   }
 }
 
@@ -171,15 +228,19 @@ void Session::absorb(const Report& report, ByteView payload) {
                  [&](Stalled) { receive_queue_.note_stall(); }, [&](Flushed) { send_queue_.note_flushed(); },
                  [&](Lingering) {
                    advance_to(CloseState::lingering);
-                   endpoint_.set_deadline(*this, after(endpoint_.shared.now(), linger_));
+                   endpoint_->set_deadline(*this, after(endpoint_->shared.now(), linger_));
                  },
                  [](Fenced) {}, [&](Ended) { conclude(); },
-                 [&](OutletCall call) { drive_outlet(call, payload); }},
+                 [&](OutletCall call) { drive_outlet(call, payload); }, [&](Secured) { note_secured(); },
+                 [&](MadeReliable) { endpoint_->log_made_reliable(*this); }, [&](Departed) { reattach(); },
+                 [&](Reattached) { read_transit(); }},
       report.event);
 }
 
-void Session::on_ready() {
-  if (reached(CloseState::finished)) return;
+void Session::on_ready(EndpointState& here) {
+  if (!claim(here) || reached(CloseState::finished)) return;
+  const Sequencer::Turn turn{here.sequencer};
+  if (journey_) read_transit();
   receive_queue_.take_transport_events();
   send_queue_.limits().note_progress();
 }
@@ -192,6 +253,7 @@ bool Session::has_had_enough(std::uint32_t drain) noexcept {
 }
 
 bool Session::deliver_one() {
+  if (receiver_->arriving) return deliver_arrival();
   return send_queue_.has_event() ? send_queue_.deliver_event() : receive_queue_.deliver_packet();
 }
 
@@ -204,41 +266,40 @@ Session::Next Session::end_turn() {
 void Session::drive_outlet(OutletCall call, ByteView frame) {
   Outlet& outlet = connection_.outlet;
   if (outlet.closed()) return;
-  const Sequencer::Turn turn{endpoint_.sequencer};
+  const Sequencer::Turn turn{endpoint_->sequencer};
   outlet.perform(call, frame);
   if (!outlet.closed()) return;
   const CloseReason reason = outlet.failure().value_or(CloseReason{});
   // The frames that a failed transport had brought are delivered first.
   if (!reached(CloseState::requested)) return connection_.intake.fail(reason);
   command({.kind = Control::Kind::abort, .reason = reason});
-  endpoint_.submit();
+  endpoint_->submit();
 }
 
 /// The codec has ended, and no other thread will touch the outlet again.
 void Session::conclude() {
   advance_to(CloseState::ended);
   send_queue_.drop_open_batch();
-  reason_ = &connection_.pipeline.reason();
   if (commands_ != nullptr) {
     commands_->add_control(connection_, {.kind = Control::Kind::release});
     connection_.loop.load()->connections -= 1;
-    const Sequencer::Turn turn{endpoint_.sequencer};
+    const Sequencer::Turn turn{endpoint_->sequencer};
     connection_.outlet.abort();
   }
-  endpoint_.publish_submitted();
-  endpoint_.shared.totals.send.subtract(connection_.unsent());
-  endpoint_.dispatcher.schedule(*this);
+  endpoint_->publish_submitted();
+  endpoint_->shared.totals.send.subtract(connection_.unsent());
+  endpoint_->dispatcher.schedule(*this);
 }
 
 void Session::finish() {
-  const Connection last = std::move(receiver_->handle);
-  endpoint_.forget(*this);
+  const Connection last = receiver_->handle;
+  endpoint_->forget(*this);
   advance_to(CloseState::finished);
   release_resources();
   try {
-    if (const auto* on_close = endpoint_.close_handler.get()) (*on_close)(last, *reason_);
+    if (const auto* on_close = endpoint_->close_handler.get()) (*on_close)(last, *reason());
   } catch (...) {
-    endpoint_.log_exception("the close handler", *this);
+    endpoint_->log_exception("the close handler", *this);
   }
 }
 
@@ -247,11 +308,14 @@ void Session::detach() noexcept {
   send_queue_.drop_open_batch();
   connection_.intake.shut();
   connection_.pipeline.abandon();
-  reason_ = &connection_.pipeline.reason();
 }
 
 void Session::release_resources() noexcept {
-  const Connection last = std::move(receiver_->handle);
+  const Connection last = journey_ ? Connection{receiver_->handle} : std::move(receiver_->handle);
+  if (journey_) {
+    journey_->arrived = nullptr;
+    journey_->handle_lease.reset();
+  }
   receive_queue_.release();
   send_queue_.release();
   connection_.pipeline.destroy_chain();

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "codec/rate_limiter.hpp"
+#include "game/journey.hpp"
 #include "game/receive_queue.hpp"
 #include "game/send_queue.hpp"
 #include "handoff/command_queue.hpp"
@@ -44,7 +46,7 @@ class Session {
   [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
   [[nodiscard]] const CodecOptions& codec() const noexcept { return codec_; }
   /// Null until it has ended.
-  [[nodiscard]] const CloseReason* reason() const noexcept { return reason_; }
+  [[nodiscard]] const CloseReason* reason() const noexcept;
   [[nodiscard]] bool reached(CloseState state) const noexcept { return close_state_ >= state; }
   /// Null while the codec is on the game thread.
   [[nodiscard]] CommandQueue* commands() const noexcept { return commands_; }
@@ -52,6 +54,10 @@ class Session {
   // The calls of Connection that are neither a send nor a read.
   void switch_codec(Control control);
   void activate();
+  void set_rate_limits(const RateLimits& limits);
+  bool move_to(EndpointState& destination, std::function<void(const Connection&)> arrived);
+  /// Calls the callback of the last move_to(), if that is still to do.
+  bool deliver_arrival();
   void close(CloseReason reason, Duration linger);
   void abort(CloseReason reason);
 
@@ -61,8 +67,13 @@ class Session {
   /// Call inside a catch block.
   [[gnu::noinline]] void fail_in_handler(const char* what);
   void absorb(const Report& report, ByteView payload);
-  /// Its codec has input on this thread, or its transport has made room.
-  void on_ready();
+  /// On the game thread of `here`, whether or not the session is still there: it has arrived, its codec has
+  /// input on this thread, its transit has reports, or its transport has made room.
+  void on_ready(EndpointState& here);
+  /// Likewise: whether the session is that endpoint's. If it was on its way there, it has now arrived.
+  bool claim(EndpointState& here);
+  /// Whether the codec's reports come by way of its endpoint.
+  [[nodiscard]] bool attached() const noexcept { return !journey_ || journey_->attached; }
 
   // A turn, for the dispatcher.
   /// Counts the turn, and says whether it must wait for another drain.
@@ -85,6 +96,9 @@ class Session {
   void detach() noexcept;
   void release_resources() noexcept;
 
+  /// Only for a splice, whose input does not pass the codec.
+  std::unique_ptr<InboundRates>& splice_rates() noexcept { return splice_rates_; }
+
  private:
   friend class EndpointState;  // for deadline_ and polled_index_
   friend class SendQueue;      // for memberships_ and flushes_
@@ -93,6 +107,13 @@ class Session {
   void advance_to(CloseState state) noexcept;
   void drive_outlet(OutletCall call, ByteView frame);
   void conclude();
+  void offload();
+  [[nodiscard]] TimePoint handshake_deadline() const noexcept;
+  void note_secured();
+  void prepare_to_leave();
+  void leave_endpoint();
+  void read_transit();
+  void reattach();
 
   // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
   SendQueue send_queue_;
@@ -102,11 +123,12 @@ class Session {
   bool activated_ = false;
   bool outbound_key_ = false;
   bool inbound_key_ = false;
+  bool secure_ = false;
   const std::uint16_t pool_;  // its first loop
 
   Memberships memberships_;
   FlushCallbacks flushes_;
-  EndpointState& endpoint_;
+  EndpointState* endpoint_;
   ConnectionState& connection_;
   const SlotPool<Receiver>::Pointer receiver_;
   ReceiveQueue receive_queue_;
@@ -114,7 +136,8 @@ class Session {
   std::size_t polled_index_ = 0;
   Duration linger_{};
   std::optional<Deadlines::iterator> deadline_;
-  const CloseReason* reason_ = nullptr;
+  std::unique_ptr<Journey> journey_;
+  std::unique_ptr<InboundRates> splice_rates_;
   const CodecOptions codec_;
 };
 

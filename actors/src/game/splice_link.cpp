@@ -17,7 +17,7 @@ ConnectionState& state_behind(const Connection& connection) noexcept {
 }
 
 bool on_game_thread(const Connection& connection) noexcept {
-  return Session::batch_of(connection).gate->on_game_thread();
+  return Session::batch_of(connection).gate().on_game_thread();
 }
 
 /// Null once it takes no more calls.
@@ -41,15 +41,11 @@ ConnectionOptions with_host_codec(ConnectionOptions options, std::unique_ptr<Pee
 
 struct SpliceLink::State {
   State(const SharedState& shared, const std::optional<CompressionOptions>& own_compression)
-      : compression{own_compression},
-        most_waiting{shared.limits.send_bytes},
-        all_read{shared.now()},
-        rates{shared.limits, all_read} {}
+      : compression{own_compression}, most_waiting{shared.limits.send_bytes}, all_read{shared.now()} {}
 
   const std::optional<CompressionOptions> compression;
   const std::size_t most_waiting;
   TimePoint all_read;  // when the host's transport last had nothing
-  InboundRates rates;
   Fifo<std::function<void()>> flushes;
   Handover handover;
 };
@@ -58,7 +54,11 @@ SpliceLink::SpliceLink(Endpoint& game, std::unique_ptr<Transport> transport, std
                        ConnectionOptions options, const std::optional<CompressionOptions>& compression)
     : connection_{game.open(std::move(transport),
                             with_host_codec(std::move(options), std::move(host_codec), compression))},
-      state_{std::make_shared<State>(state_behind(connection_).endpoint.shared, compression)} {}
+      state_{std::make_shared<State>(state_behind(connection_).endpoint().shared, compression)} {
+  ConnectionState& state = state_behind(connection_);
+  state.session.splice_rates() =
+      std::make_unique<InboundRates>(state.endpoint().shared.limits, state_->all_read);
+}
 
 SpliceLink::~SpliceLink() {
   if (on_game_thread(connection_)) {
@@ -129,7 +129,7 @@ void SpliceLink::catch_up() {
 // Inside a hook the flush would be put off, past the change of route.
 bool SpliceLink::try_to_end_login() {
   const Session* session = open_session(connection_);
-  return session != nullptr && !session->connection().endpoint.mid_packet() && connection_.flush();
+  return session != nullptr && !session->connection().endpoint().mid_packet() && connection_.flush();
 }
 
 void SpliceLink::activate() {
@@ -141,7 +141,7 @@ void SpliceLink::activate() {
 bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
   Session* session = open_session(connection_);
   if (session == nullptr) return false;
-  const SharedState& shared = session->connection().endpoint.shared;
+  const SharedState& shared = session->connection().endpoint().shared;
   const Limits& limits = shared.limits;
   const NamedLimit max_batch = !active_ && limits.handshake_max_batch < limits.max_batch
                                    ? NamedLimit{limits.handshake_max_batch, "limits.handshake_max_batch"}
@@ -149,8 +149,8 @@ bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
   try {
     const CheckedBatch checked =
         check_batch(bytes_of(batch), max_batch, {limits.max_packets, "limits.max_packets"});
-    state_->rates.charge(std::max<std::size_t>(checked.packets, 1), std::max(batch.size(), wire_bytes),
-                         state_->all_read, shared.now());
+    session->splice_rates()->charge(std::max<std::size_t>(checked.packets, 1),
+                                    std::max(batch.size(), wire_bytes), state_->all_read, shared.now());
     // No frame reaches this connection's pipeline, so this thread is the only one that writes these.
     CodecCounters& counters = session->connection().pipeline.counters;
     counters.wire_bytes_in.add(wire_bytes);
@@ -167,15 +167,16 @@ bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
 
 void SpliceLink::note_all_read() {
   if (const Session* session = open_session(connection_))
-    state_->all_read = session->connection().endpoint.shared.now();
+    state_->all_read = session->connection().endpoint().shared.now();
 }
 
 bool SpliceLink::take_packet(std::string& packet) {
   while (!unread_.empty()) {
     Session* session = open_session(connection_);
     if (session == nullptr) break;
-    PacketEvent event{detail::take_packet(unread_)};
-    const bool hooked = session->connection().endpoint.receive_hooks.may_want(event.bytes());
+    const ByteView next = detail::take_packet(unread_);
+    const bool hooked = session->connection().endpoint().receive_hooks.may_want(next);
+    PacketEvent event{next};
     if (hooked && (!session->receive_queue().pass_hooks(event) || event.bytes().empty())) continue;
     packet = text_of(event.bytes());
     return true;
@@ -185,7 +186,7 @@ bool SpliceLink::take_packet(std::string& packet) {
 }
 
 bool SpliceLink::pass_hooks(std::string& batch) {
-  if (state_behind(connection_).endpoint.receive_hooks.empty()) return !std::exchange(unread_, {}).empty();
+  if (state_behind(connection_).endpoint().receive_hooks.empty()) return !std::exchange(unread_, {}).empty();
   Buffer kept;
   kept.reserve(batch.size());
   for (std::string packet; take_packet(packet);)
@@ -197,7 +198,7 @@ bool SpliceLink::pass_hooks(std::string& batch) {
 bool SpliceLink::finish() {
   Session* session = open_session(connection_);
   if (session == nullptr) return false;
-  EndpointState& endpoint = session->connection().endpoint;
+  EndpointState& endpoint = session->connection().endpoint();
   if (endpoint.mid_packet()) throw std::logic_error{"a splice cannot be removed inside a hook"};
   if (!unread_.empty() || state_->handover.busy()) return false;
 

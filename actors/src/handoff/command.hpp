@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tickferry/codec_options.hpp"
+#include "tickferry/connection.hpp"
 #include "tickferry/detail/workspace.hpp"
 #include "tickferry/peer.hpp"
 
@@ -12,6 +13,9 @@ namespace tickferry::detail {
 
 struct ConnectionState;  // only an address here
 struct Slab;
+class CommandQueue;
+class LoopMailbox;
+class Transit;
 
 /// Everything but a batch.
 struct Control {
@@ -19,21 +23,27 @@ struct Control {
     compress,
     encrypt,
     activate,
+    limit_rates,
     close,
     abort,
     shut_down,  // a close that waits for no game thread
     resume,     // after Stalled
     fence,
-    release,  // after Ended: the last command
+    depart,    // the last command from this endpoint
+    reattach,  // after Departed
+    release,   // after Ended: the last command
   };
 
   Kind kind = Kind::abort;
   Direction direction = Direction::both;
-  CompressionOptions compression{};
   Cipher cipher = Cipher::none;
+  bool linger = false;
+  CompressionOptions compression{};
   Key key{};
   CloseReason reason{};
-  bool linger = false;
+  RateLimits rates{};
+  LoopMailbox* mailbox = nullptr;  // of the endpoint that it moves to
+  Transit* transit = nullptr;
 };
 
 struct Command {
@@ -42,15 +52,18 @@ struct Command {
   ConnectionState* connection = nullptr;
   const std::uint8_t* bytes = nullptr;  // of a batch
   std::uint32_t size_or_index = 0;  // a batch's size, or a place in the command list's vector for this kind
-  Kind kind = Kind::batch;
   SendOptions options{};
-  bool only_small = false;
-  bool notify = false;  // a flush callback waits for it
+  Kind kind : 2 = Kind::batch;
+  bool only_small : 1 = false;
+  bool notify : 1 = false;  // a flush callback waits for it
 };
+static_assert(sizeof(Command) <= 3 * sizeof(std::uint64_t));
 
 /// One message from a game thread to a loop: its commands in call order, and what they refer to.
 /// It belongs to the loop from submission until it is given back for reuse.
 struct CommandList {
+  CommandQueue* queue = nullptr;
+  bool follows_others = false;  // the lists that other endpoints posted before it must go first
   std::vector<Command> commands;
   std::vector<Slab*> slabs;  // it is a user of each
   std::vector<std::shared_ptr<SharedBatch>> shared_batches;

@@ -9,23 +9,26 @@ void CommandQueue::add_shared(ConnectionState& connection, const std::shared_ptr
   if (open_ == nullptr) open_list();
   auto& shared = open_->shared_batches;
   if (shared.empty() || shared.back() != batch) shared.push_back(batch);
-  open_->commands.push_back({.connection = &connection,
-                             .size_or_index = static_cast<std::uint32_t>(shared.size() - 1),
-                             .kind = Command::Kind::shared_batch,
-                             .options = options});
+  open_->commands.push_back(Command{.connection = &connection,
+                                    .size_or_index = static_cast<std::uint32_t>(shared.size() - 1),
+                                    .options = options,
+                                    .kind = Command::Kind::shared_batch});
 }
 
 void CommandQueue::add_control(ConnectionState& connection, Control control) {
   if (open_ == nullptr) open_list();
-  open_->commands.push_back({.connection = &connection,
-                             .size_or_index = static_cast<std::uint32_t>(open_->controls.size()),
-                             .kind = Command::Kind::control});
+  open_->commands.push_back(Command{.connection = &connection,
+                                    .size_or_index = static_cast<std::uint32_t>(open_->controls.size()),
+                                    .kind = Command::Kind::control});
   open_->controls.push_back(std::move(control));
 }
 
 void CommandQueue::submit() {
   if (mailbox == nullptr) return;
-  if (open_ != nullptr) mailbox->post(*std::exchange(open_, nullptr));
+  if (open_ != nullptr) {
+    open_->follows_others = std::exchange(follows_others_, false);
+    mailbox->post(*std::exchange(open_, nullptr));
+  }
   if (!garbage_.empty()) mailbox->post(std::exchange(garbage_, {}));
 }
 
@@ -33,6 +36,7 @@ void CommandQueue::open_list() {
   reclaim();
   if (spare_.empty()) {
     auto list = std::make_unique<CommandList>();
+    list->queue = this;
     const CommandList* address = list.get();
     spare_.push_back((lists_[address] = std::move(list)).get());
   }

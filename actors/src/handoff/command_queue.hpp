@@ -7,17 +7,18 @@
 
 #include "handoff/batch_arena.hpp"
 #include "handoff/command.hpp"
+#include "handoff/report.hpp"
 
 namespace tickferry::detail {
 
-/// A loop actor's mailbox. Any thread.
-class LoopMailbox {
+/// One endpoint's way to a loop actor, for any thread. On that loop it also takes the reports for the
+/// endpoint.
+class LoopMailbox : public ReportSink {
  public:
-  virtual ~LoopMailbox() = default;
   virtual void post(CommandList& list) = 0;
   /// Only to free them.
   virtual void post(std::vector<Buffer> garbage) = 0;
-  /// For each of its connections, present and future, after the lists posted so far.
+  /// For each of the endpoint's connections there, present and future, after the lists posted so far.
   virtual void post_to_all(const Control& control) = 0;
 };
 
@@ -49,6 +50,8 @@ class CommandQueue {
                   SendOptions options);
   void add_control(ConnectionState& connection, Control control);
   void discard(Buffer buffer) { garbage_.push_back(std::move(buffer)); }
+  /// A connection has moved here, so the next commands must not pass those of its last endpoint.
+  void follow_others() noexcept { follows_others_ = true; }
 
   /// Sends what was added as one message.
   void submit();
@@ -64,6 +67,7 @@ class CommandQueue {
   BatchArena& arena_;
   CommandList* open_ = nullptr;
   Slab* held_log_ = nullptr;  // the open list is a user of it
+  bool follows_others_ = false;
   std::vector<Buffer> garbage_;
   std::vector<CommandList*> spare_;
   std::vector<CommandList*> reclaiming_;

@@ -78,6 +78,7 @@ struct Totals {
   SharedDepth receive;
   SharedDepth decoded;
   std::atomic<std::size_t> connections{0};
+  std::atomic<std::uint64_t> stale_packets{0};  // ever; no limit applies
 
   /// A connection within its even share of a total limit never waits for the others, nor is it refused.
   [[nodiscard]] QueueDepth share_of(QueueDepth limit) const noexcept {

@@ -37,6 +37,16 @@ class Registry {
     ++history_.opened;
   }
 
+  /// Counts one more connection from `host`, and returns how many there are.
+  std::size_t count_host(const std::string& host) {
+    const std::lock_guard lock{mutex_};
+    return ++hosts_[host];
+  }
+  void uncount_host(const std::string& host) {
+    const std::lock_guard lock{mutex_};
+    if (--hosts_[host] == 0) hosts_.erase(host);
+  }
+
   /// `delivering`: its transport still has the last frames to deliver.
   void remove(Ending ending, bool delivering) {
     constexpr std::size_t remembered = 32;
@@ -90,6 +100,7 @@ class Registry {
   std::atomic<ConnectionId> last_id_{0};
   std::mutex mutex_;
   std::unordered_map<ConnectionId, std::shared_ptr<ConnectionState>> connections_;
+  std::map<std::string, std::size_t> hosts_;
   std::deque<Departure> departures_;
   History history_;
 };

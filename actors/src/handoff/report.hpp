@@ -15,11 +15,14 @@ namespace tickferry::detail {
 /// Its payload is the frame.
 struct WriteFrame {
   Reliability reliability;
+  std::uint8_t channel = 0;
+  std::uint16_t packets = 0;  // only if it is unreliable
 };
 /// Follows the frames of one command, whose batch had `bytes`.
 struct FinishCommand {
   std::uint32_t bytes;
 };
+struct FlushFrames {};   // follows frames that belong to no command
 struct ConfirmFlush {};  // asks for Flushed
 struct BeginLinger {};   // asks for Lingering
 struct Barrier {};
@@ -28,17 +31,21 @@ struct RetryWrites {};
 struct ResumeReads {};
 /// What a pipeline asks of its outlet. It travels as a report if only the game thread may use the transport.
 using OutletCall = std::variant<WriteFrame, FinishCommand, ConfirmFlush, BeginLinger, Barrier, CloseTransport,
-                                RetryWrites, ResumeReads>;
+                                RetryWrites, ResumeReads, FlushFrames>;
 
 /// Its payload is the packets.
 struct DecodedBatch {
   TimePoint arrival;
 };
-struct Stalled {};    // decoding waits for the game to catch up
-struct Flushed {};    // the transport has the bytes of the oldest flush that has a callback
-struct Lingering {};  // it has everything before a close
-struct Fenced {};     // the frames before a fence are decoded
-struct Ended {};      // the last report
+struct Stalled {};       // decoding waits for the game to catch up
+struct Flushed {};       // the transport has the bytes of the oldest flush that has a callback
+struct Lingering {};     // it has everything before a close
+struct Fenced {};        // the frames before a fence are decoded
+struct Ended {};         // the last report, but for Departed
+struct Secured {};       // the secure handshake is done
+struct MadeReliable {};  // a cipher has ignored a packet's reliability or channel
+struct Departed {};      // the last report by way of the endpoint that the connection has left
+struct Reattached {};    // the first by way of its new one
 
 /// The game thread's end of a connection, as its codec knows it.
 struct Recipient {
@@ -47,7 +54,8 @@ struct Recipient {
 
 /// In a stream, `size` bytes of payload follow it, and then padding, so that each is read in place.
 struct Report {
-  using Event = std::variant<DecodedBatch, Stalled, Flushed, Lingering, Fenced, Ended, OutletCall>;
+  using Event = std::variant<DecodedBatch, Stalled, Flushed, Lingering, Fenced, Ended, OutletCall, Secured,
+                             MadeReliable, Departed, Reattached>;
 
   Recipient* to = nullptr;
   [[no_unique_address]] Event event;  // `size` fits in its padding
@@ -74,6 +82,13 @@ inline void append_report(Buffer& stream, Report report, ByteView payload) {
   std::uint8_t* place = stream.extend(report.stride());
   std::memcpy(place, &report, sizeof report);
   if (!payload.empty()) std::memcpy(place + sizeof report, payload.data(), payload.size());
+}
+
+/// Takes the first report off a stream that is not empty. It lasts as long as the stream's bytes.
+inline const Report& take_report(ByteView& stream) noexcept {
+  const Report& report = *reinterpret_cast<const Report*>(stream.data());
+  stream = stream.subspan(report.stride());
+  return report;
 }
 
 /// A decoded batch above this has a stream to itself, so that the game thread can keep it without a copy.

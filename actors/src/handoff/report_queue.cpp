@@ -8,6 +8,7 @@ namespace tickferry::detail {
 void ReportQueue::push(ReportList list) {
   constexpr std::size_t join_below = std::size_t{16} << 10U;
   std::unique_lock lock{mutex_};
+  const std::vector<Diversion> completed = diversions_.empty() ? std::vector<Diversion>{} : sift(list);
   auto& streams = contents_.streams;
   if (!streams.empty() && list.stream.size() < join_below && streams.back().size() < full_stream &&
       !list.is_large_batch && !last_is_large_batch_) {
@@ -19,8 +20,36 @@ void ReportQueue::push(ReportList list) {
   }
   contents_.reports += list.reports;
   fences_ += list.fences;
-  notify_site(lock);
+  if (!list.empty()) notify_site(lock);
   if (list.fences != 0) changed_.notify_all();
+  lock.unlock();
+  for (const Diversion& diversion : completed) diversion.transit->add_diverted(diversion.stream.view());
+}
+
+std::vector<ReportQueue::Diversion> ReportQueue::sift(ReportList& list) {
+  std::vector<Diversion> completed;
+  const Buffer all = std::move(list.stream);
+  for (ByteView rest = all.view(); !rest.empty();) {
+    const Report& report = take_report(rest);
+    const auto diversion = diversions_.find(report.to);
+    append_report(diversion == diversions_.end() ? list.stream : diversion->second.stream, report,
+                  report.payload());
+    if (diversion == diversions_.end()) continue;
+    --list.reports;
+    if (std::holds_alternative<Departed>(report.event))
+      completed.push_back(std::move(diversions_.extract(diversion).mapped()));
+  }
+  return completed;
+}
+
+void ReportQueue::divert(const Recipient& recipient, std::shared_ptr<Transit> transit) {
+  const std::lock_guard lock{mutex_};
+  diversions_.emplace(&recipient, Diversion{std::move(transit)});
+}
+
+void ReportQueue::stop_diverting(const Recipient& recipient) {
+  const std::lock_guard lock{mutex_};
+  diversions_.erase(&recipient);
 }
 
 void ReportQueue::push_ready(std::shared_ptr<ConnectionState> connection) {
@@ -76,9 +105,11 @@ void ReportQueue::await_fences(std::size_t count, Duration patience) {
 
 void ReportQueue::detach() {
   Contents last;
+  decltype(diversions_) diversions;
   std::unique_lock lock{mutex_};
   site_ = nullptr;
   std::swap(last, contents_);
+  std::swap(diversions, diversions_);
   changed_.wait(lock, [&] { return notifying_ == 0; });
 }
 

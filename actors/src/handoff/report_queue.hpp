@@ -2,9 +2,11 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "handoff/report.hpp"
+#include "handoff/transit.hpp"
 #include "support/buffer_pool.hpp"
 #include "tickferry/drain_site.hpp"
 
@@ -29,6 +31,10 @@ class ReportQueue {
   /// Wakes nobody, so the caller may hold a lock. For what the endpoint has arranged to come back for.
   void push_ready_quietly(std::shared_ptr<ConnectionState> connection);
   Buffer spare_stream();
+  /// From now on, up to its Departed, the reports for `recipient` go to `transit`.
+  void divert(const Recipient& recipient, std::shared_ptr<Transit> transit);
+  /// For one that has no report to come.
+  void stop_diverting(const Recipient& recipient);
 
   [[nodiscard]] bool filled() const noexcept { return filled_.load() || filled_quietly_.load(); }
   /// For observers: when it was filled, or `never` while it is empty.
@@ -45,6 +51,13 @@ class ReportQueue {
   void detach();
 
  private:
+  struct Diversion {
+    std::shared_ptr<Transit> transit;  // it keeps its connection alive
+    Buffer stream{};
+  };
+
+  /// Takes the diverted reports out of `list`. Returns the diversions that this has completed.
+  std::vector<Diversion> sift(ReportList& list);
   void notify_site(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
@@ -57,6 +70,7 @@ class ReportQueue {
   std::atomic<bool> filled_quietly_{false};
   bool last_is_large_batch_ = false;
   Contents contents_;
+  std::unordered_map<const Recipient*, Diversion> diversions_;
   BufferPool spare_;
   std::size_t fences_ = 0;
 };

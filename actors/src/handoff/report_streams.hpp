@@ -19,10 +19,8 @@ class ReportStreams {
   const Report& next() {
     if (unread_.empty()) open_next_stream();
     if (unread_.size() > lead + 2 * cache_line_size) prefetch(&unread_[lead], 2 * cache_line_size);
-    const Report& report = *reinterpret_cast<const Report*>(unread_.data());
-    unread_ = unread_.subspan(report.stride());
     --reports_;
-    return report;
+    return take_report(unread_);
   }
 
   /// The stream of the last report, which was a large batch and so had it to itself.

@@ -13,6 +13,7 @@ struct SharedState {
   const Limits limits;
   const Clock* const clock;
   std::atomic<bool> stopping{false};
+  std::atomic<bool> told_made_reliable{false};
   Totals totals{};
 
   [[nodiscard]] TimePoint now() const noexcept { return read_clock(clock); }

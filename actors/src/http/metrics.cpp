@@ -134,6 +134,8 @@ std::string to_metrics(const Snapshot& snapshot) {
   add_queue(out, "send", queued.send_batches, queued.send_bytes);
   add_queue(out, "receive", queued.receive_frames, queued.receive_bytes);
   add_queue(out, "decoded", queued.decoded_batches, queued.decoded_bytes);
+  out.counter("stale_packets_total", "Unreliable packets dropped under congestion.", "",
+              snapshot.stale_packets);
 
   std::uint64_t open = snapshot.opened;
   for (const auto& [cause, count] : snapshot.closed) {

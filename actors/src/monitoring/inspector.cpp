@@ -89,8 +89,9 @@ SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Dur
 }
 
 FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, const Counter& batch,
-                           const Counter& wire) {
+                           const Counter& wire, std::uint64_t dropped) {
   FlowSnapshot flow{queued.items, queued.bytes, packets, batch.get(), wire.get()};
+  flow.dropped = dropped;
   if (flow.wire_bytes != 0)
     flow.compression_ratio = static_cast<double>(flow.batch_bytes) / static_cast<double>(flow.wire_bytes);
   return flow;
@@ -104,17 +105,21 @@ const char* to_string(Phase phase) {
 ConnectionSnapshot describe(const ConnectionState& connection) {
   const CodecCounters& codec = connection.pipeline.counters;
   const Loop* loop = connection.loop.load();
-  return {.id = connection.id,
-          .name = connection.name,
-          .site = connection.endpoint.name,
-          .state = to_string(connection.phase.load()),
-          .loop = loop != nullptr ? loop->name : "",
-          .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
-                               codec.batch_bytes_out, codec.wire_bytes_out),
-          .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
-                              codec.decoded.bytes, codec.wire_bytes_in),
-          .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
-          .mailbox_messages = codec.mailbox_messages.get()};
+  return {
+      .id = connection.id,
+      .name = connection.name,
+      .site = connection.endpoint().name,
+      .state = to_string(connection.phase.load()),
+      .loop = loop != nullptr ? loop->name : "",
+      .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
+                           codec.batch_bytes_out, codec.wire_bytes_out, connection.outlet.stale_packets()),
+      .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
+                          codec.decoded.bytes, codec.wire_bytes_in, codec.frames_discarded.get()),
+      .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
+      .mailbox_messages = codec.mailbox_messages.get(),
+      .address = connection.endpoint().runtime.config.inspector.show_addresses ? connection.address : "",
+      .rtt_seconds = seconds(connection.intake.rtt()),
+      .loss = connection.intake.loss()};
 }
 
 void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
@@ -129,6 +134,7 @@ void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
 
   const Registry::History history = runtime.registry->history();
   const TimePoint now = runtime.shared.now();
+  snapshot.stale_packets = totals.stale_packets;
   snapshot.opened = history.opened;
   for (const auto& [cause, count] : history.closed)
     snapshot.closed.push_back({std::string{to_string(cause)}, count});
@@ -146,7 +152,7 @@ void add_backlogs(const RuntimeContext& runtime, const Endpoints& endpoints, con
     const Loop* loop = connection->loop.load();
     const std::uint64_t frames = connection->intake.queued().items;
     on_loop[loop] += connection->unsent().items + frames;
-    on_site[&connection->endpoint] += connection->undelivered().items + (loop == nullptr ? frames : 0);
+    on_site[&connection->endpoint()] += connection->undelivered().items + (loop == nullptr ? frames : 0);
   }
   auto loop = snapshot.loops.begin();
   for (const auto& each : runtime.loops) (loop++)->backlog = on_loop[each.get()];

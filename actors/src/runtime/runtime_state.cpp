@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "game/connection_state.hpp"
 #include "platform/platform.hpp"
 #include "tickferry/detail/config_values.hpp"
 
@@ -33,6 +34,21 @@ std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
   return loops;
 }
 
+std::optional<Identity> load_identity(const std::string& file) {
+  if (file.empty()) return std::nullopt;
+  try {
+    return Identity::load(std::u8string{file.begin(), file.end()});  // on Windows a narrow name is not UTF-8
+  } catch (const ConfigError& error) {
+    throw ConfigError{{},
+                      {{.key = "handshake.identity_file",
+                        .message = printable(file) + ": " + error.problems().front().message}}};
+  }
+}
+
+std::optional<PublicKey> parse_server_key(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional{PublicKey::parse(text)};
+}
+
 }  // namespace
 
 RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_options)
@@ -40,7 +56,9 @@ RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_optio
                      {effective.limits, runtime_options.clock},
                      std::make_shared<Log>(effective.log.level, runtime_options.log_sink,
                                            wants_threads(effective)),
-                     make_loops(effective)},
+                     make_loops(effective),
+                     load_identity(effective.handshake.identity_file),
+                     parse_server_key(effective.handshake.server_key)},
       options{std::move(runtime_options)},
       timer{std::make_shared<Timer>(options.clock, log)} {
   for (const auto& [name, site] : config.sites)
@@ -92,6 +110,7 @@ void RuntimeState::stop() {
   engine_.reset();
 
   // A callback or a transport may reach another connection, so all are cut loose before any is called.
+  for (const auto& connection : registry->connections()) connection->session.claim(connection->endpoint());
   std::vector<Session*> sessions;
   for (const auto& [name, endpoint] : endpoints) {
     endpoint->gate->gone = true;

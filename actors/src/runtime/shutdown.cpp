@@ -47,7 +47,7 @@ class Shutdown {
 
  private:
   [[nodiscard]] bool is_own(const ConnectionState& connection) const {
-    return std::count(own_.begin(), own_.end(), &connection.endpoint) != 0;
+    return std::count(own_.begin(), own_.end(), &connection.endpoint()) != 0;
   }
 
   [[nodiscard]] bool can_close(const ConnectionState& connection) const {
@@ -103,6 +103,7 @@ class Shutdown {
     tell_foreign_loops(Control::Kind::abort);
     for (const auto& connection : connections_) {
       if (!is_own(*connection) || connection->outlet.closed()) continue;
+      connection->session.claim(connection->endpoint());
       connection->session.abort(
           {Cause::close_timeout,
            fmt::format("{} bytes were unsent at the shutdown's deadline", connection->unsent().bytes)});

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <queue>
 #include <tuple>
 #include <vector>
 
@@ -20,13 +19,22 @@ class FairQueue {
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
 
   /// Time spent away earns nothing.
-  void push(T item, Mark mark) { entries_.push({std::max(mark, now_), ++arrivals_, item}); }
+  void push(T item, Mark mark) {
+    entries_.push_back({std::max(mark, now_), ++arrivals_, item});
+    std::push_heap(entries_.begin(), entries_.end());
+  }
 
   T pop() {
-    const Entry next = entries_.top();
-    entries_.pop();
+    std::pop_heap(entries_.begin(), entries_.end());
+    const Entry next = entries_.back();
+    entries_.pop_back();
     now_ = next.start;
     return next.item;
+  }
+
+  void erase(T item) {
+    if (std::erase_if(entries_, [&](const Entry& entry) { return entry.item == item; }) != 0)
+      std::make_heap(entries_.begin(), entries_.end());
   }
 
   /// The mark of the item that was popped last, after a turn of `time`.
@@ -45,13 +53,13 @@ class FairQueue {
     std::uint64_t arrival;
     T item;
 
-    // Reversed, because the queue gives its greatest first.
+    // Reversed, because a heap gives its greatest first.
     bool operator<(const Entry& other) const noexcept {
       return std::tie(other.start, other.arrival) < std::tie(start, arrival);
     }
   };
 
-  std::priority_queue<Entry> entries_;
+  std::vector<Entry> entries_;  // a heap
   Mark now_{};
   Mark latest_{};
   std::uint64_t arrivals_ = 0;

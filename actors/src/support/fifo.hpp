@@ -12,6 +12,7 @@ class Fifo {
   [[nodiscard]] bool empty() const noexcept { return head_ == items_.size(); }
   [[nodiscard]] std::size_t size() const noexcept { return items_.size() - head_; }
   [[nodiscard]] T& front() noexcept { return items_[head_]; }
+  [[nodiscard]] const T& front() const noexcept { return items_[head_]; }
 
   [[nodiscard]] const void* storage() const noexcept { return items_.data(); }
 

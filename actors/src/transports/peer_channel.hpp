@@ -2,7 +2,9 @@
 // What the network transports have in common. Each adds its library's frame type and its I/O thread.
 #include <fmt/core.h>
 
-#include <deque>
+#include <algorithm>
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/fifo.hpp"
 #include "tickferry/fault.hpp"
 #include "tickferry/transport.hpp"
 #include "transports/early_frames.hpp"
@@ -22,6 +25,15 @@ inline void check_option(const char* name, auto value, std::int64_t least, std::
     throw std::invalid_argument{fmt::format("{} must be {} to {}", name, least, most)};
 }
 
+/// A host's filter may throw, which refuses the peer.
+inline bool admits(const std::function<bool(std::string_view)>& admit, std::string_view address) noexcept {
+  try {
+    return !admit || admit(address);
+  } catch (...) {
+    return false;
+  }
+}
+
 struct FrameCount {
   std::size_t frames = 0;
   std::size_t bytes = 0;
@@ -30,17 +42,24 @@ struct FrameCount {
 struct ChannelLimits {
   const char* options;  // the name of the struct that sets them, for messages
   std::size_t max_frame;
-  FrameCount window;  // of what is sent and not yet acknowledged
+  FrameCount window;  // of what one lane has sent, and is not yet acknowledged
   std::shared_ptr<EarlyBudget> early;
+  std::size_t lanes = 1;  // channels that can pass one another; any further ones share these
 };
 
+/// With so much of a lane in the library's hands, a further frame would have to wait.
+inline constexpr std::size_t busy_lane_bytes = std::size_t{64} << 10U;
+
 /// What one connection's transport and the I/O thread share. The inlet may wake the host, so it is called
-/// outside the lock; only its backlog, which both sides change, is set under it.
+/// outside the lock; only its setters, which do not, are called under it.
 template <class Frame>
 class PeerChannel {
  public:
-  explicit PeerChannel(const ChannelLimits& limits) : limits_{limits}, early_{limits.early} {}
+  PeerChannel(const ChannelLimits& limits, std::string address)
+      : limits_{limits}, address_{std::move(address)}, early_{limits.early} {}
   virtual ~PeerChannel() = default;
+
+  [[nodiscard]] const std::string& address() const noexcept { return address_; }
 
   // The transport's side.
   /// The I/O thread gets the inlet only after the last early frame, which keeps the order.
@@ -54,13 +73,14 @@ class PeerChannel {
     }
     if (!ending_) {
       inlet_ = inlet;
+      inlet->set_quality(rtt_seconds_, loss_);
       return;
     }
     lock.unlock();
     report_end(*inlet);
   }
 
-  bool send(ByteView frame, Reliability reliability) {
+  bool send(std::uint8_t channel, ByteView frame, Reliability reliability) {
     if (frame.size() > limits_.max_frame) {
       throw Fault{Cause::too_large, fmt::format("a frame of {} bytes exceeds {}::max_frame = {}",
                                                 frame.size(), limits_.options, limits_.max_frame)};
@@ -68,21 +88,30 @@ class PeerChannel {
     check(frame);
     const std::lock_guard lock{mutex_};
     if (ending_ || closed_) return true;  // the connection has been told, and closes
-    if (window_is_full()) {
-      refused_ = true;
+    const std::size_t index = channel % limits_.lanes;
+    if (index >= lanes_.size()) lanes_.resize(index + 1);
+    Lane& lane = lanes_[index];
+    if (!has_room(lane, reliability)) {
+      lane.refused = reliability;
       return false;
     }
-    outbox_.emplace_back(pack(frame, may_overtake() ? reliability : in_sequence(reliability)), frame.size());
-    ++frames_sent_;
-    outbox_bytes_ += frame.size();
-    if (inlet_) inlet_->set_backlog(backlog());
-    if (outbox_.size() == 1) wake();
+    const bool may_overtake = has_barrier_ && lane.past_barrier();
+    const bool reliable = !may_be_lost(reliability);
+    lane.outbox.push(
+        {pack(frame, may_overtake ? reliability : in_sequence(reliability)), frame.size(), reliable});
+    ++lane.frames_sent;
+    lane.outbox_bytes += frame.size();
+    if (reliable) lane.outbox_reliable_bytes += frame.size();
+    backlog_ += frame.size();
+    if (inlet_) inlet_->set_backlog(backlog_);
+    if (lane.outbox.size() == 1) wake();
     return true;
   }
 
   void barrier() {
     const std::lock_guard lock{mutex_};
-    barrier_ = frames_sent_;
+    has_barrier_ = true;
+    for (Lane& lane : lanes_) lane.barrier = lane.frames_sent;
   }
 
   /// The inlet still hears of the backlog, until the end.
@@ -93,30 +122,52 @@ class PeerChannel {
 
   // The I/O thread's side.
   enum class Outbox { more, empty, closed };
-  /// Moves waiting frames to `frames` until they fill `room` bytes, and says what is left. After `more`, no
-  /// wake() comes for those that are left or join them.
-  Outbox take_outbox(std::vector<Frame>& frames, std::size_t room = SIZE_MAX) {
+  struct Outgoing {
+    Frame frame;
+    std::size_t lane;
+  };
+  /// Moves each lane's waiting frames to `frames` until they fill `room(lane)` bytes, and says what is left.
+  /// After `more`, no wake() comes for those that are left or join them.
+  template <class Room>
+  Outbox take_outbox(std::vector<Outgoing>& frames, const Room& room) {
     const std::lock_guard lock{mutex_};
-    for (std::size_t taken = 0; taken < room && !outbox_.empty(); outbox_.pop_front()) {
-      auto& [frame, size] = outbox_.front();
-      frames.push_back(std::move(frame));
-      taken += size;
-      outbox_bytes_ -= size;
-      in_flight_ = {in_flight_.frames + 1, in_flight_.bytes + size};
+    bool more = false;
+    for (std::size_t index = 0; index < lanes_.size(); ++index) {
+      Lane& lane = lanes_[index];
+      for (const std::size_t until = lane.in_flight.bytes;
+           !lane.outbox.empty() && lane.in_flight.bytes - until < room(index);)
+        frames.push_back({lane.take(), index});
+      more = more || !lane.outbox.empty();
     }
-    if (!outbox_.empty()) return Outbox::more;
+    if (more) return Outbox::more;
     return closed_ ? Outbox::closed : Outbox::empty;
   }
 
-  /// How much of what was taken the peer may still lack: the oldest such frame and all after it.
-  void set_in_flight(FrameCount held) {
+  /// Of what was taken from a lane, `span` is what the peer may still lack: the oldest such frame and all
+  /// after it. The library still holds `held_bytes` of that.
+  void set_in_flight(std::size_t index, FrameCount span, std::size_t held_bytes) {
     std::unique_lock lock{mutex_};
-    const bool changed = std::exchange(in_flight_, held).bytes != held.bytes;
+    if (ending_) return;
+    const std::size_t before = std::exchange(lanes_[index].in_flight, span).bytes;
+    lanes_[index].held_bytes = held_bytes;
+    backlog_ += span.bytes - before;
     if (!inlet_) return;
-    if (changed) inlet_->set_backlog(backlog());
-    if (window_is_full() || !std::exchange(refused_, false)) return;
+    if (before != span.bytes) inlet_->set_backlog(backlog_);
+    bool writable = false;
+    for (Lane& lane : lanes_) {
+      if (!lane.refused || !has_room(lane, *lane.refused)) continue;
+      lane.refused.reset();
+      writable = true;
+    }
     lock.unlock();
-    inlet_->writable();
+    if (writable) inlet_->writable();
+  }
+
+  void set_quality(std::chrono::duration<double> rtt, double loss) {
+    const std::lock_guard lock{mutex_};
+    rtt_seconds_ = rtt.count();
+    loss_ = loss;
+    if (inlet_) inlet_->set_quality(rtt_seconds_, loss_);
   }
 
   /// Returns the failure to end with, if the frame does not fit among the early ones.
@@ -133,7 +184,7 @@ class PeerChannel {
   void end(std::string failure) {
     std::unique_lock lock{mutex_};
     if (ending_) return;
-    outbox_.clear();
+    lanes_.clear();
     ending_ = std::move(failure);
     const std::shared_ptr<Inlet> inlet = std::move(inlet_);
     lock.unlock();
@@ -141,20 +192,52 @@ class PeerChannel {
   }
 
  private:
+  struct Lane {
+    struct Waiting {
+      Frame frame;
+      std::size_t size;
+      bool reliable;
+    };
+
+    Fifo<Waiting> outbox;
+    std::size_t outbox_bytes = 0;
+    std::size_t outbox_reliable_bytes = 0;
+    FrameCount in_flight;
+    std::size_t held_bytes = 0;
+    std::uint64_t frames_sent = 0;
+    std::uint64_t barrier = 0;           // so many must have arrived before a later frame may overtake
+    std::optional<Reliability> refused;  // that send() is owed a writable()
+
+    [[nodiscard]] bool past_barrier() const noexcept {
+      return frames_sent - outbox.size() - in_flight.frames >= barrier;
+    }
+    Frame take() {
+      Waiting next = outbox.pop();
+      outbox_bytes -= next.size;
+      in_flight = {in_flight.frames + 1, in_flight.bytes + next.size};
+      if (next.reliable) {
+        outbox_reliable_bytes -= next.size;
+        held_bytes += next.size;
+      }
+      return std::move(next.frame);
+    }
+  };
+
   /// Throws a Fault for a frame that the library cannot carry.
   virtual void check(ByteView /*frame*/) const {}
   virtual Frame pack(ByteView frame, Reliability reliability) const = 0;
   /// Has the I/O thread call take_outbox(). Under the lock, and never after end().
   virtual void wake() = 0;
 
-  [[nodiscard]] std::size_t backlog() const noexcept { return outbox_bytes_ + in_flight_.bytes; }
-  [[nodiscard]] bool window_is_full() const noexcept {
-    return outbox_.size() + in_flight_.frames >= limits_.window.frames || backlog() >= limits_.window.bytes;
+  // An unreliable frame that would wait is refused, since the runtime knows when it is stale.
+  [[nodiscard]] bool has_room(const Lane& lane, Reliability reliability) const noexcept {
+    const auto in_the_way = [&](const Lane& other) { return &other != &lane && !other.past_barrier(); };
+    return lane.outbox.size() + lane.in_flight.frames < limits_.window.frames &&
+           lane.outbox_bytes + lane.in_flight.bytes < limits_.window.bytes &&
+           (!may_be_lost(reliability) || lane.outbox_reliable_bytes + lane.held_bytes < busy_lane_bytes) &&
+           std::none_of(lanes_.begin(), lanes_.end(), in_the_way);
   }
 
-  [[nodiscard]] bool may_overtake() const noexcept {
-    return barrier_ && frames_sent_ - outbox_.size() - in_flight_.frames >= *barrier_;
-  }
   /// Both libraries keep a sequenced frame between the ordered ones that were sent around it, or drop it.
   static Reliability in_sequence(Reliability reliability) noexcept {
     if (reliability == Reliability::unreliable) return Reliability::unreliable_sequenced;
@@ -171,16 +254,16 @@ class PeerChannel {
   }
 
   const ChannelLimits limits_;
+  const std::string address_;
   std::mutex mutex_;
   std::shared_ptr<Inlet> inlet_;  // once set, only the I/O thread changes it
   EarlyFrames early_;
-  std::deque<std::pair<Frame, std::size_t>> outbox_;  // each with its size
-  std::size_t outbox_bytes_ = 0;
-  FrameCount in_flight_;
-  std::uint64_t frames_sent_ = 0;
-  std::optional<std::uint64_t> barrier_;  // the frames that must have arrived before any may overtake
+  std::vector<Lane> lanes_;  // up to the highest that was used
+  std::size_t backlog_ = 0;
+  double rtt_seconds_ = 0;
+  double loss_ = 0;
   std::optional<std::string> ending_;
-  bool refused_ = false;  // a send() is owed a writable()
+  bool has_barrier_ = false;
   bool closed_ = false;
 };
 
@@ -194,7 +277,11 @@ class ChannelTransport final : public Transport {
     return {.worker_may_send = true, .worker_may_destroy = true};
   }
   void start(const std::shared_ptr<Inlet>& inlet) override { channel_->start(inlet); }
-  bool send(ByteView frame, Reliability reliability) override { return channel_->send(frame, reliability); }
+  [[nodiscard]] std::string address() const override { return channel_->address(); }
+  bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
+  bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
+    return channel_->send(channel, frame, reliability);
+  }
   void barrier() override { channel_->barrier(); }
   void close() override { channel_->close(); }
 

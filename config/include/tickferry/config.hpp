@@ -41,6 +41,14 @@ struct SiteConfig {
   bool operator==(const SiteConfig&) const = default;
 };
 
+/// `[handshake]`: the keys for native connections that are opened with none of their own.
+struct HandshakeConfig {
+  std::string identity_file{};  ///< From `tickferry keygen`. It secures those that are servers.
+  std::string server_key{};     ///< A public key, in hex. It secures those that are clients.
+
+  bool operator==(const HandshakeConfig&) const = default;
+};
+
 /// `[inspector]`
 struct InspectorConfig {
   std::string listen{};      ///< "HOST:PORT", or a port on 127.0.0.1. Empty: no listener.
@@ -48,6 +56,7 @@ struct InspectorConfig {
   std::string token_env{};   ///< Or the name of an environment variable that does.
   /// What counts as a stall. Zero: no watchdog. Unset: 1 s, or zero when `async` is false.
   std::optional<Duration> watchdog{};
+  bool show_addresses = false;  ///< Whether snapshots hold the peers' addresses.
 
   bool operator==(const InspectorConfig&) const = default;
 };
@@ -111,6 +120,7 @@ struct Config {
   OperationsConfig operations{};
   RemoteConfig remote{};
   LogConfig log{};
+  HandshakeConfig handshake{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

@@ -24,6 +24,8 @@ struct Limits {
   static constexpr std::size_t MiB = 1024 * KiB;
 
   std::size_t max_connections = 16384;
+  std::size_t max_connections_per_address =
+      0;  ///< Of server-side connections, whatever the port. 0: no limit.
 
   // One inbound batch, decompressed. No larger packet is sent, either.
   std::size_t max_batch = 16 * MiB;
@@ -38,7 +40,12 @@ struct Limits {
   // Where an outbound batch is cut. Each also yields to max_batch or max_packets.
   std::size_t cut_batch_bytes = 1 * MiB;
   std::size_t cut_batch_packets = 800;
-  std::size_t broadcast_threshold = 512;  ///< From this size, a broadcast is compressed once.
+  std::size_t cut_unreliable_bytes = 1200;  ///< So that its frame fits one datagram.
+  std::size_t broadcast_threshold = 512;    ///< From this size, a broadcast is compressed once.
+
+  std::size_t channels = 4;  ///< SendOptions::channel must be below it.
+  /// How long an unreliable packet may wait for a transport that is full.
+  Duration unreliable_lifetime = std::chrono::milliseconds{100};
 
   // Accepted from the game, and not yet gone from the transport.
   std::size_t low_watermark = 256 * KiB;

@@ -12,6 +12,7 @@ namespace tickferry {
 
 namespace detail {
 class ChainControl;
+struct HandshakeKey;
 struct Workspace;
 }  // namespace detail
 
@@ -23,6 +24,7 @@ struct ChainOptions {
   std::size_t max_packets = 8192;                  ///< In one inbound batch.
   std::vector<HostPeer> peers{};                   ///< At one position, the first is furthest from the wire.
   std::size_t piece_size = CodecOptions{}.piece_size;  ///< As in CodecOptions.
+  std::size_t cut_unreliable_bytes = 1200;  ///< Where an unreliable batch is cut, to fit a datagram.
 };
 
 /// One connection's codec: batching, compression, cipher and the host's peers, over a transport.
@@ -36,7 +38,8 @@ class Chain {
   Chain& operator=(const Chain&) = delete;
   ~Chain();
 
-  /// Adds a packet to the open batch. Throws std::invalid_argument if it is empty.
+  /// Adds a packet to the open batch. Throws std::invalid_argument if it is empty, or for a channel of
+  /// `max_channels` or more.
   void send(ByteView packet, SendOptions options = {});
   /// Sends the open batch, if there is one, as one frame.
   void flush();
@@ -55,7 +58,8 @@ class Chain {
  private:
   friend class detail::ChainControl;
   struct Stages;
-  Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace);
+  Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace,
+        const detail::HandshakeKey* handshake);
 
   std::unique_ptr<Stages> stages_;
 };

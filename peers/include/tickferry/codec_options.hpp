@@ -23,9 +23,15 @@ enum class Compression : std::uint8_t {
   lz4,      ///< Native.
 };
 
-enum class Cipher : std::uint8_t { none, bedrock_ctr, bedrock_cfb8, aes_gcm };
+enum class Cipher : std::uint8_t {
+  none,
+  bedrock_ctr,
+  bedrock_cfb8,
+  aes_gcm,
+  aes_gcm_datagram,  ///< Native. The only one whose frames may be lost, or pass one another.
+};
 
-/// Which end of a connection this is. The native cipher derives each direction's key from it.
+/// Which end of a connection this is. A native cipher derives each direction's key from it.
 enum class Side : std::uint8_t { server, client };
 
 enum class Direction : std::uint8_t { both, outbound, inbound };

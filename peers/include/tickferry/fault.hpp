@@ -31,6 +31,9 @@ enum class Cause : std::uint8_t {
   bad_counter,    ///< This and the next two are about NetherNet's pieces.
   empty_piece,
   too_many_pieces,
+  bad_handshake,  ///< This and the next two are about the secure handshake.
+  wrong_server_key,
+  replayed_handshake,
 };
 
 /// The enumerator's name.
@@ -39,7 +42,8 @@ std::string_view to_string(Cause cause) noexcept;
 /// A plain value.
 struct CloseReason {
   Cause cause = Cause::local_close;
-  std::string detail{};  ///< Names the limit and its setting where there is one. Never a key or a payload.
+  std::string detail{};    ///< Names the limit and its setting where there is one. Never a key or a payload.
+  std::uint32_t code = 0;  ///< CloseOptions::code: this end's or, for `remote_close`, the peer's.
 
   /// False for an orderly end: local_close, remote_close or shutdown.
   [[nodiscard]] bool is_fault() const noexcept { return cause > Cause::shutdown; }

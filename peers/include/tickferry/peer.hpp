@@ -10,10 +10,20 @@ namespace tickferry {
 
 enum class Reliability : std::uint8_t { reliable_ordered, reliable, unreliable_sequenced, unreliable };
 
+constexpr bool may_be_lost(Reliability reliability) noexcept {
+  return reliability >= Reliability::unreliable_sequenced;
+}
+
+/// The most that `limits.channels` can be.
+inline constexpr std::uint8_t max_channels = 32;
+
 /// Set fields by name, because more may be added.
 struct SendOptions {
-  Reliability reliability = Reliability::reliable_ordered;  ///< Encrypted frames ignore it.
+  /// Every cipher but `aes_gcm_datagram` ignores this and the channel.
+  Reliability reliability = Reliability::reliable_ordered;
   bool compressible = true;  ///< A batch whose bytes are at most a fifth compressible is sent plain.
+  /// Below `limits.channels`. Order holds within a channel, and one does not wait for another.
+  std::uint8_t channel = 0;
 };
 
 /// One stage of a connection's codec. Each call forwards to the next peer, so a wrapper overrides only what

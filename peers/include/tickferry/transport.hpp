@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "tickferry/bytes.hpp"
@@ -17,7 +18,7 @@ enum class FeedResult : std::uint8_t {
 };
 
 /// A transport's way into its connection. Any thread, also from inside the transport's own methods; no call
-/// blocks or calls the transport back. All but set_backlog() may run the host's wake callback, so hold no
+/// blocks or calls the transport back. All but the two setters may run the host's wake callback, so hold no
 /// lock that send() needs. It may outlive the connection and the runtime. Only the library implements it,
 /// because methods may be added.
 class Inlet {
@@ -36,6 +37,8 @@ class Inlet {
   /// shutdown waits for them, so go on reporting after close(), and report a loss as closed() or failed()
   /// first.
   virtual void set_backlog(std::size_t bytes) = 0;
+  /// For Connection::info(). `loss` is from 0 to 1.
+  virtual void set_quality(double /*rtt_seconds*/, double /*loss*/) {}
 };
 
 /// Set fields by name, because more may be added. The defaults are the cautious ones.
@@ -58,18 +61,25 @@ class Transport {
 
   /// Game thread; asked once.
   [[nodiscard]] virtual TransportTraits traits() const = 0;
+  /// Game thread; asked once. The peer's, such as "203.0.113.7:5000" or "[2001:db8::7]:5000".
+  [[nodiscard]] virtual std::string address() const { return {}; }
   /// Game thread; once, before any frame is sent.
   virtual void start(const std::shared_ptr<Inlet>& /*inlet*/) {}
 
   /// Takes a copy of the frame without blocking. False means "not now": call Inlet::writable() later, and
-  /// the same frame is offered again.
+  /// the same frame is offered again, unless it is unreliable and has gone stale.
   virtual bool send(ByteView frame, Reliability reliability) = 0;
+  /// The library sends through this one. Override it if channels can pass one another, or be full one at a
+  /// time. Order must hold within each.
+  virtual bool send_on(std::uint8_t /*channel*/, ByteView frame, Reliability reliability) {
+    return send(frame, reliability);
+  }
   /// Follows each batch's frames.
   virtual void flush() {}
   /// Only for a transport that lets frames pass one another, since a frame cannot be decoded on the wrong
-  /// side of a switch of the codec. Until the first call, no frame may pass a `reliable_ordered` one or be
-  /// passed by it. After each call, no frame may pass the reliable ones sent before it. Called where send()
-  /// is.
+  /// side of a switch of the codec. Until the first call, all frames are on channel 0, and none may pass a
+  /// `reliable_ordered` one or be passed by it. After each call, no frame may pass the reliable ones sent
+  /// before it, on any channel. Called where send() is.
   virtual void barrier() {}
   /// Game thread, if `polled`: the next frame, valid until the next call.
   virtual std::optional<ByteView> receive() { return std::nullopt; }

@@ -21,9 +21,9 @@ struct LonePipeline : Surroundings {
   }
 
   void send(std::string_view batch, bool notify) {
-    pipeline.send({.bytes = bytes_of(batch).data(),
-                   .size_or_index = static_cast<std::uint32_t>(batch.size()),
-                   .notify = notify});
+    pipeline.send(Command{.bytes = bytes_of(batch).data(),
+                          .size_or_index = static_cast<std::uint32_t>(batch.size()),
+                          .notify = notify});
   }
 
   CodecThread thread;

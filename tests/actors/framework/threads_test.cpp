@@ -157,6 +157,7 @@ class CountingMailbox final : public detail::LoopMailbox {
   void post(detail::CommandList& list) override { ++messages, real_->post(list); }
   void post(std::vector<detail::Buffer> garbage) override { ++messages, real_->post(std::move(garbage)); }
   void post_to_all(const detail::Control& control) override { ++messages, real_->post_to_all(control); }
+  void report(const detail::Report& report, ByteView payload) override { real_->report(report, payload); }
 
   int messages = 0;
 

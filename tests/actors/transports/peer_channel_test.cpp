@@ -20,8 +20,18 @@ std::shared_ptr<detail::EarlyBudget> early_budget(const EnetOptions& options) {
 class TextChannel final : public detail::PeerChannel<std::string> {
  public:
   explicit TextChannel(std::shared_ptr<detail::EarlyBudget> early = early_budget({.early_frames = 2}))
-      : PeerChannel{{.options = "Options", .max_frame = 8, .window = {3, 10}, .early = std::move(early)}} {}
-  bool say(std::string_view frame) { return send(bytes_of(frame), Reliability::reliable_ordered); }
+      : PeerChannel{
+            {.options = "Options", .max_frame = 8, .window = {3, 10}, .early = std::move(early), .lanes = 2},
+            "203.0.113.7:5000"} {}
+  bool say(std::string_view frame, std::uint8_t channel = 0) {
+    return send(channel, bytes_of(frame), Reliability::reliable_ordered);
+  }
+  Outbox take(std::vector<std::string>& taken, std::size_t room = SIZE_MAX) {
+    std::vector<Outgoing> frames;
+    const Outbox left = take_outbox(frames, [&](std::size_t /*lane*/) { return room; });
+    for (const Outgoing& outgoing : frames) taken.push_back(outgoing.frame);
+    return left;
+  }
 
   int wakes = 0;
 
@@ -64,15 +74,36 @@ TEST_F(PeerChannel, EarlyFramesAndTheFirstEndingWaitForStart) {
 TEST_F(PeerChannel, AFullWindowRefusesUntilTheLibraryHoldsLess) {
   channel.start(inlet);
   for (const char* frame : {"a", "b", "c"}) EXPECT_TRUE(channel.say(frame));
-  EXPECT_EQ(channel.take_outbox(taken), TextChannel::Outbox::empty);
+  EXPECT_EQ(channel.take(taken), TextChannel::Outbox::empty);
   EXPECT_FALSE(channel.say("too many"));
-  channel.set_in_flight({1, 2});
+  channel.set_in_flight(0, {1, 2}, 2);
   EXPECT_THAT(inlet->calls, ElementsAre("writable"));
   EXPECT_TRUE(channel.say("12345678"));
   EXPECT_EQ(inlet->backlog, 10U);
   EXPECT_FALSE(channel.say("too much"));
-  channel.take_outbox(taken);
+  channel.take(taken);
   EXPECT_THAT(taken, ElementsAre("a", "b", "c", "12345678"));
+}
+
+TEST_F(PeerChannel, AFullLaneLeavesTheOthersFree) {
+  channel.start(inlet);
+  while (channel.say("bulk", 1)) continue;
+  EXPECT_TRUE(channel.say("urgent", 0));
+  EXPECT_FALSE(channel.say("shared", 3));
+  EXPECT_EQ(channel.take(taken, 1), TextChannel::Outbox::more);
+  EXPECT_THAT(taken, ElementsAre("urgent", "bulk"));
+}
+
+TEST_F(PeerChannel, AfterABarrierOtherLanesWaitForTheFramesBeforeIt) {
+  channel.start(inlet);
+  channel.say("before", 0);
+  channel.barrier();
+  EXPECT_TRUE(channel.say("own", 0));
+  EXPECT_FALSE(channel.say("other", 1));
+  channel.take(taken);
+  channel.set_in_flight(0, {1, 3}, 3);
+  EXPECT_THAT(inlet->calls, ElementsAre("writable"));
+  EXPECT_TRUE(channel.say("other", 1));
 }
 
 TEST_F(PeerChannel, TheCloseFollowsTheFramesAndABurstWakesOnce) {
@@ -80,8 +111,8 @@ TEST_F(PeerChannel, TheCloseFollowsTheFramesAndABurstWakesOnce) {
   channel.say("b");
   EXPECT_EQ(channel.wakes, 1);
   channel.close();
-  EXPECT_EQ(channel.take_outbox(taken, 1), TextChannel::Outbox::more);
-  EXPECT_EQ(channel.take_outbox(taken, 1), TextChannel::Outbox::closed);
+  EXPECT_EQ(channel.take(taken, 1), TextChannel::Outbox::more);
+  EXPECT_EQ(channel.take(taken, 1), TextChannel::Outbox::closed);
   EXPECT_THAT(taken, ElementsAre("a", "b"));
 }
 
@@ -89,7 +120,7 @@ TEST_F(PeerChannel, NothingWakesTheIoThreadAfterTheEnd) {
   channel.end({});
   channel.say("a");
   channel.close();
-  channel.take_outbox(taken);
+  channel.take(taken);
   EXPECT_EQ(channel.wakes, 0);
   EXPECT_TRUE(taken.empty());
 }
@@ -105,8 +136,8 @@ TEST_F(PeerChannel, AnotherThreadCanUseItWhileTheInletWakesTheHost) {
   EXPECT_FALSE(channel.deliver(bytes_of("early")));
   channel.start(inlet);
   EXPECT_FALSE(channel.deliver(bytes_of("later")));
-  while (channel.say("12345678")) channel.take_outbox(taken);
-  channel.set_in_flight({});
+  while (channel.say("12345678")) channel.take(taken);
+  channel.set_in_flight(0, {}, 0);
   channel.end({});
   EXPECT_THAT(inlet->calls, ElementsAre("early", "meanwhile", "later", "writable", "closed"));
 }

@@ -39,30 +39,36 @@ struct OpenBatch {
 
   std::uint8_t* cursor = nullptr;
   std::uint8_t* limit = nullptr;
-  const SendGate* gate = nullptr;
+  std::atomic<const SendGate*> home_gate{
+      nullptr};  // any thread reads it, to learn whether the rest is its own
   std::uint32_t packets_left = 0;
   std::uint32_t incompressible = 0;  // bytes
   std::uint32_t log_seen = 0;        // the position in its last marker
   std::uint32_t markers = 0;
   Reliability reliability = Reliability::reliable_ordered;
+  std::uint8_t channel = 0;
   bool only_small = true;
   bool reads_log = false;
   bool gated = false;  // it reads the log, or the endpoint has send hooks
 
+  [[nodiscard]] const SendGate& gate() const noexcept { return *home_gate.load(std::memory_order_relaxed); }
+
   [[nodiscard]] bool must_wait(ByteView packet) const noexcept {
     if (!gated) [[likely]]
       return false;
-    return gate->hooked[packet.front()] || gate->busy;
+    const SendGate& own = gate();
+    return own.hooked[packet.front()] || own.busy;
   }
 
   [[nodiscard]] bool fits(ByteView packet, SendOptions options) const noexcept {
     return packet.size() + max_overhead <= static_cast<std::size_t>(limit - cursor) && packets_left != 0 &&
-           options.reliability == reliability && (is_short(packet) || !packet.empty());
+           options.reliability == reliability && options.channel == channel &&
+           (is_short(packet) || !packet.empty());
   }
 
   [[gnu::always_inline]] void copy(ByteView packet, SendOptions options) noexcept {
-    if (gated && reads_log && log_seen != gate->log_position) [[unlikely]] {
-      log_seen = gate->log_position;
+    if (gated && reads_log && log_seen != gate().log_position) [[unlikely]] {
+      log_seen = gate().log_position;
       ++markers;
       *cursor = 0;
       std::memcpy(cursor + 1, &log_seen, sizeof log_seen);

@@ -54,15 +54,17 @@ auto fields(T& self) noexcept {
                     TICKFERRY_FIELD(wire_bytes),
                     TICKFERRY_FIELD(packets_per_second),
                     TICKFERRY_FIELD(wire_bytes_per_second),
-                    TICKFERRY_FIELD(compression_ratio)};
+                    TICKFERRY_FIELD(compression_ratio),
+                    TICKFERRY_FIELD(dropped)};
 }
 
 template <MaybeConst<ConnectionSnapshot> T>
 auto fields(T& self) noexcept {
   return std::tuple{
-      TICKFERRY_FIELD(id),    TICKFERRY_FIELD(name),          TICKFERRY_FIELD(site),
-      TICKFERRY_FIELD(state), TICKFERRY_FIELD(loop),          TICKFERRY_FIELD(out),
-      TICKFERRY_FIELD(in),    TICKFERRY_FIELD(codec_seconds), TICKFERRY_FIELD(mailbox_messages)};
+      TICKFERRY_FIELD(id),      TICKFERRY_FIELD(name),          TICKFERRY_FIELD(site),
+      TICKFERRY_FIELD(state),   TICKFERRY_FIELD(loop),          TICKFERRY_FIELD(out),
+      TICKFERRY_FIELD(in),      TICKFERRY_FIELD(codec_seconds), TICKFERRY_FIELD(mailbox_messages),
+      TICKFERRY_FIELD(address), TICKFERRY_FIELD(rtt_seconds),   TICKFERRY_FIELD(loss)};
 }
 
 template <MaybeConst<HandlerSnapshot> T>
@@ -131,10 +133,10 @@ auto fields(T& self) noexcept {
 
 template <MaybeConst<Snapshot> T>
 auto fields(T& self) noexcept {
-  return std::tuple{
-      TICKFERRY_FIELD(uptime_seconds), TICKFERRY_FIELD(stalls),        TICKFERRY_FIELD(loops),
-      TICKFERRY_FIELD(sites),          TICKFERRY_FIELD(queued),        TICKFERRY_FIELD(opened),
-      TICKFERRY_FIELD(closed),         TICKFERRY_FIELD(recent_closes), TICKFERRY_FIELD(connections)};
+  return std::tuple{TICKFERRY_FIELD(uptime_seconds), TICKFERRY_FIELD(stalls), TICKFERRY_FIELD(loops),
+                    TICKFERRY_FIELD(sites),          TICKFERRY_FIELD(queued), TICKFERRY_FIELD(stale_packets),
+                    TICKFERRY_FIELD(opened),         TICKFERRY_FIELD(closed), TICKFERRY_FIELD(recent_closes),
+                    TICKFERRY_FIELD(connections)};
 }
 
 #undef TICKFERRY_FIELD

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "transports/enet/exchange.hpp"
+#include "transports/enet/socket.hpp"
 
 namespace tickferry::detail::enet {
 namespace {
@@ -21,8 +22,10 @@ Channel::Channel(const EnetOptions& options, const ENetAddress& address, Exchang
     : PeerChannel{{.options = "EnetOptions",
                    .max_frame = options.max_frame,
                    .window = {options.window_frames, options.window_bytes},
-                   .early = exchange.early_budget}},
-      address_{address},
+                   .early = exchange.early_budget,
+                   .lanes = options.channels},
+                  text_of(address)},
+      enet_address_{address},
       exchange_{exchange.weak_from_this()} {}
 
 PacketPtr Channel::pack(ByteView frame, Reliability reliability) const {

@@ -19,13 +19,13 @@ class Channel final : public PeerChannel<PacketPtr>, public std::enable_shared_f
  public:
   Channel(const EnetOptions& options, const ENetAddress& address, Exchange& exchange);
 
-  [[nodiscard]] const ENetAddress& address() const noexcept { return address_; }
+  [[nodiscard]] const ENetAddress& enet_address() const noexcept { return enet_address_; }
 
  private:
   [[nodiscard]] PacketPtr pack(ByteView frame, Reliability reliability) const override;
   void wake() override;
 
-  const ENetAddress address_;
+  const ENetAddress enet_address_;
   const std::weak_ptr<Exchange> exchange_;  // a transport may outlive its host
 };
 

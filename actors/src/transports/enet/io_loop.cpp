@@ -22,6 +22,7 @@ constexpr auto gather_time = 500us;
 constexpr auto burst_gap = 1ms;
 constexpr auto resend_interval = 20ms;
 constexpr auto ping_interval = 250ms;
+constexpr auto quality_interval = 100ms;
 constexpr auto idle_interval = 1000ms;  // in case a firewall drops the datagram that wakes the thread
 
 // A goodbye whose answer is lost is never answered again, and must stop before the peer reuses its slot.
@@ -116,6 +117,8 @@ bool IoLoop::take_events() {
 IoLoop::Milliseconds IoLoop::look_over_remotes() {
   Milliseconds timers = remotes_.empty() ? idle_interval : ping_interval;
   std::size_t waiting_bytes = 0;
+  const bool quality_due = now_ - last_quality_ >= quality_interval;
+  if (quality_due) last_quality_ = now_;
   for (auto next = remotes_.begin(); next != remotes_.end();) {
     Remote& remote = (next++)->second;
     ENetPeer& peer = *remote.peer;
@@ -129,6 +132,7 @@ IoLoop::Milliseconds IoLoop::look_over_remotes() {
       time_out(remote);
     } else {
       if (remote.unanswered_since) timers = resend_interval;
+      if (quality_due && remote.connected) report_quality(remote);
       waiting_bytes += remote.waiting_bytes;
     }
   }
@@ -138,9 +142,17 @@ IoLoop::Milliseconds IoLoop::look_over_remotes() {
 }
 
 void IoLoop::report_acknowledged(Remote& remote) {
-  if (!remote.window.advance()) return;
-  remote.channel->set_in_flight(remote.window.span());
-  if (remote.has_more) put_in_line(remote);
+  for (std::size_t lane = 0; lane < remote.windows.size(); ++lane) {
+    SendWindow& window = *remote.windows[lane];
+    if (!window.advance()) continue;
+    remote.channel->set_in_flight(lane, window.span(), window.held_bytes());
+    if (remote.has_more) put_in_line(remote);
+  }
+}
+
+void IoLoop::report_quality(Remote& remote) {
+  if (remote.peer->state == ENET_PEER_STATE_CONNECTED)
+    remote.channel->set_quality(Milliseconds{remote.peer->roundTripTime}, remote.loss.sample(*remote.peer));
 }
 
 // ENet pings a peer that it has nothing to send to, so a silent one always comes to owe an answer.
@@ -172,7 +184,7 @@ void IoLoop::wait(Milliseconds timeout) const {
 }
 
 void IoLoop::connect(const std::shared_ptr<Channel>& channel) {
-  ENetPeer* peer = enet_host_connect(host_.get(), &channel->address(), 1, 0);
+  ENetPeer* peer = enet_host_connect(host_.get(), &channel->enet_address(), options_.channels, 0);
   if (peer != nullptr) return add(channel, *peer);
   channel->end(
       fmt::format("cannot connect: EnetOptions::max_connections = {} are in use", options_.max_connections));
@@ -190,26 +202,33 @@ void IoLoop::add(const std::shared_ptr<Channel>& channel, ENetPeer& peer) {
 std::size_t IoLoop::serve(Remote& remote) {
   if (!remote.connected || remote.leaving) return 0;
   ENetPeer& peer = *remote.peer;
-  // ENet walks all that it cannot send yet on every turn, so it gets only what fits its window.
+  // ENet walks all that it cannot send yet on every turn, so each lane gives it only what fits its window.
   const std::size_t window = std::max(peer.mtu, peer.windowSize);
-  const Channel::Outbox left =
-      remote.channel->take_outbox(outgoing_, window - std::min(window, remote.window.held_bytes()));
+  const Channel::Outbox left = remote.channel->take_outbox(outgoing_, [&](std::size_t lane) {
+    return window - std::min(window, remote.window(lane).held_bytes());
+  });
   std::size_t bytes = 0;
-  for (PacketPtr& packet : outgoing_) {
+  bool any_reliable = false;
+  for (auto& [packet, lane] : outgoing_) {
     bytes += packet->dataLength;
-    remote.window.add(*packet);
-    if (enet_peer_send(&peer, 0, packet.get()) == 0) {
+    any_reliable = any_reliable || (packet->flags & ENET_PACKET_FLAG_RELIABLE) != 0;
+    remote.window(lane).add(*packet);
+    const auto channel = static_cast<enet_uint8>(lane % std::max<std::size_t>(peer.channelCount, 1));
+    if (enet_peer_send(&peer, channel, packet.get()) == 0) {
       [[maybe_unused]] const ENetPacket* owned_by_enet = packet.release();
     } else if (peer.state == ENET_PEER_STATE_CONNECTED) {
       throw std::bad_alloc{};  // in any other state the peer is leaving, and an event will say so
     }
   }
   outgoing_.clear();
+  const auto busy_lanes = std::count_if(remote.windows.begin(), remote.windows.end(),
+                                        [](const auto& each) { return each->span().frames != 0; });
+  if (any_reliable && busy_lanes > 1) interleave_channels(peer, ++remote.interleavings);
 
   // ENet's own wait before a disconnect acknowledges no fragment, so two peers that both leave would be
   // stuck.
   const bool leaves = left == Channel::Outbox::closed || (left == Channel::Outbox::empty && stop_at_);
-  remote.has_more = left == Channel::Outbox::more || (leaves && remote.window.span().frames != 0);
+  remote.has_more = left == Channel::Outbox::more || (leaves && busy_lanes != 0);
   if (!leaves || remote.has_more) return bytes;
   if (left != Channel::Outbox::closed) remote.channel->end(host_destroyed);
   remote.leaving = true;
@@ -220,12 +239,14 @@ std::size_t IoLoop::serve(Remote& remote) {
 void IoLoop::on_connect(ENetPeer& peer) {
   if (peer.data == nullptr) {
     const auto channel = std::make_shared<Channel>(options_, peer.address, exchange_);
-    if (!exchange_.offer(channel)) return enet_peer_disconnect(&peer, reason_refused);
+    if (!admits(options_.admit, channel->address()) || !exchange_.offer(channel))
+      return enet_peer_disconnect(&peer, reason_refused);
     add(channel, peer);
   }
   Remote& remote = *static_cast<Remote*>(peer.data);
   remote.connected = true;
   disable_throttle(peer);
+  report_quality(remote);
   serve(remote);
 }
 
@@ -238,7 +259,7 @@ void IoLoop::on_receive(const ENetEvent& event) {
 }
 
 void IoLoop::on_disconnect(Remote& remote, enet_uint32 reason) {
-  const std::string peer = text_of(remote.channel->address());
+  const std::string& peer = remote.channel->address();
   std::string failure;
   if (reason == reason_failed) {
     failure = peer + " dropped the connection";
@@ -249,7 +270,7 @@ void IoLoop::on_disconnect(Remote& remote, enet_uint32 reason) {
 }
 
 void IoLoop::time_out(Remote& remote) {
-  const std::string peer = text_of(remote.channel->address());
+  const std::string& peer = remote.channel->address();
   drop(remote, fmt::format("{} EnetOptions::timeout = {} ms",
                            remote.connected ? peer + " was silent, or took no frame, for"
                                             : "no answer from " + peer + " within",

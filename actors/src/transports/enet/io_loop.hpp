@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "transports/enet/exchange.hpp"
+#include "transports/enet/loss_meter.hpp"
 #include "transports/enet/send_window.hpp"
 #include "transports/enet/slot_reuse.hpp"
 #include "transports/enet/socket.hpp"
@@ -34,12 +35,19 @@ class IoLoop {
     bool in_line = false;
     bool has_more = false;  // frames that did not fit the window, or a close that waits for those in it
     bool leaving = false;
-    SendWindow window;
+    std::vector<std::unique_ptr<SendWindow>> windows;  // one for each lane, up to the highest that was used
+    std::size_t interleavings = 0;
+    LossMeter loss;
     std::optional<SteadyClock::time_point> unanswered_since;
     std::size_t waiting_bytes = 0;  // of its frames that ENet cannot deliver yet
     // As they were at the last look.
     enet_uint32 last_receive_time = 0;
     enet_uint32 incoming_total = 0;
+
+    SendWindow& window(std::size_t lane) {
+      while (windows.size() <= lane) windows.push_back(std::make_unique<SendWindow>());
+      return *windows[lane];
+    }
   };
 
   void turn();
@@ -51,6 +59,7 @@ class IoLoop {
   /// Reports acknowledgements and ends what is overdue. Returns how long ENet's timers can wait.
   Milliseconds look_over_remotes();
   void report_acknowledged(Remote& remote);
+  static void report_quality(Remote& remote);
   [[nodiscard]] bool is_overdue(Remote& remote) const;
   void drop_largest_waiter();
   void wait(Milliseconds timeout) const;
@@ -73,9 +82,10 @@ class IoLoop {
   RestingSlots resting_;
   Requests requests_;
   std::deque<std::shared_ptr<Channel>> line_;  // to be served
-  std::vector<PacketPtr> outgoing_;
+  std::vector<Channel::Outgoing> outgoing_;
   SteadyClock::time_point now_;
   SteadyClock::time_point last_request_;
+  SteadyClock::time_point last_quality_;
   std::optional<SteadyClock::time_point> stop_at_;
 };
 

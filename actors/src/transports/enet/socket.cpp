@@ -16,6 +16,7 @@ void check(const EnetOptions& options) {
   constexpr std::int64_t gibibyte = std::int64_t{1} << 30U;
   constexpr std::int64_t hour_in_ms = 3'600'000;
   check_option("EnetOptions::max_connections", options.max_connections, 1, ENET_PROTOCOL_MAXIMUM_PEER_ID);
+  check_option("EnetOptions::channels", options.channels, 1, max_channels);
   check_option("EnetOptions::max_frame", options.max_frame, 1, gibibyte);
   check_option("EnetOptions::window_frames", options.window_frames, 1, gibibyte);
   check_option("EnetOptions::window_bytes", options.window_bytes, 1, gibibyte);
@@ -40,7 +41,7 @@ SocketPtr open_socket(const ENetAddress& address, const EnetOptions& options) {
   check(options);
   if (enet_initialize() != 0) refuse(address);
   // Bound below and not by ENet, whose clean-up could replace the error code.
-  SocketPtr host{enet_host_create(nullptr, options.max_connections, 1, 0, 0)};
+  SocketPtr host{enet_host_create(nullptr, options.max_connections, options.channels, 0, 0)};
   if (!host) refuse(address);
   // ENet's own socket would be inherited, and a child process would keep the port.
   platform::Descriptor socket = platform::open_udp_socket();
@@ -52,8 +53,8 @@ SocketPtr open_socket(const ENetAddress& address, const EnetOptions& options) {
   enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, static_cast<int>(options.socket_buffer));
   ignore_strays_while_dialling(*host);
   host->maximumPacketSize = options.max_frame;
-  // Frames that wait for an earlier one must leave room for it.
-  host->maximumWaitingData = options.max_frame + 2 * options.window_bytes;
+  // Frames that wait for an earlier one must leave room for it, on every channel at once.
+  host->maximumWaitingData = options.channels * (options.max_frame + 2 * options.window_bytes);
   return host;
 }
 

@@ -9,19 +9,22 @@ namespace tickferry::detail::raknet {
 /// RakNet takes a message that starts with a lower byte for one of its own.
 constexpr std::uint8_t first_game_byte = 0x86;
 
-struct Outgoing {
+struct Message {
   Bytes frame;
   Reliability reliability;
 };
 
-class Channel final : public PeerChannel<Outgoing> {
+/// It has one lane, since RakNet has one queue for all its ordering channels.
+class Channel final : public PeerChannel<Message> {
  public:
   /// `wake` rouses RakNet's update thread.
-  Channel(const RakNetOptions& options, std::shared_ptr<EarlyBudget> early, std::function<void()> wake)
+  Channel(const RakNetOptions& options, std::string address, std::shared_ptr<EarlyBudget> early,
+          std::function<void()> wake)
       : PeerChannel{{.options = "RakNetOptions",
                      .max_frame = options.max_frame,
                      .window = {SIZE_MAX, options.window_bytes},
-                     .early = std::move(early)}},
+                     .early = std::move(early)},
+                    std::move(address)},
         wake_{std::move(wake)} {}
 
  private:
@@ -29,7 +32,7 @@ class Channel final : public PeerChannel<Outgoing> {
     if (frame.empty() || frame.front() < first_game_byte)
       throw Fault{Cause::transport_error, "RakNet reserves this frame's first byte: use the bedrock format"};
   }
-  [[nodiscard]] Outgoing pack(ByteView frame, Reliability reliability) const override {
+  [[nodiscard]] Message pack(ByteView frame, Reliability reliability) const override {
     return {Bytes(frame.begin(), frame.end()), reliability};
   }
   void wake() override { wake_(); }

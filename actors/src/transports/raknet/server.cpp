@@ -4,6 +4,8 @@
 #include <RakNetStatistics.h>
 #include <SocketDefines.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <exception>
 #include <stdexcept>
@@ -55,6 +57,7 @@ void Server::start(const std::string& address, std::uint16_t port) {
   check_port(address, port);
   SetProtocolVersion(options_.protocol);
   SetTimeoutTime(static_cast<RakNet::TimeMS>(options_.timeout.count()), RakNet::UNASSIGNED_SYSTEM_ADDRESS);
+  SetOccasionalPing(true);
   RakNet::SocketDescriptor socket{port, address.c_str()};
   if (Startup(static_cast<unsigned>(options_.max_connections), &socket, 1) != RakNet::RAKNET_STARTED) {
     refuse(EIO, address, port);
@@ -85,6 +88,7 @@ bool Server::RunUpdateCycle(RakNet::BitStream& scratch) {
     if (stops) disconnect_all("its RakNetHost was destroyed");
     RakPeer::RunUpdateCycle(scratch);
     report_backlogs();
+    report_quality();
     receive_messages();
   } catch (const std::exception& error) {
     disconnect_all(error.what());  // a frame may be lost, and nothing says whose
@@ -98,8 +102,11 @@ void Server::send_outboxes() {
     const auto current = next++;
     auto& [address, remote] = *current;
     outgoing_.clear();
-    const bool closed = remote.channel->take_outbox(outgoing_) == Channel::Outbox::closed;
-    for (const auto& [frame, reliability] : outgoing_) {
+    const bool closed = remote.channel->take_outbox(outgoing_, [](std::size_t /*lane*/) {
+      return SIZE_MAX;
+    }) == Channel::Outbox::closed;
+    for (const Channel::Outgoing& outgoing : outgoing_) {
+      const auto& [frame, reliability] = outgoing.frame;
       Send(text_of(frame).data(), static_cast<int>(frame.size()), priority, to_raknet(reliability),
            ordering_channel, address, false);
       ++remote.unconfirmed;
@@ -139,13 +146,17 @@ void Server::on_message(const RakNet::Packet& message) {
 void Server::on_connect(const RakNet::SystemAddress& address) {
   if (const auto earlier = remotes_.extract(address))
     earlier.mapped().channel->end("a new connection came from the peer's address");
+  std::array<char, 64> text{};
+  address.ToString(true, text.data(), ':');
+  const bool admitted = admits(options_.admit, text.data());
   const std::lock_guard lock{accept_mutex_};
-  if (stopping_ || accepted_.size() >= options_.accept_queue) {
+  if (!admitted || stopping_ || accepted_.size() >= options_.accept_queue) {
     return CloseConnection(address, true, ordering_channel, priority);
   }
-  const Remote& remote = remotes_[address] = {
-      .channel = std::make_shared<Channel>(options_, early_budget_, [this] { quitAndDataEvents.SetEvent(); }),
-      .index = static_cast<unsigned>(GetIndexFromSystemAddress(address))};
+  const Remote& remote =
+      remotes_[address] = {.channel = std::make_shared<Channel>(options_, text.data(), early_budget_,
+                                                                [this] { quitAndDataEvents.SetEvent(); }),
+                           .index = static_cast<unsigned>(GetIndexFromSystemAddress(address))};
   accepted_.push_back(remote.channel);
 }
 
@@ -156,7 +167,26 @@ void Server::report_backlogs() {
     const std::size_t bytes =
         static_cast<std::size_t>(statistics.bytesInSendBuffer[priority]) + statistics.bytesInResendBuffer;
     if (bytes == 0) remote.unconfirmed = 0;
-    remote.channel->set_in_flight({remote.unconfirmed, bytes});
+    remote.channel->set_in_flight(0, {remote.unconfirmed, bytes}, bytes);
+  }
+}
+
+// GetAveragePing() would search every slot for each peer.
+void Server::report_quality() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_quality_ < std::chrono::milliseconds{250}) return;
+  last_quality_ = now;
+  RakNet::RakNetStatistics statistics{};
+  for (auto& [address, remote] : remotes_) {
+    if (!GetStatistics(remote.index, &statistics)) continue;
+    std::chrono::nanoseconds sum{};
+    int pings = 0;
+    for (const auto& sample : remoteSystemList[remote.index].pingAndClockDifferential) {
+      if (sample.pingTime == UINT16_MAX) break;  // not yet taken
+      sum += std::chrono::milliseconds{std::max<unsigned>(sample.pingTime, 1)};
+      ++pings;
+    }
+    remote.channel->set_quality(sum / std::max(pings, 1), statistics.packetlossLastSecond);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <RakPeer.h>
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <future>
 #include <map>
@@ -42,6 +43,7 @@ class Server final : public RakNet::RakPeer {
   void on_message(const RakNet::Packet& message);
   void on_connect(const RakNet::SystemAddress& address);
   void report_backlogs();
+  void report_quality();
   void disconnect(Remotes::iterator remote, std::string failure);
   void disconnect_all(const std::string& failure);
 
@@ -52,7 +54,8 @@ class Server final : public RakNet::RakPeer {
 
   // The update thread's.
   Remotes remotes_;
-  std::vector<Outgoing> outgoing_;
+  std::vector<Channel::Outgoing> outgoing_;
+  std::chrono::steady_clock::time_point last_quality_;
   bool stopped_ = false;
 
   std::mutex accept_mutex_;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "tickferry/bytes.hpp"
+#include "tickferry/peer.hpp"
 
 namespace tickferry::detail {
 
@@ -78,6 +79,11 @@ inline ByteView take_framed(ByteView& batch) noexcept {
   const std::uint8_t* begin = batch.data();
   take_packet(batch);
   return {begin, batch.data()};
+}
+
+/// Whether two packets can travel in one frame.
+constexpr bool share_batch(SendOptions first, SendOptions second) noexcept {
+  return first.reliability == second.reliability && first.channel == second.channel;
 }
 
 constexpr bool worth_compressing(std::size_t batch_bytes, std::size_t incompressible_bytes) noexcept {

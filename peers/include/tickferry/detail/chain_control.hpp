@@ -22,9 +22,13 @@ struct NamedLimit {
   [[nodiscard]] std::string text() const { return std::string{setting} + " = " + std::to_string(value); }
 };
 
+inline constexpr std::size_t max_goodbye_text = 128;
+
 class ChainControl {
  public:
-  static std::unique_ptr<Chain> make(Transport& transport, ChainOptions options, Workspace& workspace);
+  /// With a `handshake`, it must be sent no batch until is_secured().
+  static std::unique_ptr<Chain> make(Transport& transport, ChainOptions options, Workspace& workspace,
+                                     const HandshakeKey* handshake = nullptr);
   static void move_to(Chain& chain, Workspace& workspace) noexcept;
   static void set_max_batch(Chain& chain, NamedLimit limit) noexcept;
 
@@ -39,6 +43,19 @@ class ChainControl {
   static std::size_t joining(const Chain& chain) noexcept;
   /// No frame will follow. Throws Fault if the last one is not whole.
   static void end_input(const Chain& chain);
+  /// While an unreliable frame is being sent: how many packets it holds.
+  static std::uint16_t unreliable_packets(const Chain& chain) noexcept;
+
+  // For version 2 of the native format.
+  static void send_hello(Chain& chain);
+  /// Whether the peer has shown that it has the handshake's keys.
+  static bool is_secured(const Chain& chain) noexcept;
+  static bool can_say_goodbye(const Chain& chain) noexcept;
+  static void send_goodbye(Chain& chain, std::uint32_t code, std::string_view text);
+  /// The peer's, with its text as it came, or null.
+  static const CloseReason* goodbye(const Chain& chain) noexcept;
+  /// Unreliable frames that were repeated, late or damaged.
+  static std::uint64_t discarded(const Chain& chain) noexcept;
 };
 
 /// Throws Fault unless `bytes` is a batch within the limits.

@@ -1,0 +1,90 @@
+#include "game/opening.hpp"
+
+#include <stdexcept>
+
+#include "game/connection_state.hpp"
+#include "tickferry/detail/config_values.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+std::string host_of(const std::string& address) {
+  const std::optional<Address> parsed =
+      address.find(':') != std::string::npos ? parse_address(address) : std::nullopt;
+  return parsed ? parsed->host : address;
+}
+
+/// The codec of a connection that brings its own key.
+void make_native(ConnectionOptions& options, const CodecOptions& configured) {
+  if (options.identity && (options.server_key || options.side == Side::client))
+    throw std::invalid_argument{"an identity is for the server's end, and a server_key for the client's"};
+  if (options.server_key) options.side = Side::client;
+  if (!options.codec && configured.format != Format::native)
+    options.codec = {.format = Format::native, .threshold = configured.threshold};
+  if (options.codec && options.codec->format != Format::native) {
+    throw std::invalid_argument{"only the native format has the secure handshake, and this codec's is " +
+                                std::string{to_string(options.codec->format)}};
+  }
+}
+
+}  // namespace
+
+std::optional<HandshakeKey> complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
+  for (const HostPeer& host : options.peers) {
+    if (!host.peer) throw std::invalid_argument{"a host peer is null"};
+  }
+  if (options.pool != "default" && !runtime.config.pools.contains(options.pool)) {
+    throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
+                                " in the configuration"};
+  }
+  if (options.identity || options.server_key) make_native(options, runtime.config.codec);
+  CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(runtime.config.codec);
+  check_supported(codec.format, codec.compression_options());
+  check_supported(codec.format, codec.effective_cipher());
+
+  const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
+  const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
+  std::optional<HandshakeKey> key;
+  if (codec.format != Format::native) return key;
+  if (options.side == Side::server && identity)
+    key.emplace(HandshakeKey{identity->public_key().bytes, &IdentityAccess::private_key(*identity),
+                             &runtime.seen_hellos});
+  if (options.side == Side::client && server_key) key.emplace(HandshakeKey{server_key->bytes});
+  if (key) codec.cipher = Cipher::aes_gcm_datagram;
+  return key;
+}
+
+std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime) {
+  const Limits& limits = runtime.shared.limits;
+  connection.counts_for_host =
+      limits.max_connections_per_address != 0 && side == Side::server && !connection.address.empty();
+  const std::size_t of_host =
+      connection.counts_for_host ? runtime.registry->count_host(host_of(connection.address)) : 0;
+  const std::size_t all = ++runtime.shared.totals.connections;
+  if (runtime.shared.stopping) return CloseReason{Cause::shutdown};
+  if (all > limits.max_connections) {
+    return CloseReason{
+        Cause::too_many_connections,
+        "the runtime is at " + NamedLimit{limits.max_connections, "limits.max_connections"}.text()};
+  }
+  if (of_host > limits.max_connections_per_address) {
+    return CloseReason{
+        Cause::too_many_connections,
+        "its address is at " +
+            NamedLimit{limits.max_connections_per_address, "limits.max_connections_per_address"}.text()};
+  }
+  return std::nullopt;
+}
+
+void uncount_connection(const ConnectionState& connection, RuntimeContext& runtime) {
+  runtime.shared.totals.connections -= 1;
+  if (connection.counts_for_host) runtime.registry->uncount_host(host_of(connection.address));
+}
+
+std::string without_address(std::string detail, const std::string& address) {
+  const std::size_t at = address.empty() ? std::string::npos : detail.find(address);
+  if (at == std::string::npos) return detail;
+  return detail.substr(0, at) + "the peer" + without_address(detail.substr(at + address.size()), address);
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,22 @@
+#pragma once
+// What Endpoint::open() makes of its options, and whom it refuses. Game thread.
+#include <optional>
+#include <string>
+
+#include "game/runtime_context.hpp"
+#include "tickferry/connection.hpp"
+
+namespace tickferry::detail {
+
+/// Fills in the codec and the side. Returns the keys of a secure connection, which point into `options` or
+/// `runtime`. Throws std::invalid_argument.
+std::optional<HandshakeKey> complete_options(ConnectionOptions& options, RuntimeContext& runtime);
+
+/// Counts a new connection against the limits. Returns why it must close at once, if it must.
+std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime);
+void uncount_connection(const ConnectionState& connection, RuntimeContext& runtime);
+
+/// `detail` with no mention of that peer's address.
+std::string without_address(std::string detail, const std::string& address);
+
+}  // namespace tickferry::detail

@@ -1,0 +1,58 @@
+#pragma once
+// The keys of the secure handshake. Plain values, for any thread.
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "tickferry/codec_options.hpp"
+
+namespace tickferry {
+
+namespace detail {
+struct IdentityAccess;
+}
+
+/// What a client knows its server by: an X25519 public key. It is no secret.
+struct PublicKey {
+  Key bytes{};
+
+  /// From 64 hex digits. Throws std::invalid_argument.
+  static PublicKey parse(std::string_view text);
+  [[nodiscard]] std::string to_string() const;
+
+  bool operator==(const PublicKey&) const = default;
+};
+
+/// A server's lasting key pair.
+class Identity {
+ public:
+  static Identity generate();
+  /// From a file of `tickferry keygen`, or from its text. Both throw ConfigError, which quotes none of it.
+  static Identity load(const std::filesystem::path& file);
+  static Identity parse(std::string_view text);
+
+  Identity(const Identity&) = default;
+  Identity& operator=(const Identity&) = default;
+  /// Wipes the private key.
+  ~Identity();
+
+  [[nodiscard]] const PublicKey& public_key() const noexcept { return public_key_; }
+  /// The text of its file, which holds the private key.
+  [[nodiscard]] std::string to_secret_text() const;
+
+ private:
+  friend struct detail::IdentityAccess;
+  explicit Identity(const Key& private_key);
+
+  Key private_key_;
+  PublicKey public_key_;
+};
+
+namespace detail {
+struct IdentityAccess {
+  static Identity read(std::string_view text, std::string_view source);
+  static const Key& private_key(const Identity& identity) noexcept { return identity.private_key_; }
+};
+}  // namespace detail
+
+}  // namespace tickferry

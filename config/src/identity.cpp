@@ -1,0 +1,85 @@
+#include "tickferry/identity.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <stdexcept>
+
+#include "source_text.hpp"
+#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/noise.hpp"
+#include "tickferry/detail/utf8.hpp"
+
+namespace tickferry {
+namespace {
+
+// The file is one line: this, its version, a colon and the private key.
+constexpr std::string_view identity_mark = "tickferry-identity-";
+
+std::optional<Key> key_from_hex(std::string_view digits) {
+  Key key{};
+  if (digits.size() != 2 * key.size()) return std::nullopt;
+  for (std::size_t index = 0; index < key.size(); ++index) {
+    const char* const pair = &digits[2 * index];
+    if (std::from_chars(pair, pair + 2, key[index], 16).ptr != pair + 2) return std::nullopt;
+  }
+  return key;
+}
+
+std::string key_as_hex(const Key& key) { return fmt::format("{:02x}", fmt::join(key, "")); }
+
+std::string_view without_surroundings(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text = detail::without_bom(text);
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+}  // namespace
+
+PublicKey PublicKey::parse(std::string_view text) {
+  if (text.find(identity_mark) != std::string_view::npos)
+    throw std::invalid_argument{"this is an identity, which must stay secret, and not its public key"};
+  const std::optional<Key> key = key_from_hex(without_surroundings(text));
+  if (!key) throw std::invalid_argument{"a public key is 64 hex digits"};
+  return {*key};
+}
+
+std::string PublicKey::to_string() const { return key_as_hex(bytes); }
+
+Identity::Identity(const Key& private_key)
+    : private_key_{private_key}, public_key_{detail::public_key_of(private_key)} {}
+
+Identity::~Identity() { detail::wipe(private_key_); }
+
+Identity Identity::generate() { return Identity{detail::new_private_key()}; }
+
+Identity Identity::load(const std::filesystem::path& file) {
+  return detail::IdentityAccess::read(settings::read_source(file), file.string());
+}
+
+Identity Identity::parse(std::string_view text) { return detail::IdentityAccess::read(text, {}); }
+
+std::string Identity::to_secret_text() const {
+  return fmt::format("{}1:{}\n", identity_mark, key_as_hex(private_key_));
+}
+
+Identity detail::IdentityAccess::read(std::string_view text, std::string_view source) {
+  const auto refusal = [&](const char* why) { return ConfigError{source, {{.message = why}}}; };
+  text = without_surroundings(text);
+  if (const auto problem = settings::screen(text)) throw ConfigError{source, {*problem}};
+  if (key_from_hex(text))
+    throw refusal("this looks like a public key; name the file that `tickferry keygen` made");
+  if (!text.starts_with(identity_mark))
+    throw refusal("this is not an identity; make one with `tickferry keygen`");
+  text.remove_prefix(identity_mark.size());
+  if (!text.starts_with("1:"))
+    throw refusal("this identity is not of version 1, the only one that is known here");
+  const std::optional<Key> key = key_from_hex(text.substr(2));
+  if (!key) throw refusal("this identity is damaged: 64 hex digits, and nothing else, must follow its colon");
+  return Identity{*key};
+}
+
+}  // namespace tickferry

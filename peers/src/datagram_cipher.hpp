@@ -1,0 +1,63 @@
+#pragma once
+#include <bitset>
+#include <optional>
+#include <vector>
+
+#include "aes.hpp"
+#include "lanes.hpp"
+#include "tickferry/detail/buffer.hpp"
+
+namespace tickferry::detail {
+
+/// Which counters of a lane have been received.
+class ReplayWindow {
+ public:
+  static constexpr std::size_t size = 1024;
+
+  [[nodiscard]] std::uint64_t next() const noexcept { return next_; }
+  /// False too for one that is so old that nobody knows.
+  [[nodiscard]] bool is_new(std::uint64_t counter) const noexcept {
+    return counter >= next_ || (next_ - counter <= size && !seen_[next_ - counter - 1]);
+  }
+  void mark(std::uint64_t counter) noexcept {
+    if (counter >= next_) {
+      seen_ <<= counter + 1 - next_;
+      next_ = counter + 1;
+    }
+    seen_[next_ - counter - 1] = true;
+  }
+
+ private:
+  std::uint64_t next_ = 0;
+  std::bitset<size> seen_;  // from the newest back
+};
+
+/// Both directions of the cipher `aes-gcm-datagram`.
+class DatagramCipher {
+ public:
+  void set_outbound_key(const Key& key) { sealer_.emplace(key); }
+  void set_inbound_key(const Key& key) { opener_.emplace(key); }
+  [[nodiscard]] bool seals() const noexcept { return sealer_.has_value(); }
+  [[nodiscard]] bool opens() const noexcept { return opener_.has_value(); }
+
+  /// Replaces the content of `frame`.
+  void seal(Lane lane, ByteView payload, Buffer& frame);
+  /// Replaces the content of `payload`. Nothing for an unreliable frame that is discarded. Throws Fault.
+  std::optional<FrameKind> open(ByteView frame, Buffer& payload);
+
+  /// Whether any frame has shown that the peer has the key.
+  [[nodiscard]] bool proven() const noexcept { return proven_; }
+
+  std::uint64_t discarded = 0;
+  std::optional<CloseReason> goodbye;  // the peer's
+
+ private:
+  std::optional<Sealer> sealer_;
+  std::optional<Opener> opener_;
+  // A connection uses few lanes.
+  std::vector<std::pair<Lane, std::uint64_t>> sent_;
+  std::vector<std::pair<Lane, ReplayWindow>> received_;
+  bool proven_ = false;
+};
+
+}  // namespace tickferry::detail
