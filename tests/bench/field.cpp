@@ -30,6 +30,15 @@ std::string compressor_of(const std::string& design) {
   return design.starts_with("asio") || !detail::has_isal() ? "libdeflate 1" : "ISA-L 0, libdeflate 1";
 }
 
+std::vector<std::string> chosen_designs(const Workload& workload, std::vector<std::string> all) {
+  const auto& wanted = workload.designs;
+  std::erase_if(all, [&](const std::string& name) {
+    return !wanted.empty() && std::find(wanted.begin(), wanted.end(), name) == wanted.end();
+  });
+  if (all.empty()) throw std::runtime_error{"this suite has none of those designs"};
+  return all;
+}
+
 Entrant::Entrant(std::string design_name, const Shape& shape, detail::Workspace& workspace)
     : name{std::move(design_name)}, design{make_design(name, shape)} {
   for (std::size_t index = 0; index < shape.connections; ++index) clients.emplace_back(index, workspace);
@@ -90,12 +99,8 @@ Field::Field(const Workload& workload, std::initializer_list<const char*> names,
     : workload_{workload} {
   shape.connections = workload.connections;
   shape.loops = workload.loops;
-  const auto& wanted = workload.designs;
-  for (const char* name : names) {
-    if (wanted.empty() || std::find(wanted.begin(), wanted.end(), name) != wanted.end())
-      entrants.emplace_back(name, shape, workspace_);
-  }
-  if (entrants.empty()) throw std::runtime_error{"this suite has none of those designs"};
+  for (const std::string& name : chosen_designs(workload, {names.begin(), names.end()}))
+    entrants.emplace_back(name, shape, workspace_);
 }
 
 Results Field::play(Sharing sharing, const Turn& turn) {

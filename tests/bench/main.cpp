@@ -31,6 +31,8 @@ const std::map<std::string, Suite>& suites() {
                                                 {"broadcast", {bench::run_broadcast, 100, 33, 4, 12'000}},
                                                 {"drain", {bench::run_drain, 1, 41, 1, 1}},
                                                 {"idle", {bench::run_idle, 10'000, 100, 100, 24}},
+                                                {"lossy", {bench::run_lossy, 8, 360, 1, 1}},
+                                                {"join", {bench::run_join, 1000, 15, 1, 1}},
                                                 {"latency", {bench::run_latency, 200, 100, 100, 24}}};
   return all;
 }
@@ -50,9 +52,14 @@ cli::Trace made_up_trace(const Suite& suite) {
   return trace;
 }
 
-void print_text(const bench::Results& results) {
+std::string compressor_in(const std::string& suite_name, const std::string& design) {
+  return suite_name == "lossy" || suite_name == "join" ? "LZ4" : bench::compressor_of(design);
+}
+
+void print_text(const std::string& suite_name, const bench::Results& results) {
   for (const auto& [design, figures] : results) {
-    std::cout << design << "  " << bench::compressor_of(design) << '\n' << std::fixed << std::setprecision(2);
+    std::cout << design << "  " << compressor_in(suite_name, design) << '\n'
+              << std::fixed << std::setprecision(2);
     for (const auto& [figure, value] : figures) {
       std::cout << "  " << std::left << std::setw(24) << figure << std::right << std::setw(16) << value
                 << '\n';
@@ -71,7 +78,7 @@ int main(int argc, char** argv) {
   app.add_option("suite", suite_name)->required()->check(CLI::IsMember(suites()));
   app.add_option("--trace", trace_file, "Traffic to play; without it, traffic is made up");
   app.add_option("--connections", workload.connections)->check(CLI::Range(1, 1'000'000));
-  app.add_option("--ticks", workload.ticks, "For drain: rounds")->check(CLI::Range(1, 1'000'000));
+  app.add_option("--ticks", workload.ticks, "For drain and join: rounds")->check(CLI::Range(1, 1'000'000));
   app.add_option("--loops", workload.loops, "Workers of each design")->check(CLI::Range(1, 256));
   app.add_option("--designs", workload.designs, "Only these, with commas between")->delimiter(',');
   app.add_option("--rust-design", workload.rust_design,
@@ -96,10 +103,10 @@ int main(int argc, char** argv) {
     const bench::Results results = suite.run(workload);
     if (json) {
       std::map<std::string, std::string> compressors;
-      for (const auto& [design, figures] : results) compressors[design] = bench::compressor_of(design);
+      for (const auto& [design, figures] : results) compressors[design] = compressor_in(suite_name, design);
       std::cout << nlohmann::json{{"designs", results}, {"compressors", compressors}}.dump() << '\n';
     } else {
-      print_text(results);
+      print_text(suite_name, results);
     }
   } catch (const std::exception& error) {
     std::cerr << "tickferry-bench: " << error.what() << '\n';

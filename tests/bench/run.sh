@@ -56,6 +56,8 @@ netty() {
   for trace in play small; do
     measure "bindings_$trace" bindings --trace "$traces/$trace.trace" --rust-design "$out/rust/release/librust_design.so"
   done
+  measure lossy lossy
+  measure join join --connections 1000
   measure idle idle --connections 10000
   measure latency latency --trace "$traces/play.trace" --connections 200
   for shape in 10x1 100x1 1000x1 10000x1 1000x2; do

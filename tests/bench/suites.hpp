@@ -34,6 +34,11 @@ Results run_receive(const Workload& workload);
 Results run_latency(const Workload& workload);
 Results run_idle(const Workload& workload);
 Results run_drain(const Workload& workload);
+Results run_lossy(const Workload& workload);
+Results run_join(const Workload& workload);
+
+/// Those of a suite's designs that the workload asks for. Throws if that is none.
+std::vector<std::string> chosen_designs(const Workload& workload, std::vector<std::string> all);
 
 /// With its level. Empty for a design that compresses nothing.
 std::string compressor_of(const std::string& design);

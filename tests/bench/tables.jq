@@ -53,6 +53,13 @@ figure("idle"; ""; "cpu_percent"; null),
  | (.key[6:] | split("x")) + [.value | ("game_ns_per_packet", "cpu_ns_per_packet") as $figure
                                      | (.tickferry, .asio, .inline)[$figure]] | row),
 "",
+(["design", "`age_ticks_p90`", "`age_ticks_p90_with_download`", "`arrived_share`", "`download_ticks`"] | header),
+(("tickferry", "plain", "aes_gcm") as $design | .lossy[$design]
+ | ["`\($design)`", .age_ticks_p90, .age_ticks_p90_with_download, .arrived_share, .download_ticks] | row),
+"",
+(["design", "`open_us`", "`game_us_per_join`", "`all_joined_ms`"] | header),
+(("tickferry", "plain") as $design | .join[$design] | ["`\($design)`", .open_us, .game_us_per_join, .all_joined_ms] | row),
+"",
 (["traffic", "game thread: tickferry", "asio", "all threads: tickferry", "asio"] | header),
 ({play: "200 players, each with packets of its own", hooked: "the same, with a send hook",
   crowd: "nine packets in ten go to everyone", chunks: "the same chunks go to each player",

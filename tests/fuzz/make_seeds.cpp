@@ -1,9 +1,10 @@
-// Writes valid inputs to FOLDER/frames, FOLDER/pieces and FOLDER/trace.
+// Writes valid inputs to a folder for each fuzzer, under FOLDER.
 #include <filesystem>
 #include <fstream>
 #include <string>
 
 #include "frame_input.hpp"
+#include "tickferry/detail/noise.hpp"
 
 namespace {
 
@@ -16,6 +17,23 @@ void write(const std::filesystem::path& file, const Bytes& bytes) {
   stream.exceptions(std::ios::failbit | std::ios::badbit);
   stream.open(file, std::ios::binary);
   stream << text_of(bytes) << std::flush;
+}
+
+void write_datagram_seeds(const std::filesystem::path& folder) {
+  write(folder / "script",
+        {0, 0, 3, 255, 0, 0, 6, 9, 0, 0, 0, 2, 0, 1, 0, 200, 0, 1, 0, 7, 0, 1, 0, 7, 0, 7, 0, 8, 5});
+  detail::NoiseNK client{bytes_of("tickferry native 2"), detail::public_key_of({1}), nullptr};
+  Bytes hello{2, 0xa0};
+  for (const std::uint8_t byte : client.write({2}, {}).value_or(Bytes{})) hello.push_back(byte);
+  Bytes unreliable(40, 2);
+  unreliable[1] = 0x40;
+  for (const std::uint8_t mode : Bytes{1, 2, 3}) {
+    Bytes input{mode};
+    if (mode == 3) hello[1] = 0xc0;
+    if (mode != 1) append_frame(input, hello);
+    append_frame(input, unreliable);
+    write(folder / ("seed-" + std::to_string(mode)), input);
+  }
 }
 
 }  // namespace
@@ -49,6 +67,7 @@ int main(int argc, char** argv) {
       append_frame(input, message);
     write(folder / "pieces" / ("seed-" + std::to_string(number)), input);
   }
+  write_datagram_seeds(folder / "datagrams");
   write(folder / "trace" / "seed",
         {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});
 }
