@@ -19,7 +19,8 @@ tickferry_add_unit(tickferry_runtime connections
   src/game/endpoint_state.cpp src/game/evictor.cpp src/game/group.cpp src/game/group_state.cpp
   src/game/hook_list.cpp src/game/journey.cpp src/game/memberships.cpp src/game/opening.cpp
   src/game/receive_queue.cpp src/game/send_limits.cpp src/game/send_queue.cpp src/game/session.cpp
-  src/codec/backlog.cpp src/codec/batch_merger.cpp src/codec/intake.cpp src/codec/outlet.cpp src/codec/pipeline.cpp
+  src/codec/backlog.cpp src/codec/batch_merger.cpp src/codec/handshake.cpp src/codec/intake.cpp
+  src/codec/outlet.cpp src/codec/pipeline.cpp
   src/handoff/arrivals.cpp src/handoff/batch_arena.cpp src/handoff/command_queue.cpp
   src/handoff/report_queue.cpp src/handoff/report_streams.cpp)
 tickferry_add_unit(tickferry_runtime splice src/game/splice_link.cpp) # apart, so that only its users link it

@@ -70,10 +70,16 @@ class Wire::Scripted final : public Transport {
     wire_->inlet_ = inlet;
   }
 
-  bool send(ByteView frame, Reliability reliability) override {
+  [[nodiscard]] std::string address() const override { return wire_->address; }
+
+  bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
+
+  bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
     const auto lock = enter();
     if (wire_->on_send_) wire_->on_send_();
-    if (!wire_->accepting_) return false;
+    if (wire_->room_ == 0 || channel == wire_->full_channel_) return false;
+    --wire_->room_;
+    wire_->log_.channels.push_back(channel);
     wire_->log_.frames.emplace_back(text_of(frame));
     wire_->log_.reliabilities.push_back(reliability);
     return true;
@@ -155,10 +161,13 @@ void Wire::pass_on_hang_up() {
   if (hang_up_) hang_up_->empty() ? inlet_->closed() : inlet_->failed(*hang_up_);
 }
 
-void Wire::accept(bool accepting) {
+void Wire::accept(bool accepting) { accept_only(accepting ? SIZE_MAX : 0); }
+
+void Wire::accept_only(std::size_t frames, int full_channel) {
   const std::lock_guard lock{mutex_};
-  accepting_ = accepting;
-  if (accepting) inlet_->writable();
+  room_ = frames;
+  full_channel_ = full_channel;
+  if (frames != 0) inlet_->writable();
 }
 
 void Wire::on_send(std::function<void()> action) {
@@ -199,7 +208,8 @@ Texts Remote::decode(const std::string& frame) {
 }
 
 SendResult Player::send(const std::string& packet, SendOptions options) const {
-  const bool plain = options.reliability == Reliability::reliable_ordered && options.compressible;
+  const bool plain =
+      options.reliability == Reliability::reliable_ordered && options.compressible && options.channel == 0;
   return plain ? connection.send(bytes_of(packet)) : connection.send(bytes_of(packet), options);
 }
 
@@ -299,8 +309,9 @@ Player& Rig::player_of(const Connection& connection) {
                        [&](const Player& player) { return player.connection == connection; });
 }
 
-Player& Rig::open(ConnectionOptions options) {
+Player& Rig::open(ConnectionOptions options, std::string address) {
   Player& player = players_.emplace_back(options.codec.value_or(config.codec).format);
+  player.wire->address = std::move(address);
   player.connection = game().open(player.wire->transport(traits), std::move(options));
   return player;
 }

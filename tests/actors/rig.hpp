@@ -48,6 +48,7 @@ bool eventually(const std::function<bool()>& condition);
 struct WireLog {
   Texts frames;
   std::vector<Reliability> reliabilities;
+  std::vector<std::uint8_t> channels;
   std::vector<std::size_t> barriers;  ///< How many frames came before each.
   std::size_t closes = 0;
   std::size_t calls_after_close = 0;
@@ -67,12 +68,16 @@ class Wire : public std::enable_shared_from_this<Wire> {
   /// The peer leaves, or the transport fails, after the frames fed so far.
   void hang_up(std::string failure = {});
   void accept(bool accepting);
+  /// Takes so many more frames, on any channel but `full_channel`.
+  void accept_only(std::size_t frames, int full_channel = -1);
   /// Runs inside each send().
   void on_send(std::function<void()> action);
 
   [[nodiscard]] WireLog log() const;
   [[nodiscard]] Texts frames() const { return log().frames; }
   [[nodiscard]] std::shared_ptr<Inlet> inlet() const;
+
+  std::string address;  ///< Set before the transport is opened.
 
  private:
   class Scripted;
@@ -85,7 +90,8 @@ class Wire : public std::enable_shared_from_this<Wire> {
   std::deque<std::string> unread_;
   std::optional<std::string> hang_up_;
   std::function<void()> on_send_;
-  bool accepting_ = true;
+  std::size_t room_ = SIZE_MAX;
+  int full_channel_ = -1;
   bool paused_ = false;
   WireLog log_;
 };
@@ -161,7 +167,7 @@ class Rig {
   void destroy_runtime();
 
   /// In its handshake.
-  Player& open(ConnectionOptions options = {});
+  Player& open(ConnectionOptions options = {}, std::string address = {});
   /// Activated, with no compression or key.
   Player& join(ConnectionOptions options = {});
 
@@ -192,9 +198,9 @@ class Rig {
   std::function<void(Player&, Packet)> on_packet;
   std::function<void(Player&)> on_close;
 
- private:
   Player& player_of(const Connection& connection);
 
+ private:
   std::list<Player> players_;
   mutable std::mutex mutex_;
   std::condition_variable released_;

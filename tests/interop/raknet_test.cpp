@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <system_error>
 #include <thread>
 
@@ -65,6 +66,9 @@ class Client {
     peer_->Send(text_of(frame).data(), static_cast<int>(frame.size()), HIGH_PRIORITY, RELIABLE_ORDERED, 0,
                 RakNet::UNASSIGNED_SYSTEM_ADDRESS, true);
   }
+  [[nodiscard]] std::string address() const {
+    return "127.0.0.1:" + std::to_string(peer_->GetMyBoundAddress().GetPort());
+  }
   void leave() { peer_->Shutdown(10'000); }
   void vanish() { peer_->Shutdown(0); }
 
@@ -85,7 +89,9 @@ struct RecordingInlet : Inlet {
   void failed(std::string_view what) override { failure = what, backlog_at_end = backlog, ended = true; }
   void writable() override { may_retry = true; }
   void set_backlog(std::size_t bytes) override { backlog = bytes; }
+  void set_quality(double rtt_seconds, double /*loss*/) override { rtt = rtt_seconds; }
 
+  std::atomic<double> rtt = 0;
   std::function<void()> wake = [] {};
   std::vector<Bytes> frames;
   std::string failure;
@@ -113,6 +119,25 @@ class RakNetTransport : public testing::Test {
   std::unique_ptr<RakNetHost> host;
   std::unique_ptr<Transport> transport;
 };
+
+TEST_F(RakNetTransport, KnowsThePeersAddressAndRoundTrip) {
+  ASSERT_NO_FATAL_FAILURE(connect());
+  EXPECT_EQ(transport->address(), client->address());
+  transport->start(inlet);
+  EXPECT_TRUE(eventually([&] { return inlet->rtt > 0; }));
+}
+
+TEST_F(RakNetTransport, ARefusedAddressNeverReachesAccept) {
+  std::promise<std::string> asked;
+  RakNetHost picky = RakNetHost::listen("127.0.0.1", 0, {.admit = [&](std::string_view address) {
+                                          asked.set_value(std::string{address});
+                                          return false;
+                                        }});
+  Client refused{picky.port()};
+  ASSERT_TRUE(refused.await(ID_DISCONNECTION_NOTIFICATION));
+  EXPECT_EQ(asked.get_future().get(), refused.address());
+  EXPECT_EQ(picky.accept(), nullptr);
+}
 
 TEST_F(RakNetTransport, EarlyFramesComeBeforeTheRemoteClose) {
   ASSERT_NO_FATAL_FAILURE(connect());

@@ -73,6 +73,8 @@ TEST_P(Secure, TheHandshakeRunsWhereTheCodecDoes) {
   converse(open_client(), server);
   ASSERT_THAT(threads, SizeIs(1));
   EXPECT_EQ(threads.contains(std::this_thread::get_id()), !mode.async);
+  server.connection.close();  // while `threads` lasts
+  tick();
 }
 
 TEST_P(Secure, NeedsNoPacketHandlerAndGoesOnWhileInputIsHeld) {

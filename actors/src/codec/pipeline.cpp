@@ -3,60 +3,35 @@
 #include <algorithm>
 #include <utility>
 
+#include "codec/pipeline_work.hpp"
 #include "handoff/command_queue.hpp"
 #include "handoff/transit.hpp"
-#include "support/log.hpp"
-#include "support/overloaded.hpp"
 #include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::detail {
 
-/// Shows observers that this thread is working for this connection, and charges the time to both.
-class Pipeline::Work {
- public:
-  explicit Work(Pipeline& pipeline)
-      : pipeline_{pipeline},
-        thread_{*pipeline.thread_},
-        outermost_{thread_.running_connection.load(std::memory_order_relaxed) == 0} {
-    if (!outermost_) return;
-    thread_.running_since.store(pipeline_.context_.shared.now(), std::memory_order_relaxed);
-    thread_.running_connection.store(pipeline_.context_.id, std::memory_order_release);
-  }
-  Work(const Work&) = delete;
-  Work& operator=(const Work&) = delete;
-  ~Work() {
-    if (!outermost_) return;
-    const Duration spent =
-        pipeline_.context_.shared.now() - thread_.running_since.load(std::memory_order_relaxed);
-    pipeline_.counters.nanoseconds.add(static_cast<std::uint64_t>(spent.count()));
-    thread_.busy_nanoseconds.add(static_cast<std::uint64_t>(spent.count()));
-    thread_.running_connection.store(0, std::memory_order_release);
-    thread_.workspace.trim();
-  }
-
- private:
-  Pipeline& pipeline_;
-  CodecThread& thread_;
-  bool outermost_;
-};
-
 Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& intake, Outlet& outlet,
-                   CodecThread& game_thread, ReportSink& reports, const HandshakeKey* handshake)
+                   CodecThread& game_thread, ReportSink& reports, std::unique_ptr<Handshake> handshake)
     : context_{context},
       intake_{intake},
       outlet_{outlet},
       thread_{&game_thread},
       reports_{&reports},
+      handshake_{std::move(handshake)},
       rates_{context.shared.limits, context.shared.now()} {
-  const Limits& limits = context.shared.limits;
+  if (handshake_) {
+    handshake_->chain = std::move(options);
+  } else {
+    make_chain(std::move(options), nullptr);
+  }
+}
+
+void Pipeline::make_chain(ChainOptions options, const HandshakeKey* key) {
+  const Limits& limits = context_.shared.limits;
   options.max_batch = limits.max_batch;
   options.max_packets = limits.max_packets;
   options.cut_unreliable_bytes = limits.cut_unreliable_bytes;
-  if (handshake != nullptr) {
-    handshake_ = std::make_unique<Handshake>();
-    hello_due_ = options.side == Side::client;
-  }
-  chain_ = ChainControl::make(*this, std::move(options), game_thread.workspace, handshake);
+  chain_ = ChainControl::make(*this, std::move(options), thread_->workspace, key);
   if (limits.handshake_max_batch < limits.max_batch) {
     ChainControl::set_max_batch(*chain_, {limits.handshake_max_batch, "limits.handshake_max_batch"});
   }
@@ -102,6 +77,7 @@ void Pipeline::execute(const Command& command, CommandList& list) {
     case Command::Kind::mixed_batch: return send(command);
     case Command::Kind::shared_batch:
       return send(*list.shared_batches[command.size_or_index], command.options);
+    case Command::Kind::activate: return activate();
     case Command::Kind::control: return apply(list.controls[command.size_or_index]);
   }
 }
@@ -174,7 +150,6 @@ void Pipeline::apply(Control& control) {
   switch (control.kind) {
     case Control::Kind::compress:
     case Control::Kind::encrypt: switch_codec(control); break;
-    case Control::Kind::activate: activate(control); break;
     case Control::Kind::limit_rates:
       rates_.set(control.rates, context_.shared.now());
       if (!ended_ && !closing_) after_batches(FinishCommand{0});
@@ -195,29 +170,19 @@ void Pipeline::apply(Control& control) {
 }
 
 // A secure connection is activated before its first frame, so its channels never wait for this barrier.
-void Pipeline::activate(const Control& control) {
+void Pipeline::activate() {
+  const Work work{*this};
   activated_ = true;
-  if (ended_) return;
-  ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
-  to_outlet(Barrier{});
-  switches_freely_ = in_secure_handshake();
-  if (switches_freely_) chain_->enable_compression(control.compression);
-}
-
-void Pipeline::end_secure_handshake() {
-  const std::unique_ptr<Handshake> handshake = std::move(handshake_);
-  tell(Secured{});
-  for (const Handshake::Waiting& next : handshake->waiting) {
-    std::visit(Overloaded{[&](SendOptions options) { write_batch(next.batch.view(), options, false); },
-                          [&](OutletCall call) { to_outlet(call); },
-                          [&](const CompressionOptions& options) {
-                            chain_->enable_compression(options, Direction::outbound);
-                          }},
-               next.what);
+  try {
+    if (handshake_) begin_secure_handshake();
+    if (!ended_) {
+      ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+      to_outlet(Barrier{});
+    }
+  } catch (...) {
+    end(reason_of_current_exception(Cause::peer_error));
   }
-  if (!handshake->close) return;
-  say_goodbye();
-  to_outlet(*handshake->close);
+  settle();
 }
 
 void Pipeline::switch_codec(Control& control) {
@@ -291,17 +256,6 @@ bool Pipeline::game_has_room() {
   return !(counters.decoded.get() - delivered_seen_).reaches(limit);
 }
 
-void Pipeline::send_hello() {
-  const Work work{*this};
-  try {
-    ChainControl::send_hello(*chain_);
-    to_outlet(FlushFrames{});
-  } catch (...) {
-    end(reason_of_current_exception(Cause::peer_error));
-  }
-  settle();
-}
-
 bool Pipeline::decode() {
   if (!wants_turn()) return false;
   if (std::exchange(hello_due_, false)) [[unlikely]] {
@@ -328,21 +282,6 @@ bool Pipeline::decode() {
   if (intake_.consumed(std::move(frame), freed)) to_outlet(ResumeReads{});
   settle();
   return true;
-}
-
-// Anyone who has the public key can finish the handshake, so its tighter limits end with the first frame.
-void Pipeline::decode_handshake(const Frame& frame) {
-  intake_.end_handshake();
-  try {
-    decode_batches(frame, frame.bytes.size());
-  } catch (const Fault& fault) {
-    to_outlet(FlushFrames{});
-    if (fault.cause() != Cause::bad_checksum) throw;
-    throw Fault{Cause::replayed_handshake,
-                "the client's hello was good, but it lacks the keys that follow from it"};
-  }
-  to_outlet(FlushFrames{});
-  if (ChainControl::is_secured(*chain_)) end_secure_handshake();
 }
 
 void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
@@ -398,28 +337,6 @@ void Pipeline::begin_close(const Control& control) {
   if (!shuts_down) return;
   if (relays_) return end(reason_);
   to_outlet(CloseTransport{});  // cuts a linger short
-}
-
-// The detail of a fault may tell of the server's insides, so the peer gets only its cause.
-void Pipeline::say_goodbye() noexcept {
-  if (outlet_.peer_gone() || !ChainControl::can_say_goodbye(*chain_) || std::exchange(said_goodbye_, true))
-    return;
-  try {
-    const bool own_words = reason_.cause == Cause::local_close;
-    ChainControl::send_goodbye(
-        *chain_, reason_.code,
-        own_words ? printable(reason_.detail, max_goodbye_text) : to_string(reason_.cause));
-    to_outlet(FlushFrames{});
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a host's peer has thrown, and the connection ends anyway
-  }
-}
-
-CloseReason Pipeline::as_the_peer_told(CloseReason reason) const {
-  if (reason.cause != Cause::remote_close) return reason;
-  if (const CloseReason* goodbye = ChainControl::goodbye(*chain_))
-    return {reason.cause, printable(goodbye->detail), goodbye->code};
-  if (handshake_) reason.detail = "the peer left during the secure handshake";
-  return reason;
 }
 
 void Pipeline::abort(const CloseReason& reason) {

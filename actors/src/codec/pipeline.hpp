@@ -1,16 +1,13 @@
 #pragma once
 #include <memory>
-#include <optional>
-#include <variant>
-#include <vector>
 
 #include "codec/codec_thread.hpp"
+#include "codec/handshake.hpp"
 #include "codec/intake.hpp"
 #include "codec/outlet.hpp"
 #include "codec/rate_limiter.hpp"
 #include "handoff/command.hpp"
 #include "tickferry/chain.hpp"
-#include "tickferry/detail/handshake.hpp"
 
 namespace tickferry::detail {
 
@@ -32,7 +29,7 @@ class Pipeline final : private Transport, private BatchSink {
  public:
   /// The intake and the outlet may be constructed later. Throws std::invalid_argument for a null peer.
   Pipeline(const CodecContext& context, ChainOptions options, Intake& intake, Outlet& outlet,
-           CodecThread& game_thread, ReportSink& reports, const HandshakeKey* handshake = nullptr);
+           CodecThread& game_thread, ReportSink& reports, std::unique_ptr<Handshake> handshake = nullptr);
   ~Pipeline() override;
 
   /// On the loop, before anything else there.
@@ -45,6 +42,7 @@ class Pipeline final : private Transport, private BatchSink {
   void send(const Command& batch);
   void send(SharedBatch& shared, SendOptions options);
   void apply(Control& control);
+  void activate();
 
   void add_send_footprint(Footprint& footprint) const noexcept;
   void add_receive_footprint(Footprint& footprint) const;
@@ -52,13 +50,16 @@ class Pipeline final : private Transport, private BatchSink {
   void take_transport_events();
   /// Decodes one frame, or sends a client's hello. False if neither can be done now.
   bool decode();
-  [[nodiscard]] bool has_frames() const noexcept { return !frames_.empty() || hello_due_; }
+  [[nodiscard]] bool has_frames() const noexcept { return (!frames_.empty() || hello_due_) && chain_; }
   [[nodiscard]] bool in_secure_handshake() const noexcept { return handshake_ != nullptr; }
   /// Whether a loop should give it another turn without waiting for a message.
   [[nodiscard]] bool wants_turn() const noexcept { return has_frames() && !stalled_; }
 
   /// When the runtime is gone, or after the report Ended.
-  void destroy_chain() noexcept { chain_.reset(); }
+  void destroy_chain() noexcept {
+    chain_.reset();
+    handshake_.reset();
+  }
   /// When the runtime goes before it has ended.
   void abandon() noexcept {
     if (!ended_) reason_ = {Cause::shutdown};
@@ -71,16 +72,6 @@ class Pipeline final : private Transport, private BatchSink {
  private:
   class Work;
 
-  /// What was sent during the secure handshake, and waits for its end.
-  struct Handshake {
-    struct Waiting {
-      std::variant<SendOptions, OutletCall, CompressionOptions> what;
-      Buffer batch{};
-    };
-    std::vector<Waiting> waiting;
-    std::optional<OutletCall> close;
-  };
-
   // The chain's view of the transport. It never refuses: the outlet keeps what the real one does.
   [[nodiscard]] TransportTraits traits() const override { return {}; }
   bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
@@ -89,15 +80,10 @@ class Pipeline final : private Transport, private BatchSink {
   void write_batch(ByteView batch, SendOptions options, bool only_small) override;
   /// As to_outlet(), but behind the batches that wait for the handshake.
   void after_batches(OutletCall call);
-  void activate(const Control& control);
-  void send_hello();
-  void decode_handshake(const Frame& frame);
-  void end_secure_handshake();
+  void make_chain(ChainOptions options, const HandshakeKey* key);
   void depart(Transit& transit);
   void reattach(ReportSink& reports);
   void report_to(ReportSink& reports) noexcept;
-  void say_goodbye() noexcept;
-  [[nodiscard]] CloseReason as_the_peer_told(CloseReason reason) const;
 
   template <class Write>
   void send_with(std::size_t bytes, bool notify, Write write);
@@ -112,6 +98,14 @@ class Pipeline final : private Transport, private BatchSink {
   void decode_before_ending();
   void settle();
   void end(CloseReason reason);
+
+  // In handshake.cpp.
+  void begin_secure_handshake();
+  void send_hello();
+  void decode_handshake(const Frame& frame);
+  void end_secure_handshake();
+  void say_goodbye() noexcept;
+  [[nodiscard]] CloseReason as_the_peer_told(CloseReason reason) const;
 
   const CodecContext context_;
   Intake& intake_;

@@ -203,7 +203,7 @@ class ConnectionActor final : public PinnedActor<ConnectionHandle::base>, public
             [this](const Order& order) {
               pipeline().execute(*order.command, *order.list);
               --orders_;
-              if (order.command->kind == Command::Kind::control) note_footprint();
+              if (order.command->kind >= Command::Kind::activate) note_footprint();
               if (--order.list->unfinished == 0) order.list->queue->give_back(*order.list);
               take_turn();
               return no_reply;
@@ -333,7 +333,7 @@ bool LoopActor::fan_out_next(LoopPort& port) {
   }
 
   const Command& command = commands[index];
-  if (command.kind == Command::Kind::control) return fan_out_control(port, command, list);
+  if (command.kind >= Command::Kind::activate) return fan_out_control(port, command, list);
   if (command.bytes != nullptr)
     prefetch(command.bytes, std::min<std::size_t>(command.size_or_index, 8 * cache_line_size));
   return static_cast<ConnectionActor&>(*command.connection->actor).order(command, list);
@@ -341,21 +341,22 @@ bool LoopActor::fan_out_next(LoopPort& port) {
 
 bool LoopActor::fan_out_control(LoopPort& port, const Command& command, CommandList& list) {
   ConnectionState& connection = *command.connection;
-  const Control& control = list.controls[command.size_or_index];
-  if (control.kind == Control::Kind::activate) {
+  const Control* control =
+      command.kind == Command::Kind::control ? &list.controls[command.size_or_index] : nullptr;
+  if (control == nullptr) {
     const auto& handle = connections_[&connection] =
         system().spawn<ConnectionActor, pinned>(&port, &connection);
     connection.actor = &actor_behind<ConnectionActor>(handle);
   }
   auto& actor = static_cast<ConnectionActor&>(*connection.actor);
   const bool woken = actor.order(command, list);
-  if (control.kind == Control::Kind::release) {
-    arrivals_.forget(actor);  // its intake is shut, so it will not arrive again
-    connections_.erase(&connection);
-  } else if (control.kind == Control::Kind::activate || control.kind == Control::Kind::depart) {
-    LoopPort& joined = control.mailbox != nullptr ? port_of(control.mailbox) : port;
+  if (control == nullptr || control->kind == Control::Kind::depart) {
+    const LoopPort& joined = control == nullptr ? port : port_of(control->mailbox);
     connection.port = &joined;
     if (joined.standing_order) actor.tell(*joined.standing_order);
+  } else if (control->kind == Control::Kind::release) {
+    arrivals_.forget(actor);  // its intake is shut, so it will not arrive again
+    connections_.erase(&connection);
   }
   return woken;
 }

@@ -8,7 +8,7 @@ namespace tickferry::detail {
 
 ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
                                  std::unique_ptr<Transport> transport, ConnectionOptions& options,
-                                 const HandshakeKey* handshake)
+                                 std::unique_ptr<Handshake> handshake)
     : home{&first},
       report_queue{first.report_queue.get()},
       lasting{first.runtime.lasting},
@@ -27,7 +27,7 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
                outlet,
                first.codec_thread,
                first,
-               handshake},
+               std::move(handshake)},
       outlet{context(), std::move(transport), first, *this},
       intake{context(), *this} {}
 

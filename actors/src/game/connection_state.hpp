@@ -18,7 +18,7 @@ enum class Phase : std::uint8_t { handshake, active, closing, finished };
 /// references.
 struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private CodecListener {
   ConnectionState(EndpointState& first, ConnectionId number, std::unique_ptr<Transport> transport,
-                  ConnectionOptions& options, const HandshakeKey* handshake);
+                  ConnectionOptions& options, std::unique_ptr<Handshake> handshake);
 
   /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
   [[nodiscard]] QueueDepth unsent() const noexcept {

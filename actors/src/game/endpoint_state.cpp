@@ -51,9 +51,9 @@ void EndpointState::check_game_thread(const char* call) {
 Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
   if (!transport) throw std::invalid_argument{"open() needs a transport"};
   if (options.pool.empty()) options.pool = default_pool;
-  const std::optional<HandshakeKey> key = complete_options(options, runtime);
+  std::unique_ptr<Handshake> handshake = complete_options(options, runtime);
   const auto connection = std::make_shared<ConnectionState>(
-      *this, runtime.registry->next_id(), std::move(transport), options, key ? &*key : nullptr);
+      *this, runtime.registry->next_id(), std::move(transport), options, std::move(handshake));
   runtime.registry->add(connection->id, connection);
   add(connection->session);
   connection->session.start(count_connection(*connection, options.side, runtime));

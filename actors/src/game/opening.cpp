@@ -29,7 +29,7 @@ void make_native(ConnectionOptions& options, const CodecOptions& configured) {
 
 }  // namespace
 
-std::optional<HandshakeKey> complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
+std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
   for (const HostPeer& host : options.peers) {
     if (!host.peer) throw std::invalid_argument{"a host peer is null"};
   }
@@ -44,14 +44,19 @@ std::optional<HandshakeKey> complete_options(ConnectionOptions& options, Runtime
 
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
   const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
-  std::optional<HandshakeKey> key;
-  if (codec.format != Format::native) return key;
-  if (options.side == Side::server && identity)
-    key.emplace(HandshakeKey{identity->public_key().bytes, &IdentityAccess::private_key(*identity),
-                             &runtime.seen_hellos});
-  if (options.side == Side::client && server_key) key.emplace(HandshakeKey{server_key->bytes});
-  if (key) codec.cipher = Cipher::aes_gcm_datagram;
-  return key;
+  const bool is_server = options.side == Side::server;
+  if (codec.format != Format::native || (is_server ? !identity : !server_key)) return nullptr;
+  codec.cipher = Cipher::aes_gcm_datagram;
+  auto handshake = std::make_unique<Handshake>();
+  handshake->compression = with_id_byte(codec.compression_options());
+  if (is_server && identity) {
+    handshake->identity = identity;
+    handshake->server_key = identity->public_key();
+    handshake->seen = &runtime.seen_hellos;
+  } else if (server_key) {
+    handshake->server_key = *server_key;
+  }
+  return handshake;
 }
 
 std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime) {

@@ -1,16 +1,18 @@
 #pragma once
 // What Endpoint::open() makes of its options, and whom it refuses. Game thread.
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "codec/handshake.hpp"
 #include "game/runtime_context.hpp"
 #include "tickferry/connection.hpp"
 
 namespace tickferry::detail {
 
-/// Fills in the codec and the side. Returns the keys of a secure connection, which point into `options` or
-/// `runtime`. Throws std::invalid_argument.
-std::optional<HandshakeKey> complete_options(ConnectionOptions& options, RuntimeContext& runtime);
+/// Fills in the codec and the side. Returns the handshake, if the connection is to be secure.
+/// Throws std::invalid_argument.
+std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeContext& runtime);
 
 /// Counts a new connection against the limits. Returns why it must close at once, if it must.
 std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime);

@@ -11,14 +11,6 @@
 #include "support/overloaded.hpp"
 
 namespace tickferry::detail {
-namespace {
-
-CompressionOptions with_id_byte(CompressionOptions options) noexcept {
-  if (options.algorithm == Compression::off) options.algorithm = Compression::none;
-  return options;
-}
-
-}  // namespace
 
 Session::Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
                  std::string_view pool)
@@ -92,7 +84,6 @@ void Session::switch_codec(Control control) {
   if (secure_) {
     if (control.kind == Control::Kind::encrypt)
       throw std::logic_error{"the secure handshake sets this connection's keys"};
-    // Both ends decode every algorithm from the start, so the id byte stays.
     if (std::exchange(control.direction, Direction::outbound) == Direction::inbound) return;
     control.compression = with_id_byte(control.compression);
   }
@@ -137,13 +128,13 @@ void Session::activate() {
 
 void Session::offload() {
   if (reached(CloseState::queued)) return;
-  if (const auto& loops = endpoint_->runtime.loops; !loops.empty()) {
-    const std::size_t index = endpoint_->least_loaded_loop(pool_);
-    commands_ = endpoint_->command_queues[index].get();
-    loops[index]->connections += 1;
-    connection_.loop = loops[index].get();
-  }
-  command({.kind = Control::Kind::activate, .compression = with_id_byte(codec_.compression_options())});
+  const auto& loops = endpoint_->runtime.loops;
+  if (loops.empty()) return connection_.pipeline.activate();
+  const std::size_t index = endpoint_->least_loaded_loop(pool_);
+  commands_ = endpoint_->command_queues[index].get();
+  loops[index]->connections += 1;
+  connection_.loop = loops[index].get();
+  commands_->add_activation(connection_);
 }
 
 void Session::set_rate_limits(const RateLimits& limits) {

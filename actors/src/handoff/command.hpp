@@ -17,12 +17,11 @@ class CommandQueue;
 class LoopMailbox;
 class Transit;
 
-/// Everything but a batch.
+/// Everything but a batch and the activation.
 struct Control {
   enum class Kind : std::uint8_t {
     compress,
     encrypt,
-    activate,
     limit_rates,
     close,
     abort,
@@ -47,13 +46,13 @@ struct Control {
 };
 
 struct Command {
-  enum class Kind : std::uint8_t { batch, mixed_batch, shared_batch, control };
+  enum class Kind : std::uint8_t { batch, mixed_batch, shared_batch, activate, control };
 
   ConnectionState* connection = nullptr;
   const std::uint8_t* bytes = nullptr;  // of a batch
   std::uint32_t size_or_index = 0;  // a batch's size, or a place in the command list's vector for this kind
   SendOptions options{};
-  Kind kind : 2 = Kind::batch;
+  Kind kind : 3 = Kind::batch;
   bool only_small : 1 = false;
   bool notify : 1 = false;  // a flush callback waits for it
 };

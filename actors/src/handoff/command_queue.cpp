@@ -15,6 +15,11 @@ void CommandQueue::add_shared(ConnectionState& connection, const std::shared_ptr
                                     .kind = Command::Kind::shared_batch});
 }
 
+void CommandQueue::add_activation(ConnectionState& connection) {
+  if (open_ == nullptr) open_list();
+  open_->commands.push_back(Command{.connection = &connection, .kind = Command::Kind::activate});
+}
+
 void CommandQueue::add_control(ConnectionState& connection, Control control) {
   if (open_ == nullptr) open_list();
   open_->commands.push_back(Command{.connection = &connection,

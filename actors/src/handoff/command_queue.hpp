@@ -48,6 +48,7 @@ class CommandQueue {
   void hold_log(Slab& log);
   void add_shared(ConnectionState& connection, const std::shared_ptr<SharedBatch>& batch,
                   SendOptions options);
+  void add_activation(ConnectionState& connection);
   void add_control(ConnectionState& connection, Control control);
   void discard(Buffer buffer) { garbage_.push_back(std::move(buffer)); }
   /// A connection has moved here, so the next commands must not pass those of its last endpoint.

@@ -1,0 +1,151 @@
+// A secure connection over ENet, through a relay on loopback.
+#include <atomic>
+#include <random>
+
+#include "actors/rig.hpp"
+#include "support/relay.hpp"
+#include "tickferry/enet.hpp"
+
+namespace tickferry::test {
+namespace {
+
+struct EnetPair {
+  explicit EnetPair(Relay::Policy policy, const EnetOptions& client_options = {.drain_timeout = {}})
+      : relay{listener.port(), std::move(policy)}, dialler{EnetHost::client("127.0.0.1", client_options)} {
+    game.on_packet([this](const Connection& from, Packet packet) {
+      if (from == client) heard.emplace_back(text_of(packet.bytes()));
+    });
+    client = game.open(dialler.connect("127.0.0.1", relay.port()), {.server_key = identity.public_key()});
+    std::unique_ptr<Transport> transport;
+    until([&] { return (transport = listener.accept()) != nullptr; });
+    server = game.open(std::move(transport), {.identity = identity});
+    server.send(bytes_of("hello"));
+    until([&] { return !std::exchange(heard, {}).empty(); });
+  }
+
+  void until(const std::function<bool()>& condition) {
+    ASSERT_TRUE(eventually([&] { return game.flush(), game.drain(), condition(); }));
+  }
+  [[nodiscard]] bool has_heard(const std::string& packet) const {
+    return std::find(heard.begin(), heard.end(), packet) != heard.end();
+  }
+
+  const Identity identity = Identity::generate();
+  EnetHost listener = EnetHost::listen("127.0.0.1", 0, {.drain_timeout = {}});
+  Relay relay;
+  EnetHost dialler;
+  Texts heard;
+  Runtime runtime{Config{.network = {.threads = 1}, .limits = {.close_timeout = 20s}}};
+  Endpoint& game = runtime.endpoint();
+  Connection client;
+  Connection server;
+};
+
+Relay::Policy after_delay(std::chrono::milliseconds delay) {
+  return [delay](std::string_view /*datagram*/) { return Relay::Delays{delay}; };
+}
+
+TEST(OverEnet, PacketsPassADownloadOnAnotherChannel) {
+  EnetPair pair{after_delay(10ms)};
+  const std::string download = noise(4 * Limits::MiB);
+  pair.server.send(bytes_of(download), {.channel = 1});
+  pair.server.send(bytes_of("behind it"), {.channel = 1});
+  pair.server.send(bytes_of("reliable"));
+  pair.server.send(bytes_of("unreliable"), {.reliability = Reliability::unreliable, .channel = 2});
+  pair.server.close({.detail = "done", .code = 9});
+  pair.until([&] { return pair.client.close_reason().has_value(); });
+  ASSERT_THAT(pair.heard, SizeIs(4));
+  EXPECT_TRUE(pair.heard[2] == download);
+  EXPECT_EQ(pair.heard[3], "behind it");
+  EXPECT_EQ(pair.client.close_reason(), (CloseReason{Cause::remote_close, "done", 9}));
+}
+
+TEST(OverEnet, TwoDownloadsShareTheLink) {
+  EnetPair pair{after_delay(2ms)};
+  const std::string piece = noise(1000);
+  for (int count = 0; count < 3000; ++count) {
+    pair.server.send(bytes_of(piece), {.channel = 1});
+    if (count % 4 == 3) pair.server.flush();
+  }
+  pair.server.send(bytes_of(noise(200'000)), {.channel = 2});
+  pair.until([&] { return pair.heard.size() == 3001; });
+  EXPECT_EQ(pair.heard.back().size(), piece.size());
+}
+
+TEST(OverEnet, AnUnreliablePacketBehindADownloadOnItsOwnChannelGoesStale) {
+  std::atomic<bool> blocked = false;
+  EnetPair pair{
+      [&](std::string_view /*datagram*/) { return blocked ? Relay::Delays{} : Relay::Delays{0us}; }};
+  blocked = true;
+  pair.server.send(bytes_of(noise(100'000)));
+  pair.until([&] {
+    pair.server.send(bytes_of("snapshot"), {.reliability = Reliability::unreliable});
+    return pair.server.info().stale_packets != 0;
+  });
+  blocked = false;
+  pair.server.send(bytes_of("end"));
+  pair.until([&] { return pair.has_heard("end"); });
+}
+
+TEST(OverEnet, LostRepeatedAndReorderedDatagramsCloseNothingAndRepeatNothing) {
+  EnetPair pair{[random = std::minstd_rand{5}](std::string_view /*datagram*/) mutable {
+    Relay::Delays copies(random() % 10 == 0 ? 0 : 1 + random() % 4 / 3);
+    for (auto& delay : copies) delay = std::chrono::milliseconds{random() % 20};
+    return copies;
+  }};
+  Texts reliable;
+  for (int number = 0; number < 300; ++number) {
+    const std::string text = std::to_string(number) + noise(600);
+    pair.server.send(bytes_of('u' + text), {.reliability = Reliability::unreliable, .channel = 2});
+    pair.server.send(bytes_of(reliable.emplace_back('r' + text)), {.channel = 1});
+  }
+  const auto is_reliable = [](const std::string& packet) { return packet[0] == 'r'; };
+  pair.until([&] { return std::count_if(pair.heard.begin(), pair.heard.end(), is_reliable) == 300; });
+  EXPECT_EQ(std::set(pair.heard.begin(), pair.heard.end()).size(), pair.heard.size());
+  EXPECT_THAT(pair.heard.size() - 300, testing::AllOf(testing::Gt(100U), testing::Lt(300U)));
+  std::erase_if(pair.heard, std::not_fn(is_reliable));
+  EXPECT_TRUE(pair.heard == reliable);
+  pair.until([&] { return pair.server.info().loss > 0.05; });
+  pair.server.abort(), pair.client.abort();
+}
+
+TEST(OverEnet, APeerWithOneChannelGetsThemAllInOrder) {
+  EnetPair pair{after_delay(0ms), {.drain_timeout = {}, .channels = 1}};
+  for (const std::uint8_t channel : Bytes{3, 1, 3, 0})
+    pair.server.send(bytes_of(std::to_string(channel)), {.channel = channel});
+  pair.server.send(bytes_of("last"), {.channel = 3});
+  pair.until([&] { return pair.heard.size() == 5; });
+  EXPECT_EQ(std::count(std::find(pair.heard.begin(), pair.heard.end(), "last"), pair.heard.end(), "3"), 0);
+}
+
+TEST(OverEnet, EachEndKnowsTheOthersAddressAndTheRoundTrip) {
+  EnetPair pair{after_delay(20ms)};
+  for (const Connection& end : {pair.server, pair.client}) {
+    EXPECT_EQ(end.info().address, "127.0.0.1:" + std::to_string(pair.relay.port()));
+    EXPECT_GE(end.info().rtt, 30ms);  // the relay's delay, less the grain of a system's clock
+  }
+}
+
+TEST(OverEnet, AHostRefusesAnAddressBeforeItIsAccepted) {
+  EnetHost welcome = EnetHost::client("127.0.0.1");
+  EnetHost banned = EnetHost::client("127.0.0.1");
+  EnetHost odd = EnetHost::client("127.0.0.1");
+  const auto address_of = [](const EnetHost& host) { return "127.0.0.1:" + std::to_string(host.port()); };
+  EnetHost listener = EnetHost::listen("127.0.0.1", 0, {.admit = [&](std::string_view address) {
+                                         if (address == address_of(odd)) throw std::runtime_error{"unsure"};
+                                         return address != address_of(banned);
+                                       }});
+  const Runtime runtime{Config{.log = {LogLevel::off}}};
+  for (EnetHost* host : {&banned, &odd}) {
+    const Connection refused = runtime.endpoint().open(host->connect("127.0.0.1", listener.port()));
+    ASSERT_TRUE(eventually([&] { return runtime.endpoint().drain(), refused.close_reason().has_value(); }));
+    EXPECT_THAT(refused.close_reason().value_or(CloseReason{}).detail, HasSubstr("refused the connection"));
+  }
+  const auto dialled = welcome.connect("127.0.0.1", listener.port());
+  std::unique_ptr<Transport> accepted;
+  ASSERT_TRUE(eventually([&] { return (accepted = listener.accept()) != nullptr; }));
+  EXPECT_EQ(accepted->address(), address_of(welcome));
+}
+
+}  // namespace
+}  // namespace tickferry::test
