@@ -20,6 +20,7 @@ int run(int argc, char** argv) {
   add_decode(app);
   add_encode(app);
   add_config(app);
+  add_keygen(app);
   add_inspect(app);
   add_top(app);
 
