@@ -64,8 +64,7 @@ void CodecArguments::add_to(CLI::App& command, const std::string& file_help) {
   command.add_option("--cipher", cipher, "Needed unless the format is nethernet")->check(one_of(ciphers));
   command.add_option("--key", key, "64 hex digits; needed unless the cipher is none");
   command.add_flag("--no-id-byte", no_id_byte, "Bedrock before protocol 649: every frame is compressed");
-  command.add_option("--format", format, "lz4 and aes-gcm belong to native")
-      ->capture_default_str()
+  command.add_option("--format", format, "By default native for its two aes-gcm ciphers, and else bedrock")
       ->check(one_of(formats));
   command
       .add_option("--piece-size", piece_size,
@@ -80,23 +79,25 @@ void CodecArguments::add_to(CLI::App& command, const std::string& file_help) {
 
 std::unique_ptr<Chain> CodecArguments::make_chain(Transport& transport, Direction direction) const {
   const bool is_server = (from == "server") == (direction == Direction::outbound);
+  const Cipher chosen = cipher.empty() ? Cipher::none : named(ciphers, cipher);
+  const Format implied = supports(Format::bedrock, chosen) ? Format::bedrock : Format::native;
+  const Format wire = format.empty() ? implied : named(formats, format);
   auto chain =
-      std::make_unique<Chain>(transport, ChainOptions{.format = named(formats, format),
+      std::make_unique<Chain>(transport, ChainOptions{.format = wire,
                                                       .side = is_server ? Side::server : Side::client,
                                                       .max_packets = SIZE_MAX,
                                                       .piece_size = piece_size});
-  if (cipher.empty() && named(formats, format) != Format::nethernet) throw CLI::RequiredError{"--cipher"};
-  const Cipher chosen = cipher.empty() ? Cipher::none : named(ciphers, cipher);
+  if (cipher.empty() && wire != Format::nethernet) throw CLI::RequiredError{"--cipher"};
   try {
     chain->enable_compression({.algorithm = named(compressions, compression),
                                .threshold = threshold,
                                .id_byte = !no_id_byte,
                                .plain_if_larger = plain_if_larger},
                               direction);
-    detail::check_supported(named(formats, format), chosen);  // before a key is asked for
+    detail::check_supported(wire, chosen);  // before a key is asked for
     chain->enable_encryption(chosen, parse_key(key, chosen), direction);
   } catch (const std::invalid_argument& error) {
-    throw CLI::ValidationError{"--format " + format, error.what()};
+    throw CLI::ValidationError{"--format " + std::string{to_string(wire)}, error.what()};
   }
   return chain;
 }

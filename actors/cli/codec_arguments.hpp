@@ -10,7 +10,7 @@ namespace tickferry::cli {
 
 /// What `decode` and `encode` share.
 struct CodecArguments {
-  std::string format = "bedrock";
+  std::string format;  ///< Empty: it follows from the cipher.
   std::string compression;
   std::string cipher;
   std::string key;

@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include <iostream>
 #include <stdexcept>
 #include <utility>
 
 #include "codec_arguments.hpp"
 #include "hex.hpp"
 #include "output.hpp"
+#include "support/log.hpp"
 #include "tickferry/detail/chain_control.hpp"
 
 namespace tickferry::cli {
@@ -25,10 +27,31 @@ class OneFrame final : public Transport {
   std::optional<ByteView> frame_;
 };
 
+/// Says why a frame of aes-gcm-datagram gave no packets. A connection would take either without a fault.
+class Remarks {
+ public:
+  void after_frame(const Chain& chain, std::size_t number, const std::string& where) {
+    const auto say = [&](const std::string& what) {
+      std::cerr << fmt::format("frame {} ({}) {}\n", number, where, what);
+    };
+    const std::uint64_t discarded = detail::ChainControl::discarded(chain);
+    if (std::exchange(discarded_, discarded) != discarded)
+      say("is dropped: it is unreliable, and repeated, late or damaged");
+    const CloseReason* goodbye = detail::ChainControl::goodbye(chain);
+    if (goodbye != nullptr && !std::exchange(closed_, true))
+      say(fmt::format("closes with code {}: {}", goodbye->code, detail::printable(goodbye->detail)));
+  }
+
+ private:
+  std::uint64_t discarded_ = 0;
+  bool closed_ = false;
+};
+
 void decode(const CodecArguments& arguments) {
   OneFrame transport;
   const auto chain = arguments.make_chain(transport, Direction::inbound);
   HexReader reader{arguments.file};
+  Remarks remarks;
   std::size_t number = 1;
   std::string where;
   try {
@@ -44,7 +67,7 @@ void decode(const CodecArguments& arguments) {
       if (detail::ChainControl::joining(*chain) != 0) continue;
       print(line += '\n');
       flush_output();
-      ++number;
+      remarks.after_frame(*chain, number++, where);
     }
     detail::ChainControl::end_input(*chain);
   } catch (const Fault& fault) {
