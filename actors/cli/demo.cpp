@@ -3,7 +3,9 @@
 #include <csignal>
 #include <iomanip>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
+#include <vector>
 
 #include "commands.hpp"
 #include "demo/phase.hpp"
@@ -16,6 +18,7 @@ namespace {
 struct DemoArguments {
   std::string config;
   std::string trace;
+  std::string format;
   std::size_t players = 50;
   std::uint64_t ticks = 100;
   std::uint16_t port = 0;
@@ -27,6 +30,25 @@ std::atomic<bool> interrupted{false};
 
 void on_signal(int /*number*/) { interrupted = true; }
 
+/// `--format` wins over the file, whose settings stay where that format has them.
+void change_format(Config& config, const std::string& name) {
+  CodecOptions& codec = config.codec;
+  for (const Format format : {Format::bedrock, Format::nethernet, Format::native}) {
+    if (to_string(format) != name || format == codec.format) continue;
+    codec.format = format;
+    if (codec.compression && !supports(format, *codec.compression)) codec.compression.reset();
+    codec.cipher.reset();
+    codec.id_byte = true;
+    config.handshake = {};
+  }
+}
+
+std::optional<Identity> server_identity(const Config& config, bool wanted) {
+  const std::string& file = config.handshake.identity_file;
+  if (!file.empty()) return Identity::load(std::u8string{file.begin(), file.end()});
+  return wanted ? std::optional{Identity::generate()} : std::nullopt;
+}
+
 std::string as_json(const Plan& plan, const PhaseResult& inline_run, const PhaseResult& offloaded) {
   using Json = nlohmann::ordered_json;
   const auto figures = [](const PhaseResult& result) {
@@ -37,6 +59,7 @@ std::string as_json(const Plan& plan, const PhaseResult& inline_run, const Phase
   };
   const Json report{{"players", plan.players},
                     {"ticks", plan.ticks},
+                    {"secure_handshake", plan.identity.has_value()},
                     {"packets_sent", inline_run.packets_sent + offloaded.packets_sent},
                     {"packets_verified", inline_run.packets_verified + offloaded.packets_verified},
                     {"inline", figures(inline_run)},
@@ -48,6 +71,10 @@ std::string as_table(const Plan& plan, const PhaseResult& inline_run, const Phas
   std::ostringstream table;
   table << std::fixed << std::setprecision(1) << '\n'
         << plan.players << " players, " << plan.ticks << " ticks\n";
+  if (plan.identity) {
+    table << "Each player connected by the secure handshake, to the server key\n"
+          << plan.identity->public_key().to_string() << "\n\n";
+  }
   const auto row = [&](const char* name, const auto& first, const auto& second) {
     table << std::left << std::setw(34) << name << std::right << std::setw(14) << first << std::setw(14)
           << second << '\n';
@@ -66,10 +93,12 @@ void demo(const DemoArguments& arguments, bool has_config, bool has_trace) {
   if (!(arguments.stall >= 0 && arguments.stall <= 3600)) {
     throw CLI::ValidationError{"--stall", "a stall lasts 0 to 3600 seconds"};
   }
-  const Config config = has_config ? Config::load(arguments.config) : Config{};
+  Config config = has_config ? Config::load(arguments.config) : Config{};
+  change_format(config, arguments.format);
   const Script world{has_trace ? load_trace(arguments.trace) : simulate_world()};
   const Script input{simulate_input()};
-  const Plan plan{world, input, arguments.players, arguments.ticks};
+  const Plan plan{world, input, arguments.players, arguments.ticks,
+                  server_identity(config, arguments.format == "native")};
   if (!config.network.async) std::cerr << "network.async is false, so the offloaded run is inline too\n";
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
@@ -92,6 +121,10 @@ void add_demo(CLI::App& app) {
   const auto* config = command->add_option("--config", arguments->config, "The server's TOML file");
   const auto* trace =
       command->add_option("--trace", arguments->trace, "Send this trace, and not the simulation");
+  command
+      ->add_option("--format", arguments->format,
+                   "In place of the configuration's; native is played over the secure handshake")
+      ->check(CLI::IsMember{std::vector<std::string>{"bedrock", "nethernet", "native"}});
   command->add_option("--players", arguments->players)
       ->capture_default_str()
       ->transform(whole_number(1, 4000));

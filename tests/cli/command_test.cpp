@@ -150,6 +150,7 @@ TEST(Command, BadUsageExitsWithTwoAndNamesTheMistake) {
       {with({"encode", "--threshold", "-1"}, plain), "--threshold"},
       {{"demo", "--players", "0"}, "--players"},
       {{"demo", "--ticks", "1.5"}, "--ticks"},
+      {{"demo", "--format", "custom"}, "--format"},
       {{"demo", "--port", "65536"}, "--port"},
       {{"demo", "--stall", "nan"}, "--stall"},
   };

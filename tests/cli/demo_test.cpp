@@ -5,6 +5,7 @@
 #include "demo/script.hpp"
 #include "process.hpp"
 #include "tickferry/enet.hpp"
+#include "tickferry/identity.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -30,9 +31,9 @@ nlohmann::json verified_report(const Finished& run) {
   return report;
 }
 
-Finished demo_with(const std::string& toml) {
+Finished demo_with(const std::string& toml, const Arguments& more = {}) {
   const ScratchFolder folder;
-  return run_command(with(short_demo, {"--config", folder.write("server.toml", toml)}));
+  return run_command(with(with(short_demo, more), {"--config", folder.write("server.toml", toml)}));
 }
 
 TEST(Trace, GroupsPacketsByTickWhateverTheNumbers) {
@@ -109,12 +110,58 @@ TEST(Demo, HonoursTheCodec) {
   EXPECT_LT(wire_bytes("id_byte = false\ncipher = 'bedrock-cfb8'"), uncompressed);
 }
 
+TEST(Demo, PlaysEachFormatAndOnlyNativeOverTheHandshake) {
+  for (const std::string format : {"bedrock", "nethernet", "native"}) {
+    const auto report = verified_report(run_command(with(short_demo, {"--format", format})));
+    EXPECT_EQ(report.at("secure_handshake"), format == "native");
+  }
+  EXPECT_EQ(verified_report(demo_with("codec.format = 'native'")).at("secure_handshake"), false);
+}
+
+TEST(Demo, TheFormatOptionWinsOverTheFileAndKeepsWhatItCan) {
+  const auto wire_bytes = [](const std::string& codec) {
+    return verified_report(demo_with("[codec]\n" + codec, {"--format", "native"}))
+        .at("inline")
+        .at("wire_bytes")
+        .get<int>();
+  };
+  EXPECT_LT(wire_bytes("compression = 'snappy'\nid_byte = false\ncipher = 'bedrock-cfb8'"),
+            wire_bytes("compression = 'off'"));
+  const std::string secure = "codec.format = 'native'\nhandshake.identity_file = 'absent.key'";
+  EXPECT_EQ(verified_report(demo_with(secure, {"--format", "bedrock"})).at("secure_handshake"), false);
+}
+
+TEST(Demo, TakesTheIdentityOfItsConfigurationWithOrWithoutTheFormatOption) {
+  const ScratchFolder folder;
+  const Identity identity = Identity::generate();
+  const std::string toml = "codec.format = 'native'\nhandshake.identity_file = '";
+  const std::string config =
+      folder.write("a.toml", toml + folder.write("key", identity.to_secret_text()) + "'");
+  for (const Arguments& format : {Arguments{}, Arguments{"--format", "native"}}) {
+    const Finished run =
+        run_command(with({"demo", "--players", "2", "--ticks", "2", "--config", config}, format));
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_THAT(run.out, HasSubstr("secure handshake"));
+    EXPECT_THAT(run.out, HasSubstr(identity.public_key().to_string()));
+  }
+  expect_refusal(demo_with(toml + folder.path("absent.key") + "'"), 1, "absent.key");
+}
+
+TEST(Demo, PlaysAConfigurationThatHasOnlyAnotherServersKey) {
+  const std::string key = Identity::generate().public_key().to_string();
+  const std::string toml = "codec.format = 'native'\nhandshake.server_key = '" + key + "'";
+  EXPECT_EQ(verified_report(demo_with(toml)).at("secure_handshake"), false);
+  EXPECT_EQ(verified_report(demo_with(toml, {"--format", "native"})).at("secure_handshake"), true);
+}
+
 TEST(Demo, ServesEverySiteUnderTightLimits) {
-  verified_report(demo_with(R"(
+  const std::string toml = R"(
     limits = {max_packets = 16, low_watermark = 512, high_watermark = 1024}
     pools.bulk.threads = 2
     sites.lobby.capacity = 1
-    sites.arena = {pool = "bulk", capacity = 1})"));
+    sites.arena = {pool = "bulk", capacity = 1})";
+  verified_report(demo_with(toml));
+  verified_report(demo_with(toml, {"--format", "native"}));
 }
 
 TEST(Demo, FailsWhenALimitClosesAConnection) {

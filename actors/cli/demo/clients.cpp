@@ -25,7 +25,8 @@ constexpr std::size_t clients_per_socket = 25;
 
 /// The server's codec, and limits that take whatever that server may send.
 Config client_config(const Config& server) {
-  Config config{.network = {.async = false}, .codec = server.codec, .log = {.level = LogLevel::off}};
+  Config config{
+      .network = {.async = false}, .codec = server.effective().codec, .log = {.level = LogLevel::off}};
   config.limits.max_batch = std::max(config.limits.max_batch, server.limits.max_batch);
   config.limits.max_packets = std::max(config.limits.max_packets, server.limits.max_packets);
   config.limits.receive_bytes = std::max(config.limits.receive_bytes, server.limits.receive_bytes);
@@ -116,6 +117,7 @@ class Crowd {
     const std::size_t number = clients_.size();
     if (number % clients_per_socket == 0) sockets_.emplace_back();
     ConnectionOptions options{.side = Side::client};
+    if (plan_.identity) options.server_key = plan_.identity->public_key();
     options.peers.push_back({std::make_unique<WireMeter>(progress_.wire_bytes), Position::below_cipher});
     const Connection connection =
         endpoint_.open(sockets_.back().host.connect(loopback, port_), std::move(options));
@@ -131,6 +133,7 @@ class Crowd {
       ++verified_;
     } else if (client.expected == Step::settings) {
       body_of(packet, Step::settings);
+      if (plan_.identity) return get_ready(client);
       client.connection.enable_compression();
       send_step(client.connection, Step::login, {client.keys.emplace(KeyPair::generate()).public_key()});
       client.expected = Step::welcome;
@@ -138,15 +141,19 @@ class Crowd {
       const ByteView body = body_of(packet, Step::welcome, salt_size);
       const Key key = client.keys->agree(body.subspan(salt_size), body.first(salt_size));
       if (runtime_.config().codec.format != Format::nethernet) client.connection.enable_encryption(key);
-      send_step(client.connection, Step::ready);
-      client.connection.activate();
-      client.expected = Step::start;
-      ++ready_;
+      get_ready(client);
     } else {
       body_of(packet, Step::start);
       client.started = SteadyClock::now();
       client.expected = Step::playing;
     }
+  }
+
+  void get_ready(Client& client) {
+    send_step(client.connection, Step::ready);
+    client.connection.activate();
+    client.expected = Step::start;
+    ++ready_;
   }
 
   void send_input() {

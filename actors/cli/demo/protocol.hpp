@@ -4,10 +4,13 @@
 //   client  hello (player number)   server  settings            both switch compression on
 //   client  login (public key)      server  welcome (salt, key) both switch encryption on
 //   client  ready                   server  start               once all are ready; scripts play from here
+//
+// Under the secure handshake the library does the switching, and the second line is left out.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "demo/script.hpp"
 #include "tickferry/connection.hpp"
@@ -27,6 +30,7 @@ struct Plan {
   const Script& input;
   std::size_t players;
   std::uint64_t ticks;
+  std::optional<Identity> identity{};  ///< Set: the secure handshake. Clients take only its public key.
 };
 
 /// Both throw std::runtime_error.

@@ -50,7 +50,8 @@ void Server::admit() {
   while (auto transport = host_.accept()) {
     Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
     const Connection connection =
-        endpoint->open(std::move(transport), {.name = fmt::format("player-{}", players_.size() + 1)});
+        endpoint->open(std::move(transport),
+                       {.name = fmt::format("player-{}", players_.size() + 1), .identity = plan_.identity});
     players_.emplace(connection.id(), Player{endpoint, connection});
   }
 }
@@ -63,8 +64,8 @@ void Server::log_in(Player& player, ByteView packet) {
     player.streams = {Sender{{plan_.world, number, plan_.ticks}},
                       Verifier{{plan_.input, number, plan_.ticks}}};
     send_step(connection, Step::settings);
-    connection.enable_compression();
-    player.expected = Step::login;
+    if (!plan_.identity) connection.enable_compression();
+    player.expected = plan_.identity ? Step::ready : Step::login;
   } else if (player.expected == Step::login) {
     const ByteView client_key = body_of(packet, Step::login);
     connection.hold_input();
