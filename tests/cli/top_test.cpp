@@ -7,6 +7,7 @@
 #include "inspect/cells.hpp"
 #include "inspect/render.hpp"
 #include "support/paths.hpp"
+#include "tickferry/enet.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -15,6 +16,7 @@ using namespace std::chrono_literals;
 using cli::ServerView;
 using detail::platform::Descriptor;
 using testing::AllOf;
+using testing::EndsWith;
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
@@ -31,8 +33,13 @@ Snapshot crowded(const std::string& name, double figure) {
     snapshot.stalls.push_back({.message = name});
     snapshot.sites.push_back({.name = name, .depth = UINT64_MAX, .running = name, .running_seconds = figure});
     snapshot.loops.push_back({.name = name, .busy_share = figure, .running = name});
-    snapshot.connections.push_back(
-        {.id = index, .name = name, .state = name, .out = {.wire_bytes_per_second = figure}});
+    snapshot.connections.push_back({.id = index,
+                                    .name = name,
+                                    .state = name,
+                                    .out = {.wire_bytes_per_second = figure},
+                                    .address = name,
+                                    .rtt_seconds = figure,
+                                    .loss = figure});
     snapshot.recent_closes.push_back({.cause = name});
   }
   return snapshot;
@@ -73,9 +80,29 @@ TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
             "main                       3       0   250ms       0 ago  save 2.0s\n"
             "LOOP                   CONNS    BUSY BACKLOG  CACHED  RUNNING\n"
             "default-0                  3     42%       7     90%\n"
-            "CONNECTION 2/3       OUT B/s  IN B/s  QUEUED   RATIO   CODEC  LOOP OR STATE\n"
-            "#3 clogged                 0       0    2.0M     0.0   500ms  closing\n"
-            "#2 busy                12.3k       0       0     2.5       0  default-0\n");
+            "CONNECTION 2/3       OUT B/s IN B/s QUEUED RATIO CODEC   RTT LOSS  LOOP OR STATE\n"
+            "#3 clogged                 0      0   2.0M   0.0 500ms     -    -  closing\n"
+            "#2 busy                12.3k      0      0   2.5     0     -    -  default-0\n");
+}
+
+TEST(TopRendering, ShowsRoundTripLossAndAddressWithin80Columns) {
+  const std::string address = "[2001:db8:1111:2222:3333:4444:5555:6666]:65535";
+  Snapshot snapshot;
+  snapshot.connections = {
+      {.id = 1, .state = "active", .loop = "default-10", .rtt_seconds = 0.001},
+      {.id = 2, .state = "handshake", .address = address, .rtt_seconds = 0.25, .loss = 0.004},
+      {.id = 3, .state = "closing", .out = {.compression_ratio = 1030}, .rtt_seconds = 12.5, .loss = 1}};
+  EXPECT_THAT(text_of({{"a:1", snapshot}}),
+              EndsWith("CONNECTION           OUT B/s IN B/s QUEUED RATIO CODEC   RTT LOSS  LOOP OR STATE\n"
+                       "#1                         0      0      0   0.0     0   1ms   0%  default-10\n"
+                       "#2                         0      0      0   0.0     0 250ms 0.4%  handshake\n  " +
+                       address +
+                       "\n"
+                       "#3                         0      0      0  1030     0 12.5s 100%  closing\n"));
+  // A row comes with its address or not at all.
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 6}),
+              AllOf(HasSubstr("CONNECTION 1/3"), Not(HasSubstr("#2"))));
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 7}), AllOf(HasSubstr("CONNECTION 2/3"), HasSubstr(address)));
 }
 
 TEST(TopRendering, FitsAnyScreenWhateverAServerSays) {
@@ -148,6 +175,54 @@ TEST(TopCommand, PipedItPrintsPlainFrames) {
   EXPECT_THAT(one.out, AllOf(StartsWith("No stalls.\n"), HasSubstr("\nmain "), Not(HasSubstr("\x1b"))));
   EXPECT_EQ(run_command({"top", "--count", "2", "--interval", "10ms", address_of(rig)}).out,
             one.out + '\n' + one.out);
+}
+
+TEST(TopCommand, ShowsWhatATransportMeasuresAndItsAddressOnlyIfTheServerDoes) {
+  for (const bool show_addresses : {false, true}) {
+    EnetHost server = EnetHost::listen("127.0.0.1", 0);
+    EnetHost client = EnetHost::client("127.0.0.1");
+    Config config = listening();
+    config.inspector.show_addresses = show_addresses;
+    const Rig rig{config};
+    const Connection connection = rig.game.open(client.connect("127.0.0.1", server.port()));
+    ASSERT_TRUE(eventually([&] { return connection.info().rtt > 0s; }));
+    const std::string out = run_command({"top", address_of(rig)}).out;
+    EXPECT_THAT(out, HasSubstr("%  handshake\n"));
+    EXPECT_EQ(out.ends_with("\n  127.0.0.1:" + std::to_string(server.port()) + '\n'), show_addresses) << out;
+  }
+}
+
+/// Runs a subcommand against a server that answers once, with `json`.
+Finished run_against(const std::string& command, const std::string& json) {
+  const Descriptor listener = detail::platform::listen_on("127.0.0.1", 0);
+  Process process{{command, "--timeout", "1m", std::to_string(detail::platform::local_port(listener.get()))}};
+  const auto readable = [](const Descriptor& socket) {
+    detail::platform::Watch watch{socket.get()};
+    return eventually([&] {
+      detail::platform::wait_for_any({&watch, 1}, std::chrono::steady_clock::now());
+      return watch.ready;
+    });
+  };
+  if (!readable(listener)) return process.finish();
+  const Descriptor peer = detail::platform::accept_from(listener.get());
+  EXPECT_TRUE(readable(peer));
+  const std::string answer =
+      "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(json.size()) + "\r\n\r\n" + json;
+  EXPECT_EQ(send_some(static_cast<std::intptr_t>(peer.get()), answer), answer.size());
+  return process.finish();
+}
+
+TEST(TopCommand, ItAndInspectReadASnapshotThatLacksFields) {
+  const std::string json = R"({"uptime_seconds": 5, "opened": 1, "connections": [{"id": 9, "name": "old",
+      "state": "active", "loop": "default-0", "out": {"queued_bytes": 12}, "in": {}, "codec_seconds": 0.5}]})";
+  const Finished top = run_against("top", json);
+  EXPECT_EQ(top.status, 0) << top.err;
+  EXPECT_THAT(top.out,
+              EndsWith("#9 old                     0      0     12   0.0 500ms     -    -  default-0\n"));
+  const Finished inspect = run_against("inspect", json);
+  EXPECT_EQ(inspect.status, 0) << inspect.err;
+  EXPECT_THAT(inspect.out, AllOf(HasSubstr("stale_packets: 0\n"), HasSubstr("name: old\n"),
+                                 HasSubstr("rtt_seconds: 0\n")));
 }
 
 TEST(TopCommand, AServerThatNeverAnswersIsDown) {

@@ -19,19 +19,31 @@ constexpr std::size_t piped_connections = 10;
 
 std::string count(std::uint64_t value) { return short_count(static_cast<double>(value)); }
 
-std::string row(std::string_view name, const std::vector<std::string>& figures, std::string_view rest) {
-  std::string text = left_cell(name, name_columns);
-  for (const std::string& figure : figures) text += ' ' + right_cell(figure, figure_columns);
-  return rest.empty() ? text : text.append("  ").append(rest);
-}
+struct Column {
+  std::string heading;
+  std::size_t width = figure_columns;
+};
+
+struct Row {
+  std::string text;
+  std::string below{};  // a second line, or nothing
+};
 
 struct Table {
   std::string title;
-  std::vector<std::string> figures;
+  std::vector<Column> columns;
   std::string rest;
   std::size_t total = 0;
-  std::vector<std::string> rows{};  // those that may be shown, most telling first
+  std::vector<Row> rows{};  // those that may be shown, most telling first
   std::size_t shown = 0;
+
+  [[nodiscard]] Row row(std::string_view name, const std::vector<std::string>& figures,
+                        std::string_view last) const {
+    std::string text = left_cell(name, name_columns);
+    for (std::size_t index = 0; index < columns.size(); ++index)
+      text += ' ' + right_cell(figures[index], columns[index].width);
+    return {last.empty() ? text : text.append("  ").append(last)};
+  }
 };
 
 /// A row for each of the `most` heaviest items; equals keep their order.
@@ -46,16 +58,16 @@ void fill(Table& table, const std::vector<Item>& items, std::size_t most, Weight
 }
 
 Table site_table(const Snapshot& snapshot, std::size_t most) {
-  Table table{"SITE", {"JOBS", "BATCHES", "OLDEST"}, "LAST DRAIN  RUNNING"};
+  Table table{"SITE", {{"JOBS"}, {"BATCHES"}, {"OLDEST"}}, "LAST DRAIN  RUNNING"};
   const auto weight = [](const SiteSnapshot& site) {
     return std::floor(std::max(site.oldest_wait_seconds, site.running_seconds));
   };
-  fill(table, snapshot.sites, most, weight, [](const SiteSnapshot& site) {
+  fill(table, snapshot.sites, most, weight, [&](const SiteSnapshot& site) {
     const std::string running =
         site.running.empty() ? "" : "  " + clipped(site.running, 16) + ' ' + short_time(site.running_seconds);
-    return row(site.name,
-               {count(site.depth), count(site.waiting_batches), short_time(site.oldest_wait_seconds)},
-               right_cell(short_time(site.since_last_drain_seconds) + " ago", 10) + running);
+    return table.row(site.name,
+                     {count(site.depth), count(site.waiting_batches), short_time(site.oldest_wait_seconds)},
+                     right_cell(short_time(site.since_last_drain_seconds) + " ago", 10) + running);
   });
   return table;
 }
@@ -65,17 +77,17 @@ std::string hit_rate(const CacheSnapshot& cache) {
 }
 
 Table loop_table(const Snapshot& snapshot, std::size_t most) {
-  Table table{"LOOP", {"CONNS", "BUSY", "BACKLOG", "CACHED"}, "RUNNING"};
+  Table table{"LOOP", {{"CONNS"}, {"BUSY"}, {"BACKLOG"}, {"CACHED"}}, "RUNNING"};
   const auto weight = [](const LoopSnapshot& loop) {
     return std::floor(loop.busy_share * 4);
   };  // coarse, so rows stay put
-  fill(table, snapshot.loops, most, weight, [](const LoopSnapshot& loop) {
+  fill(table, snapshot.loops, most, weight, [&](const LoopSnapshot& loop) {
     const std::string running = fmt::format("{} #{} {}", clipped(loop.running, 14), loop.running_connection,
                                             short_time(loop.running_seconds));
-    return row(loop.name,
-               {count(loop.connections), decimal(loop.busy_share * 100, 0) + '%', count(loop.backlog),
-                hit_rate(loop.compression_cache)},
-               loop.running.empty() ? "" : running);
+    return table.row(loop.name,
+                     {count(loop.connections), decimal(loop.busy_share * 100, 0) + '%', count(loop.backlog),
+                      hit_rate(loop.compression_cache)},
+                     loop.running.empty() ? "" : running);
   });
   return table;
 }
@@ -84,19 +96,32 @@ std::uint64_t queued_bytes(const ConnectionSnapshot& connection) {
   return connection.out.queued_bytes + connection.in.queued_bytes;
 }
 
+std::string percentage(double share) {
+  return decimal(share * 100, share > 0 && share < 0.0995 ? 1 : 0) + '%';
+}
+
 Table connection_table(const Snapshot& snapshot, std::size_t most) {
-  Table table{"CONNECTION", {"OUT B/s", "IN B/s", "QUEUED", "RATIO", "CODEC"}, "LOOP OR STATE"};
+  Table table{
+      "CONNECTION",
+      {{"OUT B/s"}, {"IN B/s", 6}, {"QUEUED", 6}, {"RATIO", 5}, {"CODEC", 5}, {"RTT", 5}, {"LOSS", 4}},
+      "LOOP OR STATE"};
   // A second of traffic and what is queued, so that a client that has stopped reading shows too.
   const auto weight = [](const ConnectionSnapshot& each) {
     return each.out.wire_bytes_per_second + each.in.wire_bytes_per_second +
            static_cast<double>(queued_bytes(each));
   };
-  fill(table, snapshot.connections, most, weight, [](const ConnectionSnapshot& each) {
-    return row(
-        fmt::format("#{} {}", each.id, each.name),
-        {short_count(each.out.wire_bytes_per_second), short_count(each.in.wire_bytes_per_second),
-         count(queued_bytes(each)), decimal(each.out.compression_ratio, 1), short_time(each.codec_seconds)},
-        each.state == "active" && !each.loop.empty() ? each.loop : each.state);
+  fill(table, snapshot.connections, most, weight, [&](const ConnectionSnapshot& each) {
+    const double ratio = each.out.compression_ratio;
+    const bool has_rtt = each.rtt_seconds > 0;  // without one, a loss of 0 was not measured either
+    Row row =
+        table.row(fmt::format("#{} {}", each.id, each.name),
+                  {short_count(each.out.wire_bytes_per_second), short_count(each.in.wire_bytes_per_second),
+                   count(queued_bytes(each)), ratio < 99.95 ? decimal(ratio, 1) : short_count(ratio),
+                   short_time(each.codec_seconds), has_rtt ? short_time(each.rtt_seconds) : "-",
+                   has_rtt || each.loss > 0 ? percentage(each.loss) : "-"},
+                  each.state == "active" && !each.loop.empty() ? each.loop : each.state);
+    if (!each.address.empty()) row.below = "  " + each.address;  // 80 columns have no room beside it
+    return row;
   });
   return table;
 }
@@ -151,8 +176,10 @@ void share_rows(std::vector<std::vector<Table>>& sections, std::size_t room) {
       for (std::vector<Table>& tables : sections) {
         if (kind >= tables.size()) continue;
         Table& table = tables[kind];
-        const std::size_t cost = table.shown == 0 ? 2 : 1;
-        if (table.shown == table.rows.size() || cost > room) continue;
+        if (table.shown == table.rows.size()) continue;
+        const std::size_t cost =
+            (table.shown == 0 ? 2U : 1U) + (table.rows[table.shown].below.empty() ? 0U : 1U);
+        if (cost > room) continue;
         room -= cost;
         table.shown += 1;
         dealt = true;
@@ -165,8 +192,14 @@ void append(std::vector<Line>& lines, const Table& table) {
   if (table.shown == 0) return;
   const std::string part =
       table.shown < table.total ? ' ' + count(table.shown) + '/' + count(table.total) : "";
-  lines.push_back({row(table.title + part, table.figures, table.rest), Style::heading});
-  for (std::size_t index = 0; index < table.shown; ++index) lines.push_back({table.rows[index]});
+  std::vector<std::string> headings;
+  headings.reserve(table.columns.size());
+  for (const Column& column : table.columns) headings.push_back(column.heading);
+  lines.push_back({table.row(table.title + part, headings, table.rest).text, Style::heading});
+  for (std::size_t index = 0; index < table.shown; ++index) {
+    lines.push_back({table.rows[index].text});
+    if (!table.rows[index].below.empty()) lines.push_back({table.rows[index].below});
+  }
 }
 
 }  // namespace
