@@ -4,6 +4,12 @@ target_link_libraries(quick_start PRIVATE tickferry::core)
 add_test(NAME Example.QuickStart COMMAND quick_start)
 set_tests_properties(Example.QuickStart PROPERTIES LABELS examples TIMEOUT 60)
 
+add_executable(arena arena/main.cpp)
+tickferry_configure_test_code(arena)
+target_link_libraries(arena PRIVATE tickferry::core tickferry::enet)
+add_test(NAME Example.Arena COMMAND arena)
+set_tests_properties(Example.Arena PROPERTIES LABELS examples TIMEOUT 300)
+
 add_executable(c_host c_host.c)
 tickferry_configure_c_code(c_host)
 target_link_libraries(c_host PRIVATE tickferry::c)
