@@ -1,6 +1,6 @@
 # actors/rust/build.rs compiles the first three of these by itself.
 set(sources src/boundary.cpp src/jobs.cpp src/sites.cpp
-            src/connections.cpp src/endpoints.cpp src/runtime.cpp src/transports.cpp)
+            src/arrivals.cpp src/connections.cpp src/endpoints.cpp src/identities.cpp src/runtime.cpp src/transports.cpp)
 set(runtime tickferry::tickferry)
 if(NOT TICKFERRY_LISTENERS)
   tickferry_find_for_json()

@@ -301,11 +301,13 @@ ENDS_WITH(tickferry_request_options, fingerprint);
 ENDS_WITH(tickferry_runtime_options, free_context);
 ENDS_WITH(tickferry_ports, unused);
 ENDS_WITH(tickferry_shutdown_report, stuck);
-ENDS_WITH(tickferry_transport_callbacks, close);
-ENDS_WITH(tickferry_enet_options, timeout);
-ENDS_WITH(tickferry_connection_options, piece_size);
+ENDS_WITH(tickferry_transport_callbacks, address);
+ENDS_WITH(tickferry_enet_options, free_context);
+ENDS_WITH(tickferry_connection_options, server_key);
 ENDS_WITH(tickferry_hook_options, owner);
-ENDS_WITH(tickferry_send_options, incompressible);
+ENDS_WITH(tickferry_send_options, channel);
+ENDS_WITH(tickferry_rate_limits, byte_rate);
+ENDS_WITH(tickferry_connection_info, unused);
 ENDS_WITH(tickferry_compression_options, no_id_byte);
 // NOLINTEND(bugprone-sizeof-expression)
 

@@ -104,6 +104,132 @@ static int play(tickferry_endpoint* game, tickferry_enet* network, World* world)
   return tickferry_site_destroy(idle);
 }
 
+typedef struct Match {
+  tickferry_connection* seated;
+  uint32_t close_code;
+  uint8_t channel;
+} Match;
+
+static tickferry_result seat(void* context, tickferry_connection* player) {
+  ((Match*)context)->seated = player;
+  return TICKFERRY_OK;
+}
+
+static void note_code(void* context, tickferry_connection* gone, const char* cause, const char* detail) {
+  tickferry_connection_info info = {0};
+  (void)cause, (void)detail;
+  info.size = sizeof info;
+  if (tickferry_connection_get_info(gone, &info) == TICKFERRY_OK)
+    ((Match*)context)->close_code = info.close_code;
+}
+
+static tickferry_result rate_link(void* context, tickferry_inlet* inlet) {
+  (void)context;
+  CHECK(tickferry_inlet_set_quality(inlet, SECOND, 0.5) == TICKFERRY_OK);
+  return tickferry_inlet_release(inlet);
+}
+
+static tickferry_result note_channel(void* context, uint8_t channel, const uint8_t* frame, size_t size,
+                                     int32_t reliability) {
+  (void)frame, (void)size, (void)reliability;
+  ((Match*)context)->channel = channel;
+  return 1;
+}
+
+static tickferry_result admit_loopback(void* context, const char* address) {
+  (void)context;
+  return address[0] == '1' && address[1] == '2' && address[2] == '7';
+}
+
+static int make_keys(tickferry_identity** identity, tickferry_public_key* key) {
+  char* text = NULL;
+  CHECK(tickferry_identity_load("absent.key", identity) == TICKFERRY_BAD_CONFIG);
+  CHECK(tickferry_identity_generate(identity) == TICKFERRY_OK);
+  CHECK(tickferry_identity_secret_text(*identity, &text) == 0 && tickferry_identity_destroy(*identity) == 0);
+  CHECK(tickferry_identity_parse(text, identity) == TICKFERRY_OK);
+  tickferry_text_free(text);
+  CHECK(tickferry_identity_public_key(*identity, key) == 0 && tickferry_public_key_text(key, &text) == 0);
+  CHECK(tickferry_public_key_parse(text, key) == TICKFERRY_OK);
+  tickferry_text_free(text);
+  return 0;
+}
+
+static int use_channels(tickferry_endpoint* game, Match* match) {
+  tickferry_transport_callbacks callbacks = {0};
+  tickferry_enet_options enet = {0};
+  tickferry_send_options how = {0};
+  tickferry_connection_info info = {0};
+  tickferry_transport* transport = NULL;
+  tickferry_connection* connection = NULL;
+  tickferry_enet* network = NULL;
+  callbacks.size = sizeof callbacks;
+  callbacks.context = match;
+  callbacks.start = rate_link;
+  callbacks.send_on = note_channel;
+  callbacks.address = "void";
+  enet.size = sizeof enet;
+  enet.channels = 2;
+  enet.admit = admit_loopback;
+  how.size = sizeof how;
+  how.channel = 1;
+  info.size = sizeof info;
+  CHECK(tickferry_enet_create("127.0.0.1", 0, &enet, &network) == 0 && tickferry_enet_destroy(network) == 0);
+  CHECK(tickferry_transport_create(&callbacks, &transport) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_open(game, transport, NULL, &connection) == TICKFERRY_OK);
+  CHECK(tickferry_connection_activate(connection) == TICKFERRY_OK);
+  CHECK(tickferry_connection_send(connection, "a", 1, &how) == TICKFERRY_SEND_QUEUED);
+  CHECK(tickferry_endpoint_flush(game) == TICKFERRY_OK && match->channel == 1);
+  CHECK(tickferry_connection_get_info(connection, &info) == TICKFERRY_OK && info.address[0] == 'v');
+  CHECK(info.rtt == SECOND && info.loss > 0.25 && info.stale_packets == 0);
+  return 0;
+}
+
+static int play_in_real_time(void) {
+  static const size_t packet_rate = 100;
+  Match match = {0};
+  tickferry_runtime_options options = {0};
+  tickferry_connection_options secure = {0};
+  tickferry_rate_limits limits = {0};
+  tickferry_public_key key = {{0}};
+  tickferry_runtime* runtime = NULL;
+  tickferry_endpoint* games[2] = {NULL, NULL};
+  tickferry_transport* ends[2] = {NULL, NULL};
+  tickferry_connection* server = NULL;
+  tickferry_connection* client = NULL;
+  const uint8_t* packet = NULL;
+  size_t size = 0;
+  const int result = make_keys(&secure.identity, &key);
+  if (result != 0) return result;
+  options.size = sizeof options;
+  options.toml = "network.async = false\n[sites.lobby]\n[sites.room]";
+  secure.size = sizeof secure;
+  limits.size = sizeof limits;
+  limits.packet_rate = &packet_rate;
+
+  CHECK(tickferry_runtime_create(&options, &runtime) == TICKFERRY_OK);
+  CHECK(tickferry_runtime_endpoint(runtime, "lobby", &games[0]) == TICKFERRY_OK);
+  CHECK(tickferry_runtime_endpoint(runtime, "room", &games[1]) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_on_close(games[0], note_code, &match, NULL) == TICKFERRY_OK);
+  CHECK(tickferry_transport_create_pair(&ends[0], &ends[1]) == TICKFERRY_OK);
+  CHECK(tickferry_endpoint_open(games[0], ends[0], &secure, &server) == TICKFERRY_OK);
+  CHECK(tickferry_identity_destroy(secure.identity) == TICKFERRY_OK);
+  secure.identity = NULL;
+  secure.server_key = &key;
+  CHECK(tickferry_endpoint_open(games[0], ends[1], &secure, &client) == TICKFERRY_OK);
+  CHECK(tickferry_connection_set_rate_limits(server, &limits) == TICKFERRY_OK);
+  CHECK(tickferry_connection_send(client, "a", 1, NULL) == TICKFERRY_SEND_QUEUED);
+  CHECK(tickferry_connection_move(server, "room", seat, &match, NULL) == 1);
+  for (int tick = 0; match.close_code != 7; ++tick) {
+    CHECK(tick < 100 && tickferry_endpoint_drain(games[tick % 2], TICKFERRY_FOREVER, NULL) == TICKFERRY_OK);
+    if (tickferry_connection_receive(match.seated, &packet, &size) == 1)
+      CHECK(tickferry_connection_close_with_code(match.seated, 7, "full", 0) == TICKFERRY_OK);
+    CHECK(tickferry_connection_receive(client, &packet, &size) != 1); /* a close waits its turn to be read */
+    CHECK(tickferry_endpoint_flush(games[tick % 2]) == TICKFERRY_OK);
+  }
+  CHECK(use_channels(games[1], &match) == 0);
+  return tickferry_runtime_destroy(runtime);
+}
+
 /* Twice `value`, by way of a request; or minus the line that failed. */
 int plugin_run(int value) {
   World world = {0};
@@ -134,6 +260,7 @@ int plugin_run(int value) {
   CHECK(tickferry_post(site, refuse, &world, count_free, TICKFERRY_FOREVER, NULL, &failure) == TICKFERRY_OK);
 
   result = play(game, network, &world);
+  if (result == 0) result = play_in_real_time();
   if (result != 0) return result;
 
   CHECK(tickferry_ticket_poll(failure, &reply) == 1 && reply.outcome == TICKFERRY_JOB_FAILED &&

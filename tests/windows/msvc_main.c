@@ -2,4 +2,7 @@
 int plugin_run(int value);
 void ExitProcess(unsigned status);
 
+/* Code that uses a double refers to this, which the C library would define. */
+int _fltused;
+
 void start(void) { ExitProcess(plugin_run(21) == 42 ? 0 : 1); }

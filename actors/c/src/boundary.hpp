@@ -73,6 +73,13 @@ inline std::span<const std::uint8_t> bytes_at(const void* data, std::size_t size
 
 inline std::string_view text_or_empty(const char* text) noexcept { return text != nullptr ? text : ""; }
 
+/// For the host to free with tickferry_text_free().
+inline char* text_for_host(const std::string& text) {
+  char* const copy = new char[text.size() + 1];
+  std::memcpy(copy, text.c_str(), text.size() + 1);
+  return copy;
+}
+
 template <class Enum>
 Enum enum_up_to(Enum last, std::int32_t value, const char* argument) {
   if (value < 0 || value > static_cast<std::int32_t>(last))

@@ -1,5 +1,6 @@
 // Connections and groups.
 #include "endpoints.hpp"
+#include "game/connection_state.hpp"
 #include "game/session.hpp"
 #include "tickferry/clock.hpp"
 
@@ -13,10 +14,17 @@ static_assert(static_cast<int>(SendResult::closed) == TICKFERRY_SEND_CLOSED &&
 /// drain inside it delivers no event.
 Connection connection_at(const tickferry_connection* handle) { return connections.at(handle).connection; }
 
+[[noreturn, gnu::noinline]] void refuse_channel(std::size_t channel) {
+  throw std::invalid_argument{"channel " + std::to_string(channel) + " is not below limits.channels"};
+}
+
 SendOptions send_options(const tickferry_send_options* options) {
   const tickferry_send_options given = read_struct(options);
+  if (given.channel > UINT8_MAX) [[unlikely]]
+    refuse_channel(given.channel);
   return {.reliability = enum_up_to(Reliability::unreliable, given.reliability, "reliability"),
-          .compressible = given.incompressible == 0};
+          .compressible = given.incompressible == 0,
+          .channel = static_cast<std::uint8_t>(given.channel)};
 }
 
 Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbound, number, "direction"); }
@@ -120,10 +128,35 @@ tickferry_result tickferry_connection_activate(tickferry_connection* connection)
   return guarded([&] { connection_at(connection).activate(); });
 }
 
+tickferry_result tickferry_connection_set_rate_limits(tickferry_connection* connection,
+                                                      const tickferry_rate_limits* limits) {
+  return guarded([&] {
+    const tickferry_rate_limits given = read_struct(limits);
+    RateLimits chosen;
+    if (given.packet_rate != nullptr) chosen.packet_rate = *given.packet_rate;
+    if (given.byte_rate != nullptr) chosen.byte_rate = *given.byte_rate;
+    connection_at(connection).set_rate_limits(chosen);
+  });
+}
+
+tickferry_result tickferry_connection_move(tickferry_connection* connection, const char* site,
+                                           tickferry_arrival_handler arrived, void* context,
+                                           tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] {
+    return connections.aside(connection)->on_game_thread().move(connection, site, arrived, std::move(held));
+  });
+}
+
 tickferry_result tickferry_connection_close(tickferry_connection* connection, const char* detail,
                                             int64_t linger) {
+  return tickferry_connection_close_with_code(connection, 0, detail, linger);
+}
+
+tickferry_result tickferry_connection_close_with_code(tickferry_connection* connection, uint32_t code,
+                                                      const char* detail, int64_t linger) {
   return guarded([&] {
-    connection_at(connection).close({std::string{text_or_empty(detail)}, Duration{linger}});
+    connection_at(connection).close({std::string{text_or_empty(detail)}, Duration{linger}, code});
   });
 }
 
@@ -139,6 +172,19 @@ tickferry_result tickferry_connection_id(tickferry_connection* connection, uint6
   return guarded([&] {
     std::uint64_t& found = cleared(id, "id");
     found = connection_at(connection).id();
+  });
+}
+
+tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
+                                               tickferry_connection_info* info) {
+  return guarded([&] {
+    const Output output{required(info, "info")};
+    const Connection found = connection_at(connection);
+    const std::optional<CloseReason> reason = found.close_reason();
+    const ConnectionInfo known = found.info();
+    const std::string& lasting_address = detail::Session::state_of(found)->address;
+    output.write({0, lasting_address.c_str(), known.rtt.count(), known.loss, known.stale_packets,
+                  reason ? reason->code : 0, 0});
   });
 }
 

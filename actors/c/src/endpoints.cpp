@@ -1,5 +1,6 @@
 #include "endpoints.hpp"
 
+#include "identities.hpp"
 #include "sites.hpp"
 #include "tickferry/detail/process_exit.hpp"
 #include "transports.hpp"
@@ -8,8 +9,10 @@ namespace tickferry::c {
 namespace {
 
 CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& given) {
-  if (given.format != nullptr) {
-    const Format format = enum_named(Format::nethernet, given.format, "format");
+  // open() makes a key's connection native only when it is given no codec, and here it always is.
+  if (given.format != nullptr || given.identity != nullptr || given.server_key != nullptr) {
+    const Format format =
+        given.format != nullptr ? enum_named(Format::nethernet, given.format, "format") : Format::native;
     if (std::exchange(codec.format, format) != format) {
       codec.compression.reset();
       codec.cipher.reset();
@@ -26,16 +29,24 @@ CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& g
 }  // namespace
 
 EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
-                                 std::atomic<tickferry_endpoint*>& claimed)
-    : endpoint{bound}, codec_{codec}, claimed_{claimed} {
+                                 std::atomic<tickferry_endpoint*>& claimed, ArrivalsAt arrivals_at)
+    : endpoint{bound},
+      codec_{codec},
+      claimed_{claimed},
+      arrivals_at_{std::move(arrivals_at)},
+      arrivals_{arrivals_at_(bound.name().c_str())} {
   endpoint.site().bind();
   endpoint.on_close(
       [this](const Connection& connection, const CloseReason& reason) { closed(connection, reason); });
+  arrivals_.open(*this);
 }
 
 // The handles go first, so that no context that is freed can use one.
 EndpointBinding::~EndpointBinding() {
+  Arrivals::Waiting on_their_way = arrivals_.close();
   std::vector<Connection> open;
+  open.reserve(on_their_way.size() + connections_.size());
+  for (const auto& [number, expected] : on_their_way) open.push_back(expected.connection);
   for (const auto& [id, handle] : connections_) {
     open.push_back(connections.at(handle).connection);
     connections.destroy(handle);
@@ -43,6 +54,7 @@ EndpointBinding::~EndpointBinding() {
   connections_.clear();
   for (const tickferry_group* group : groups_) groups.destroy(group);
   if (detach_at_end) detach(open);
+  on_their_way.clear();
   close_context_.reset();
   claimed_ = nullptr;
 }
@@ -68,24 +80,41 @@ EndpointBinding& EndpointBinding::on_game_thread() {
 void EndpointBinding::require_idle() const {
   if (running_hooks_ != 0 || endpoint.site().is_draining())
     throw std::logic_error{"site " + endpoint.name() + " is inside a drain or a hook"};
+  if (Arrivals::bringing()) throw std::logic_error{"this thread is inside a move"};
 }
 
 tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport,
                                             const tickferry_connection_options& given) {
-  const CodecOptions codec = codec_for(codec_, given);
-  const Connection connection =
-      endpoint.open(std::move(transport), {.name = std::string{text_or_empty(given.name)},
-                                           .pool = std::string{text_or_empty(given.pool)},
-                                           .side = given.is_client != 0 ? Side::client : Side::server,
-                                           .codec = codec});
+  ConnectionOptions options{.name = std::string{text_or_empty(given.name)},
+                            .pool = std::string{text_or_empty(given.pool)},
+                            .side = given.is_client != 0 ? Side::client : Side::server,
+                            .codec = codec_for(codec_, given)};
+  if (given.identity != nullptr) options.identity = identities.at(given.identity).identity;
+  if (given.server_key != nullptr) options.server_key = key_from(*given.server_key);
+  return adopt(endpoint.open(std::move(transport), std::move(options)));
+}
+
+tickferry_connection* EndpointBinding::adopt(const Connection& connection) {
   try {
     tickferry_connection*& handle = connections_[connection.id()];
-    return handle = connections.make(HeldConnection{connection});
+    handle = connections.make(HeldConnection{connection});
+    connections.aside(handle) = this;
+    return handle;
   } catch (...) {
     connections_.erase(connection.id());
     connection.abort("there was no handle for it");
     throw;
   }
+}
+
+bool EndpointBinding::move(tickferry_connection* handle, const char* site, tickferry_arrival_handler handler,
+                           Context context) {
+  const Connection connection = connections.at(handle).connection;
+  if (!arrivals_at_(site).bring({connection, handler, std::move(context)})) return false;
+  // A host that drains as soon as it is woken may have it back here already, under a new handle.
+  if (handle_of(connection) == handle) connections_.erase(connection.id());
+  connections.destroy(handle);
+  return true;
 }
 
 tickferry_connection* EndpointBinding::handle_of(const Connection& connection) const {

@@ -1,9 +1,11 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "arrivals.hpp"
 #include "handle_table.hpp"
 #include "tickferry/endpoint.hpp"
 
@@ -14,14 +16,22 @@ class EndpointBinding {
  public:
   static constexpr const char* kind = "endpoint";
 
+  /// Finds a site of the same runtime by its name.
+  using ArrivalsAt = std::function<Arrivals&(const char* site)>;
+
   /// Binds the site to this thread, and takes the endpoint's close handler. It clears `claimed` at its end.
-  EndpointBinding(Endpoint& bound, const CodecOptions& codec, std::atomic<tickferry_endpoint*>& claimed);
+  EndpointBinding(Endpoint& bound, const CodecOptions& codec, std::atomic<tickferry_endpoint*>& claimed,
+                  ArrivalsAt arrivals_at);
   EndpointBinding(const EndpointBinding&) = delete;
   EndpointBinding& operator=(const EndpointBinding&) = delete;
   /// Frees its handles.
   ~EndpointBinding();
 
   tickferry_connection* open(std::unique_ptr<Transport> transport, const tickferry_connection_options& given);
+  /// Makes its handle, or else aborts it.
+  tickferry_connection* adopt(const Connection& connection);
+  bool move(tickferry_connection* handle, const char* site, tickferry_arrival_handler handler,
+            Context context);
   tickferry_group* make_group();
   void destroy_group(tickferry_group* group);
 
@@ -49,6 +59,8 @@ class EndpointBinding {
 
   const CodecOptions codec_;
   std::atomic<tickferry_endpoint*>& claimed_;
+  const ArrivalsAt arrivals_at_;
+  Arrivals& arrivals_;
   int running_hooks_ = 0;
   std::unordered_map<ConnectionId, tickferry_connection*> connections_;
   std::unordered_set<tickferry_group*> groups_;
@@ -69,7 +81,7 @@ struct HeldGroup {
 };
 
 inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
-inline constinit HandleTable<tickferry_connection, HeldConnection, 4096> connections;
+inline constinit HandleTable<tickferry_connection, HeldConnection, 4096, EndpointBinding*> connections;
 inline constinit HandleTable<tickferry_group, HeldGroup> groups;
 
 /// The value that the configuration spells so, among those up to `last`.

@@ -8,6 +8,7 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <variant>
 
 #include "boundary.hpp"
 
@@ -17,7 +18,7 @@ namespace tickferry::c {
 /// freed, or never made, is told from a live one without touching freed memory. Any thread, with no lock. A
 /// table is static, starts as zeros and has no destructor, so it works during a process's start and its exit.
 /// Its first block is part of it, so a host with few handles leaves no memory behind at an unload.
-template <class Handle, class Object, std::uint32_t BlockSize = 256>
+template <class Handle, class Object, std::uint32_t BlockSize = 256, class Aside = std::monostate>
 class HandleTable {
  public:
   template <class... Arguments>
@@ -59,6 +60,12 @@ class HandleTable {
     return *object;
   }
 
+  /// A value for each handle that is seldom read, and so must not widen the slots. Whoever makes one sets it.
+  Aside& aside(const Handle* handle) {
+    at(handle);
+    return history_of(static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(handle) % max_slots)).aside;
+  }
+
   /// The handle is stale before the object's destructor runs, which may call the host.
   void destroy(const Handle* handle) {
     Object& object = at(handle);
@@ -82,6 +89,7 @@ class HandleTable {
   struct History {
     std::uintptr_t uses = 0;
     std::atomic<std::uint32_t> next_free{0};
+    Aside aside{};
   };
   /// What a look-up does not read stands apart, since each send makes one.
   struct alignas(64) Block {

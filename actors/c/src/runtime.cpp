@@ -50,7 +50,9 @@ class HeldRuntime {
     std::atomic<tickferry_endpoint*>& handle = parts_.at(&endpoint).endpoint;
     if (shutdowns_ != 0) throw std::logic_error{"the runtime is shutting down"};
     if (handle != nullptr) throw std::logic_error{"the endpoint of site " + endpoint.name() + " is in use"};
-    return handle = endpoints.make(endpoint, runtime.config().codec, handle);
+    return handle = endpoints.make(
+               endpoint, runtime.config().codec, handle,
+               [this](const char* site) -> Arrivals& { return parts_.at(&endpoint_named(site)).arrivals; });
   }
 
   void require_idle() const {
@@ -87,6 +89,7 @@ class HeldRuntime {
   struct Part {
     tickferry_site* site = nullptr;
     std::atomic<tickferry_endpoint*> endpoint{nullptr};
+    Arrivals arrivals;
   };
 
   Endpoint& endpoint_named(const char* name) const {
@@ -175,9 +178,7 @@ tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_p
 tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** json) {
   return guarded([&] {
     char*& made = cleared(json, "json");
-    const std::string text = detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot());
-    made = new char[text.size() + 1];
-    std::memcpy(made, text.c_str(), text.size() + 1);
+    made = text_for_host(detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot()));
   });
 }
 

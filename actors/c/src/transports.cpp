@@ -19,7 +19,8 @@ struct HeldInlet {
 
 struct HeldEnet {
   static constexpr const char* kind = "ENet host";
-  explicit HeldEnet(EnetHost made) noexcept : host{std::move(made)} {}
+  HeldEnet(Context given, EnetHost made) noexcept : context{std::move(given)}, host{std::move(made)} {}
+  Context context;  // freed after the I/O thread has been joined
   EnetHost host;
 };
 
@@ -28,8 +29,8 @@ constinit HandleTable<tickferry_enet, HeldEnet> enet_hosts;
 
 class CallbackTransport final : public Transport {
  public:
-  CallbackTransport(const tickferry_transport_callbacks& callbacks, Context context) noexcept
-      : callbacks_{callbacks}, context_{std::move(context)} {}
+  CallbackTransport(const tickferry_transport_callbacks& callbacks, Context context)
+      : callbacks_{callbacks}, context_{std::move(context)}, address_{text_or_empty(callbacks.address)} {}
 
   [[nodiscard]] TransportTraits traits() const override {
     return {.worker_may_send = callbacks_.worker_may_send != 0,
@@ -37,11 +38,16 @@ class CallbackTransport final : public Transport {
             .polled = callbacks_.receive != nullptr,
             .can_pause = callbacks_.resume != nullptr};
   }
+  [[nodiscard]] std::string address() const override { return address_; }
   void start(const std::shared_ptr<Inlet>& inlet) override {
     if (callbacks_.start != nullptr) call(callbacks_.start, inlets.make(inlet));
   }
-  bool send(ByteView frame, Reliability reliability) override {
-    return call(callbacks_.send, frame.data(), frame.size(), static_cast<std::int32_t>(reliability));
+  bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
+  bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
+    const auto number = static_cast<std::int32_t>(reliability);
+    return callbacks_.send_on != nullptr
+               ? call(callbacks_.send_on, channel, frame.data(), frame.size(), number)
+               : call(callbacks_.send, frame.data(), frame.size(), number);
   }
   std::optional<ByteView> receive() override {
     const std::uint8_t* frame = nullptr;
@@ -61,6 +67,7 @@ class CallbackTransport final : public Transport {
 
   const tickferry_transport_callbacks callbacks_;
   const Context context_;
+  const std::string address_;
 };
 
 }  // namespace
@@ -76,7 +83,7 @@ tickferry_result tickferry_transport_create(const tickferry_transport_callbacks*
     const tickferry_transport_callbacks given = known_fields(required(callbacks, "callbacks"));
     Context context{given.context, given.free_context};
     refuse_unknown_fields(callbacks, sizeof given);
-    required(given.send, "the send callback");
+    if (given.send_on == nullptr) required(given.send, "the send callback");
     tickferry_transport*& made = cleared(transport, "transport");
     made = transports.make(std::make_unique<CallbackTransport>(given, std::move(context)));
   });
@@ -120,15 +127,24 @@ tickferry_result tickferry_inlet_set_backlog(tickferry_inlet* inlet, size_t byte
   return guarded([&] { inlets.at(inlet).inlet->set_backlog(bytes); });
 }
 
+tickferry_result tickferry_inlet_set_quality(tickferry_inlet* inlet, int64_t rtt, double loss) {
+  return guarded([&] {
+    inlets.at(inlet).inlet->set_quality(std::chrono::duration<double>{Duration{rtt}}.count(), loss);
+  });
+}
+
 tickferry_result tickferry_inlet_release(tickferry_inlet* inlet) {
   return guarded([&] { inlets.destroy(inlet); });
 }
 
 tickferry_result tickferry_enet_create(const char* address, uint16_t port,
                                        const tickferry_enet_options* options, tickferry_enet** host) {
+  if (host != nullptr) *host = nullptr;
   return guarded([&] {
+    const tickferry_enet_options given = known_fields(options);
+    Context context{given.context, given.free_context};
+    refuse_unknown_fields(options, sizeof given);
     tickferry_enet*& made = cleared(host, "host");
-    const tickferry_enet_options given = read_struct(options);
     const std::string_view local = required(address, "address");
     if (given.client_only != 0 && port != 0)
       throw std::invalid_argument{"with client_only, the port must be 0"};
@@ -137,8 +153,15 @@ tickferry_result tickferry_enet_create(const char* address, uint16_t port,
     set_if_given(chosen.max_frame, given.max_frame);
     if (given.timeout != 0)
       chosen.timeout = std::chrono::duration_cast<std::chrono::milliseconds>(Duration{given.timeout});
-    made = enet_hosts.make(given.client_only != 0 ? EnetHost::client(local, chosen)
-                                                  : EnetHost::listen(local, port, chosen));
+    set_if_given(chosen.channels, given.channels);
+    if (given.admit != nullptr) {
+      chosen.admit = [admit = given.admit, borrowed = context.get()](std::string_view peer) {
+        return checked(admit(borrowed, std::string{peer}.c_str())) != 0;
+      };
+    }
+    made =
+        enet_hosts.make(std::move(context), given.client_only != 0 ? EnetHost::client(local, chosen)
+                                                                   : EnetHost::listen(local, port, chosen));
   });
 }
 

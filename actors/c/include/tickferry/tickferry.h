@@ -286,6 +286,29 @@ TICKFERRY_API tickferry_result tickferry_runtime_ports(tickferry_runtime* runtim
 TICKFERRY_API tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** json);
 TICKFERRY_API void tickferry_text_free(char* text);
 
+/* ---- The keys of the secure handshake. Any thread. */
+
+/* A server's lasting key pair. */
+typedef struct tickferry_identity tickferry_identity;
+/* What a client knows its server by: an X25519 public key. It is no secret. */
+typedef struct tickferry_public_key {
+  uint8_t bytes[32];
+} tickferry_public_key;
+
+/* Free an identity with tickferry_identity_destroy(). The connections that were opened with it go on. */
+TICKFERRY_API tickferry_result tickferry_identity_generate(tickferry_identity** identity);
+/* From a file of `tickferry keygen`, or from its text. Anything else gives TICKFERRY_BAD_CONFIG. */
+TICKFERRY_API tickferry_result tickferry_identity_load(const char* file, tickferry_identity** identity);
+TICKFERRY_API tickferry_result tickferry_identity_parse(const char* text, tickferry_identity** identity);
+TICKFERRY_API tickferry_result tickferry_identity_destroy(tickferry_identity* identity);
+TICKFERRY_API tickferry_result tickferry_identity_public_key(tickferry_identity* identity,
+                                                             tickferry_public_key* key);
+/* The text of its file, which holds the private key. Free it with tickferry_text_free(). */
+TICKFERRY_API tickferry_result tickferry_identity_secret_text(tickferry_identity* identity, char** text);
+/* From and to 64 hex digits. Free the text with tickferry_text_free(). */
+TICKFERRY_API tickferry_result tickferry_public_key_parse(const char* text, tickferry_public_key* key);
+TICKFERRY_API tickferry_result tickferry_public_key_text(const tickferry_public_key* key, char** text);
+
 /* ---- Transports: each carries one connection's frames. Any thread. */
 
 typedef struct tickferry_transport tickferry_transport;
@@ -299,14 +322,14 @@ enum {
   TICKFERRY_UNRELIABLE = 3
 };
 
-/* Your own transport. Only `send` is needed, and a callback that fails closes the connection. They run on the
- * game thread unless a flag allows a worker. No two overlap, except `receive` with those that a worker calls.
- */
+/* Your own transport. Only `send` or `send_on` is needed, and a callback that fails closes the connection.
+ * They run on the game thread unless a flag allows a worker. No two overlap, except `receive` with those that
+ * a worker calls. */
 typedef struct tickferry_transport_callbacks {
   size_t size;
   void* context;
   tickferry_free free_context;
-  int32_t worker_may_send; /* A worker may call `send`, `flush`, `barrier`, `resume` and `close`. */
+  int32_t worker_may_send; /* A worker may call the sends, `flush`, `barrier`, `resume` and `close`. */
   int32_t worker_may_free;
   /* Once, before any frame is sent, unless the connection is refused. Free the inlet with
    * tickferry_inlet_release(), at any time. */
@@ -323,6 +346,10 @@ typedef struct tickferry_transport_callbacks {
   tickferry_result (*resume)(void* context);
   /* Once, after the last send. What was taken should still be delivered. */
   tickferry_result (*close)(void* context);
+  /* Called in place of `send`, for channels that can pass one another. Order must hold within each. */
+  tickferry_result (*send_on)(void* context, uint8_t channel, const uint8_t* frame, size_t size,
+                              int32_t reliability);
+  const char* address; /* The peer's, such as "203.0.113.7:5000" or "[2001:db8::7]:5000". */
 } tickferry_transport_callbacks;
 
 /* Free a transport with tickferry_endpoint_open(), or else with tickferry_transport_destroy(). */
@@ -343,6 +370,8 @@ TICKFERRY_API tickferry_result tickferry_inlet_close(tickferry_inlet* inlet, con
 TICKFERRY_API tickferry_result tickferry_inlet_writable(tickferry_inlet* inlet);
 /* Bytes that `send` took and the other end does not have yet. They count against the send limits. */
 TICKFERRY_API tickferry_result tickferry_inlet_set_backlog(tickferry_inlet* inlet, size_t bytes);
+/* For tickferry_connection_get_info(). `loss` is from 0 to 1. */
+TICKFERRY_API tickferry_result tickferry_inlet_set_quality(tickferry_inlet* inlet, int64_t rtt, double loss);
 TICKFERRY_API tickferry_result tickferry_inlet_release(tickferry_inlet* inlet);
 
 typedef struct tickferry_enet_options {
@@ -351,6 +380,12 @@ typedef struct tickferry_enet_options {
   size_t max_connections; /* By default 1,024. */
   size_t max_frame;       /* By default 20 MiB. */
   int64_t timeout;        /* For connecting, and for a silent peer; by default ten seconds. */
+  size_t channels;        /* 1 to 32; by default 4. A connection has the smaller number of its two ends. */
+  /* Asked on the I/O thread about each new peer, so it must be quick. It gives 1; or 0, or a failure, to
+   * refuse that peer. The context is freed with the host. */
+  tickferry_result (*admit)(void* context, const char* address);
+  void* context;
+  tickferry_free free_context;
 } tickferry_enet_options;
 
 /* One UDP socket and its I/O thread. Addresses are numeric IPv4, and port 0 picks a free one. Free it with
@@ -370,7 +405,7 @@ TICKFERRY_API tickferry_result tickferry_enet_connect(tickferry_enet* host, cons
 /* ---- Endpoints: one game thread's connections. Game thread, where their callbacks run and are freed too. */
 
 typedef struct tickferry_endpoint tickferry_endpoint;
-/* The library frees it, once the close handler has returned. */
+/* The library frees it, once the close handler has returned or the connection has been moved. */
 typedef struct tickferry_connection tickferry_connection;
 /* A packet on its way through the hooks. It is not checked, and lasts until the hook returns. */
 typedef struct tickferry_event tickferry_event;
@@ -387,6 +422,10 @@ typedef struct tickferry_connection_options {
   const char* compression;
   const char* cipher;
   const size_t* piece_size; /* For "nethernet". 0: the transport cuts and joins. Null: as in [codec]. */
+  /* Either one makes the connection secure: native, compressed, encrypted and activated, with no further
+   * call. Packets that are sent meanwhile wait for the handshake. Null: as in [handshake]. */
+  tickferry_identity* identity;           /* For the server. */
+  const tickferry_public_key* server_key; /* For the client. It implies `is_client`. */
 } tickferry_connection_options;
 
 /* If one of these two fails, its connection closes with the cause "handler_error". */
@@ -394,10 +433,11 @@ typedef tickferry_result (*tickferry_packet_handler)(void* context, tickferry_co
                                                      const uint8_t* packet, size_t size);
 typedef tickferry_result (*tickferry_hook)(void* context, tickferry_connection* connection,
                                            const uint8_t* packet, size_t size, tickferry_event* event);
-/* `cause` is a name such as "remote_close". */
+/* `cause` is a name such as "remote_close". tickferry_connection_get_info() has the code. */
 typedef void (*tickferry_close_handler)(void* context, tickferry_connection* connection, const char* cause,
                                         const char* detail);
 typedef void (*tickferry_writable_handler)(void* context, tickferry_connection* connection);
+typedef tickferry_result (*tickferry_arrival_handler)(void* context, tickferry_connection* connection);
 
 /* The caller becomes its game thread, until tickferry_site_bind() moves that. Names are as for a runtime's
  * sites. An endpoint has one handle at a time. The runtime frees it, unless tickferry_endpoint_release() does
@@ -405,7 +445,7 @@ typedef void (*tickferry_writable_handler)(void* context, tickferry_connection* 
 TICKFERRY_API tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
                                                           tickferry_endpoint** endpoint);
 /* Not from one of its callbacks. Closes its connections, and frees them, its groups, its handlers and its
- * hooks. */
+ * hooks. It also closes those on their way to it, and first waits for any call that is moving one there. */
 TICKFERRY_API tickferry_result tickferry_endpoint_release(tickferry_endpoint* endpoint);
 /* Frees `transport`, even if it fails. The codec runs on the game thread until
  * tickferry_connection_activate(). */
@@ -463,11 +503,31 @@ enum {
   TICKFERRY_SEND_CLOSED = 5
 };
 
+/* Every cipher but "aes-gcm-datagram" ignores `reliability` and `channel`. */
 typedef struct tickferry_send_options {
   size_t size;
   int32_t reliability;
   int32_t incompressible;
+  size_t channel; /* Below `limits.channels`. Order holds within one, and none waits for another. */
 } tickferry_send_options;
+
+/* What one peer may send in a second. 0 is no limit, and null leaves that one as it was. */
+typedef struct tickferry_rate_limits {
+  size_t size;
+  const size_t* packet_rate;
+  const size_t* byte_rate;
+} tickferry_rate_limits;
+
+/* What the transport does not supply is empty or zero. */
+typedef struct tickferry_connection_info {
+  size_t size;
+  const char* address;    /* The peer's. Never null. It lasts as long as the handle. */
+  int64_t rtt;            /* The round trip, smoothed. */
+  double loss;            /* From 0 to 1: the share of recent reliable datagrams that were sent again. */
+  uint64_t stale_packets; /* Unreliable ones that were dropped here, waiting for the transport. */
+  uint32_t close_code;    /* In the close handler: this end's code or, for "remote_close", the peer's. */
+  uint32_t unused;
+} tickferry_connection_info;
 
 /* Zero keeps what the connection was opened with. */
 typedef struct tickferry_compression_options {
@@ -501,9 +561,26 @@ TICKFERRY_API tickferry_result tickferry_connection_hold_input(tickferry_connect
                                                                int32_t held);
 /* Ends the handshake: the codec moves off the game thread, and the general limits apply. */
 TICKFERRY_API tickferry_result tickferry_connection_activate(tickferry_connection* connection);
+/* In place of the [limits] table's, for the frames that are decoded from now on. */
+TICKFERRY_API tickferry_result tickferry_connection_set_rate_limits(tickferry_connection* connection,
+                                                                    const tickferry_rate_limits* limits);
+/* Not from a hook or a transport. Hands the connection to another site of its runtime, whose endpoint must
+ * have a handle. It gives 1, takes the connection out of its groups and frees this handle; or gives 0, and
+ * changes nothing, if this end has closed it or the runtime is shutting down. After 1, a drain of that site
+ * calls `arrived`, which may be null, with a new handle, before the packets that follow the one in hand. If
+ * it fails, the connection closes with the cause "handler_error". If that endpoint is freed first, the
+ * connection is closed and `arrived` is not called. The context is freed on the thread that does either. */
+TICKFERRY_API tickferry_result tickferry_connection_move(tickferry_connection* connection, const char* site,
+                                                         tickferry_arrival_handler arrived, void* context,
+                                                         tickferry_free free_context);
 /* Sends what is queued, waits up to `linger` for the peer to leave, and closes. `detail` may be null. */
 TICKFERRY_API tickferry_result tickferry_connection_close(tickferry_connection* connection,
                                                           const char* detail, int64_t linger);
+/* The same, with the game's own code. Under "aes-gcm-datagram" the peer gets it, and 128 bytes of `detail`.
+ */
+TICKFERRY_API tickferry_result tickferry_connection_close_with_code(tickferry_connection* connection,
+                                                                    uint32_t code, const char* detail,
+                                                                    int64_t linger);
 /* Closes without waiting for the transport, and drops the open batch. */
 TICKFERRY_API tickferry_result tickferry_connection_abort(tickferry_connection* connection,
                                                           const char* detail);
@@ -511,6 +588,8 @@ TICKFERRY_API tickferry_result tickferry_connection_abort(tickferry_connection* 
 TICKFERRY_API tickferry_result tickferry_connection_is_open(tickferry_connection* connection);
 /* Its id in logs and snapshots: never 0, and never reused within a runtime. */
 TICKFERRY_API tickferry_result tickferry_connection_id(tickferry_connection* connection, uint64_t* id);
+TICKFERRY_API tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
+                                                             tickferry_connection_info* info);
 
 /* ---- Groups: sets of one endpoint's connections, which leave when they close. Game thread. */
 

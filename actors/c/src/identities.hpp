@@ -1,0 +1,22 @@
+#pragma once
+#include <algorithm>
+
+#include "handle_table.hpp"
+#include "tickferry/identity.hpp"
+
+namespace tickferry::c {
+
+struct HeldIdentity {
+  static constexpr const char* kind = "identity";
+  Identity identity;
+};
+
+inline constinit HandleTable<tickferry_identity, HeldIdentity> identities;
+
+inline PublicKey key_from(const tickferry_public_key& given) noexcept {
+  PublicKey key;
+  std::copy_n(given.bytes, key.bytes.size(), key.bytes.begin());
+  return key;
+}
+
+}  // namespace tickferry::c
