@@ -7,8 +7,8 @@
 
 int main(int argc, char** argv) {
   const std::size_t bots = argc > 1 ? std::strtoul(argv[1], nullptr, 10) : 4;
-  if (bots < 1 || bots > 1000) {
-    std::cerr << "usage: arena [BOTS], with 1 to 1000 bots\n";
+  if (bots < 1 || bots > 400) {  // everyone sees everyone, so the work grows with the square
+    std::cerr << "usage: arena [BOTS], with 1 to 400 bots\n";
     return 2;
   }
 
