@@ -36,7 +36,7 @@ fn the_drain_queue() -> Result<(), Box<dyn std::error::Error>> {
     assert!(owner.revoke() && queue.close() == 0);
 
     #[cfg(feature = "runtime")]
-    connections()?;
+    connections().and_then(|()| real_time())?;
     Ok(tickferry::shutdown()?)
 }
 
@@ -64,5 +64,60 @@ fn connections() -> Result<(), Error> {
     assert_eq!(server.send(b"a")?, SendResult::Closed);
     let report: ShutdownReport = runtime.shutdown(Duration::from_secs(60))?;
     assert!(report.stuck.is_empty());
+    Ok(())
+}
+
+#[cfg(feature = "runtime")]
+fn real_time() -> Result<(), Error> {
+    use std::net::{Ipv4Addr, SocketAddrV4};
+    use std::sync::mpsc::channel;
+    use std::{io, thread};
+    use tickferry::runtime::*;
+
+    struct Void;
+    impl Carrier for Void {
+        fn address(&self) -> String {
+            "void".into()
+        }
+        fn start(&mut self, inlet: Inlet) -> io::Result<()> {
+            inlet.set_quality(Duration::from_secs(1), 0.5);
+            Ok(())
+        }
+        fn send(&mut self, _: &[u8], _: Reliability) -> io::Result<bool> {
+            Ok(true)
+        }
+        fn send_on(&mut self, _channel: u8, frame: &[u8], reliability: Reliability) -> io::Result<bool> {
+            self.send(frame, reliability)
+        }
+    }
+
+    let identity: Identity = Identity::parse(&Identity::generate()?.to_secret_text()?)?;
+    let key: PublicKey = identity.public_key().to_string().parse()?;
+    assert!(Identity::load("absent.key").is_err());
+    let options = EnetOptions { channels: 2, ..Default::default() };
+    let admit = |peer: SocketAddrV4| peer.ip().is_loopback();
+    assert_ne!(EnetHost::listen_admitting(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 0), options, admit)?.port(), 0);
+
+    let runtime = Runtime::new("network.async = false\n[sites.lobby]\n[sites.room]")?;
+    let (lobby, room) = (runtime.endpoint("lobby")?, runtime.endpoint("room")?);
+    let info = lobby.open(Transport::new(Void)?, &Default::default())?.info().unwrap();
+    let ConnectionInfo { address, rtt, loss, stale_packets, .. } = info;
+    assert_eq!((&address[..], rtt, loss, stale_packets), ("void", Duration::from_secs(1), 0.5, 0));
+
+    let ((near, far), (closed, codes)) = (Transport::pair()?, channel());
+    let server = lobby.open(near, &ConnectionOptions { identity: Some(&identity), ..Default::default() })?;
+    let client = lobby.open(far, &ConnectionOptions { server_key: Some(key), ..Default::default() })?;
+    server.set_rate_limits(RateLimits { packet_rate: Some(100), ..Default::default() })?;
+    client.send_with(b"a", SendOptions { channel: 1, ..Default::default() })?;
+    lobby.on_packet(|_, _| ())?;
+    lobby.on_close(move |_, CloseReason { code, .. }| closed.send(code).unwrap())?;
+    room.on_packet(|from, _| from.close_with_code(7, "full", Duration::ZERO).unwrap())?;
+    let here = thread::current().id();
+    assert!(server.move_to("room", move |_: Connection| assert_eq!(thread::current().id(), here))?);
+    for game in [&lobby, &room].repeat(10) {
+        game.drain_for(Duration::MAX);
+        game.flush()?;
+    }
+    assert_eq!(codes.try_recv(), Ok(7));
     Ok(())
 }

@@ -10,57 +10,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{io, thread};
 
+use support::game::Game;
 use support::{eventually, Drops, Token, PATIENCE};
 use tickferry::runtime::*;
 use tickferry::Error;
-
-type Heard = Rc<RefCell<Vec<(Connection, String)>>>;
-
-struct Game {
-    runtime: Runtime,
-    endpoint: Endpoint,
-    /// Packets, and close reasons after "closed: ".
-    heard: Heard,
-}
-
-impl Game {
-    fn new() -> Self {
-        let runtime = Runtime::new("network.threads = 1\nlog.level = 'off'").unwrap();
-        let (endpoint, heard) = (runtime.endpoint("main").unwrap(), Heard::default());
-        let (packets, closes) = (heard.clone(), heard.clone());
-        let on_packet = move |from, packet: &[u8]| {
-            assert_ne!(packet, b"poison");
-            packets.borrow_mut().push((from, String::from_utf8_lossy(packet).into()));
-        };
-        endpoint.on_packet(on_packet).unwrap();
-        let on_close = move |gone, why: CloseReason| {
-            closes.borrow_mut().push((gone, format!("closed: {}: {}", why.cause, why.detail)))
-        };
-        endpoint.on_close(on_close).unwrap();
-        Self { runtime, endpoint, heard }
-    }
-
-    fn open(&self, transport: Transport) -> Connection {
-        self.endpoint.open(transport, &Default::default()).unwrap()
-    }
-
-    fn pair(&self) -> [Connection; 2] {
-        let (near, far) = Transport::pair().unwrap();
-        [self.open(near), self.open(far)]
-    }
-
-    /// The next `count` things that this connection hears.
-    fn hear(&self, connection: Connection, count: usize) -> Vec<String> {
-        eventually(|| {
-            self.endpoint.flush().unwrap();
-            self.endpoint.drain();
-            self.heard.borrow().iter().filter(|(who, _)| *who == connection).count() >= count
-        });
-        let (own, rest): (Vec<_>, _) = self.heard.take().into_iter().partition(|(who, _)| *who == connection);
-        self.heard.replace(rest);
-        own.into_iter().map(|(_, text)| text).collect()
-    }
-}
 
 #[test]
 fn packets_cross_enet_compressed_and_encrypted() {

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{ffi, optional, text_of};
-use crate::callback::{bytes_at, contain, hand_over, lock, value_at};
-use crate::error::{c_message, check};
+use crate::callback::{bytes_at, contain, fallible, hand_over, lock, text_at, value_at};
+use crate::error::{c_message, c_name, check};
 use crate::Error;
 
 /// Which way a switch or a hook applies.
@@ -17,7 +17,7 @@ pub enum Direction {
     Inbound,
 }
 
-/// What a transport must guarantee of a frame. Encrypted frames ignore it.
+/// What a transport must guarantee of a frame. Every cipher but "aes-gcm-datagram" ignores it, and the channel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -36,6 +36,8 @@ pub struct SendOptions {
     pub reliability: Reliability,
     /// A batch that is mostly such packets is sent plain.
     pub incompressible: bool,
+    /// Below `limits.channels`. Order holds within a channel, and one does not wait for another.
+    pub channel: u8,
 }
 
 impl SendOptions {
@@ -43,6 +45,7 @@ impl SendOptions {
         ffi::SendOptions {
             reliability: self.reliability as i32,
             incompressible: self.incompressible.into(),
+            channel: self.channel.into(),
             ..Default::default()
         }
     }
@@ -96,13 +99,36 @@ pub struct CompressionOptions<'a> {
     pub no_id_byte: bool,
 }
 
+/// What one peer may send in a second. 0 is no limit, and `None` leaves that one as it was. End it with
+/// `..Default::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct RateLimits {
+    pub packet_rate: Option<usize>,
+    pub byte_rate: Option<usize>,
+}
+
+/// What the transport does not supply is empty or zero.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ConnectionInfo {
+    /// The peer's, such as "203.0.113.7:5000".
+    pub address: String,
+    /// The round trip, smoothed.
+    pub rtt: Duration,
+    /// From 0 to 1: the share of recent reliable datagrams that had to be sent again.
+    pub loss: f64,
+    /// Unreliable ones that were dropped here, waiting for the transport.
+    pub stale_packets: u64,
+}
+
 /// As [`check`], but what has closed and been freed gives 0.
 fn unless_gone(result: i32) -> Result<usize, Error> {
     check(if result == ffi::STALE_HANDLE { 0 } else { result })
 }
 
-/// A handle to a connection. Dropping it closes nothing, and it may be kept after the close, when calls do nothing.
-/// Sends, switches, flushes and the close take effect in the order of their calls.
+/// A handle to a connection. Dropping it closes nothing, and it may be kept after the close or a move, when calls do
+/// nothing. Sends, switches, flushes and the close take effect in the order of their calls.
 ///
 /// It cannot leave the game thread:
 ///
@@ -127,6 +153,17 @@ impl Connection {
     pub fn id(self) -> Option<u64> {
         let mut id = 0;
         (unsafe { ffi::tickferry_connection_id(self.handle, &mut id) } == 0).then_some(id)
+    }
+
+    /// What is known of the peer and the path to it, until its close handler has returned.
+    pub fn info(self) -> Option<ConnectionInfo> {
+        let mut info = ffi::ConnectionInfo::default();
+        (unsafe { ffi::tickferry_connection_get_info(self.handle, &mut info) } == 0).then(|| ConnectionInfo {
+            address: unsafe { text_at(info.address) }.into(),
+            rtt: Duration::from_nanos(info.rtt.try_into().unwrap_or(0)),
+            loss: info.loss,
+            stale_packets: info.stale_packets,
+        })
     }
 
     /// False once it is closing.
@@ -201,10 +238,54 @@ impl Connection {
         unless_gone(unsafe { ffi::tickferry_connection_activate(self.handle) }).map(drop)
     }
 
+    /// In place of the `[limits]` table's, for the frames that are decoded from now on.
+    pub fn set_rate_limits(self, limits: RateLimits) -> Result<(), Error> {
+        let given = ffi::RateLimits {
+            packet_rate: limits.packet_rate.as_ref().map_or(ptr::null(), |rate| rate),
+            byte_rate: limits.byte_rate.as_ref().map_or(ptr::null(), |rate| rate),
+            ..Default::default()
+        };
+        unless_gone(unsafe { ffi::tickferry_connection_set_rate_limits(self.handle, &given) }).map(drop)
+    }
+
+    /// Hands the connection to the [`Endpoint`](super::Endpoint) of another site of its runtime. It is an error if that
+    /// site has none, or inside a hook or a carrier. False, and nothing has changed, if this end has closed it or the
+    /// runtime is shutting down.
+    ///
+    /// After true it has left its groups, and this handle acts as a closed one. A drain of that site calls `arrived`
+    /// with a new handle, before the packets that follow the one in hand; a panic there closes the connection. If that
+    /// endpoint is dropped first, it closes the connection and drops `arrived`.
+    ///
+    /// ```compile_fail,E0277
+    /// fn seat(player: tickferry::runtime::Connection, name: std::rc::Rc<str>) {
+    ///     player.move_to("room", move |_| drop(name)).unwrap();
+    /// }
+    /// ```
+    pub fn move_to<F: FnOnce(Connection) + Send + 'static>(self, site: &str, arrived: F) -> Result<bool, Error> {
+        unsafe extern "C" fn call<F: FnOnce(Connection)>(context: ffi::Context, handle: ffi::Handle) -> i32 {
+            let arrived = lock(unsafe { value_at::<Mutex<Option<F>>>(context) }).take();
+            fallible(|| {
+                if let Some(arrived) = arrived {
+                    arrived(Connection::of(handle));
+                }
+                Ok(0)
+            })
+        }
+        let site = c_name(site)?;
+        let (context, free) = hand_over(Mutex::new(Some(arrived)));
+        let moved = unsafe { ffi::tickferry_connection_move(self.handle, site.as_ptr(), call::<F>, context, free) };
+        Ok(unless_gone(moved)? != 0)
+    }
+
     /// Sends what is queued, waits up to `linger` for the peer to leave, and closes.
     pub fn close(self, detail: &str, linger: Duration) -> Result<(), Error> {
-        let detail = c_message(detail);
-        unless_gone(unsafe { ffi::tickferry_connection_close(self.handle, detail.as_ptr(), ffi::nanoseconds(linger)) })
+        self.close_with_code(0, detail, linger)
+    }
+
+    /// The same, with the game's own code. Under "aes-gcm-datagram" the peer gets it, and 128 bytes of `detail`.
+    pub fn close_with_code(self, code: u32, detail: &str, linger: Duration) -> Result<(), Error> {
+        let (detail, linger) = (c_message(detail), ffi::nanoseconds(linger));
+        unless_gone(unsafe { ffi::tickferry_connection_close_with_code(self.handle, code, detail.as_ptr(), linger) })
             .map(drop)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, ptr};
 
-use super::{ffi, optional, text_of, Connection, Direction, Group, Shared, Transport};
+use super::{ffi, optional, text_of, Connection, Direction, Group, Identity, PublicKey, Shared, Transport};
 use crate::callback::{self, bytes_at, contain, fallible, hand_over, text_at, value_at};
 use crate::error::check;
 use crate::{DrainResult, Error};
@@ -26,6 +26,11 @@ pub struct ConnectionOptions<'a> {
     pub piece_size: Option<usize>,
     /// The two ends of a native connection must differ.
     pub is_client: bool,
+    /// For the server. It makes the connection secure: native, compressed, encrypted and activated, with no further
+    /// call. Packets that are sent meanwhile wait for the handshake. The `[handshake]` table is the default.
+    pub identity: Option<&'a Identity>,
+    /// The same for the client. It implies `is_client`.
+    pub server_key: Option<PublicKey>,
 }
 
 /// Why a connection ended.
@@ -36,6 +41,8 @@ pub struct CloseReason {
     pub cause: String,
     /// It names the limit and its setting, where there is one.
     pub detail: String,
+    /// That of [`Connection::close_with_code`]: this end's or, for "remote_close", the peer's.
+    pub code: u32,
 }
 
 /// What a hook does with a packet.
@@ -56,8 +63,9 @@ pub struct HookId(u64);
 
 /// One game thread's connections. Its closures run and are dropped on that thread, so they need not be [`Send`].
 /// If the packet handler or a hook panics, that connection closes with the cause "handler_error".
-/// Dropping it closes its connections. Do that outside any job or callback, where it would keep itself and its
-/// runtime alive for good; and on Windows not in a thread-local's destructor, which runs under the loader's lock.
+/// Dropping it closes its connections, and those on their way to it. Do that outside any job or callback, where it
+/// would keep itself and its runtime alive for good; and on Windows not in a thread-local's destructor, which runs
+/// under the loader's lock.
 ///
 /// It cannot leave its thread:
 ///
@@ -90,6 +98,8 @@ impl Endpoint {
             cipher: text_of(&cipher),
             piece_size: options.piece_size.as_ref().map_or(std::ptr::null(), |size| size),
             is_client: options.is_client.into(),
+            identity: options.identity.map_or_else(Default::default, |identity| identity.handle),
+            server_key: options.server_key.as_ref().map_or(ptr::null(), |key| &key.0),
             ..Default::default()
         };
         let mut handle = ffi::Handle::default();
@@ -145,7 +155,10 @@ impl Endpoint {
             detail: ffi::Text,
         ) {
             let _ = contain(|| unsafe {
-                let reason = CloseReason { cause: text_at(cause).into(), detail: text_at(detail).into() };
+                let mut info = ffi::ConnectionInfo::default();
+                ffi::tickferry_connection_get_info(gone, &mut info);
+                let reason =
+                    CloseReason { cause: text_at(cause).into(), detail: text_at(detail).into(), code: info.close_code };
                 value_at::<RefCell<F>>(context).borrow_mut()(Connection::of(gone), reason);
             });
         }

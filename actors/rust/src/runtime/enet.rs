@@ -1,9 +1,10 @@
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::atomic::Ordering;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{ffi, Transport};
-use crate::callback;
+use crate::callback::{self, fallible, hand_over, lock, text_at, value_at};
 use crate::error::{c_message, check};
 use crate::shutdown::WITH_THREADS;
 use crate::Error;
@@ -17,6 +18,8 @@ pub struct EnetOptions {
     pub max_frame: usize,
     /// For connecting, and for a silent peer; by default ten seconds.
     pub timeout: Duration,
+    /// 1 to 32; by default 4. A connection has the smaller number of its two ends.
+    pub channels: usize,
 }
 
 /// One UDP socket that speaks ENet, and its I/O thread. Any thread.
@@ -30,25 +33,40 @@ pub struct EnetHost {
 impl EnetHost {
     /// Takes connections. Port 0 picks a free one.
     pub fn listen(address: SocketAddrV4, options: EnetOptions) -> Result<Self, Error> {
-        Self::create(address, options, false)
+        Self::create(address, options, Default::default())
+    }
+
+    /// As [`listen`](Self::listen), but `admit` is asked about each new peer, on the I/O thread, so it must be quick.
+    /// False, or a panic, refuses that peer, which never reaches [`accept`](Self::accept).
+    pub fn listen_admitting<F>(address: SocketAddrV4, options: EnetOptions, admit: F) -> Result<Self, Error>
+    where
+        F: FnMut(SocketAddrV4) -> bool + Send + 'static,
+    {
+        unsafe extern "C" fn call<F: FnMut(SocketAddrV4) -> bool>(context: ffi::Context, peer: ffi::Text) -> i32 {
+            fallible(|| unsafe {
+                Ok(text_at(peer).parse().map_or(0, |peer| lock(value_at::<Mutex<F>>(context))(peer).into()))
+            })
+        }
+        let (context, free) = hand_over(Mutex::new(admit));
+        Self::create(address, options, ffi::EnetOptions { admit: Some(call::<F>), context, free, ..Default::default() })
     }
 
     /// Only makes connections, from this local address.
     pub fn client(local: Ipv4Addr, options: EnetOptions) -> Result<Self, Error> {
-        Self::create(SocketAddrV4::new(local, 0), options, true)
+        Self::create(SocketAddrV4::new(local, 0), options, ffi::EnetOptions { client_only: 1, ..Default::default() })
     }
 
-    fn create(address: SocketAddrV4, options: EnetOptions, client_only: bool) -> Result<Self, Error> {
+    fn create(address: SocketAddrV4, options: EnetOptions, rest: ffi::EnetOptions) -> Result<Self, Error> {
         let given = ffi::EnetOptions {
             max_connections: options.max_connections,
             max_frame: options.max_frame,
             timeout: ffi::nanoseconds(options.timeout),
-            client_only: client_only.into(),
-            ..Default::default()
+            channels: options.channels,
+            ..rest
         };
         let host = c_message(&address.ip().to_string());
         let mut handle = ffi::Handle::default();
-        // SAFETY: the text is copied.
+        // SAFETY: the text is copied, and a closure is `Send` and behind a lock.
         check(unsafe { ffi::tickferry_enet_create(host.as_ptr(), address.port(), &given, &mut handle) })?;
         WITH_THREADS.fetch_add(1, Ordering::Relaxed);
         Ok(Self { handle })

@@ -35,11 +35,21 @@ sized_structs! {
         receive: Option<unsafe extern "C" fn(Context, *mut *const u8, *mut usize) -> i32>,
         resume: Step,
         close: Step,
+        send_on: Option<unsafe extern "C" fn(Context, u8, *const u8, usize, i32) -> i32>,
+        address: Text,
     }
-    EnetOptions { client_only: i32, max_connections: usize, max_frame: usize, timeout: i64 }
-    ConnectionOptions { is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text, piece_size: *const usize }
+    EnetOptions {
+        client_only: i32, max_connections: usize, max_frame: usize, timeout: i64, channels: usize,
+        admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
+    }
+    ConnectionOptions {
+        is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text, piece_size: *const usize,
+        identity: Handle, server_key: *const [u8; 32],
+    }
     HookOptions { types: *const u16, type_count: usize, owner: Handle }
-    SendOptions { reliability: i32, incompressible: i32 }
+    SendOptions { reliability: i32, incompressible: i32, channel: usize }
+    RateLimits { packet_rate: *const usize, byte_rate: *const usize }
+    ConnectionInfo { address: Text, rtt: i64, loss: f64, stale_packets: u64, close_code: u32, unused: u32 }
     CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }
 }
 
@@ -53,6 +63,14 @@ extern "C" {
     pub fn tickferry_runtime_snapshot(runtime: Handle, json: &mut *mut c_char) -> i32;
     pub fn tickferry_text_free(text: *mut c_char);
 
+    pub fn tickferry_identity_generate(identity: &mut Handle) -> i32;
+    pub fn tickferry_identity_load(file: Text, identity: &mut Handle) -> i32;
+    pub fn tickferry_identity_parse(text: Text, identity: &mut Handle) -> i32;
+    pub fn tickferry_identity_destroy(identity: Handle) -> i32;
+    pub fn tickferry_identity_public_key(identity: Handle, key: &mut [u8; 32]) -> i32;
+    pub fn tickferry_identity_secret_text(identity: Handle, text: &mut *mut c_char) -> i32;
+    pub fn tickferry_public_key_parse(text: Text, key: &mut [u8; 32]) -> i32;
+
     pub fn tickferry_transport_create(callbacks: &TransportCallbacks, transport: &mut Handle) -> i32;
     pub fn tickferry_transport_create_pair(first: &mut Handle, second: &mut Handle) -> i32;
     pub fn tickferry_transport_destroy(transport: Handle) -> i32;
@@ -60,6 +78,7 @@ extern "C" {
     pub fn tickferry_inlet_close(inlet: Handle, error: Text) -> i32;
     pub fn tickferry_inlet_writable(inlet: Handle) -> i32;
     pub fn tickferry_inlet_set_backlog(inlet: Handle, bytes: usize) -> i32;
+    pub fn tickferry_inlet_set_quality(inlet: Handle, rtt: i64, loss: f64) -> i32;
     pub fn tickferry_inlet_release(inlet: Handle) -> i32;
 
     pub fn tickferry_enet_create(address: Text, port: u16, options: &EnetOptions, host: &mut Handle) -> i32;
@@ -129,10 +148,19 @@ extern "C" {
     pub fn tickferry_connection_enable_encryption(connection: Handle, direction: i32, key: &[u8; 32]) -> i32;
     pub fn tickferry_connection_hold_input(connection: Handle, held: i32) -> i32;
     pub fn tickferry_connection_activate(connection: Handle) -> i32;
-    pub fn tickferry_connection_close(connection: Handle, detail: Text, linger: i64) -> i32;
+    pub fn tickferry_connection_set_rate_limits(connection: Handle, limits: &RateLimits) -> i32;
+    pub fn tickferry_connection_move(
+        connection: Handle,
+        site: Text,
+        arrived: unsafe extern "C" fn(Context, Handle) -> i32,
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_connection_close_with_code(connection: Handle, code: u32, detail: Text, linger: i64) -> i32;
     pub fn tickferry_connection_abort(connection: Handle, detail: Text) -> i32;
     pub fn tickferry_connection_is_open(connection: Handle) -> i32;
     pub fn tickferry_connection_id(connection: Handle, id: &mut u64) -> i32;
+    pub fn tickferry_connection_get_info(connection: Handle, info: &mut ConnectionInfo) -> i32;
 
     pub fn tickferry_group_create(endpoint: Handle, group: &mut Handle) -> i32;
     pub fn tickferry_group_destroy(group: Handle) -> i32;

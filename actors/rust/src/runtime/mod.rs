@@ -23,9 +23,11 @@ mod connection;
 mod endpoint;
 mod enet;
 mod ffi;
+mod identity;
 mod transport;
 
 use std::ffi::CString;
+use std::os::raw::c_char;
 use std::path::Path;
 use std::ptr;
 use std::sync::atomic::Ordering;
@@ -37,9 +39,12 @@ use crate::error::{c_name, check};
 use crate::shutdown::WITH_THREADS;
 use crate::{Error, Queue};
 
-pub use connection::{CompressionOptions, Connection, Direction, Group, Reliability, SendOptions, SendResult};
+pub use connection::{
+    CompressionOptions, Connection, ConnectionInfo, Direction, Group, RateLimits, Reliability, SendOptions, SendResult,
+};
 pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
 pub use enet::{EnetHost, EnetOptions};
+pub use identity::{Identity, PublicKey};
 pub use transport::{Carrier, FeedResult, Inlet, Transport};
 
 /// How much a log line matters.
@@ -121,6 +126,24 @@ fn optional(text: Option<&str>) -> Result<Option<CString>, Error> {
     text.map(c_name).transpose()
 }
 
+fn name_of(file: &Path) -> Result<&str, Error> {
+    file.to_str().ok_or_else(|| Error::Misuse(format!("{file:?} is not Unicode")))
+}
+
+/// Copies and frees the text that a call makes.
+///
+/// # Safety
+/// If `make` succeeds, it has written a text for `tickferry_text_free`.
+unsafe fn text_made(make: impl FnOnce(&mut *mut c_char) -> i32) -> Result<String, Error> {
+    let mut made = ptr::null_mut();
+    check(make(&mut made))?;
+    unsafe {
+        let text = text_at(made).into_owned();
+        ffi::tickferry_text_free(made);
+        Ok(text)
+    }
+}
+
 impl Runtime {
     /// Starts the threads and listeners that this TOML asks for.
     pub fn new(toml: &str) -> Result<Self, Error> {
@@ -134,9 +157,7 @@ impl Runtime {
 
     /// As [`new`](Self::new), from a file.
     pub fn load(file: impl AsRef<Path>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
-        let file = file.as_ref();
-        let name = file.to_str().ok_or_else(|| Error::Misuse(format!("{file:?} is not Unicode")))?;
-        Self::create(None, Some(name), options)
+        Self::create(None, Some(name_of(file.as_ref())?), options)
     }
 
     fn create(toml: Option<&str>, file: Option<&str>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
@@ -193,14 +214,8 @@ impl Runtime {
 
     /// Every site, loop and connection with its counters, as the inspector's JSON.
     pub fn snapshot(&self) -> Result<String, Error> {
-        let mut json = ptr::null_mut();
-        // SAFETY: the runtime's handle is live, and the text is freed after it has been copied.
-        unsafe {
-            check(ffi::tickferry_runtime_snapshot(self.shared.0, &mut json))?;
-            let text = text_at(json).into_owned();
-            ffi::tickferry_text_free(json);
-            Ok(text)
-        }
+        // SAFETY: the runtime's handle is live, and the text is ours to free.
+        unsafe { text_made(|json| ffi::tickferry_runtime_snapshot(self.shared.0, json)) }
     }
 
     /// Sends what was flushed, and closes the sites and the connections, within `deadline`. On a game thread it first

@@ -2,6 +2,7 @@ use std::io;
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use super::{ffi, Reliability};
 use crate::callback::{bytes_at, fallible, hand_over, lock, value_at};
@@ -17,12 +18,21 @@ pub trait Carrier: Send + 'static {
     /// Whether it honours [`FeedResult::Paused`].
     const CAN_PAUSE: bool = false;
 
+    /// Asked once. The peer's, such as `203.0.113.7:5000` or `[2001:db8::7]:5000`.
+    fn address(&self) -> String {
+        String::new()
+    }
     /// Once, before any frame is sent.
     fn start(&mut self, _inlet: Inlet) -> io::Result<()> {
         Ok(())
     }
     /// Takes a copy without blocking. After false, call [`Inlet::writable`], and the frame is offered again.
     fn send(&mut self, frame: &[u8], reliability: Reliability) -> io::Result<bool>;
+    /// The library sends through this one. Override it if channels can pass one another, or be full one at a time.
+    /// Order must hold within each.
+    fn send_on(&mut self, _channel: u8, frame: &[u8], reliability: Reliability) -> io::Result<bool> {
+        self.send(frame, reliability)
+    }
     /// After each batch's frames.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
@@ -66,14 +76,20 @@ unsafe extern "C" fn start<C: Carrier>(context: ffi::Context, handle: ffi::Handl
     unsafe { with::<C>(context, |carrier, _| carrier.start(Inlet { handle }).map(|()| true)) }
 }
 
-unsafe extern "C" fn send<C: Carrier>(context: ffi::Context, data: *const u8, size: usize, reliability: i32) -> i32 {
+unsafe extern "C" fn send_on<C: Carrier>(
+    context: ffi::Context,
+    channel: u8,
+    data: *const u8,
+    size: usize,
+    reliability: i32,
+) -> i32 {
     let reliability = match reliability {
         1 => Reliability::Reliable,
         2 => Reliability::UnreliableSequenced,
         3 => Reliability::Unreliable,
         _ => Reliability::ReliableOrdered,
     };
-    unsafe { with::<C>(context, |carrier, _| carrier.send(bytes_at(data, size), reliability)) }
+    unsafe { with::<C>(context, |carrier, _| carrier.send_on(channel, bytes_at(data, size), reliability)) }
 }
 
 unsafe extern "C" fn receive<C: Carrier>(context: ffi::Context, data: *mut *const u8, size: *mut usize) -> i32 {
@@ -100,6 +116,7 @@ macro_rules! step {
 impl Transport {
     /// Over your own carrier.
     pub fn new<C: Carrier>(carrier: C) -> Result<Self, Error> {
+        let address = c_message(&carrier.address());
         let (context, free) = hand_over::<Held<C>>(Mutex::new((carrier, Vec::new())));
         let callbacks = ffi::TransportCallbacks {
             context,
@@ -107,12 +124,13 @@ impl Transport {
             worker_may_send: C::WORKER_MAY_SEND.into(),
             worker_may_free: C::WORKER_MAY_SEND.into(),
             start: Some(start::<C>),
-            send: Some(send::<C>),
+            send_on: Some(send_on::<C>),
             flush: step!(flush),
             barrier: step!(barrier),
             receive: if C::POLLED { Some(receive::<C>) } else { None },
             resume: if C::CAN_PAUSE { step!(resume) } else { None },
             close: step!(close),
+            address: address.as_ptr(),
             ..Default::default()
         };
         // SAFETY: the carrier is `Send`, and behind a lock.
@@ -194,6 +212,11 @@ impl Inlet {
     /// Bytes that were taken, and that the other end does not have yet. They count against the send limits.
     pub fn set_backlog(&self, bytes: usize) {
         unsafe { ffi::tickferry_inlet_set_backlog(self.handle, bytes) };
+    }
+
+    /// For [`Connection::info`](super::Connection::info). `loss` is from 0 to 1.
+    pub fn set_quality(&self, rtt: Duration, loss: f64) {
+        unsafe { ffi::tickferry_inlet_set_quality(self.handle, ffi::nanoseconds(rtt), loss) };
     }
 }
 

@@ -1,5 +1,8 @@
 #![allow(dead_code)] // each test program uses a part
 
+#[cfg(feature = "runtime")]
+pub mod game;
+
 use std::future::Future;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
