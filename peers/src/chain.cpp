@@ -133,6 +133,10 @@ void ChainControl::end_input(const Chain& chain) {
   if (chain.stages_->pieces) chain.stages_->pieces->end_input();
 }
 
+bool ChainControl::carries_unreliable(const Chain& chain) noexcept {
+  return chain.stages_->context.unreliable_cut != 0;
+}
+
 std::uint16_t ChainControl::unreliable_packets(const Chain& chain) noexcept {
   return chain.stages_->context.unreliable_packets;
 }

@@ -9,7 +9,7 @@
 namespace tickferry::detail {
 namespace {
 
-constexpr std::string_view prologue = "tickferry native 2";
+constexpr std::string_view native_prologue = "tickferry native 2";
 
 bool is_frame(ByteView frame, FrameKind kind, std::size_t body_size) {
   return frame.size() == 2 + body_size && frame[0] == datagram_header && Lane{frame[1]} == lane_of(kind);
@@ -28,7 +28,7 @@ HandshakePeer::HandshakePeer(const HandshakeKey& key, CipherPeer& cipher)
 }
 
 void HandshakePeer::send_hello() {
-  noise_ = std::make_unique<NoiseNK>(bytes_of(prologue), server_public_, nullptr);
+  noise_ = std::make_unique<NoiseNK>(bytes_of(native_prologue), server_public_, nullptr);
   write_message(FrameKind::hello);
 }
 
@@ -44,7 +44,7 @@ void HandshakePeer::read_hello(ByteView frame) {
     throw Fault{Cause::bad_handshake, "the client sent " + frame_in_words(frame) +
                                           ", and no hello: it needs this server's key as its server_key"};
   }
-  noise_ = std::make_unique<NoiseNK>(bytes_of(prologue), server_public_, &server_private_.key);
+  noise_ = std::make_unique<NoiseNK>(bytes_of(native_prologue), server_public_, &server_private_.key);
   wipe(server_private_.key);
   if (!noise_->read(frame.subspan(2)))
     refuse(Refusal::wrong_key, {Cause::wrong_server_key, "the client's hello is not for this server's key"});

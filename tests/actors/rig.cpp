@@ -70,7 +70,7 @@ class Wire::Scripted final : public Transport {
     wire_->inlet_ = inlet;
   }
 
-  [[nodiscard]] std::string address() const override { return wire_->address; }
+  [[nodiscard]] std::string describe_address() const override { return wire_->address; }
 
   bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
 

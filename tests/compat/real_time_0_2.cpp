@@ -11,7 +11,7 @@ using namespace tickferry;
 struct OwnTransport final : Transport {
   explicit OwnTransport(int& last) : last_channel{last} {}
   [[nodiscard]] TransportTraits traits() const override { return {}; }
-  [[nodiscard]] std::string address() const override { return "203.0.113.7:5000"; }
+  [[nodiscard]] std::string describe_address() const override { return "203.0.113.7:5000"; }
   void start(const std::shared_ptr<Inlet>& inlet) override { inlet->set_quality(0.5, 0.25); }
   bool send(ByteView /*frame*/, Reliability /*reliability*/) override { return true; }
   bool send_on(std::uint8_t channel, ByteView /*frame*/, Reliability /*reliability*/) override {

@@ -12,6 +12,7 @@ struct Unordered final : Transport {
   [[nodiscard]] TransportTraits traits() const override { return {}; }
   bool send(ByteView /*frame*/, Reliability /*reliability*/) override { return true; }
   void barrier() override { ++barriers; }
+  [[nodiscard]] int address() const { return barriers; }  // a name that stays the host's own
 
   int& barriers;
 };

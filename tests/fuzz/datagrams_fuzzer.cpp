@@ -59,7 +59,7 @@ class Network {
     if (accepted) due = std::max(due, sent.counter + 1);
     require(got.batches == (accepted ? Batches{{sent.packet}} : Batches{}),
             "a frame is delivered when the model says");
-    require((got.outcome == "ok") == (accepted || may_be_lost(sent.reliability)),
+    require((got.outcome == "ok") == (accepted || detail::may_be_lost(sent.reliability)),
             "only a reliable frame out of place is a fault");
     return got.outcome == "ok";
   }

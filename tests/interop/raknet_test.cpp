@@ -122,7 +122,7 @@ class RakNetTransport : public testing::Test {
 
 TEST_F(RakNetTransport, KnowsThePeersAddressAndRoundTrip) {
   ASSERT_NO_FATAL_FAILURE(connect());
-  EXPECT_EQ(transport->address(), client->address());
+  EXPECT_EQ(transport->describe_address(), client->address());
   transport->start(inlet);
   EXPECT_TRUE(eventually([&] { return inlet->rtt > 0; }));
 }

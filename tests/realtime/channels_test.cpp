@@ -179,6 +179,23 @@ TEST_P(Unreliable, CongestionNeverFillsTheQueueWithThem) {
   EXPECT_EQ(player.connection.info().stale_packets, 136U);
 }
 
+TEST_P(Unreliable, ALoopThatIsFarBehindDropsThem) {
+  Player& player = join();
+  hold_worker();
+  player.send("old", snapshot);
+  player.send("reliable");
+  game().flush();
+  clock.advance(10 * config.limits.unreliable_lifetime);
+  player.send("recent", snapshot);
+  game().flush();
+  clock.advance(1ms);
+  release();
+  tick();
+  EXPECT_EQ(player.heard(),
+            mode.async ? (Texts{"reliable", "recent"}) : (Texts{"old", "reliable", "recent"}));
+  EXPECT_EQ(player.connection.info().stale_packets, mode.async ? 1U : 0U);
+}
+
 TEST_P(Unreliable, AStreamCipherSendsThemReliablyAndSaysSoOnce) {
   for (int count = 0; count < 2; ++count) {
     Player& player = open();

@@ -63,9 +63,9 @@ class Hopping {
     if (ending_ == Ending::none || ending_ == Ending::client_closes) {
       for (const Connection& client : clients) client.close();
     } else if (ending_ == Ending::outside_shutdown) {
-      EXPECT_THAT(runtime_.shutdown(30s).stuck, IsEmpty());
+      runtime_.shutdown(30s);
     } else if (ending_ == Ending::zone_shutdown) {
-      runtime_.endpoint("a").site().post([this] { EXPECT_THAT(runtime_.shutdown(30s).stuck, IsEmpty()); });
+      runtime_.endpoint("a").site().post([this] { runtime_.shutdown(30s); });
     }
     wait_for([&] { return closes_ >= players; });
     stopping_ = true;

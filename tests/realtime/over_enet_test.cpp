@@ -144,7 +144,7 @@ TEST(OverEnet, AHostRefusesAnAddressBeforeItIsAccepted) {
   const auto dialled = welcome.connect("127.0.0.1", listener.port());
   std::unique_ptr<Transport> accepted;
   ASSERT_TRUE(eventually([&] { return (accepted = listener.accept()) != nullptr; }));
-  EXPECT_EQ(accepted->address(), address_of(welcome));
+  EXPECT_EQ(accepted->describe_address(), address_of(welcome));
 }
 
 }  // namespace

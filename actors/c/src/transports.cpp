@@ -38,7 +38,7 @@ class CallbackTransport final : public Transport {
             .polled = callbacks_.receive != nullptr,
             .can_pause = callbacks_.resume != nullptr};
   }
-  [[nodiscard]] std::string address() const override { return address_; }
+  [[nodiscard]] std::string describe_address() const override { return address_; }
   void start(const std::shared_ptr<Inlet>& inlet) override {
     if (callbacks_.start != nullptr) call(callbacks_.start, inlets.make(inlet));
   }

@@ -79,7 +79,7 @@ struct ConnectionInfo {
   std::string address{};  ///< The peer's, such as "203.0.113.7:5000".
   Duration rtt{};         ///< The round trip, smoothed.
   double loss = 0;        ///< From 0 to 1: the share of recent reliable datagrams that had to be sent again.
-  std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped here, waiting for the transport.
+  std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped here, under congestion.
 };
 
 /// A handle to a connection. Dropping it closes nothing. It may outlive the connection and the runtime, and

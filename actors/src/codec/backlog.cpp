@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "tickferry/detail/batch.hpp"
+
 namespace tickferry::detail {
 
 Fifo<Backlog::Entry>* Backlog::Channel::next() noexcept {

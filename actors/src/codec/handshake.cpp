@@ -47,6 +47,7 @@ void Pipeline::decode_handshake(const Frame& frame) {
 void Pipeline::end_secure_handshake() {
   const std::unique_ptr<Handshake> handshake = std::move(handshake_);
   tell(Secured{});
+  submitted_ = never;  // these have waited for the peer, and not for the loop
   for (const Handshake::Waiting& next : handshake->waiting) {
     std::visit(Overloaded{[&](SendOptions options) { write_batch(next.batch.view(), options, false); },
                           [&](OutletCall call) { to_outlet(call); },

@@ -72,6 +72,7 @@ void Pipeline::reattach(ReportSink& reports) {
 }
 
 void Pipeline::execute(const Command& command, CommandList& list) {
+  submitted_ = list.submitted;
   switch (command.kind) {
     case Command::Kind::batch:
     case Command::Kind::mixed_batch: return send(command);
@@ -120,7 +121,22 @@ void Pipeline::write_batch(ByteView batch, SendOptions options, bool only_small)
     return handshake_->waiting.push_back({options, Buffer{batch}});
   if ((may_be_lost(options.reliability) || options.channel != 0) && std::exchange(one_stream_, false))
     tell(MadeReliable{});
+  if (may_be_lost(options.reliability) && loop_is_far_behind() && ChainControl::carries_unreliable(*chain_))
+    return drop_stale(batch);
   ChainControl::send_batch(*chain_, batch, options, only_small);
+}
+
+// Well past the lifetime, since a loop that was only held up for a moment soon catches up.
+bool Pipeline::loop_is_far_behind() const noexcept {
+  const TimePoint now = thread_->running_since.load(std::memory_order_relaxed);
+  return now > submitted_ && (now - submitted_) / 10 > context_.shared.limits.unreliable_lifetime;
+}
+
+void Pipeline::drop_stale(ByteView batch) {
+  std::uint64_t packets = 0;
+  for (; !batch.empty(); ++packets) take_packet(batch);
+  counters.stale_packets.add(packets);
+  context_.shared.totals.stale_packets += packets;
 }
 
 void Pipeline::after_batches(OutletCall call) {

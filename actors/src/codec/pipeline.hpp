@@ -18,6 +18,7 @@ struct CodecCounters {
   Counter wire_bytes_in;
   Counter packets_in;
   Counter frames_discarded;
+  Counter stale_packets;
   DepthCounter decoded;
   Counter nanoseconds;
   Counter mailbox_messages;
@@ -78,6 +79,8 @@ class Pipeline final : private Transport, private BatchSink {
   bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override;
 
   void write_batch(ByteView batch, SendOptions options, bool only_small) override;
+  [[nodiscard]] bool loop_is_far_behind() const noexcept;
+  void drop_stale(ByteView batch);
   /// As to_outlet(), but behind the batches that wait for the handshake.
   void after_batches(OutletCall call);
   void make_chain(ChainOptions options, const HandshakeKey* key);
@@ -126,6 +129,7 @@ class Pipeline final : private Transport, private BatchSink {
   bool one_stream_ = false;       // its cipher makes every frame reliable, and nobody has been told yet
   bool said_goodbye_ = false;
   std::uint32_t fences_ = 0;
+  TimePoint submitted_ = never;  // of the command in hand, on a loop
   Fifo<Frame> frames_;
   std::uint64_t frames_decoded_ = 0;
   QueueDepth delivered_seen_;  // a stale copy of the game thread's counter, refreshed only near the limit

@@ -16,7 +16,7 @@ bool Connection::is_open() const noexcept {
 ConnectionInfo Connection::info() const {
   const detail::ConnectionState* state = Session::state_of(*this);
   if (state == nullptr) return {};
-  return {state->address, state->intake.rtt(), state->intake.loss(), state->outlet.stale_packets()};
+  return {state->address, state->intake.rtt(), state->intake.loss(), state->stale_packets()};
 }
 
 std::optional<CloseReason> Connection::close_reason() const {

@@ -36,6 +36,11 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
     return pipeline.counters.decoded.get() - session.receiver().delivered.get();
   }
 
+  /// Any thread.
+  [[nodiscard]] std::uint64_t stale_packets() const noexcept {
+    return pipeline.counters.stale_packets.get() + outlet.stale_packets();
+  }
+
   /// Any thread: the one that it is at or, during a move, on its way to.
   [[nodiscard]] EndpointState& endpoint() const noexcept { return *home.load(std::memory_order_acquire); }
   /// Any thread: has that endpoint call Session::on_ready().

@@ -29,7 +29,7 @@ EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::
       total_limit_{shared.limits.total_send_batches, shared.limits.total_send_bytes} {
   codec_thread.workspace.cache.set_capacity(runtime.config.network.compression_cache);
   while (command_queues.size() < runtime.loops.size())
-    command_queues.push_back(std::make_unique<CommandQueue>(arena));
+    command_queues.push_back(std::make_unique<CommandQueue>(arena, shared.clock));
   runtime.lasting->of_endpoints.emplace_back(gate);
   runtime.lasting->of_endpoints.emplace_back(report_queue);
   SiteControl::attach(site, dispatcher, std::move(timer));

@@ -62,6 +62,7 @@ static_assert(sizeof(Command) <= 3 * sizeof(std::uint64_t));
 /// It belongs to the loop from submission until it is given back for reuse.
 struct CommandList {
   CommandQueue* queue = nullptr;
+  TimePoint submitted{};
   bool follows_others = false;  // the lists that other endpoints posted before it must go first
   std::vector<Command> commands;
   std::vector<Slab*> slabs;  // it is a user of each

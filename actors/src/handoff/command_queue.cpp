@@ -31,6 +31,7 @@ void CommandQueue::add_control(ConnectionState& connection, Control control) {
 void CommandQueue::submit() {
   if (mailbox == nullptr) return;
   if (open_ != nullptr) {
+    open_->submitted = read_clock(clock_);
     open_->follows_others = std::exchange(follows_others_, false);
     mailbox->post(*std::exchange(open_, nullptr));
   }

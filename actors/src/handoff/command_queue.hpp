@@ -25,7 +25,7 @@ class LoopMailbox : public ReportSink {
 /// The one ordered stream of commands from an endpoint to a loop. Game thread, except where it says.
 class CommandQueue {
  public:
-  explicit CommandQueue(BatchArena& arena) : arena_{arena} {}
+  CommandQueue(BatchArena& arena, const Clock* clock) : arena_{arena}, clock_{clock} {}
 
   /// Set from the runtime's construction until its loops are gone; any thread may post.
   LoopMailbox* mailbox = nullptr;
@@ -66,6 +66,7 @@ class CommandQueue {
   void open_list();
 
   BatchArena& arena_;
+  const Clock* clock_;
   CommandList* open_ = nullptr;
   Slab* held_log_ = nullptr;  // the open list is a user of it
   bool follows_others_ = false;

@@ -105,21 +105,20 @@ const char* to_string(Phase phase) {
 ConnectionSnapshot describe(const ConnectionState& connection) {
   const CodecCounters& codec = connection.pipeline.counters;
   const Loop* loop = connection.loop.load();
-  return {
-      .id = connection.id,
-      .name = connection.name,
-      .site = connection.endpoint().name,
-      .state = to_string(connection.phase.load()),
-      .loop = loop != nullptr ? loop->name : "",
-      .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
-                           codec.batch_bytes_out, codec.wire_bytes_out, connection.outlet.stale_packets()),
-      .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
-                          codec.decoded.bytes, codec.wire_bytes_in, codec.frames_discarded.get()),
-      .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
-      .mailbox_messages = codec.mailbox_messages.get(),
-      .address = connection.endpoint().runtime.config.inspector.show_addresses ? connection.address : "",
-      .rtt_seconds = seconds(connection.intake.rtt()),
-      .loss = connection.intake.loss()};
+  return {.id = connection.id,
+          .name = connection.name,
+          .site = connection.endpoint().name,
+          .state = to_string(connection.phase.load()),
+          .loop = loop != nullptr ? loop->name : "",
+          .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
+                               codec.batch_bytes_out, codec.wire_bytes_out, connection.stale_packets()),
+          .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
+                              codec.decoded.bytes, codec.wire_bytes_in, codec.frames_discarded.get()),
+          .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
+          .mailbox_messages = codec.mailbox_messages.get(),
+          .address = connection.endpoint().runtime.config.inspector.show_addresses ? connection.address : "",
+          .rtt_seconds = seconds(connection.intake.rtt()),
+          .loss = connection.intake.loss()};
 }
 
 void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {

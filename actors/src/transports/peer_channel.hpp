@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "support/fifo.hpp"
+#include "tickferry/detail/batch.hpp"
 #include "tickferry/fault.hpp"
 #include "tickferry/transport.hpp"
 #include "transports/early_frames.hpp"
@@ -277,7 +278,7 @@ class ChannelTransport final : public Transport {
     return {.worker_may_send = true, .worker_may_destroy = true};
   }
   void start(const std::shared_ptr<Inlet>& inlet) override { channel_->start(inlet); }
-  [[nodiscard]] std::string address() const override { return channel_->address(); }
+  [[nodiscard]] std::string describe_address() const override { return channel_->address(); }
   bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
   bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
     return channel_->send(channel, frame, reliability);

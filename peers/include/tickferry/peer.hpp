@@ -10,10 +10,6 @@ namespace tickferry {
 
 enum class Reliability : std::uint8_t { reliable_ordered, reliable, unreliable_sequenced, unreliable };
 
-constexpr bool may_be_lost(Reliability reliability) noexcept {
-  return reliability >= Reliability::unreliable_sequenced;
-}
-
 /// The most that `limits.channels` can be.
 inline constexpr std::uint8_t max_channels = 32;
 

@@ -62,7 +62,8 @@ class Transport {
   /// Game thread; asked once.
   [[nodiscard]] virtual TransportTraits traits() const = 0;
   /// Game thread; asked once. The peer's, such as "203.0.113.7:5000" or "[2001:db8::7]:5000".
-  [[nodiscard]] virtual std::string address() const { return {}; }
+  /// Its name leaves address() free for a subclass's own use.
+  [[nodiscard]] virtual std::string describe_address() const { return {}; }
   /// Game thread; once, before any frame is sent.
   virtual void start(const std::shared_ptr<Inlet>& /*inlet*/) {}
 

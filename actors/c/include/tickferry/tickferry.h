@@ -524,7 +524,7 @@ typedef struct tickferry_connection_info {
   const char* address;    /* The peer's. Never null. It lasts as long as the handle. */
   int64_t rtt;            /* The round trip, smoothed. */
   double loss;            /* From 0 to 1: the share of recent reliable datagrams that were sent again. */
-  uint64_t stale_packets; /* Unreliable ones that were dropped here, waiting for the transport. */
+  uint64_t stale_packets; /* Unreliable ones that were dropped here, under congestion. */
   uint32_t close_code;    /* In the close handler: this end's code or, for "remote_close", the peer's. */
   uint32_t unused;
 } tickferry_connection_info;

@@ -81,6 +81,10 @@ inline ByteView take_framed(ByteView& batch) noexcept {
   return {begin, batch.data()};
 }
 
+constexpr bool may_be_lost(Reliability reliability) noexcept {
+  return reliability >= Reliability::unreliable_sequenced;
+}
+
 /// Whether two packets can travel in one frame.
 constexpr bool share_batch(SendOptions first, SendOptions second) noexcept {
   return first.reliability == second.reliability && first.channel == second.channel;

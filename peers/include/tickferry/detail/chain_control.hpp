@@ -43,6 +43,8 @@ class ChainControl {
   static std::size_t joining(const Chain& chain) noexcept;
   /// No frame will follow. Throws Fault if the last one is not whole.
   static void end_input(const Chain& chain);
+  /// False if it would send an unreliable batch reliably.
+  static bool carries_unreliable(const Chain& chain) noexcept;
   /// While an unreliable frame is being sent: how many packets it holds.
   static std::uint16_t unreliable_packets(const Chain& chain) noexcept;
 
