@@ -71,7 +71,8 @@ Identity detail::IdentityAccess::read(std::string_view text, std::string_view so
   text = without_surroundings(text);
   if (const auto problem = settings::screen(text)) throw ConfigError{source, {*problem}};
   if (key_from_hex(text))
-    throw refusal("this is a bare key, perhaps the public one; name the file that `tickferry keygen` made");
+    throw refusal(
+        "this looks like a public key, or a bare private one; name the file that `tickferry keygen` made");
   if (!text.starts_with(identity_mark))
     throw refusal("this is not an identity; make one with `tickferry keygen`");
   text.remove_prefix(identity_mark.size());

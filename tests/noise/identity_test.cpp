@@ -30,7 +30,7 @@ TEST(Identity, ReadsAsItIsReallySaved) {
 TEST(Identity, ARefusalNamesItsCauseAndQuotesNoSecret) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "not an identity"},
-      {alice_public, "perhaps the public one"},
+      {alice_public, "looks like a public key"},
       {"tickferry-identity-2:" + alice_private, "not of version 1"},
       {alice.substr(0, alice.size() - 1), "damaged"},
       {alice + "\n" + alice, "damaged"},

@@ -53,6 +53,8 @@ class Intake final : public Inlet {
   void abandon() noexcept { backlog_final_ = true; }
 
   // The game thread:
+  /// Before the transport has the inlet: nobody is told of input, since an actor is going to look.
+  void keep_for_actor() noexcept { announced_ = true; }
   /// Whether a polled transport should be asked for another frame.
   [[nodiscard]] bool wants_frame();
   FeedResult feed_polled(ByteView frame, TimePoint earliest, TimePoint arrival);

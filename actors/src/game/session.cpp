@@ -47,14 +47,16 @@ void Session::start(std::optional<CloseReason> refusal) {
   receiver_->handle.id_ = connection_.id;
   send_queue_.set_handle(receiver_->handle);
   endpoint_->set_deadline(*this, handshake_deadline());
+  secure_ = connection_.pipeline.in_secure_handshake();
+  if (secure_ && !endpoint_->runtime.loops.empty()) connection_.intake.keep_for_actor();
   try {
     if (!refusal) connection_.outlet.transport().start(connection_.make_inlet());
   } catch (...) {
     refusal = reason_of_current_exception(Cause::transport_error);
   }
   if (refusal) return abort(std::move(*refusal));
-  if (!connection_.pipeline.in_secure_handshake()) return;
-  secure_ = activated_ = outbound_key_ = inbound_key_ = true;
+  if (!secure_) return;
+  activated_ = outbound_key_ = inbound_key_ = true;
   endpoint_->sequencer.run([this, alive = handle()] {
     offload();
     // Its loop is woken by the next flush or drain, once for all that have joined.

@@ -118,7 +118,7 @@ pub struct ConnectionInfo {
     pub rtt: Duration,
     /// From 0 to 1: the share of recent reliable datagrams that had to be sent again.
     pub loss: f64,
-    /// Unreliable ones that were dropped here, waiting for the transport.
+    /// Unreliable ones that were dropped here, under congestion.
     pub stale_packets: u64,
 }
 
