@@ -71,7 +71,7 @@ Table limits_table(Limits& limits) {
               size("cut_unreliable_bytes", limits.cut_unreliable_bytes, batch_bytes),
               size("broadcast_threshold", limits.broadcast_threshold, bytes_or_zero),
               count("channels", limits.channels, {1, max_channels}),
-              time("unreliable_lifetime", limits.unreliable_lifetime, {0s, day, true}),
+              time("unreliable_lifetime", limits.unreliable_lifetime, {1ms, day, true}),
               size("low_watermark", limits.low_watermark, bytes_or_zero),
               size("high_watermark", limits.high_watermark, bytes),
               size("send_bytes", limits.send_bytes, bytes),

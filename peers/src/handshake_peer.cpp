@@ -32,6 +32,12 @@ void HandshakePeer::send_hello() {
   write_message(FrameKind::hello);
 }
 
+void HandshakePeer::send(ByteView frame, SendOptions options) {
+  if (!done_)
+    throw Fault{Cause::peer_error, "a peer above the cipher sent before the handshake had given it a key"};
+  next().send(frame, options);
+}
+
 std::optional<ByteView> HandshakePeer::receive() {
   auto frame = next().receive();
   if (done_ || !frame) return frame;

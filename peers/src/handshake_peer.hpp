@@ -17,6 +17,7 @@ class HandshakePeer final : public Peer {
 
   /// The client's first message.
   void send_hello();
+  void send(ByteView frame, SendOptions options) override;
   std::optional<ByteView> receive() override;
 
  private:

@@ -100,7 +100,8 @@ TEST(Keygen, OnlyTheOwnerCanReadTheFileWhateverTheUmask) {
 
 TEST(Keygen, AFailedWriteLeavesNoFile) {
   const ScratchFolder folder;
-  const Finished run = keygen_after("ulimit -f 0", folder.path("key"));
+  // With a folder for temporary files, ThreadSanitizer would die of the limit before main().
+  const Finished run = keygen_after("export TMPDIR=/nonexistent; ulimit -f 0", folder.path("key"));
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.out, HasSubstr("cannot create"));
   EXPECT_FALSE(std::filesystem::exists(folder.path("key")));

@@ -161,6 +161,47 @@ TEST_P(Secure, AStalledPeerClosesAtEveryStep) {
     EXPECT_THAT(end->closes, ClosedAs(Cause::handshake_timeout, "did not finish the secure handshake"));
 }
 
+TEST_P(Secure, AGameThatWasBusyDoesNotTimeOutAHandshakeThatFinished) {
+  Player& server = open_server();
+  Player& client = open_client();
+  carry(client, server);
+  client.wire->feed(take(server).at(0));
+  mode.async ? pump() : tick();
+  clock.advance(config.limits.handshake_timeout);
+  tick();
+  EXPECT_THAT(client.closes, IsEmpty());
+  EXPECT_EQ(snapshot_of(client).state, "active");
+}
+
+TEST_P(Secure, AShutdownDoesNotWaitForAHandshakeThatOnlyADrainCouldFinish) {
+  if (mode.async && !mode.polled) traits.polled = true;
+  const Player& server = open_server();
+  server.send("hello");
+  const ShutdownReport report = runtime().shutdown(forever);
+  EXPECT_EQ(report.connections_closed, 1U);
+  tick();
+  EXPECT_THAT(server.closes, ClosedAs(Cause::shutdown));
+}
+
+TEST_P(Secure, AHostsPeerCannotSendInTheClear) {
+  struct Eager final : Peer {
+    std::optional<ByteView> receive() override { return next().send(bytes_of("\1a"), {}), next().receive(); }
+  };
+  ConnectionOptions options{.identity = identity};
+  options.peers.push_back({std::make_unique<Eager>()});
+  const Player& server = open(std::move(options));
+  carry(open_client(), server);
+  EXPECT_THAT(server.wire->frames(), IsEmpty());
+  EXPECT_THAT(server.closes, ClosedAs(Cause::peer_error, "before the handshake"));
+}
+
+TEST_P(Secure, AClientThatForgetsItsSideIsRefused) {
+  config.codec.format = Format::native;
+  config.handshake.server_key = identity.public_key().to_string();
+  EXPECT_THAT([&] { game().open(std::make_shared<Wire>()->transport(traits)); },
+              testing::ThrowsMessage<std::invalid_argument>(HasSubstr("Side::client")));
+}
+
 TEST_P(Secure, AnEndWithNoKeyIsToldWhatItLacks) {
   const CodecOptions native{.format = Format::native};
   Player& server = open_server();
@@ -190,6 +231,7 @@ TEST_P(Secure, AServerThatClosesAtOnceStillSaysWhy) {
 TEST_P(Secure, ACloseWithNothingToSayDoesNotWaitForAStranger) {
   const Player& quiet = open_server();
   const Player& talkative = open_server();
+  quiet.connection.set_rate_limits({.packet_rate = 1});
   talkative.send("hello");
   for (const Player* end : {&quiet, &talkative}) end->connection.close();
   tick();

@@ -12,6 +12,10 @@ class Moving : public ModeTest {
     if (!has_runtime) return;
     for (const Connection& connection : moved) connection.abort();
     settle_all();
+    game().on_packet({});  // the rig ends the rest, when `events` is gone
+    game().on_close([&rig = static_cast<Rig&>(*this)](const Connection& gone, const CloseReason& reason) {
+      rig.player_of(gone).closes.push_back(reason);
+    });
   }
 
   /// Its events are added to `events`, behind its name.

@@ -45,37 +45,48 @@ Relay::Policy after_delay(std::chrono::milliseconds delay) {
   return [delay](std::string_view /*datagram*/) { return Relay::Delays{delay}; };
 }
 
+Relay::Policy unless(const std::atomic<bool>& blocked) {
+  return [&blocked](std::string_view /*datagram*/) { return blocked ? Relay::Delays{} : Relay::Delays{0us}; };
+}
+
 TEST(OverEnet, PacketsPassADownloadOnAnotherChannel) {
-  EnetPair pair{after_delay(10ms)};
+  std::atomic<bool> blocked = false;
+  EnetPair pair{unless(blocked)};
+  blocked = true;  // until all three are with ENet
   const std::string download = noise(4 * Limits::MiB);
   pair.server.send(bytes_of(download), {.channel = 1});
   pair.server.send(bytes_of("behind it"), {.channel = 1});
   pair.server.send(bytes_of("reliable"));
-  pair.server.send(bytes_of("unreliable"), {.reliability = Reliability::unreliable, .channel = 2});
+  pair.until(
+      [&] { return pair.runtime.snapshot().connections.back().out.batch_bytes > download.size() + 25; });
+  blocked = false;
   pair.server.close({.detail = "done", .code = 9});
   pair.until([&] { return pair.client.close_reason().has_value(); });
-  ASSERT_THAT(pair.heard, SizeIs(4));
-  EXPECT_TRUE(pair.heard[2] == download);
-  EXPECT_EQ(pair.heard[3], "behind it");
+  ASSERT_THAT(pair.heard, SizeIs(3));
+  EXPECT_TRUE(pair.heard[1] == download);
+  EXPECT_EQ(pair.heard[2], "behind it");
   EXPECT_EQ(pair.client.close_reason(), (CloseReason{Cause::remote_close, "done", 9}));
 }
 
 TEST(OverEnet, TwoDownloadsShareTheLink) {
-  EnetPair pair{after_delay(2ms)};
+  std::atomic<bool> blocked = false;
+  EnetPair pair{unless(blocked)};
+  blocked = true;
   const std::string piece = noise(1000);
   for (int count = 0; count < 3000; ++count) {
     pair.server.send(bytes_of(piece), {.channel = 1});
     if (count % 4 == 3) pair.server.flush();
   }
   pair.server.send(bytes_of(noise(200'000)), {.channel = 2});
+  pair.until([&] { return pair.runtime.snapshot().connections.back().out.batch_bytes > 3'200'000; });
+  blocked = false;
   pair.until([&] { return pair.heard.size() == 3001; });
   EXPECT_EQ(pair.heard.back().size(), piece.size());
 }
 
 TEST(OverEnet, AnUnreliablePacketBehindADownloadOnItsOwnChannelGoesStale) {
   std::atomic<bool> blocked = false;
-  EnetPair pair{
-      [&](std::string_view /*datagram*/) { return blocked ? Relay::Delays{} : Relay::Delays{0us}; }};
+  EnetPair pair{unless(blocked)};
   blocked = true;
   pair.server.send(bytes_of(noise(100'000)));
   pair.until([&] {

@@ -46,6 +46,7 @@ void Pipeline::decode_handshake(const Frame& frame) {
 
 void Pipeline::end_secure_handshake() {
   const std::unique_ptr<Handshake> handshake = std::move(handshake_);
+  secured_.store(true, std::memory_order_relaxed);
   tell(Secured{});
   submitted_ = never;  // these have waited for the peer, and not for the loop
   for (const Handshake::Waiting& next : handshake->waiting) {

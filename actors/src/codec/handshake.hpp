@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -27,6 +28,10 @@ struct Handshake {
   std::vector<Waiting> waiting{};
   std::optional<OutletCall> close{};  // it follows them
 
+  [[nodiscard]] bool has_packets() const noexcept {
+    return std::any_of(waiting.begin(), waiting.end(),
+                       [](const Waiting& each) { return !each.batch.empty(); });
+  }
   [[nodiscard]] HandshakeKey key() const noexcept {
     return {server_key.bytes, identity ? &IdentityAccess::private_key(*identity) : nullptr, seen};
   }

@@ -341,7 +341,7 @@ void Pipeline::begin_close(const Control& control) {
   if (first) reason_ = control.reason;
   // The close waits for the handshake only if there is something to tell the peer.
   if (handshake_ && !(shuts_down && relays_) &&
-      (!handshake_->waiting.empty() || reason_.code != 0 || !reason_.detail.empty())) {
+      (handshake_->has_packets() || reason_.code != 0 || !reason_.detail.empty())) {
     handshake_->close = close;
     return;
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <memory>
 
 #include "codec/codec_thread.hpp"
@@ -53,13 +54,15 @@ class Pipeline final : private Transport, private BatchSink {
   bool decode();
   [[nodiscard]] bool has_frames() const noexcept { return (!frames_.empty() || hello_due_) && chain_; }
   [[nodiscard]] bool in_secure_handshake() const noexcept { return handshake_ != nullptr; }
+  /// Any thread: the secure handshake is done.
+  [[nodiscard]] bool secured() const noexcept { return secured_.load(std::memory_order_relaxed); }
   /// Whether a loop should give it another turn without waiting for a message.
   [[nodiscard]] bool wants_turn() const noexcept { return has_frames() && !stalled_; }
 
   /// When the runtime is gone, or after the report Ended.
   void destroy_chain() noexcept {
     chain_.reset();
-    handshake_.reset();
+    if (handshake_) handshake_.reset();  // no write after Ended, when the loop may still read it
   }
   /// When the runtime goes before it has ended.
   void abandon() noexcept {
@@ -128,6 +131,7 @@ class Pipeline final : private Transport, private BatchSink {
   bool switches_freely_ = false;  // the peer decodes every compression, so a switch needs no barrier
   bool one_stream_ = false;       // its cipher makes every frame reliable, and nobody has been told yet
   bool said_goodbye_ = false;
+  std::atomic<bool> secured_{false};
   std::uint32_t fences_ = 0;
   TimePoint submitted_ = never;  // of the command in hand, on a loop
   Fifo<Frame> frames_;

@@ -82,7 +82,7 @@ void Session::prepare_to_leave() {
 
 void Session::leave_endpoint() {
   Dispatcher& dispatcher = endpoint_->dispatcher;
-  dispatcher.keep_until_next_drain(receive_queue_.leave_endpoint());
+  if (auto in_hand = receive_queue_.leave_endpoint()) dispatcher.keep_until_next_drain(std::move(in_hand));
   dispatcher.retire_handler(journey_->handle_lease);
   dispatcher.let_go(*this);
   memberships_.leave_all(send_queue_);

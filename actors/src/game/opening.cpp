@@ -45,6 +45,12 @@ std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeC
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
   const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
   const bool is_server = options.side == Side::server;
+  // Whoever forgets the side would otherwise send a login in the clear.
+  if (codec.format == Format::native && is_server && server_key && !identity) {
+    throw std::invalid_argument{
+        "handshake.server_key is for clients: open this connection with Side::client, or give it an "
+        "identity"};
+  }
   if (codec.format != Format::native || (is_server ? !identity : !server_key)) return nullptr;
   codec.cipher = Cipher::aes_gcm_datagram;
   auto handshake = std::make_unique<Handshake>();

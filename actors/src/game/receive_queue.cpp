@@ -182,6 +182,7 @@ void ReceiveQueue::limit_held_handshake() {
 }
 
 std::shared_ptr<const void> ReceiveQueue::leave_endpoint() {
+  if (reading_.storage.capacity() == 0 && !pulled_) return nullptr;
   auto in_hand = std::make_shared<std::pair<Buffer, std::unique_ptr<PacketEvent>>>(Buffer{unread_}, nullptr);
   std::swap(in_hand->first, reading_.storage);
   std::swap(in_hand->second, pulled_);

@@ -43,7 +43,7 @@ class ReceiveQueue {
   /// Empties a polled transport. True if a fence now follows the frames.
   bool poll(TimePoint now, bool fence);
 
-  /// For a move. Returns the memory of the packet in hand, which the host may still be reading.
+  /// For a move. Returns the memory of the packet in hand, which the host may still be reading, or null.
   std::shared_ptr<const void> leave_endpoint();
   void join_endpoint(EndpointState& endpoint) noexcept { endpoint_ = &endpoint; }
 

@@ -197,6 +197,9 @@ void Session::on_deadline() {
   } else if (reached(CloseState::requested)) {
     abort({Cause::close_timeout, fmt::format("{} bytes were unsent after limits.close_timeout = {} ms",
                                              connection_.unsent().bytes, limits.close_timeout / ms)});
+  } else if (connection_.phase == Phase::handshake && connection_.pipeline.secured()) {
+    note_secured();  // no drain has come to the report yet
+    endpoint_->dispatcher.schedule(*this);
   } else if (endpoint_->shared.now() < handshake_deadline()) {
     endpoint_->set_deadline(*this, handshake_deadline());
     endpoint_->dispatcher.schedule(*this);  // its codec waits for room among the decoded batches
@@ -209,7 +212,11 @@ void Session::on_deadline() {
 }
 
 void Session::shut_down() {
-  if (close_state_ == CloseState::open) return close({Cause::shutdown}, {});
+  if (close_state_ == CloseState::open) close({Cause::shutdown}, {});
+  // Such a handshake goes on only in drains, and a shutdown has none.
+  const bool needs_drains = commands_ == nullptr || connection_.traits.polled;
+  if (secure_ && needs_drains && !connection_.pipeline.secured() && !reached(CloseState::lingering))
+    return abort({Cause::shutdown});
   if (close_state_ != CloseState::lingering) return;
   close_state_ = CloseState::queued;  // the one step back, so that a linger is cut short only once
   abort({Cause::shutdown});

@@ -89,7 +89,7 @@ class PeerChannel {
     check(frame);
     const std::lock_guard lock{mutex_};
     if (ending_ || closed_) return true;  // the connection has been told, and closes
-    const std::size_t index = channel % limits_.lanes;
+    const std::size_t index = channel % limits_.lanes % agreed_lanes_;
     if (index >= lanes_.size()) lanes_.resize(index + 1);
     Lane& lane = lanes_[index];
     if (!has_room(lane, reliability)) {
@@ -122,6 +122,15 @@ class PeerChannel {
   }
 
   // The I/O thread's side.
+  /// Before any frame is taken: the peer has only so many. Lanes that it carries as one must have one window,
+  /// or the frames of one could run on behind a lost frame of another, until the peer had no room for that.
+  void agree_on_lanes(std::size_t count) {
+    const std::lock_guard lock{mutex_};
+    agreed_lanes_ = count;
+    for (; lanes_.size() > count; lanes_.pop_back())
+      lanes_[(lanes_.size() - 1) % count].append(lanes_.back());
+  }
+
   enum class Outbox { more, empty, closed };
   struct Outgoing {
     Frame frame;
@@ -212,6 +221,14 @@ class PeerChannel {
     [[nodiscard]] bool past_barrier() const noexcept {
       return frames_sent - outbox.size() - in_flight.frames >= barrier;
     }
+    void append(Lane& other) {
+      while (!other.outbox.empty()) outbox.push(other.outbox.pop());
+      outbox_bytes += other.outbox_bytes;
+      outbox_reliable_bytes += other.outbox_reliable_bytes;
+      frames_sent += other.frames_sent;
+      barrier += other.barrier;
+      if (!refused) refused = other.refused;
+    }
     Frame take() {
       Waiting next = outbox.pop();
       outbox_bytes -= next.size;
@@ -260,6 +277,7 @@ class PeerChannel {
   std::shared_ptr<Inlet> inlet_;  // once set, only the I/O thread changes it
   EarlyFrames early_;
   std::vector<Lane> lanes_;  // up to the highest that was used
+  std::size_t agreed_lanes_ = limits_.lanes;
   std::size_t backlog_ = 0;
   double rtt_seconds_ = 0;
   double loss_ = 0;

@@ -94,6 +94,20 @@ TEST_F(PeerChannel, AFullLaneLeavesTheOthersFree) {
   EXPECT_THAT(taken, ElementsAre("urgent", "bulk"));
 }
 
+TEST_F(PeerChannel, LanesThatThePeerCarriesAsOneShareAWindow) {
+  channel.start(inlet);
+  channel.say("b1", 1);
+  channel.say("a", 0);
+  channel.agree_on_lanes(1);
+  EXPECT_TRUE(channel.say("b2", 1));
+  EXPECT_FALSE(channel.say("b3", 1));
+  channel.take(taken);
+  EXPECT_THAT(taken, ElementsAre("a", "b1", "b2"));
+  channel.set_in_flight(0, {}, 0);
+  EXPECT_EQ(inlet->backlog, 0U);
+  EXPECT_THAT(inlet->calls, ElementsAre("writable"));
+}
+
 TEST_F(PeerChannel, AfterABarrierOtherLanesWaitForTheFramesBeforeIt) {
   channel.start(inlet);
   channel.say("before", 0);

@@ -213,8 +213,7 @@ std::size_t IoLoop::serve(Remote& remote) {
     bytes += packet->dataLength;
     any_reliable = any_reliable || (packet->flags & ENET_PACKET_FLAG_RELIABLE) != 0;
     remote.window(lane).add(*packet);
-    const auto channel = static_cast<enet_uint8>(lane % std::max<std::size_t>(peer.channelCount, 1));
-    if (enet_peer_send(&peer, channel, packet.get()) == 0) {
+    if (enet_peer_send(&peer, static_cast<enet_uint8>(lane), packet.get()) == 0) {
       [[maybe_unused]] const ENetPacket* owned_by_enet = packet.release();
     } else if (peer.state == ENET_PEER_STATE_CONNECTED) {
       throw std::bad_alloc{};  // in any other state the peer is leaving, and an event will say so
@@ -245,6 +244,7 @@ void IoLoop::on_connect(ENetPeer& peer) {
   }
   Remote& remote = *static_cast<Remote*>(peer.data);
   remote.connected = true;
+  remote.channel->agree_on_lanes(std::max<std::size_t>(peer.channelCount, 1));
   disable_throttle(peer);
   report_quality(remote);
   serve(remote);
