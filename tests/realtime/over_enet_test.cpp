@@ -120,6 +120,26 @@ TEST(OverEnet, LostRepeatedAndReorderedDatagramsCloseNothingAndRepeatNothing) {
   pair.server.abort(), pair.client.abort();
 }
 
+TEST(OverEnet, UnreliableFramesAreRefusedWhileNobodyAnswers) {
+  const Relay silence{1, [](std::string_view /*datagram*/) { return Relay::Delays{}; }};
+  EnetHost dialler =
+      EnetHost::client("127.0.0.1", {.window_frames = 1'000'000, .timeout = 1min, .drain_timeout = {}});
+  const std::unique_ptr<Transport> transport = dialler.connect("127.0.0.1", silence.port());
+  std::size_t taken = 0;
+  EXPECT_TRUE(eventually([&] { return ++taken, !transport->send(bytes_of("a"), Reliability::unreliable); }));
+  EXPECT_LT(taken, 500'000U);
+  EXPECT_TRUE(transport->send(bytes_of("a"), Reliability::reliable_ordered));
+}
+
+TEST(OverEnet, TheLossOfOneLongFrameIsThatOfTheLink) {
+  EnetPair pair{[random = std::minstd_rand{5}](std::string_view datagram) mutable {
+    return datagram.size() > 1000 && random() % 10 == 0 ? Relay::Delays{} : Relay::Delays{0us};
+  }};
+  pair.server.send(bytes_of(noise(Limits::MiB)));
+  pair.until([&] { return !pair.heard.empty(); });
+  EXPECT_THAT(pair.server.info().loss, testing::AllOf(testing::Gt(0.02), testing::Lt(0.6)));
+}
+
 TEST(OverEnet, APeerWithOneChannelGetsThemAllInOrder) {
   EnetPair pair{after_delay(0ms), {.drain_timeout = {}, .channels = 1}};
   for (const std::uint8_t channel : Bytes{3, 1, 3, 0})

@@ -51,6 +51,9 @@ struct ChannelLimits {
 /// With so much of a lane in the library's hands, a further frame would have to wait.
 inline constexpr std::size_t busy_lane_bytes = std::size_t{64} << 10U;
 
+/// A lane whose frames nobody has taken for so long has no connection yet, or an overloaded I/O thread.
+inline constexpr std::chrono::milliseconds neglected_lane_time{100};
+
 /// What one connection's transport and the I/O thread share. The inlet may wake the host, so it is called
 /// outside the lock; only its setters, which do not, are called under it.
 template <class Frame>
@@ -103,6 +106,7 @@ class PeerChannel {
     ++lane.frames_sent;
     lane.outbox_bytes += frame.size();
     if (reliable) lane.outbox_reliable_bytes += frame.size();
+    if (!reliable && !lane.untaken_since) lane.untaken_since = std::chrono::steady_clock::now();
     backlog_ += frame.size();
     if (inlet_) inlet_->set_backlog(backlog_);
     if (lane.outbox.size() == 1) wake();
@@ -215,11 +219,17 @@ class PeerChannel {
     FrameCount in_flight;
     std::size_t held_bytes = 0;
     std::uint64_t frames_sent = 0;
-    std::uint64_t barrier = 0;           // so many must have arrived before a later frame may overtake
+    std::uint64_t barrier = 0;  // so many must have arrived before a later frame may overtake
+    std::optional<std::chrono::steady_clock::time_point>
+        untaken_since;                   // with an unreliable frame in the outbox
     std::optional<Reliability> refused;  // that send() is owed a writable()
 
     [[nodiscard]] bool past_barrier() const noexcept {
       return frames_sent - outbox.size() - in_flight.frames >= barrier;
+    }
+    [[nodiscard]] bool is_slow() const noexcept {
+      return outbox_reliable_bytes + held_bytes >= busy_lane_bytes ||
+             (untaken_since && std::chrono::steady_clock::now() - *untaken_since > neglected_lane_time);
     }
     void append(Lane& other) {
       while (!other.outbox.empty()) outbox.push(other.outbox.pop());
@@ -231,6 +241,7 @@ class PeerChannel {
     }
     Frame take() {
       Waiting next = outbox.pop();
+      if (outbox.empty()) untaken_since.reset();
       outbox_bytes -= next.size;
       in_flight = {in_flight.frames + 1, in_flight.bytes + next.size};
       if (next.reliable) {
@@ -252,7 +263,7 @@ class PeerChannel {
     const auto in_the_way = [&](const Lane& other) { return &other != &lane && !other.past_barrier(); };
     return lane.outbox.size() + lane.in_flight.frames < limits_.window.frames &&
            lane.outbox_bytes + lane.in_flight.bytes < limits_.window.bytes &&
-           (!may_be_lost(reliability) || lane.outbox_reliable_bytes + lane.held_bytes < busy_lane_bytes) &&
+           (!may_be_lost(reliability) || !lane.is_slow()) &&
            std::none_of(lanes_.begin(), lanes_.end(), in_the_way);
   }
 

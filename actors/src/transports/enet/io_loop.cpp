@@ -124,14 +124,19 @@ IoLoop::Milliseconds IoLoop::look_over_remotes() {
     ENetPeer& peer = *remote.peer;
     report_acknowledged(remote);
     bound_resend_times(peer, options_.timeout);
-    if (std::exchange(remote.incoming_total, peer.incomingDataTotal) != peer.incomingDataTotal)
-      remote.waiting_bytes = recount_waiting(peer);
+    const bool heard = std::exchange(remote.incoming_total, peer.incomingDataTotal) != peer.incomingDataTotal;
+    if (heard) remote.waiting_bytes = recount_waiting(peer);
+    if (remote.unsent_commands() != 0 && (heard || enet_list_empty(&peer.sentReliableCommands))) {
+      remote.unsent->take_back(peer);
+      remote.unsent->hand_out(peer);
+      timers = std::min(timers, burst_gap);  // ENet sends them in the next turn
+    }
     if (peer.state == ENET_PEER_STATE_DISCONNECTED) {
       on_disconnect(remote, 0);
     } else if (is_overdue(remote)) {
       time_out(remote);
     } else {
-      if (remote.unanswered_since) timers = resend_interval;
+      if (remote.unanswered_since) timers = std::min(timers, resend_interval);
       if (quality_due && remote.connected) report_quality(remote);
       waiting_bytes += remote.waiting_bytes;
     }
@@ -152,7 +157,8 @@ void IoLoop::report_acknowledged(Remote& remote) {
 
 void IoLoop::report_quality(Remote& remote) {
   if (remote.peer->state == ENET_PEER_STATE_CONNECTED)
-    remote.channel->set_quality(Milliseconds{remote.peer->roundTripTime}, remote.loss.sample(*remote.peer));
+    remote.channel->set_quality(Milliseconds{remote.peer->roundTripTime},
+                                remote.loss.sample(*remote.peer, remote.unsent_commands()));
 }
 
 // ENet pings a peer that it has nothing to send to, so a silent one always comes to owe an answer.
@@ -202,16 +208,37 @@ void IoLoop::add(const std::shared_ptr<Channel>& channel, ENetPeer& peer) {
 std::size_t IoLoop::serve(Remote& remote) {
   if (!remote.connected || remote.leaving) return 0;
   ENetPeer& peer = *remote.peer;
-  // ENet walks all that it cannot send yet on every turn, so each lane gives it only what fits its window.
+  // Each lane gives ENet only what fits its window.
   const std::size_t window = std::max(peer.mtu, peer.windowSize);
   const Channel::Outbox left = remote.channel->take_outbox(outgoing_, [&](std::size_t lane) {
     return window - std::min(window, remote.window(lane).held_bytes());
   });
+  const std::size_t bytes = send_outgoing(remote);
+  const bool unacknowledged = std::any_of(remote.windows.begin(), remote.windows.end(),
+                                          [](const auto& each) { return each->span().frames != 0; });
+
+  // ENet's own wait before a disconnect acknowledges no fragment, so two peers that both leave would be
+  // stuck.
+  const bool leaves = left == Channel::Outbox::closed || (left == Channel::Outbox::empty && stop_at_);
+  remote.has_more = left == Channel::Outbox::more || (leaves && unacknowledged);
+  if (!leaves || remote.has_more) return bytes;
+  if (left != Channel::Outbox::closed) remote.channel->end(host_destroyed);
+  remote.leaving = true;
+  enet_peer_disconnect(&peer, reason_left);
+  return bytes;
+}
+
+std::size_t IoLoop::send_outgoing(Remote& remote) {
+  ENetPeer& peer = *remote.peer;
+  const auto would_hold_up = [&](const Channel::Outgoing& each) {
+    return each.lane != 0 || each.frame->dataLength > peer.windowSize;
+  };
+  if (!remote.unsent && std::any_of(outgoing_.begin(), outgoing_.end(), would_hold_up))
+    remote.unsent = std::make_unique<UnsentCommands>();
+  if (remote.unsent) remote.unsent->take_back(peer);
   std::size_t bytes = 0;
-  bool any_reliable = false;
   for (auto& [packet, lane] : outgoing_) {
-    bytes += packet->dataLength;
-    any_reliable = any_reliable || (packet->flags & ENET_PACKET_FLAG_RELIABLE) != 0;
+    bytes += std::min<std::size_t>(packet->dataLength, peer.windowSize);
     remote.window(lane).add(*packet);
     if (enet_peer_send(&peer, static_cast<enet_uint8>(lane), packet.get()) == 0) {
       [[maybe_unused]] const ENetPacket* owned_by_enet = packet.release();
@@ -220,18 +247,9 @@ std::size_t IoLoop::serve(Remote& remote) {
     }
   }
   outgoing_.clear();
-  const auto busy_lanes = std::count_if(remote.windows.begin(), remote.windows.end(),
-                                        [](const auto& each) { return each->span().frames != 0; });
-  if (any_reliable && busy_lanes > 1) interleave_channels(peer, ++remote.interleavings);
-
-  // ENet's own wait before a disconnect acknowledges no fragment, so two peers that both leave would be
-  // stuck.
-  const bool leaves = left == Channel::Outbox::closed || (left == Channel::Outbox::empty && stop_at_);
-  remote.has_more = left == Channel::Outbox::more || (leaves && busy_lanes != 0);
-  if (!leaves || remote.has_more) return bytes;
-  if (left != Channel::Outbox::closed) remote.channel->end(host_destroyed);
-  remote.leaving = true;
-  enet_peer_disconnect(&peer, reason_left);
+  if (!remote.unsent) return bytes;
+  remote.unsent->take_new(peer);
+  remote.unsent->hand_out(peer);
   return bytes;
 }
 

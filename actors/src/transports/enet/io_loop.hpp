@@ -12,6 +12,7 @@
 #include "transports/enet/send_window.hpp"
 #include "transports/enet/slot_reuse.hpp"
 #include "transports/enet/socket.hpp"
+#include "transports/enet/unsent_commands.hpp"
 
 namespace tickferry::detail::enet {
 
@@ -36,7 +37,8 @@ class IoLoop {
     bool has_more = false;  // frames that did not fit the window, or a close that waits for those in it
     bool leaving = false;
     std::vector<std::unique_ptr<SendWindow>> windows;  // one for each lane, up to the highest that was used
-    std::size_t interleavings = 0;
+    std::unique_ptr<UnsentCommands>
+        unsent;  // from its first large frame or second lane; its packets point to the windows
     LossMeter loss;
     std::optional<SteadyClock::time_point> unanswered_since;
     std::size_t waiting_bytes = 0;  // of its frames that ENet cannot deliver yet
@@ -44,6 +46,7 @@ class IoLoop {
     enet_uint32 last_receive_time = 0;
     enet_uint32 incoming_total = 0;
 
+    [[nodiscard]] std::size_t unsent_commands() const noexcept { return unsent ? unsent->size() : 0; }
     SendWindow& window(std::size_t lane) {
       while (windows.size() <= lane) windows.push_back(std::make_unique<SendWindow>());
       return *windows[lane];
@@ -68,6 +71,8 @@ class IoLoop {
   void add(const std::shared_ptr<Channel>& channel, ENetPeer& peer);
   /// Hands its frames, and then its close, to ENet. Returns their bytes.
   std::size_t serve(Remote& remote);
+  /// Gives ENet `outgoing_`, and returns how many bytes it may now send.
+  std::size_t send_outgoing(Remote& remote);
   void on_connect(ENetPeer& peer);
   void on_receive(const ENetEvent& event);
   void on_disconnect(Remote& remote, enet_uint32 reason);

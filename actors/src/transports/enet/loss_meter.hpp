@@ -2,6 +2,8 @@
 #include <enet/enet.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace tickferry::detail::enet {
@@ -10,13 +12,15 @@ namespace tickferry::detail::enet {
 /// settle, and counts every unreliable command as one that arrived. The I/O thread.
 class LossMeter {
  public:
-  /// Before 65,536 more commands have been sent, which one window for each round trip keeps far off.
-  double sample(ENetPeer& peer) noexcept {
+  /// `unsent` commands have a number, and are kept from ENet. Sequence numbers wrap, so call it often.
+  double sample(ENetPeer& peer, std::size_t unsent) noexcept {
     constexpr double remembered = 128;
-    enet_uint16 sequence = peer.outgoingReliableSequenceNumber;
+    auto sequence = static_cast<enet_uint16>(peer.outgoingReliableSequenceNumber - unsent);
     for (std::size_t channel = 0; channel < peer.channelCount; ++channel)
       sequence = static_cast<enet_uint16>(sequence + peer.channels[channel].outgoingReliableSequenceNumber);
-    const double first = static_cast<enet_uint16>(sequence - std::exchange(sequence_, sequence));
+    const auto step = std::max<std::int16_t>(static_cast<std::int16_t>(sequence - sequence_), 0);
+    sequence_ = static_cast<enet_uint16>(sequence_ + step);
+    const double first = step;
     const double again = std::exchange(peer.packetsLost, 0);
     peer.packetLossEpoch = 0;  // or ENet would clear that count itself
 

@@ -1,37 +1,18 @@
 #include "transports/enet/peer_upkeep.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
-#include "tickferry/peer.hpp"
+#include "transports/enet/lists.hpp"
 
 namespace tickferry::detail::enet {
 namespace {
-
-/// `visit` may take the command out of the list.
-template <class Command, class Visitor>
-void for_each_in(ENetList& list, Visitor visit) {
-  for (ENetListIterator next = enet_list_begin(&list); next != enet_list_end(&list);) {
-    auto& command = *reinterpret_cast<Command*>(next);
-    next = enet_list_next(next);
-    visit(command);
-  }
-}
 
 void discard(ENetIncomingCommand& command) {
   enet_list_remove(&command.incomingCommandList);
   enet_packet_destroy(command.packet);
   if (command.fragments != nullptr) enet_free(command.fragments);
   enet_free(&command);
-}
-
-ENetList& unsent_reliable_commands(ENetPeer& peer) {
-#if ENET_VERSION >= ENET_VERSION_CREATE(1, 3, 18)
-  return peer.outgoingSendReliableCommands;
-#else
-  return peer.outgoingCommands;
-#endif
 }
 
 }  // namespace
@@ -61,29 +42,6 @@ void bound_resend_times(ENetPeer& peer, std::chrono::milliseconds timeout) {
     peer.nextTimeout = now;  // look again
   });
   if (peer.nextTimeout - now > longest) peer.nextTimeout = now;
-}
-
-// Resends and unreliable commands stay ahead of them all.
-void interleave_channels(ENetPeer& peer, std::size_t first) {
-  std::array<ENetList, max_channels> queues{};
-  for (ENetList& queue : queues) enet_list_clear(&queue);
-  ENetList& all = unsent_reliable_commands(peer);
-  std::size_t left = 0;
-  for_each_in<ENetOutgoingCommand>(all, [&](ENetOutgoingCommand& command) {
-    const ENetProtocolCommandHeader header = command.command.header;
-    if (command.packet == nullptr || command.sendAttempts != 0 ||
-        (header.command & ENET_PROTOCOL_COMMAND_FLAG_ACKNOWLEDGE) == 0)
-      return;
-    enet_list_insert(enet_list_end(&queues[header.channelID]),
-                     enet_list_remove(&command.outgoingCommandList));
-    ++left;
-  });
-  for (std::size_t turn = first; left != 0; ++turn) {
-    ENetList& queue = queues[turn % peer.channelCount];
-    if (enet_list_empty(&queue)) continue;
-    enet_list_insert(enet_list_end(&all), enet_list_remove(enet_list_begin(&queue)));
-    --left;
-  }
 }
 
 // ENet refuses every frame once `totalWaitingData` is at its maximum, and does not take off the unreliable

@@ -14,9 +14,6 @@ void disable_timeout(ENetPeer& peer);
 void disable_throttle(ENetPeer& peer);
 /// After each service.
 void bound_resend_times(ENetPeer& peer, std::chrono::milliseconds timeout);
-/// ENet sends the reliable commands of all channels from one queue, in which a large frame would hold up
-/// every later one. This makes the channels take turns there, beginning with `first`.
-void interleave_channels(ENetPeer& peer, std::size_t first);
 /// After the peer has sent something. Returns the memory of its frames that are incomplete or out of order.
 std::size_t recount_waiting(ENetPeer& peer);
 
