@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every suite and prints the tables of docs/performance.md and the README. It takes about three minutes,
+# Runs every suite and prints the tables of docs/performance.md and the README. It takes about five minutes,
 # and wants an idle machine. The raw figures and the chart are left in build/bench/.
 # Usage: run.sh FOLDER   where FOLDER holds play.trace, small.trace, input.trace and join.trace
 set -euo pipefail
