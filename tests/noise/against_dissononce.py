@@ -65,8 +65,8 @@ class AgainstTickferry(unittest.TestCase):
     def start(self, side, server):
         identity = "tickferry-identity-1:" + server.private.data.hex()
         key = identity if side == "server" else server.public.data.hex()
-        self.echo = self.enterContext(
-            subprocess.Popen([sys.argv[1], side, key], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.echo = self.enterContext(subprocess.Popen([sys.argv[1], side, key], **pipes))
 
     def send(self, frame):
         print(frame.hex(), file=self.echo.stdin, flush=True)

@@ -42,6 +42,7 @@ class Hopping {
       clients.push_back(home.open(std::move(far), {.server_key = identity_.public_key()}));
     }
     std::vector<std::thread> threads;
+    threads.reserve(zone_names.size());
     for (std::size_t zone = 0; zone < zone_names.size(); ++zone)
       threads.emplace_back(
           [this, zone, ends = std::exchange(server_ends, {})]() mutable { run_zone(zone, ends); });

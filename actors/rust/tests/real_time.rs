@@ -1,5 +1,7 @@
 #![cfg(feature = "runtime")]
 
+#[path = "support/game.rs"]
+mod game;
 mod support;
 
 use std::net::{Ipv4Addr, SocketAddrV4};
@@ -7,7 +9,7 @@ use std::sync::mpsc::{channel, Sender};
 use std::time::Duration;
 use std::{env, fs, io, process, thread};
 
-use support::game::Game;
+use game::Game;
 use support::{eventually, Drops, PATIENCE};
 use tickferry::runtime::*;
 use tickferry::Error;

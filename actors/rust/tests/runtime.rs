@@ -1,5 +1,7 @@
 #![cfg(feature = "runtime")]
 
+#[path = "support/game.rs"]
+mod game;
 mod support;
 
 use std::cell::RefCell;
@@ -10,7 +12,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{io, thread};
 
-use support::game::Game;
+use game::Game;
 use support::{eventually, Drops, Token, PATIENCE};
 use tickferry::runtime::*;
 use tickferry::Error;

@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use tickferry::runtime::*;
 
-use super::eventually;
+use crate::support::eventually;
 
 pub type Heard = Rc<RefCell<Vec<(Connection, String)>>>;
 

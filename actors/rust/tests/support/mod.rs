@@ -1,8 +1,5 @@
 #![allow(dead_code)] // each test program uses a part
 
-#[cfg(feature = "runtime")]
-pub mod game;
-
 use std::future::Future;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
