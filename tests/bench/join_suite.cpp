@@ -32,7 +32,7 @@ class Joins {
     players.reserve(count_);
     heard_ = closed_ = 0;
     // Secure clients take longer to dial, so without this only their round would begin with cold caches.
-    std::this_thread::sleep_until(dialled + std::chrono::microseconds{250} * count_);
+    std::this_thread::sleep_until(dialled + std::chrono::microseconds{250} * static_cast<int>(count_));
 
     const double began = wall_us();
     const double opening = time([&] {
