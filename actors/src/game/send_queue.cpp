@@ -181,8 +181,12 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
 }
 
 SendResult SendQueue::admit(std::size_t bytes) {
-  if (session_.reached(CloseState::queued) || endpoint_->shared.stopping.load(std::memory_order_relaxed))
+  if (session_.reached(CloseState::queued)) return SendResult::closed;
+  if (endpoint_->shared.stopping.load(std::memory_order_relaxed)) {
+    if (reads_log) seal();  // no later packet, its own or a group's, may follow the one that is refused
+    leave_fast_path();
     return SendResult::closed;
+  }
   if (has_margin(bytes + promised_to_groups())) return SendResult::queued;
   if (!reads_log) return limits_.admit(open_size(), bytes);
   seal();  // only then is it known what its groups have sent it

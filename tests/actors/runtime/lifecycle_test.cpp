@@ -250,6 +250,21 @@ TEST_P(Lifecycle, HandlesAndInletsOutliveTheirConnectionAndRuntime) {
   EXPECT_EQ(Connection{}.send(bytes_of("x")), SendResult::closed);
 }
 
+TEST_P(Lifecycle, NoPacketFollowsOneThatAShutdownHasRefused) {
+  const Player& alone = join();
+  const Player& member = join();
+  const Group zone = game().make_group();
+  zone.add(member.connection);
+  alone.send("a");
+  zone.send(bytes_of("a"));
+  std::thread{[&] { runtime().shutdown(30s); }}.join();
+  for (const Player* player : {&alone, &member}) {
+    EXPECT_EQ(player->send(noise(9000)), SendResult::closed);
+    EXPECT_EQ(player->send("b"), SendResult::closed);
+  }
+  EXPECT_EQ(zone.send(bytes_of("b")), 0U);
+}
+
 TEST_P(Lifecycle, ATransportMayFeedWhileTheRuntimeIsDestroyed) {
   config.limits.receive_frames = config.limits.handshake_receive_frames = 1'000'000;
   Player& active = join();
