@@ -111,7 +111,8 @@ TEST_P(Moving, SeveralMovesBeforeTheLoopHasSeenOneKeepTheOrder) {
   while (crowd.size() < 40) crowd.push_back(&join());
   Player& player = join();
   for (const char* name : {"east", "main", "west", "west", "east"}) {
-    for (const Player* other : crowd) other->send("ahead of it"), other->connection.flush();
+    for (const Player* other : crowd) other->send("ahead of it");
+    game().flush();  // one list of several slices, which another endpoint's could pass
     player.send(name);
     player.say({name});
     EXPECT_TRUE(move(player, name));
