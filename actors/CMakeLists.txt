@@ -2,7 +2,7 @@ string(TOLOWER "${CMAKE_SYSTEM_NAME}" system)
 if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/src/platform/${system}.cpp")
   message(FATAL_ERROR "The runtime is for Linux and Windows. For ${CMAKE_SYSTEM_NAME}, turn TICKFERRY_BRIDGE_ONLY on.")
 endif()
-tickferry_add_library(platform src/platform/${system}.cpp src/platform/sockets.cpp)
+tickferry_add_library(platform src/platform/${system}.cpp src/platform/${system}_private_file.cpp src/platform/sockets.cpp)
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
@@ -26,10 +26,13 @@ tickferry_add_unit(tickferry_runtime connections
 tickferry_add_unit(tickferry_runtime splice src/game/splice_link.cpp) # apart, so that only its users link it
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/runtime.cpp
-  src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
+  src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp
+  src/monitoring/timeline.cpp src/monitoring/traffic.cpp
+  src/game/drain_causes.cpp src/game/drain_meter.cpp
+  src/handoff/recorder.cpp src/handoff/recording.cpp src/handoff/track.cpp
   src/transports/memory_transport.cpp
-  src/support/log.cpp)
+  src/support/log.cpp src/support/stopwatch.cpp)
 tickferry_add_unit(tickferry_runtime framework
   src/framework/workers.cpp # first, because it changes a macro that CAF's other headers use
   src/framework/bridge_actor.cpp src/framework/codec_actors.cpp src/framework/engine.cpp
@@ -56,8 +59,8 @@ if(TICKFERRY_LISTENERS)
     src/remote/tls_stream.cpp)
   tickferry_add_unit(tickferry_tickferry http
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
-    src/http/metrics.cpp src/http/operation_routes.cpp src/http/request_reader.cpp src/http/services.cpp
-    src/http/snapshot_json.cpp src/http/text.cpp)
+    src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp src/http/request_reader.cpp
+    src/http/services.cpp src/http/snapshot_json.cpp src/http/text.cpp src/http/timeline_json.cpp)
   target_link_libraries(tickferry_tickferry
     PUBLIC tickferry::runtime tickferry::enet
     PRIVATE tickferry::platform tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt

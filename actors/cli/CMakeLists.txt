@@ -36,10 +36,8 @@ add_executable(tickferry_command
   main.cpp
   output.cpp
   text_file.cpp
-  ../src/platform/${system}_console.cpp
-  ../src/platform/${system}_private_file.cpp)
-set_source_files_properties(../src/platform/${system}_console.cpp ../src/platform/${system}_private_file.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  ../src/platform/${system}_console.cpp)
+set_source_files_properties(../src/platform/${system}_console.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(WIN32)
   target_sources(tickferry_command PRIVATE ../src/platform/windows_command.$<IF:$<BOOL:${MINGW}>,rc,manifest>)
 endif()

@@ -8,8 +8,10 @@ namespace tickferry::detail {
 namespace {
 
 /// A packet can take less time than reading the clock. So the clock is read after a stride of packets,
-/// which doubles while they prove quick and falls back to one when they do not.
-constexpr std::size_t max_stride = 16;
+/// which doubles while they prove quick and falls back to one when they do not. One job runs between two
+/// strides, so they stay short while jobs wait.
+constexpr std::size_t max_stride = 256;
+constexpr std::size_t max_stride_beside_jobs = 16;
 constexpr Duration quick_stride = std::chrono::microseconds{10};
 
 class Drain {
@@ -79,16 +81,18 @@ class Drain {
     result_.drained += site_.source->deliver(stride_);
     site_.running.store(nullptr, std::memory_order_release);
     const TimePoint before = std::exchange(now_, site_.now());
-    stride_ = now_ - before < quick_stride ? std::min(stride_ * 2, max_stride) : 1;
+    const std::size_t most = next_ < site_.batch.size() ? max_stride_beside_jobs : max_stride;
+    stride_ = now_ - before < quick_stride ? std::min(stride_ * 2, most) : 1;
   }
 
   void end(std::unique_lock<std::mutex>& lock) {
-    const DrainSource::Rest rest =
-        site_.source != nullptr ? site_.source->end_drain(now_) : DrainSource::Rest{0, never};
     if (result_.drained != 0) {
       add_alone(site_.drained, result_.drained);
       add_alone(site_.drain_nanoseconds, static_cast<std::uint64_t>((now_ - began_).count()));
+      if (site_.source != nullptr) site_.source->note_drain(began_, now_ - began_, result_.drained);
     }
+    const DrainSource::Rest rest =
+        site_.source != nullptr ? site_.source->end_drain(now_) : DrainSource::Rest{0, never};
 
     retire_jobs(lock);
     release_all(site_.finished);

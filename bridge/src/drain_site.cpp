@@ -80,6 +80,21 @@ void SiteControl::attach(DrainSite& site, DrainSource& source, std::shared_ptr<S
   site.core().driver = std::move(driver);
 }
 
+void SiteControl::set_options(DrainSite& site, const SiteOptions& options) {
+  SiteCore& core = site.core();
+  const std::lock_guard lock{core.mutex};
+  core.capacity = options.capacity;
+  core.capacity_bytes = options.capacity_bytes;
+  core.keys.set_limits(options);
+  site.budget_ = options.budget;
+}
+
+std::shared_ptr<const std::atomic<std::size_t>> SiteControl::capacity_of(const DrainSite& site) {
+  SiteCore& core = site.core();
+  core.retain();
+  return {&core.capacity, [&core](const void* /*capacity*/) { core.release(); }};
+}
+
 void SiteControl::move_gate(DrainSite& site, Gate& gate) { site.core().gate = &gate; }
 
 void SiteControl::notify(DrainSite& site) {

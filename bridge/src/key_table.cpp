@@ -1,6 +1,6 @@
 #include "key_table.hpp"
 
-#include <algorithm>
+#include <iterator>
 
 namespace tickferry::detail {
 namespace {
@@ -26,12 +26,9 @@ bool KeyTable::make_room(std::vector<Job*>& dead) {
       position = never_ran(*position->job) ? erase(position, dead) : std::next(position);
     }
   }
-  if (entries_.size() < max_keys_) return true;
-  const auto finished = std::find_if(entries_.begin(), entries_.end(),
-                                     [](const Entry& entry) { return entry.job->is(job_state::claimed); });
-  if (finished == entries_.end()) return false;
-  erase(finished, dead);
-  return true;
+  for (auto position = entries_.begin(); entries_.size() >= max_keys_ && position != entries_.end();)
+    position = position->job->is(job_state::claimed) ? erase(position, dead) : std::next(position);
+  return entries_.size() < max_keys_;
 }
 
 void KeyTable::insert(Key key, Job& job, std::uint64_t fingerprint) {

@@ -23,8 +23,13 @@ class KeyTable {
     std::uint64_t fingerprint;
   };
 
-  explicit KeyTable(const SiteOptions& options)
-      : max_keys_{options.max_keys}, lifetime_{options.key_lifetime} {}
+  explicit KeyTable(const SiteOptions& options) { set_limits(options); }
+
+  void set_limits(const SiteOptions& options) noexcept {
+    max_keys_ = options.max_keys;
+    lifetime_ = options.key_lifetime;
+  }
+  [[nodiscard]] std::size_t max_keys() const noexcept { return max_keys_; }
 
   /// The attempt under `key` that has run or still may, or null.
   const Entry* find(const Key& key, TimePoint now, std::vector<Job*>& dead);
@@ -45,8 +50,8 @@ class KeyTable {
   using Position = std::list<Entry>::iterator;
   Position erase(Position position, std::vector<Job*>& dead);
 
-  std::size_t max_keys_;
-  Duration lifetime_;
+  std::size_t max_keys_ = 0;
+  Duration lifetime_{};
   std::atomic<bool> withdrawals_{false};
   std::list<Entry> entries_;  // oldest first
   std::map<Key, Position> index_;

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "expiry_index.hpp"
-#include "histogram.hpp"
 #include "job.hpp"
 #include "key_table.hpp"
+#include "tickferry/detail/histogram.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {
@@ -53,7 +53,11 @@ struct Waiter {
 /// Fields are grouped by who writes them, so that producers and the game thread share few cache lines.
 struct SiteCore {
   SiteCore(const SiteOptions& site_options, const Clock* site_clock, Gate& site_gate)
-      : options{site_options}, clock{site_clock}, gate{&site_gate}, keys{site_options} {}
+      : capacity{site_options.capacity},
+        capacity_bytes{site_options.capacity_bytes},
+        clock{site_clock},
+        gate{&site_gate},
+        keys{site_options} {}
 
   void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
   void release() noexcept {
@@ -89,7 +93,8 @@ struct SiteCore {
   }
 
   // Seldom written.
-  const SiteOptions options;
+  std::atomic<std::size_t> capacity;
+  std::size_t capacity_bytes;  // under the lock
   const Clock* const clock;
   std::atomic<std::thread::id> game_thread{};
   std::atomic<bool> closed{false};

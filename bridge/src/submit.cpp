@@ -48,18 +48,18 @@ Outcome refuse_as_full(SiteCore& site, Job& job, const char* setting, std::size_
   job.trouble = std::make_unique<Status>(
       Status{.error = std::string{"the site is at its limit: "} + setting + " = " + std::to_string(limit),
              .depth = site.depth(),
-             .capacity = site.options.capacity});
+             .capacity = site.capacity});
   return Outcome::full;
 }
 
 std::optional<Outcome> check_room(SiteCore& site, Job& job) {
-  const SiteOptions& limits = site.options;
+  const std::size_t capacity = site.capacity.load(std::memory_order_relaxed);
   const auto too_heavy = [&] {
-    return job.bytes > limits.capacity_bytes || site.depth_bytes() > limits.capacity_bytes - job.bytes;
+    return job.bytes > site.capacity_bytes || site.depth_bytes() > site.capacity_bytes - job.bytes;
   };
   if (site.depth() >= site.peak_depth || too_heavy()) site.refresh_departures();
-  if (site.depth() >= limits.capacity) return refuse_as_full(site, job, "capacity", limits.capacity);
-  if (too_heavy()) return refuse_as_full(site, job, "capacity_bytes", limits.capacity_bytes);
+  if (site.depth() >= capacity) return refuse_as_full(site, job, "capacity", capacity);
+  if (too_heavy()) return refuse_as_full(site, job, "capacity_bytes", site.capacity_bytes);
   return std::nullopt;
 }
 
@@ -155,7 +155,7 @@ JobRef submit(Origin origin, Job* job, const Submission& submission) {
     if (job->handler == nullptr) return Outcome::no_handler;
     if (const auto full = check_room(site, *job)) return full;
     if (job->keyed && !site.keys.make_room(dead.jobs)) {
-      return refuse_as_full(site, *job, "max_keys", site.options.max_keys);
+      return refuse_as_full(site, *job, "max_keys", site.keys.max_keys());
     }
     return std::nullopt;
   }();

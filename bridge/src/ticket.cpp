@@ -134,7 +134,7 @@ bool follow(Job& job, Job* follower, bool on_game_thread) {
   const OwnerScope scope{job.poster};
   is_ready(job);
 
-  const bool no_room = on_game_thread && site.game_continuations.fetch_add(1) >= site.options.capacity;
+  const bool no_room = on_game_thread && site.game_continuations.fetch_add(1) >= site.capacity;
   if (no_room || scope.revoked() || (on_game_thread && site.closed.load())) {
     withdraw(*follower, Outcome::closed);
     release(*follower);

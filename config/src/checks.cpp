@@ -196,6 +196,10 @@ void check(Config config, Report& report) {
   check_tokens(config, report);
   check_remote(config.remote, report);
   check_ports(config, report);
+  for (const auto& [type, name] : config.packet_types) {
+    if (type >= packet_type_count)
+      report.add(fmt::format("packet_types.{}", type), "a packet type is 0 to 1023");
+  }
 }
 
 }  // namespace tickferry::settings

@@ -1,6 +1,7 @@
 #include "reader.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "schema.hpp"
 #include "text.hpp"
@@ -99,7 +100,9 @@ class Reader {
       report_.locate(path, node.line);
       const auto table =
           std::find_if(tables.begin(), tables.end(), [&](const Table& known) { return known.path == path; });
-      if (table != tables.end()) {
+      if (path == "packet_types") {
+        read_packet_types(node, config.packet_types);
+      } else if (table != tables.end()) {
         read_table(node, *table);
       } else if (path == "pools") {
         read_named(node, config.pools, pool_table);
@@ -128,6 +131,33 @@ class Reader {
       report_.locate(path, node.line);
       if (expect_table(node, path, group.name + ".NAME")) {
         read_table(node, describe(node.name, entries[node.name]));
+      }
+    }
+  }
+
+  void read_packet_types(const Node& from, std::map<std::uint16_t, std::string>& names) {
+    if (!expect_table(from, from.name, from.name)) return;
+    for (const Node& node : from.children) {
+      if (report_.full()) return;
+      const std::string key = dotted(from.name, node.name);
+      report_.locate(key, node.line);
+      const bool is_hex = node.name.starts_with("0x") || node.name.starts_with("0X");
+      const char* const end = node.name.data() + node.name.size();
+      std::uint16_t type = 0;
+      const auto [stop, error] =
+          std::from_chars(node.name.data() + (is_hex ? 2 : 0), end, type, is_hex ? 16 : 10);
+      if (error != std::errc{} || stop != end || type >= packet_type_count) {
+        report_.add(key,
+                    R"(a key here is a packet type, 0 to 1023, and its value the name: 19 = "move_player")");
+      } else if (names.contains(type)) {
+        report_.add(key, "type " + std::to_string(type) + " is named twice");
+      } else {
+        // Checked here, where the key is known as it was spelt.
+        std::string name;
+        const Setting setting = packet_type_name(type, name);
+        std::string fault = setting.read(node);
+        if (fault.empty()) fault = setting.check();
+        fault.empty() ? void(names[type] = name) : report_.add(key, setting.explain(fault));
       }
     }
   }

@@ -103,7 +103,25 @@ Table inspector_table(InspectorConfig& inspector) {
               text("token_env", inspector.token_env, TextKind::variable),
               time("watchdog", inspector.watchdog, {0s, day}),
               flag("show_addresses", inspector.show_addresses),
+              time("slow_drain", inspector.slow_drain, {100us, day, true}),
+              time("timeline", inspector.timeline, {0s, 1min}),
+              count("metric_types", inspector.metric_types, {0, packet_type_count}),
           }};
+}
+
+Table recording_table(RecordingConfig& recording) {
+  return {"recording",
+          {
+              text("directory", recording.directory, TextKind::folder),
+              size("max_size", recording.max_size, {1 << 10, 256 << 20}),  // the most that a trace may have
+              time("tick", recording.tick, {1ms, 1min}),
+          }};
+}
+
+Table packet_types_table(std::map<std::uint16_t, std::string>& names) {
+  Table table{"packet_types", {}};
+  for (auto& [type, name] : names) table.settings.push_back(packet_type_name(type, name));
+  return table;
 }
 
 Table operations_table(OperationsConfig& operations) {
@@ -152,6 +170,10 @@ Table site_table(const std::string& name, SiteConfig& site) {
           }};
 }
 
+Setting packet_type_name(std::uint16_t type, std::string& name) {
+  return text(std::to_string(type), name, TextKind::label);
+}
+
 std::vector<Table> tables_of(Config& config) {
   std::vector<Table> tables;
   tables.push_back(network_table(config.network));
@@ -161,6 +183,8 @@ std::vector<Table> tables_of(Config& config) {
   for (auto& [name, pool] : config.pools) tables.push_back(pool_table(name, pool));
   for (auto& [name, site] : config.sites) tables.push_back(site_table(name, site));
   tables.push_back(inspector_table(config.inspector));
+  tables.push_back(packet_types_table(config.packet_types));
+  tables.push_back(recording_table(config.recording));
   tables.push_back(operations_table(config.operations));
   tables.push_back(remote_table(config.remote));
   tables.push_back(log_table(config.log));

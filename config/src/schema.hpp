@@ -6,10 +6,12 @@
 
 #include "setting.hpp"
 #include "tickferry/config.hpp"
+#include "tickferry/detail/packet_type.hpp"
 
 namespace tickferry::settings {
 
 inline constexpr std::int64_t most_pool_threads = 256;
+inline constexpr std::int64_t packet_type_count = detail::packet_type_count;
 
 struct Table {
   std::string path;  ///< Dotted, such as "sites.main".
@@ -20,5 +22,6 @@ struct Table {
 std::vector<Table> tables_of(Config& config);
 Table pool_table(const std::string& name, PoolConfig& pool);
 Table site_table(const std::string& name, SiteConfig& site);
+Setting packet_type_name(std::uint16_t type, std::string& name);
 
 }  // namespace tickferry::settings

@@ -94,7 +94,9 @@ Setting time_span(std::string&& name, Field& field, TimeRange range) {
 std::string allowed_text(TextKind kind) {
   switch (kind) {
     case TextKind::name: return "a name in quotes";
+    case TextKind::label: return "a name of 1 to 64 bytes, in quotes";
     case TextKind::path: return "the path of a file, in quotes";
+    case TextKind::folder: return "the path of a folder, in quotes";
     case TextKind::address: return R"("HOST:PORT", "[IPV6]:PORT" or a port alone, from 0 to 65535)";
     case TextKind::variable: return "the name of an environment variable: letters, digits and _";
     case TextKind::public_key: return "the public key that `tickferry keygen` printed, in quotes";
@@ -104,10 +106,14 @@ std::string allowed_text(TextKind kind) {
 
 /// Paths, variables and keys are not echoed: a secret may have been pasted in their place.
 std::string text_fault(const std::string& value, TextKind kind) {
+  if (kind == TextKind::label) {
+    if (value.empty() || value.size() > 64) return fmt::format("the name has {} bytes", value.size());
+    return find_invalid_utf8(value) == std::string::npos ? "" : "the name is not UTF-8";
+  }
   if (value.empty()) return "";
   if (kind == TextKind::address && !detail::parse_address(value))
     return excerpt(value) + " is not an address";
-  if (kind == TextKind::path && printable(value) != value) {
+  if ((kind == TextKind::path || kind == TextKind::folder) && printable(value) != value) {
     return "the path has a control character or is not UTF-8 (a path with \\ goes in 'single quotes')";
   }
   if (kind == TextKind::variable &&

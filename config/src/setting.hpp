@@ -37,7 +37,7 @@ struct TimeRange {
   bool or_forever = false;
 };
 
-enum class TextKind : std::uint8_t { name, path, address, variable, public_key };
+enum class TextKind : std::uint8_t { name, label, path, folder, address, variable, public_key };
 
 Setting flag(std::string name, bool& field);
 Setting count(std::string name, std::size_t& field, Range range);

@@ -104,9 +104,17 @@ void ChainControl::move_to(Chain& chain, Workspace& workspace) noexcept {
   chain.stages_->context.workspace = &workspace;
 }
 
-void ChainControl::set_max_batch(Chain& chain, NamedLimit limit) noexcept {
-  chain.stages_->context.max_batch = limit;
+void ChainControl::set_limits(Chain& chain, NamedLimit max_batch, std::size_t max_packets,
+                              std::size_t cut_unreliable_bytes) noexcept {
+  ChainContext& context = chain.stages_->context;
+  context.max_batch = max_batch;
+  context.max_packets.value = max_packets;
+  if (context.unreliable_cut != 0)
+    context.unreliable_cut =
+        static_cast<std::uint32_t>(std::min<std::size_t>(cut_unreliable_bytes, UINT32_MAX));
 }
+
+Format ChainControl::format_of(const Chain& chain) noexcept { return chain.stages_->context.format; }
 
 void ChainControl::send_batch(Chain& chain, ByteView batch, SendOptions options, bool only_small) {
   chain.stages_->batching.send_batch(batch, options, only_small);

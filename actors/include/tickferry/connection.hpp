@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tickferry/clock.hpp"
@@ -98,6 +99,9 @@ class Connection {
   [[nodiscard]] ConnectionInfo info() const;
   /// Set once the connection has ended.
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
+
+  /// Replaces ConnectionOptions::name, as when a login has told who the player is.
+  void set_name(std::string_view name) const;
 
   /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
   [[gnu::always_inline]] SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }

@@ -64,12 +64,23 @@ class Runtime {
   [[nodiscard]] Endpoint& endpoint() const;
   [[nodiscard]] Endpoint& endpoint(std::string_view site) const;
 
-  /// The effective configuration.
+  /// The effective configuration. The reference stays valid, and unchanged, after a reload().
   [[nodiscard]] const Config& config() const noexcept;
+  /// Applies the limits, the sites' budgets, the watchdog, the log level and the other live settings of
+  /// `config`, to open connections too. Throws ConfigError if it is invalid or differs in a key that needs
+  /// a restart, and has then changed nothing.
+  void reload(const Config& config);
   [[nodiscard]] ListenerPorts ports() const noexcept;
 
   /// Reads published counters, so it answers while the game thread and the loops are stuck.
   [[nodiscard]] Snapshot snapshot() const;
+
+  /// Starts writing a connection's packets to two trace files, on a thread of their own. It does not wait
+  /// for the disk: Snapshot::recordings says how it goes on. The state is "refused", with the reason, if
+  /// `recording.directory` is not set, or the connection is not open or is being recorded already.
+  [[nodiscard]] RecordingSnapshot start_recording(ConnectionId connection);
+  /// False if it was not being recorded. A recording also ends at its size limit, or with its connection.
+  bool stop_recording(ConnectionId connection);
 
   /// Closes the sites, sends what was flushed and closes the connections, with no further tick. On a game
   /// thread it first flushes that endpoint. It calls no handler: a later drain delivers the close events.

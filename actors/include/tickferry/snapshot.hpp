@@ -58,6 +58,7 @@ struct ConnectionSnapshot {
   double loss = 0;
 };
 
+/// A request handler, "post", or one of "packets", "receive_hooks" and "send_hooks", which have no waits.
 struct HandlerSnapshot {
   std::string name{};
   std::uint64_t runs = 0;
@@ -73,6 +74,12 @@ struct HandlerSnapshot {
 struct OutcomeCount {
   std::string outcome{};
   std::uint64_t count = 0;
+};
+
+/// One bucket of a histogram.
+struct BucketCount {
+  double up_to_seconds = 0;
+  std::uint64_t count = 0;  ///< With those of the buckets before it.
 };
 
 struct SiteSnapshot {
@@ -94,6 +101,62 @@ struct SiteSnapshot {
   double running_seconds = 0;
   std::vector<HandlerSnapshot> handlers{};
   CacheSnapshot compression_cache{};  ///< For the codecs that run on its game thread.
+  std::uint64_t busy_drains = 0;  ///< Those that ran or delivered something; `drain_seconds` is their time.
+  std::vector<BucketCount> drain_times{};  ///< Of the busy drains. Those above the last bucket are in none.
+};
+
+/// What took a part of a slow drain.
+struct DrainCause {
+  std::string handler{};  ///< A HandlerSnapshot's name, "events", or "codec".
+  std::uint64_t type = 0;
+  std::string type_name{};       ///< As PacketTypeSnapshot::name; empty if the cause is not one packet type.
+  std::uint64_t connection = 0;  ///< 0 if the cause is not one connection.
+  std::string connection_name{};
+  std::uint64_t runs = 0;
+  double seconds = 0;
+};
+
+/// A drain that took `inspector.slow_drain` or longer.
+struct SlowDrainSnapshot {
+  std::string site{};
+  double age_seconds = 0;   ///< Since it ended.
+  double unix_seconds = 0;  ///< When it ended, by the system's clock.
+  double seconds = 0;
+  std::uint64_t drained = 0;         ///< Jobs, packets and events.
+  std::vector<DrainCause> causes{};  ///< The eight that took longest, in that order.
+};
+
+/// One packet type since the runtime started, closed connections included. Bytes are before compression.
+struct PacketTypeSnapshot {
+  std::uint64_t type = 0;
+  std::string name{};  ///< From `[packet_types]`, or else the number.
+  std::uint64_t out_packets = 0;
+  std::uint64_t out_bytes = 0;
+  double out_bytes_per_second = 0;
+  std::uint64_t in_packets = 0;
+  std::uint64_t in_bytes = 0;
+  double in_bytes_per_second = 0;
+  double handler_seconds = 0;  ///< In the packet handler and the receive hooks.
+};
+
+/// One direction of all connections since the runtime started.
+struct TrafficSnapshot {
+  std::uint64_t packets = 0;
+  std::uint64_t packet_bytes = 0;
+  std::uint64_t wire_bytes = 0;  ///< Of the frames, after compression and encryption.
+};
+
+/// A connection's packets on their way to two trace files.
+struct RecordingSnapshot {
+  std::uint64_t connection = 0;
+  /// "recording" until the files are whole, and then why it ended: "stopped", "full", "closed" or "failed".
+  /// "refused" if it never began.
+  std::string state{};
+  std::string error{};     ///< For "failed" and "refused".
+  std::string out_file{};  ///< What the connection was sent. Empty once it has ended with no such packet.
+  std::string in_file{};   ///< Likewise, what it received.
+  std::uint64_t packets = 0;
+  std::uint64_t bytes = 0;  ///< Of both files.
 };
 
 struct CloseSnapshot {
@@ -137,6 +200,11 @@ struct Snapshot {
   std::uint64_t opened = 0;
   std::vector<CauseCount> closed{};
   std::vector<CloseSnapshot> recent_closes{};  ///< The last 32, newest first.
+  TrafficSnapshot out{};
+  TrafficSnapshot in{};
+  std::vector<PacketTypeSnapshot> packet_types{};  ///< Those that have been sent or received, by number.
+  std::vector<SlowDrainSnapshot> slow_drains{};    ///< The last 32 of each site, newest first.
+  std::vector<RecordingSnapshot> recordings{};     ///< Those in progress, and the last few.
   std::vector<ConnectionSnapshot> connections{};
 };
 

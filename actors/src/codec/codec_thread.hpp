@@ -3,7 +3,9 @@
 #include <string>
 
 #include "codec/batch_merger.hpp"
+#include "codec/traffic.hpp"
 #include "handoff/counters.hpp"
+#include "handoff/track.hpp"
 #include "tickferry/clock.hpp"
 #include "tickferry/detail/workspace.hpp"
 
@@ -16,6 +18,9 @@ struct CodecThread {
   std::atomic<std::uint64_t> running_connection{0};  // 0 while it runs none
   std::atomic<TimePoint> running_since{};
   Counter busy_nanoseconds;
+  Track track;
+  Traffic out;
+  Traffic in;
 };
 
 struct Loop {

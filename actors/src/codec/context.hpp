@@ -2,6 +2,7 @@
 #include "handoff/report.hpp"
 #include "handoff/shared_state.hpp"
 #include "tickferry/connection.hpp"
+#include "tickferry/detail/chain_control.hpp"
 #include "tickferry/detail/site_control.hpp"
 #include "tickferry/transport.hpp"
 
@@ -44,6 +45,12 @@ inline CloseReason reason_of_current_exception(Cause otherwise) {
   } catch (...) {
     return {otherwise, current_exception_text()};
   }
+}
+
+inline NamedLimit max_batch_of(const Limits& limits, bool activated) noexcept {
+  if (activated || limits.max_batch <= limits.handshake_max_batch)
+    return {limits.max_batch, "limits.max_batch"};
+  return {limits.handshake_max_batch, "limits.handshake_max_batch"};
 }
 
 inline bool worker_destroys_transport(const TransportTraits& traits) noexcept {

@@ -8,7 +8,7 @@
 namespace tickferry::detail {
 
 std::optional<NamedLimit> Intake::limit_met(QueueDepth depth) const {
-  const Limits& limits = context_.shared.limits;
+  const Limits& limits = *context_.shared.limits;
   const QueueDepth own = queued() + depth;
   if (handshake_ && own.bytes > limits.handshake_receive_bytes) {
     return NamedLimit{limits.handshake_receive_bytes, "limits.handshake_receive_bytes"};
@@ -24,7 +24,7 @@ std::optional<NamedLimit> Intake::limit_met(QueueDepth depth) const {
 
 /// The total that would be exceeded `times` over, if this connection would also be above its share of it.
 std::optional<NamedLimit> Intake::total_met(QueueDepth depth, std::uint64_t times) const {
-  const Limits& limits = context_.shared.limits;
+  const Limits& limits = *context_.shared.limits;
   const Totals& totals = context_.shared.totals;
   const QueueDepth own = queued() + depth;
   const QueueDepth limit{limits.total_receive_frames, limits.total_receive_bytes};
@@ -39,14 +39,14 @@ std::optional<NamedLimit> Intake::total_met(QueueDepth depth, std::uint64_t time
 }
 
 bool Intake::must_evict() const {
-  const Limits& limits = context_.shared.limits;
+  const Limits& limits = *context_.shared.limits;
   const QueueDepth limit{limits.total_receive_frames, limits.total_receive_bytes};
   const QueueDepth total = context_.shared.totals.receive.get();
   return total.exceeds(limit) && ((total / 2).exceeds(limit) || (!may_pause() && total_met({}, 1)));
 }
 
 bool Intake::may_pause() const {
-  return context_.shared.limits.on_receive_overflow == ReceiveOverflow::pause &&
+  return context_.shared.limits->on_receive_overflow == ReceiveOverflow::pause &&
          (context_.traits.can_pause || context_.traits.polled);
 }
 
@@ -136,8 +136,8 @@ void Intake::set_backlog(std::size_t bytes) {
   const std::size_t before = backlog_.get();
   backlog_.set(bytes);
   context_.shared.totals.send.add({0, bytes - before});
-  const std::size_t low = context_.shared.limits.low_watermark;
-  if ((before > low) != (bytes > low)) listener_.on_large_backlog(bytes > low);
+  const bool large = bytes > context_.shared.limits->low_watermark;
+  if (std::exchange(large_backlog_, large) != large) listener_.on_large_backlog(large);
   if (bytes < before) listener_.on_send_progress();
 }
 

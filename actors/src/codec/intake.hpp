@@ -120,6 +120,7 @@ class Intake final : public Inlet {
   bool announced_ = false;
   bool ended_ = false;
   bool shut_ = false;
+  bool large_backlog_ = false;
   std::atomic<bool> doomed_{false};
   std::atomic<bool> backlog_final_{false};
 };

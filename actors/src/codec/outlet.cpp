@@ -39,7 +39,7 @@ void Outlet::begin_backlog(const WriteFrame& refused, ByteView frame) {
 void Outlet::work_off_backlog() {
   std::unique_ptr<Backlog> backlog = std::move(backlog_);  // its last call may be the close
   if (const std::size_t stale =
-          backlog->drop_stale(context_.shared.now(), context_.shared.limits.unreliable_lifetime)) {
+          backlog->drop_stale(context_.shared.now(), context_.shared.limits->unreliable_lifetime)) {
     stale_packets_.add(stale);
     context_.shared.totals.stale_packets += stale;
   }

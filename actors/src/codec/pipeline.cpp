@@ -18,7 +18,7 @@ Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& in
       thread_{&game_thread},
       reports_{&reports},
       handshake_{std::move(handshake)},
-      rates_{context.shared.limits, context.shared.now()} {
+      rates_{*context.shared.limits, context.shared.now()} {
   if (handshake_) {
     handshake_->chain = std::move(options);
   } else {
@@ -27,14 +27,16 @@ Pipeline::Pipeline(const CodecContext& context, ChainOptions options, Intake& in
 }
 
 void Pipeline::make_chain(ChainOptions options, const HandshakeKey* key) {
-  const Limits& limits = context_.shared.limits;
-  options.max_batch = limits.max_batch;
-  options.max_packets = limits.max_packets;
-  options.cut_unreliable_bytes = limits.cut_unreliable_bytes;
   chain_ = ChainControl::make(*this, std::move(options), thread_->workspace, key);
-  if (limits.handshake_max_batch < limits.max_batch) {
-    ChainControl::set_max_batch(*chain_, {limits.handshake_max_batch, "limits.handshake_max_batch"});
-  }
+  apply_limits();
+}
+
+void Pipeline::apply_limits(TimePoint now) noexcept {
+  const Limits& limits = *context_.shared.limits;
+  if (!rates_.follows(limits)) rates_.follow(limits, std::min(now, context_.shared.now()));
+  if (chain_)
+    ChainControl::set_limits(*chain_, max_batch_of(limits, activated_), limits.max_packets,
+                             limits.cut_unreliable_bytes);
 }
 
 Pipeline::~Pipeline() = default;
@@ -86,7 +88,8 @@ void Pipeline::execute(const Command& command, CommandList& list) {
 template <class Write>
 void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
   if (ended_ || closing_) return;
-  const Work work{*this};
+  const Work work{*this, "encode"};
+  if (!rates_.follows(*context_.shared.limits)) apply_limits();
   try {
     const bool wanted = !outlet_.peer_gone();
     if (wanted && bytes != 0) write();
@@ -103,8 +106,9 @@ void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
 void Pipeline::send(const Command& batch) {
   const ByteView bytes{batch.bytes, batch.size_or_index};
   if (batch.kind == Command::Kind::mixed_batch) {
-    return send_with(end_of_mixed(bytes).amount.bytes, batch.notify,
-                     [&] { thread_->merger.send(*this, bytes, batch.options, context_.shared.cut()); });
+    return send_with(end_of_mixed(bytes).amount.bytes, batch.notify, [&] {
+      thread_->merger.send(*this, bytes, batch.options, cut_of(*context_.shared.limits));
+    });
   }
   send_with(bytes.size(), batch.notify, [&] { write_batch(bytes, batch.options, batch.only_small); });
 }
@@ -123,13 +127,17 @@ void Pipeline::write_batch(ByteView batch, SendOptions options, bool only_small)
     tell(MadeReliable{});
   if (may_be_lost(options.reliability) && loop_is_far_behind() && ChainControl::carries_unreliable(*chain_))
     return drop_stale(batch);
+  thread_->out.count(ChainControl::format_of(*chain_), batch);
+  context_.shared.recorder.offer(
+      context_.id, Direction::outbound, batch,
+      std::min(submitted_, thread_->running_since.load(std::memory_order_relaxed)));
   ChainControl::send_batch(*chain_, batch, options, only_small);
 }
 
 // Well past the lifetime, since a loop that was only held up for a moment soon catches up.
 bool Pipeline::loop_is_far_behind() const noexcept {
   const TimePoint now = thread_->running_since.load(std::memory_order_relaxed);
-  return now > submitted_ && (now - submitted_) / 10 > context_.shared.limits.unreliable_lifetime;
+  return now > submitted_ && (now - submitted_) / 10 > context_.shared.limits->unreliable_lifetime;
 }
 
 void Pipeline::drop_stale(ByteView batch) {
@@ -145,6 +153,7 @@ void Pipeline::after_batches(OutletCall call) {
 
 bool Pipeline::send_on(std::uint8_t channel, ByteView frame, Reliability reliability) {
   counters.wire_bytes_out.add(frame.size());
+  thread_->out.wire_bytes.add(frame.size());
   const auto packets =
       may_be_lost(reliability) ? ChainControl::unreliable_packets(*chain_) : std::uint16_t{0};
   to_outlet(WriteFrame{reliability, channel, packets}, frame);
@@ -192,7 +201,7 @@ void Pipeline::activate() {
   try {
     if (handshake_) begin_secure_handshake();
     if (!ended_) {
-      ChainControl::set_max_batch(*chain_, {context_.shared.limits.max_batch, "limits.max_batch"});
+      apply_limits();
       to_outlet(Barrier{});
     }
   } catch (...) {
@@ -252,7 +261,7 @@ void Pipeline::take_transport_events() {
 
 /// At a total, a connection may still hold its even share of it, and one batch whatever the share.
 QueueDepth Pipeline::decoded_limit() const noexcept {
-  const Limits& limits = context_.shared.limits;
+  const Limits& limits = *context_.shared.limits;
   const Totals& totals = context_.shared.totals;
   const QueueDepth total = totals.decoded.get();
   const QueueDepth total_limit{limits.total_decoded_batches, limits.total_decoded_bytes};
@@ -284,8 +293,9 @@ bool Pipeline::decode() {
     settle();
     return false;
   }
-  const Work work{*this};
+  const Work work{*this, "decode"};
   Frame frame = frames_.pop();
+  if (!rates_.follows(*context_.shared.limits)) apply_limits(frame.arrival);
   ++frames_decoded_;
   // A piece counts against the receive limits until its frame is whole.
   std::size_t freed = frame.bytes.size() + ChainControl::joining(*chain_);
@@ -302,6 +312,7 @@ bool Pipeline::decode() {
 
 void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
   counters.wire_bytes_in.add(frame.bytes.size());
+  thread_->in.wire_bytes.add(frame.bytes.size());
   ChainControl::feed(*chain_, frame.bytes.view());
   bool has_batch = false;
   while (const auto batch = ChainControl::receive_batch(*chain_)) {
@@ -311,6 +322,8 @@ void Pipeline::decode_batches(const Frame& frame, std::size_t joined_size) {
                   frame.earliest, frame.arrival);
     if (batch->packets == 0) continue;
     const QueueDepth depth{1, batch->bytes.size()};
+    thread_->in.count(ChainControl::format_of(*chain_), batch->bytes);
+    context_.shared.recorder.offer(context_.id, Direction::inbound, batch->bytes, frame.arrival);
     counters.packets_in.add(batch->packets);
     counters.decoded.add(depth);
     context_.shared.totals.decoded.add(depth);

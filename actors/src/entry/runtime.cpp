@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "handoff/recording.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/process_exit.hpp"
 
@@ -31,9 +32,22 @@ Endpoint& Runtime::endpoint(std::string_view site) const {
                               names};
 }
 
-const Config& Runtime::config() const noexcept { return state_->config; }
+const Config& Runtime::config() const noexcept { return *state_->config; }
+void Runtime::reload(const Config& config) { state_->reload(config); }
 ListenerPorts Runtime::ports() const noexcept { return state_->ports; }
 Snapshot Runtime::snapshot() const { return state_->inspector.snapshot(); }
+
+RecordingSnapshot Runtime::start_recording(ConnectionId connection) {
+  try {
+    return state_->start_recording(connection)->describe();
+  } catch (const detail::RecordingRefused& refused) {
+    return {.connection = connection, .state = "refused", .error = refused.reason};
+  }
+}
+
+bool Runtime::stop_recording(ConnectionId connection) {
+  return state_->shared.recorder.end(connection, "stopped");
+}
 
 ShutdownReport Runtime::shutdown(Duration deadline) {
   if (detail::other_threads_are_gone()) return {.stuck = {"the process is ending"}};

@@ -49,11 +49,11 @@ class ReturnPath {
 
 class BridgeActor final : public StandingActor {
  public:
-  BridgeActor(caf::actor_config& config, Engine* engine, EndpointState* endpoint, std::size_t capacity)
-      : StandingActor{config, *engine, call_limit(capacity)},
+  BridgeActor(caf::actor_config& config, Engine* engine, EndpointState* endpoint)
+      : StandingActor{config, *engine},
         endpoint_{*endpoint},
         timer_{*engine->runtime.timer},
-        capacity_{capacity} {
+        capacity_{SiteControl::capacity_of(endpoint->site)} {
     if (const auto& setup = engine->runtime.options.caf) {
       for (const CafType& type : setup->types) routes_.push_back(type.route);
     }
@@ -90,9 +90,7 @@ class BridgeActor final : public StandingActor {
  private:
   /// Retries and deferred replies take no place in the site's queue, so they need a limit here.
   static constexpr std::size_t calls_beyond_capacity = 16384;
-  static std::size_t call_limit(std::size_t capacity) noexcept {
-    return std::max(capacity, capacity + calls_beyond_capacity);  // the sum may wrap
-  }
+  [[nodiscard]] std::size_t mailbox_limit() const override { return *capacity_ + calls_beyond_capacity; }
 
   /// The sender, the actor that it relays for, and the request's id.
   using Name = std::tuple<caf::actor_addr, std::string, std::uint64_t>;
@@ -125,14 +123,14 @@ class BridgeActor final : public StandingActor {
       return content.size() == 1 && content.matches(0, 0, each.request);
     });
     if (route == routes_.end()) return refuse(serial, caf::sec::unexpected_message);
-    if (calls_.size() > call_limit(capacity_)) {
+    if (calls_.size() > mailbox_limit()) {
       return refuse(
           serial,
           to_error({.outcome = Outcome::full,
                     .error = fmt::format("the site is at its limit of unanswered CAF requests: capacity + {}",
                                          calls_beyond_capacity),
                     .depth = calls_.size() - 1,
-                    .capacity = capacity_}));
+                    .capacity = *capacity_}));
     }
     submit(serial, *route, content, std::move(name));
   }
@@ -191,7 +189,7 @@ class BridgeActor final : public StandingActor {
 
   EndpointState& endpoint_;
   Timer& timer_;
-  const std::size_t capacity_;
+  const std::shared_ptr<const std::atomic<std::size_t>> capacity_;  // a handle may outlive the site
   std::vector<CafRoute> routes_;
   std::shared_ptr<ReturnPath> way_back_{std::make_shared<ReturnPath>()};
   std::uint64_t last_serial_ = 0;
@@ -202,8 +200,7 @@ class BridgeActor final : public StandingActor {
 }  // namespace
 
 caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint) {
-  const std::size_t capacity = engine.runtime.config.sites.at(endpoint.name).options.capacity;
-  return engine.system().spawn<BridgeActor, pinned>(&engine, &endpoint, capacity);
+  return engine.system().spawn<BridgeActor, pinned>(&engine, &endpoint);
 }
 
 void deliver_reports(const caf::actor& bridge, ReportList reports) {

@@ -42,6 +42,7 @@ Engine::Engine(RuntimeState& state) : runtime{state}, workers{worker_names(state
   for (std::size_t loop = 0; loop < runtime.loops.size(); ++loop)
     loop_actors_.push_back(spawn_loop_actor(*this, loop));
   inspector_actor_ = spawn_inspector_actor(*this, bridge_actors_);
+  wake_watchdog(*this);
 }
 
 Engine::~Engine() {

@@ -9,7 +9,9 @@
 
 namespace tickferry::detail {
 
-struct WatchdogTick {};
+struct WatchdogTick {
+  bool first = false;
+};
 
 }  // namespace tickferry::detail
 
@@ -21,7 +23,7 @@ namespace {
 class Inspecting final : public StandingActor {
  public:
   Inspecting(caf::actor_config& config, Engine* engine, std::map<std::string, caf::actor> bridges)
-      : StandingActor{config, *engine, max_waiting_questions},
+      : StandingActor{config, *engine},
         runtime_{engine->runtime},
         bridges_{std::move(bridges)},
         watchdog_{runtime_.inspector, *runtime_.log} {}
@@ -29,22 +31,26 @@ class Inspecting final : public StandingActor {
   caf::behavior make_behavior() override {
     return {[this](const GetSnapshot& /*request*/) { return runtime_.inspector.snapshot(); },
             [this](find_site_atom /*find*/, const std::string& site) { return find_site(site); },
-            [this](const WatchdogTick& /*tick*/) { watch(); }, on_dismiss()};
+            [this](const WatchdogTick& tick) {
+              if (!tick.first || !watching_) watch();
+            },
+            on_dismiss()};
   }
 
   void on_exit() override { bridges_.clear(); }
 
  private:
-  static constexpr std::size_t max_waiting_questions = 1024;
-
+  [[nodiscard]] std::size_t mailbox_limit() const override { return 1024; }
   [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
     return content.match_elements<WatchdogTick>();
   }
 
   void watch() {
     using std::chrono::milliseconds;
+    const Duration threshold = runtime_.config->inspector.watchdog.value_or(Duration::zero());
+    watching_ = threshold > Duration::zero();
+    if (!watching_) return;
     watchdog_.check();
-    const Duration threshold = runtime_.config.inspector.watchdog.value_or(Duration::zero());
     delayed_anon_send(this, std::clamp<Duration>(threshold / 4, milliseconds{1}, milliseconds{250}),
                       WatchdogTick{});
   }
@@ -61,15 +67,16 @@ class Inspecting final : public StandingActor {
   RuntimeState& runtime_;
   std::map<std::string, caf::actor> bridges_;
   Watchdog watchdog_;
+  bool watching_ = false;
 };
 
 }  // namespace
 
 caf::actor spawn_inspector_actor(Engine& engine, const std::map<std::string, caf::actor>& bridges) {
-  caf::actor inspector = engine.system().spawn<Inspecting, pinned>(&engine, bridges);
-  if (engine.runtime.config.inspector.watchdog > Duration::zero()) caf::anon_send(inspector, WatchdogTick{});
-  return inspector;
+  return engine.system().spawn<Inspecting, pinned>(&engine, bridges);
 }
+
+void wake_watchdog(Engine& engine) { caf::anon_send(engine.inspector_actor(), WatchdogTick{.first = true}); }
 
 }  // namespace tickferry::detail
 

@@ -39,7 +39,7 @@ void StandingActor::enqueue(caf::mailbox_element_ptr message, caf::execution_uni
     const caf::exit_msg harmless{content.get_as<caf::exit_msg>(0).source, caf::exit_reason::user_shutdown};
     message = caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, harmless);
   } else if (!is_internal(content) && !content.match_elements<Dismiss>()) {
-    const bool has_room = (*waiting_)++ < mailbox_limit_;
+    const bool has_room = (*waiting_)++ < mailbox_limit();
     message.reset(new CountedMessage{std::move(message), waiting_});
     if (!has_room) return refuse_as_full(*message);
   }
@@ -49,9 +49,9 @@ void StandingActor::enqueue(caf::mailbox_element_ptr message, caf::execution_uni
 void StandingActor::refuse_as_full(const caf::mailbox_element& message) {
   if (!message.sender || message.mid.is_response()) return;
   const Status full{.outcome = Outcome::full,
-                    .error = fmt::format("the actor's mailbox is at its limit of {}", mailbox_limit_),
-                    .depth = mailbox_limit_,
-                    .capacity = mailbox_limit_};
+                    .error = fmt::format("the actor's mailbox is at its limit of {}", mailbox_limit()),
+                    .depth = mailbox_limit(),
+                    .capacity = mailbox_limit()};
   message.sender->enqueue(ctrl(), message.mid.response_id(), caf::make_message(to_error(full)), nullptr);
 }
 

@@ -22,8 +22,8 @@ namespace tickferry::detail {
 /// An actor on the control worker whose handle hosts get. They can neither end it nor overfill its mailbox.
 class StandingActor : public PinnedActor<caf::event_based_actor> {
  public:
-  StandingActor(caf::actor_config& config, Engine& engine, std::size_t mailbox_limit)
-      : PinnedActor{config, engine.workers.control(), *engine.runtime.log}, mailbox_limit_{mailbox_limit} {}
+  StandingActor(caf::actor_config& config, Engine& engine)
+      : PinnedActor{config, engine.workers.control(), *engine.runtime.log} {}
 
   using PinnedActor::enqueue;
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* senders) override;
@@ -31,6 +31,8 @@ class StandingActor : public PinnedActor<caf::event_based_actor> {
  protected:
   /// Any thread. The runtime's own messages have other limits, and are never refused.
   [[nodiscard]] virtual bool is_internal(const caf::type_erased_tuple& content) const = 0;
+  /// Any thread.
+  [[nodiscard]] virtual std::size_t mailbox_limit() const = 0;
 
   [[nodiscard]] auto on_dismiss() {
     return [this](const Dismiss& /*dismiss*/) { quit(caf::exit_reason::user_shutdown); };
@@ -39,7 +41,6 @@ class StandingActor : public PinnedActor<caf::event_based_actor> {
  private:
   void refuse_as_full(const caf::mailbox_element& message);
 
-  const std::size_t mailbox_limit_;
   const std::shared_ptr<std::atomic<std::size_t>> waiting_{std::make_shared<std::atomic<std::size_t>>(0)};
 };
 

@@ -26,6 +26,10 @@ std::optional<CloseReason> Connection::close_reason() const {
   return reason != nullptr ? std::optional{*reason} : std::nullopt;
 }
 
+void Connection::set_name(std::string_view name) const {
+  if (Session* session = Session::of(*this, "set_name")) session->connection().set_name(name);
+}
+
 // Flattened, because with a send hook every packet comes this way.
 [[gnu::flatten]] SendResult Connection::send_hooked(detail::OpenBatch& batch, ByteView packet,
                                                     SendOptions options) {

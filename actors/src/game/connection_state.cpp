@@ -5,6 +5,11 @@
 #include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
+namespace {
+
+constexpr std::size_t longest_connection_name = 64;
+
+}  // namespace
 
 ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
                                  std::unique_ptr<Transport> transport, ConnectionOptions& options,
@@ -14,7 +19,7 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
       lasting{first.runtime.lasting},
       id{number},
       opened{first.shared.now()},
-      name{printable(options.name, 64)},
+      guarded_name{printable(options.name, longest_connection_name)},
       address{printable(transport->describe_address(), 128)},
       traits{transport->traits()},
       owned_session{first.session_pool->make(*this, first, *options.codec, options.pool)},
@@ -31,6 +36,17 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
       outlet{context(), std::move(transport), first, *this},
       intake{context(), *this} {}
 
+std::string ConnectionState::name() const {
+  const std::lock_guard lock{lasting->names_mutex};
+  return guarded_name;
+}
+
+void ConnectionState::set_name(std::string_view name) {
+  std::string shown = printable(name, longest_connection_name);
+  const std::lock_guard lock{lasting->names_mutex};
+  guarded_name.swap(shown);
+}
+
 std::shared_ptr<Inlet> ConnectionState::make_inlet() {
   return {&intake, [owner = shared_from_this()](Intake* released) mutable {
             released->abandon();
@@ -43,7 +59,7 @@ void ConnectionState::on_excess_input(QueueDepth frame) {
 }
 
 void ConnectionState::on_send_progress() {
-  if (outlet.watched.load() && !outbound().exceeds(writable_depth(endpoint().shared.limits)) &&
+  if (outlet.watched.load() && !outbound().exceeds(writable_depth(*endpoint().shared.limits)) &&
       outlet.watched.exchange(false)) {
     report_queue.load()->push_ready_quietly(shared_from_this());
   }

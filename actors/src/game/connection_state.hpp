@@ -12,6 +12,8 @@
 namespace tickferry::detail {
 
 enum class Phase : std::uint8_t { handshake, active, closing, finished };
+/// Whether a connection counts against `max_connections_per_address`.
+enum class HostCount : std::uint8_t { exempt, while_limited, counted };
 
 /// Owns a connection's parts and joins them. Each has its own thread and cache lines. Handles, the
 /// transport's inlet and the actor keep it alive, perhaps past the runtime; by then no part follows its
@@ -41,6 +43,10 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
     return pipeline.counters.stale_packets.get() + outlet.stale_packets();
   }
 
+  /// Any thread.
+  [[nodiscard]] std::string name() const;
+  void set_name(std::string_view name);
+
   /// Any thread: the one that it is at or, during a move, on its way to.
   [[nodiscard]] EndpointState& endpoint() const noexcept { return *home.load(std::memory_order_acquire); }
   /// Any thread: has that endpoint call Session::on_ready().
@@ -54,10 +60,10 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   const std::shared_ptr<const LastingParts> lasting;
   const ConnectionId id;
   const TimePoint opened;
-  const std::string name;
+  std::string guarded_name;  // under LastingParts::names_mutex
   const std::string address;
   const TransportTraits traits;
-  bool counts_for_host = false;  // against `max_connections_per_address`
+  HostCount host_count = HostCount::exempt;
   // Written by the game thread.
   std::atomic<Phase> phase{Phase::handshake};
   std::atomic<bool> given_up{false};  // aborted before any shutdown, which so owes it nothing

@@ -88,6 +88,7 @@ std::size_t Dispatcher::waiting() const noexcept {
 std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   in_drain_ = true;
   drain_requested_ = false;
+  endpoint_.meter.begin_drain(now);
   jobs_only_ = stopped_ || endpoint_.mid_packet();
   if (jobs_only_) return waiting();
   drain_began_ = now;
@@ -135,26 +136,33 @@ std::size_t Dispatcher::take_arrivals(std::size_t count) {
   return deliver_stream(count);
 }
 
-inline void Dispatcher::deliver_from_current_batch() {
+inline bool Dispatcher::deliver_from_current_batch() {
   const Report& report = *current_report_;
   Receiver& receiver = receiver_of(report);
   const ByteView packet = take_packet(current_batch_);
   if (current_batch_.empty()) count_delivered(receiver, report.size);
-  if (endpoint_.receive_hooks.may_want(packet))
-    return receiver.session->receive_queue().deliver({packet, current_arrival_});
+  if (endpoint_.receive_hooks.may_want(packet)) {
+    const std::uint64_t began = endpoint_.meter.lap_began();
+    receiver.session->receive_queue().deliver({packet, current_arrival_});
+    return endpoint_.meter.was_quick_since(began);
+  }
+  const std::uint16_t type = type_of(receiver.format, packet);
+  const ConnectionId id = receiver.handle.id();  // now, since the handler may move the connection
   try {
     (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});
   } catch (...) {
     endpoint_.fail_in_handler(*receiver.session, "the packet handler");
   }
+  return endpoint_.meter.end_packet_lap(type, id);
 }
 
 std::size_t Dispatcher::deliver_stream(std::size_t count) {
   const std::uint32_t direct_turns = behind_ ? 0 : 4;
-  std::size_t parked = 0;
+  std::size_t absorbed = 0;
   std::size_t delivered = 0;
   if (behind_) park_current_batch();
-  while (count != 0 && parked < arrivals_per_step && stream_has_work()) {
+  bool in_lap = false;
+  while (count != 0 && absorbed < arrivals_per_step && stream_has_work()) {
     const bool has_handler = endpoint_.packet_handler.get() != nullptr;
     if (current_batch_.empty()) {
       const Report& report = streams_.next();
@@ -162,8 +170,10 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
       const auto* batch = std::get_if<DecodedBatch>(&report.event);
       if (batch == nullptr || !has_handler || receiver.blocked || receiver.has_parked || receiver.arriving ||
           report.size > large_batch || receiver.count_turn(drain_) > direct_turns) {
-        batch != nullptr ? ++parked : --count;
+        ++absorbed;
+        if (batch == nullptr) --count;
         absorb(report);
+        in_lap = false;
         continue;
       }
       current_batch_ = report.payload();
@@ -171,16 +181,16 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
       current_arrival_ = batch->arrival;
     } else if (!has_handler || receiver_of(*current_report_).blocked) {
       park_current_batch();
+      in_lap = false;
       continue;
     }
-    deliver_from_current_batch();
+    if (!std::exchange(in_lap, true)) endpoint_.meter.start_lap();
     ++delivered;
-    --count;
+    count = deliver_from_current_batch() ? count - 1 : 0;
   }
   return delivered;
 }
 
-// The clock is read after every packet here, because this is where the costly ones end up.
 std::size_t Dispatcher::serve_turn() {
   constexpr std::size_t packets_per_turn = 16;
   constexpr Duration time_per_turn = std::chrono::microseconds{20};
@@ -190,14 +200,19 @@ std::size_t Dispatcher::serve_turn() {
     next_drain_.push_back(&session);
     return 0;
   }
-  const TimePoint began = endpoint_.shared.now();
+  DrainMeter& meter = endpoint_.meter;
+  const ConnectionId id = session.handle().id();
+  meter.start_lap();
+  const std::uint64_t began = meter.lap_began();
   Duration spent{};
   std::size_t delivered = 0;
   in_turn_ = &session;
   do {
+    const bool is_event = session.has_event();
     delivered += session.deliver_one() ? 1U : 0U;
+    if (is_event) meter.end_lap(GameWork::events, id);
     if (in_turn_ == nullptr) return delivered;  // it is another thread's by now
-    spent = endpoint_.shared.now() - began;
+    spent = meter.stopwatch.to_time(meter.lap_began() - began);
   } while (delivered < packets_per_turn && spent < time_per_turn && session.has_more_at_hand());
 
   arrivals_lead_ = has_arrivals() ? arrivals_lead_ - std::max(spent, Duration{1}) : Duration::zero();
@@ -208,7 +223,16 @@ std::size_t Dispatcher::serve_turn() {
   if (turn_ran_out_) turns_.push(&session, session.mark_);
   if (next != Session::Next::finish) return delivered;
   session.finish();
+  meter.end_lap(GameWork::events, id);
   return delivered + 1;
+}
+
+void Dispatcher::note_job(const std::string& handler, TimePoint began, Duration took) noexcept {
+  endpoint_.meter.note_job(handler, began, took);
+}
+
+void Dispatcher::note_drain(TimePoint began, Duration took, std::size_t drained) noexcept {
+  endpoint_.meter.note_drain(began, took, drained);
 }
 
 DrainSource::Rest Dispatcher::end_drain(TimePoint now) {

@@ -59,6 +59,8 @@ class Dispatcher final : public DrainSource {
   std::size_t begin_drain(TimePoint now, Duration budget) override;
   [[nodiscard]] bool has_work() const override;
   std::size_t deliver(std::size_t count) override;
+  void note_job(const std::string& handler, TimePoint began, Duration took) noexcept override;
+  void note_drain(TimePoint began, Duration took, std::size_t drained) noexcept override;
   Rest end_drain(TimePoint now) override;
 
   void collect();
@@ -74,7 +76,8 @@ class Dispatcher final : public DrainSource {
   std::size_t deliver_next(std::size_t count);
   std::size_t take_arrivals(std::size_t count);
   std::size_t deliver_stream(std::size_t count);
-  void deliver_from_current_batch();
+  /// False if the packet was slow.
+  bool deliver_from_current_batch();
   void park_current_batch();
   void absorb(const Report& report);
   std::size_t serve_turn();

@@ -14,8 +14,9 @@ namespace tickferry::detail {
 namespace {
 
 std::string label(const ConnectionState& connection) {
-  if (connection.name.empty()) return fmt::format("connection {}", connection.id);
-  return fmt::format("connection {} ({})", connection.id, connection.name);
+  const std::string name = connection.name();
+  if (name.empty()) return fmt::format("connection {}", connection.id);
+  return fmt::format("connection {} ({})", connection.id, name);
 }
 
 }  // namespace
@@ -24,10 +25,9 @@ EndpointState::EndpointState(RuntimeContext& owner, std::string site_name, std::
     : runtime{owner},
       shared{owner.shared},
       name{std::move(site_name)},
-      default_pool{owner.config.sites.at(name).pool},
-      site{owner.config.sites.at(name).options, shared.clock},
-      total_limit_{shared.limits.total_send_batches, shared.limits.total_send_bytes} {
-  codec_thread.workspace.cache.set_capacity(runtime.config.network.compression_cache);
+      default_pool{owner.config->sites.at(name).pool},
+      site{owner.config->sites.at(name).options, shared.clock} {
+  codec_thread.workspace.cache.set_capacity(runtime.config->network.compression_cache);
   while (command_queues.size() < runtime.loops.size())
     command_queues.push_back(std::make_unique<CommandQueue>(arena, shared.clock));
   runtime.lasting->of_endpoints.emplace_back(gate);
@@ -50,6 +50,7 @@ void EndpointState::check_game_thread(const char* call) {
 
 Connection EndpointState::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
   if (!transport) throw std::invalid_argument{"open() needs a transport"};
+  notice_reload();
   if (options.pool.empty()) options.pool = default_pool;
   std::unique_ptr<Handshake> handshake = complete_options(options, runtime);
   const auto connection = std::make_shared<ConnectionState>(
@@ -86,9 +87,11 @@ void EndpointState::forget(Session& session) {
   const CloseReason& reason = *session.reason();
   uncount_connection(connection, runtime);
   std::string shown = printable(reason.detail, 256);
-  if (!runtime.config.inspector.show_addresses) shown = without_address(std::move(shown), connection.address);
-  runtime.registry->remove({connection.id, connection.name, {reason.cause, std::move(shown)}, shared.now()},
+  if (!runtime.config->inspector.show_addresses)
+    shown = without_address(std::move(shown), connection.address);
+  runtime.registry->remove({connection.id, connection.name(), {reason.cause, std::move(shown)}, shared.now()},
                            connection.delivering());
+  shared.recorder.end(connection.id, "closed");
 
   const LogLevel level = reason.is_fault() ? LogLevel::warning : LogLevel::debug;
   if (runtime.log->wants(level)) {
@@ -128,7 +131,7 @@ void EndpointState::log_made_reliable(const Session& session) {
 void EndpointState::refuse_send(ByteView packet, SendOptions options) const {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
   throw std::invalid_argument{
-      fmt::format("channel {} is not below limits.channels = {}", options.channel, shared.limits.channels)};
+      fmt::format("channel {} is not below limits.channels = {}", options.channel, shared.limits->channels)};
 }
 
 HookId EndpointState::add_hook(HookList& list, const std::optional<TypeSet>& types, Hook hook,
@@ -146,7 +149,7 @@ std::size_t EndpointState::broadcast(std::span<const Connection> recipients, Byt
   for (const Connection& recipient : recipients) Session::of(recipient, "broadcast");
   const auto counts = [](SendResult result) { return is_queued(result) ? 1U : 0U; };
   std::size_t queued = 0;
-  const bool small = packet.size() < shared.limits.broadcast_threshold || recipients.size() < 2;
+  const bool small = packet.size() < shared.limits->broadcast_threshold || recipients.size() < 2;
   if (sequencer.busy() || (small && !send_hooks.may_want(packet))) {
     for (const Connection& recipient : recipients) queued += counts(recipient.send(packet, options));
     return queued;
@@ -193,18 +196,28 @@ void EndpointState::renew_group_log() {
   group_log.renew();
 }
 
+void EndpointState::seal_all() {
+  for (std::size_t index = 0; index < dirty_.size(); ++index) {
+    constexpr std::size_t ahead = 8;
+    if (index + ahead < dirty_.size()) prefetch(dirty_[index + ahead], SendQueue::hot_bytes);
+    dirty_[index]->dirty_index_ = SendQueue::not_dirty;
+    dirty_[index]->seal();
+  }
+  last_dirty_.swap(dirty_);
+  dirty_.clear();
+}
+
 void EndpointState::flush() {
+  notice_reload();
   sequencer.run([this] {
-    for (std::size_t index = 0; index < dirty_.size(); ++index) {
-      constexpr std::size_t ahead = 8;
-      if (index + ahead < dirty_.size()) prefetch(dirty_[index + ahead], SendQueue::hot_bytes);
-      dirty_[index]->dirty_index_ = SendQueue::not_dirty;
-      dirty_[index]->seal();
-    }
-    last_dirty_.swap(dirty_);
-    dirty_.clear();
+    Track& track = codec_thread.track;
+    const TimePoint began = track.on() ? shared.now() : never;
+    seal_all();
     group_log.end_tick();
     submit();
+    meter.send_hooks.end_tick();
+    if (began != never)
+      track.add({"flush", began, shared.now() - began, 0, static_cast<std::uint32_t>(last_dirty_.size())});
   });
   notice_shutdown();
   constexpr std::size_t deadlines_per_flush = 64;
@@ -287,6 +300,7 @@ TimePoint EndpointState::revisit(TimePoint now) const noexcept {
 void EndpointState::begin_drain() {
   if (gate->game_thread.load(std::memory_order_relaxed) == nullptr) gate->game_thread = this_thread_tag();
   notice_shutdown();
+  notice_reload();
 }
 
 std::vector<Session*> EndpointState::sessions() const {
@@ -300,6 +314,15 @@ std::vector<Session*> EndpointState::sessions() const {
 
 void EndpointState::notice_shutdown() {
   if (!shut_down_ && shared.stopping.load(std::memory_order_relaxed)) shut_down();
+}
+
+// Most limits are read where they apply. These are the ones that open batches and deadlines have built on.
+void EndpointState::follow_limits() {
+  seal_all();
+  limits_seen = &*shared.limits;
+  cut = cut_of(*limits_seen);
+  group_log.set_limits(*limits_seen);
+  for (Session* session : sessions()) session->follow_limits();
 }
 
 void EndpointState::shut_down() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "game/dispatcher.hpp"
+#include "game/drain_meter.hpp"
 #include "game/group_log.hpp"
 #include "game/hook_list.hpp"
 #include "game/runtime_context.hpp"
@@ -33,19 +34,21 @@ class EndpointState final : public ReportSink {
   SharedState& shared;
   const std::string name;
   const std::string default_pool;
-  const QueueDepth cut{shared.cut()};
   const std::shared_ptr<SendGate> gate{std::make_shared<SendGate>()};  // its game thread is the site's
   DrainSite site;
   Endpoint facade{*this, site};
   const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(site, shared.clock)};
   std::vector<std::unique_ptr<CommandQueue>> command_queues;  // one for each of the runtime's loops
   CodecThread codec_thread;
+  DrainMeter meter{runtime, name, codec_thread.track};
   const std::shared_ptr<SlotPool<Session>> session_pool{std::make_shared<SlotPool<Session>>()};
   // Apart from their sessions, where each would cost a drain a page walk.
   const std::shared_ptr<SlotPool<Receiver>> receiver_pool{std::make_shared<SlotPool<Receiver>>()};
 
+  const Limits* limits_seen = &*shared.limits;  // those that `cut` and the group log go by
+  QueueDepth cut = cut_of(*limits_seen);
   BatchArena arena;
-  GroupLog group_log{arena, gate->log_position, shared.limits};
+  GroupLog group_log{arena, gate->log_position, *limits_seen};
   BufferPool buffers;  // for parked batches
   Sequencer sequencer{gate->busy};
   Dispatcher dispatcher{*this};
@@ -69,7 +72,7 @@ class EndpointState final : public ReportSink {
 
   /// Throws std::invalid_argument.
   void check_send(ByteView packet, SendOptions options) const {
-    if (packet.empty() || options.channel >= shared.limits.channels) refuse_send(packet, options);
+    if (packet.empty() || options.channel >= shared.limits->channels) refuse_send(packet, options);
   }
 
   template <class Signature>
@@ -133,7 +136,8 @@ class EndpointState final : public ReportSink {
   void count_submitted(QueueDepth depth) noexcept { unpublished_ += depth; }
   void publish_submitted() noexcept;
   [[nodiscard]] bool near_total_limit() const noexcept {
-    return (total_seen_ + unpublished_).reaches(total_limit_);
+    return (total_seen_ + unpublished_)
+        .reaches({limits_seen->total_send_batches, limits_seen->total_send_bytes});
   }
 
   // For the dispatcher.
@@ -150,11 +154,15 @@ class EndpointState final : public ReportSink {
   [[noreturn]] void refuse_send(ByteView packet, SendOptions options) const;
   void forget_polled(Session& session);
   void reclaim_slabs();
+  void seal_all();
   void notice_shutdown();
+  void notice_reload() {
+    if (limits_seen != &*shared.limits) sequencer.run([this] { follow_limits(); });
+  }
+  void follow_limits();
 
   QueueDepth unpublished_;
   QueueDepth total_seen_;
-  const QueueDepth total_limit_;
   std::vector<SendQueue*> dirty_;
   std::vector<SendQueue*> last_dirty_;  // some may be gone
   std::vector<SendQueue*> recipients_;  // of the send in hand

@@ -41,8 +41,8 @@ void Evictor::note_excess_output(QueueDepth excess) {
   note_excess({[](const ConnectionState& connection) { return connection.outbound(); },
                Cause::send_overflow,
                "unsent data exceeds ",
-               {limits_.total_send_batches, "limits.total_send_batches"},
-               {limits_.total_send_bytes, "limits.total_send_bytes"}},
+               {limits->total_send_batches, "limits.total_send_batches"},
+               {limits->total_send_bytes, "limits.total_send_bytes"}},
               send_credit_, excess);
 }
 
@@ -50,8 +50,8 @@ void Evictor::note_excess_input(QueueDepth excess) {
   note_excess({[](const ConnectionState& connection) { return connection.intake.queued(); },
                Cause::receive_overflow,
                "undecoded frames exceed ",
-               {limits_.total_receive_frames, "limits.total_receive_frames"},
-               {limits_.total_receive_bytes, "limits.total_receive_bytes"}},
+               {limits->total_receive_frames, "limits.total_receive_frames"},
+               {limits->total_receive_bytes, "limits.total_receive_bytes"}},
               receive_credit_, excess);
 }
 

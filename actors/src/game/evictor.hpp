@@ -6,6 +6,7 @@
 
 #include "handoff/counters.hpp"
 #include "handoff/registry.hpp"
+#include "support/versioned.hpp"
 #include "tickferry/limits.hpp"
 
 namespace tickferry::detail {
@@ -14,12 +15,14 @@ namespace tickferry::detail {
 /// which may have long stopped adding to it. Any thread, under no lock; it may outlive its runtime.
 class Evictor {
  public:
-  Evictor(const Limits& limits, std::shared_ptr<Registry> registry)
-      : limits_{limits}, registry_{std::move(registry)} {}
+  Evictor(const Limits& first, std::shared_ptr<Registry> registry)
+      : limits{first}, registry_{std::move(registry)} {}
 
   /// `excess` was let in beyond the limit.
   void note_excess_output(QueueDepth excess);
   void note_excess_input(QueueDepth excess);
+
+  Versioned<Limits> limits;  // its own, since the runtime's may be gone
 
  private:
   struct Total;
@@ -31,7 +34,6 @@ class Evictor {
 
   void note_excess(const Total& total, Credit& credit, QueueDepth excess);
 
-  const Limits limits_;
   const std::shared_ptr<Registry> registry_;
   Credit send_credit_;
   Credit receive_credit_;

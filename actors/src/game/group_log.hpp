@@ -14,11 +14,10 @@ namespace tickferry::detail {
 class GroupLog {
  public:
   /// `position` is where Connection::send() looks.
-  GroupLog(BatchArena& arena, std::uint32_t& position, const Limits& limits) noexcept
-      : arena_{arena},
-        position_{position},
-        capacity_{std::min(largest_block, limits.high_watermark / 4)},
-        max_batch_{limits.max_batch} {}
+  GroupLog(BatchArena& arena, std::uint32_t& position, const Limits& limits)
+      : arena_{arena}, position_{position} {
+    set_limits(limits);
+  }
 
   /// Of a block, and so the most that an open batch can take from it.
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
@@ -54,9 +53,12 @@ class GroupLog {
   }
   /// A block serves many ticks, but one that could fill in the middle of the next would cut its batches.
   void end_tick() {
-    if (position_ <= capacity_ / 2) return;
-    arena_.release(std::exchange(block_, {}).slab);
-    position_ = 0;
+    if (position_ > capacity_ / 2) drop_block();
+  }
+  void set_limits(const Limits& limits) {
+    drop_block();
+    capacity_ = std::min(largest_block, limits.high_watermark / 4);
+    max_batch_ = limits.max_batch;
   }
 
  private:
@@ -66,10 +68,15 @@ class GroupLog {
     return stretch_header_size + framed_size(packet);
   }
 
+  void drop_block() {
+    arena_.release(std::exchange(block_, {}).slab);
+    position_ = 0;
+  }
+
   BatchArena& arena_;
   std::uint32_t& position_;
-  const std::size_t capacity_;
-  const std::size_t max_batch_;
+  std::size_t capacity_ = 0;
+  std::size_t max_batch_ = 0;
   Region block_;
 };
 

@@ -79,7 +79,7 @@ std::size_t GroupState::send(ByteView packet, SendOptions options) {
 // `send_batches`.
 std::size_t GroupState::send_to_each(const std::vector<SendQueue*>& members, ByteView packet,
                                      SendOptions options) {
-  const Limits& limits = endpoint_.shared.limits;
+  const Limits& limits = *endpoint_.shared.limits;
   const bool share =
       packet.size() >= std::max(limits.broadcast_threshold, 2 * limits.send_bytes / limits.send_batches);
   return endpoint_.send_to_each(members, packet, options, share);

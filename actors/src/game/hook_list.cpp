@@ -19,11 +19,8 @@ void call_hook(void* hook, void* argument) {
 
 void destroy_hook(void* hook) { delete static_cast<Hook*>(hook); }
 
-// A Bedrock header is read as leniently as any server might, so that no spelling of an id passes its hook.
 bool has_type(const TypeSet& types, Format format, ByteView packet) noexcept {
-  if (packet.empty()) return false;
-  if ((format != Format::bedrock && format != Format::nethernet) || packet[0] < 0x80) return types[packet[0]];
-  return types[(packet[0] & 0x7fU) | (packet.size() > 1 ? (packet[1] & 0x07U) << 7U : 0U)];
+  return !packet.empty() && types[type_of(format, packet)];
 }
 
 }  // namespace

@@ -4,12 +4,13 @@
 #include <optional>
 #include <vector>
 
+#include "tickferry/detail/packet_type.hpp"
 #include "tickferry/detail/site_control.hpp"
 #include "tickferry/endpoint.hpp"
 
 namespace tickferry::detail {
 
-using TypeSet = std::bitset<1024>;
+using TypeSet = std::bitset<packet_type_count>;
 
 /// Throws std::invalid_argument for a type that no packet can have.
 TypeSet type_set(const std::vector<PacketType>& types);

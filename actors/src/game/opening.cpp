@@ -33,12 +33,12 @@ std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeC
   for (const HostPeer& host : options.peers) {
     if (!host.peer) throw std::invalid_argument{"a host peer is null"};
   }
-  if (options.pool != "default" && !runtime.config.pools.contains(options.pool)) {
+  if (options.pool != "default" && !runtime.config->pools.contains(options.pool)) {
     throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
                                 " in the configuration"};
   }
-  if (options.identity || options.server_key) make_native(options, runtime.config.codec);
-  CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(runtime.config.codec);
+  if (options.identity || options.server_key) make_native(options, runtime.config->codec);
+  CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(runtime.config->codec);
   check_supported(codec.format, codec.compression_options());
   check_supported(codec.format, codec.effective_cipher());
 
@@ -65,12 +65,17 @@ std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeC
   return handshake;
 }
 
+std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Registry& registry) {
+  if (limits.max_connections_per_address == 0 || connection.host_count != HostCount::while_limited) return 0;
+  const std::size_t count = registry.count_host(host_of(connection.address));
+  connection.host_count = HostCount::counted;
+  return count;
+}
+
 std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime) {
-  const Limits& limits = runtime.shared.limits;
-  connection.counts_for_host =
-      limits.max_connections_per_address != 0 && side == Side::server && !connection.address.empty();
-  const std::size_t of_host =
-      connection.counts_for_host ? runtime.registry->count_host(host_of(connection.address)) : 0;
+  const Limits& limits = *runtime.shared.limits;
+  if (side == Side::server && !connection.address.empty()) connection.host_count = HostCount::while_limited;
+  const std::size_t of_host = count_for_host(connection, limits, *runtime.registry);
   const std::size_t all = ++runtime.shared.totals.connections;
   if (runtime.shared.stopping) return CloseReason{Cause::shutdown};
   if (all > limits.max_connections) {
@@ -89,7 +94,8 @@ std::optional<CloseReason> count_connection(ConnectionState& connection, Side si
 
 void uncount_connection(const ConnectionState& connection, RuntimeContext& runtime) {
   runtime.shared.totals.connections -= 1;
-  if (connection.counts_for_host) runtime.registry->uncount_host(host_of(connection.address));
+  if (connection.host_count == HostCount::counted)
+    runtime.registry->uncount_host(host_of(connection.address));
 }
 
 std::string without_address(std::string detail, const std::string& address) {

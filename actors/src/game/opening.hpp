@@ -14,6 +14,8 @@ namespace tickferry::detail {
 /// Throws std::invalid_argument.
 std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeContext& runtime);
 
+/// Once addresses have a limit: counts it, and returns how many its address then has. Otherwise 0.
+std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Registry& registry);
 /// Counts a new connection against the limits. Returns why it must close at once, if it must.
 std::optional<CloseReason> count_connection(ConnectionState& connection, Side side, RuntimeContext& runtime);
 void uncount_connection(const ConnectionState& connection, RuntimeContext& runtime);

@@ -19,22 +19,29 @@ void ReceiveQueue::schedule() { endpoint_->dispatcher.schedule(session_); }
 
 void ReceiveQueue::deliver(Packet packet) {
   EndpointState& here = *endpoint_;  // the handler may move the connection
+  const std::uint16_t type = type_of(receiver_.format, packet.bytes());
+  const ConnectionId id = receiver_.handle.id();
   try {
     const auto& handler = *here.packet_handler.get();
-    if (!here.receive_hooks.may_want(packet.bytes())) return handler(receiver_.handle, packet);
     PacketEvent event{packet.bytes()};
-    if (pass_hooks(event)) handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
+    if (here.receive_hooks.may_want(packet.bytes()) && !pass_hooks(event)) return;
+    handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
   } catch (...) {
     here.fail_in_handler(session_, "the packet handler");
   }
+  here.meter.end_packet_lap(type, id);
 }
 
 bool ReceiveQueue::pass_hooks(PacketEvent& event) {
+  DrainMeter& meter = endpoint_->meter;
+  const std::uint16_t type = type_of(receiver_.format, event.bytes());
+  const std::uint64_t began = meter.stopwatch.read();
   try {
-    endpoint_->receive_hooks.run(receiver_.handle, session_.codec().format, event);
+    endpoint_->receive_hooks.run(receiver_.handle, receiver_.format, event);
   } catch (...) {
     session_.fail_in_handler("a receive hook");
   }
+  meter.end_receive_hooks(type, receiver_.handle.id(), began);
   return !event.cancelled() && !dropping_;
 }
 
@@ -129,9 +136,12 @@ bool ReceiveQueue::deliver_packet() {
   if (shakes_hands_here()) {
     const Sequencer::Turn turn{endpoint_->sequencer};
     connection_.pipeline.decode();
+    endpoint_->meter.end_lap(GameWork::codec, connection_.id);
     return false;
   }
+  const bool decodes = !receiver_.has_parked;
   const auto packet = has_handler() ? next_packet() : std::nullopt;
+  if (decodes) endpoint_->meter.end_lap(GameWork::codec, connection_.id);
   if (packet) deliver(*packet);
   return packet.has_value();
 }
@@ -169,7 +179,7 @@ void ReceiveQueue::hold(bool held) {
 // A few KiB can inflate to the rest of a batch, which a stranger would then make us keep.
 void ReceiveQueue::limit_held_handshake() {
   if (unread_.empty() || connection_.phase != Phase::handshake) return;
-  const Limits& limits = endpoint_->shared.limits;
+  const Limits& limits = *endpoint_->shared.limits;
   endpoint_->dispatcher.publish_delivered();
   const std::size_t total = endpoint_->shared.totals.decoded.get().bytes;
   if (total - reading_.batch_bytes < limits.total_decoded_bytes ||
@@ -210,7 +220,7 @@ void ReceiveQueue::release() noexcept {
 bool ReceiveQueue::poll(TimePoint now, bool fence) {
   Intake& intake = connection_.intake;
   if (connection_.outlet.closed()) return false;
-  const std::size_t most = endpoint_->shared.limits.receive_frames + 1;
+  const std::size_t most = endpoint_->shared.limits->receive_frames + 1;
   std::size_t frames = 0;
   try {
     for (; frames < most && intake.wants_frame(); ++frames) {

@@ -20,7 +20,7 @@ class ReceiveQueue {
   Received receive();
   void hold(bool held);
 
-  /// Through the receive hooks, to the packet handler.
+  /// Through the receive hooks, to the packet handler. It ends the meter's lap.
   void deliver(Packet packet);
   /// False if the packet goes no further.
   bool pass_hooks(PacketEvent& event);

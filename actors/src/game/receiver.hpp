@@ -11,13 +11,14 @@ class Session;
 /// All of a session that delivering a batch touches, in one cache line. Game thread; any thread may read
 /// `delivered`.
 struct alignas(cache_line_size) Receiver : Recipient {
-  explicit Receiver(Session& owner) : session{&owner} {}
+  Receiver(Session& owner, Format wire_format) : session{&owner}, format{wire_format} {}
 
   Connection handle;
   Session* const session;
   std::uint32_t drain = 0;
   std::uint32_t turns = 0;  // taken in that drain
-  bool blocked = false;     // held, or dropping
+  const Format format;
+  bool blocked = false;  // held, or dropping
   bool has_parked = false;
   bool arriving = false;  // the callback of move_to() comes before its packets
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -18,12 +19,13 @@ namespace tickferry::detail {
 struct LastingParts {
   std::weak_ptr<Evictor> evictor;
   std::vector<std::shared_ptr<const void>> of_endpoints{};  // each one's gate and report queue
+  mutable std::mutex names_mutex{};  // for every connection's name, so that none needs room for a lock
 };
 
 /// What an endpoint is given by its runtime. Any thread; the loops are fixed before the first endpoint is
 /// made.
 struct RuntimeContext {
-  const Config config;
+  Versioned<Config> config;
   SharedState shared;
   const std::shared_ptr<Log> log;
   const std::vector<std::unique_ptr<Loop>> loops;  // none when `async` is false
@@ -31,8 +33,8 @@ struct RuntimeContext {
   const std::optional<PublicKey> server_key;
   SeenHellos seen_hellos{};
   const std::shared_ptr<Registry> registry{std::make_shared<Registry>()};
-  const std::shared_ptr<Evictor> evictor{std::make_shared<Evictor>(config.limits, registry)};
-  const std::shared_ptr<LastingParts> lasting{std::make_shared<LastingParts>(LastingParts{evictor})};
+  const std::shared_ptr<Evictor> evictor{std::make_shared<Evictor>(config->limits, registry)};
+  const std::shared_ptr<LastingParts> lasting{new LastingParts{evictor}};
 };
 
 }  // namespace tickferry::detail

@@ -52,7 +52,7 @@ SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
 
 SendResult SendQueue::send_later(ByteView packet, SendOptions options) {
   Sequencer& sequencer = endpoint_->sequencer;
-  if (framed_size(packet) > endpoint_->shared.limits.max_batch) return SendResult::too_large;
+  if (framed_size(packet) > endpoint_->shared.limits->max_batch) return SendResult::too_large;
   sequencer.check_depth();
   leave_fast_path();
   sequencer.run([this, alive = session_.handle(), bytes = Bytes(packet.begin(), packet.end()), options] {
@@ -77,6 +77,20 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
 }
 
 bool SendQueue::run_hooks(PacketEvent& event) {
+  return endpoint_->meter.send_hooks.skips(event.bytes().front()) ? call_hooks(event) : time_hooks(event);
+}
+
+bool SendQueue::time_hooks(PacketEvent& event) {
+  DrainMeter& meter = endpoint_->meter;
+  const std::uint8_t kind = event.bytes().front();
+  const std::uint16_t type = type_of(format_, event.bytes());
+  const std::uint64_t began = meter.stopwatch.read();
+  const bool passed = call_hooks(event);
+  meter.send_hooks.record(kind, meter.end_send_hooks(type, handle_->id(), began));
+  return passed;
+}
+
+bool SendQueue::call_hooks(PacketEvent& event) {
   try {
     endpoint_->send_hooks.run(*handle_, format_, event);
     if (event.replaced() && !event.cancelled() && event.bytes().empty())
@@ -94,7 +108,7 @@ SendResult SendQueue::append_event(const PacketEvent& event, SendOptions options
 
 SendResult SendQueue::append(ByteView packet, SendOptions options) {
   const std::size_t size = framed_size(packet);
-  if (size > endpoint_->shared.limits.max_batch) return SendResult::too_large;
+  if (size > endpoint_->shared.limits->max_batch) return SendResult::too_large;
   if (open_size() != 0 && (!share_batch(options, {.reliability = reliability, .channel = channel}) ||
                            packets_left == 0 || open_size() + size > endpoint_->cut.bytes)) {
     seal();
@@ -132,7 +146,8 @@ void SendQueue::enter_fast_path() noexcept {
   limit = cursor;
   gated = reads_log || !endpoint_->send_hooks.empty();
   if (endpoint_->sequencer.has_waiting()) return;
-  const std::size_t to_watermark = limits_.to_watermark() - promised_to_groups();
+  const std::size_t to_watermark =
+      std::max(limits_.to_watermark(), promised_to_groups()) - promised_to_groups();
   limit = std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_->cut.bytes, to_watermark}));
 }
 
@@ -166,7 +181,7 @@ bool SendQueue::follow(GroupState& group) noexcept {
 
 SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options) {
   const ByteView bytes = batch->batch.view();
-  if (bytes.size() > endpoint_->shared.limits.max_batch) return SendResult::too_large;
+  if (bytes.size() > endpoint_->shared.limits->max_batch) return SendResult::too_large;
   seal();
   const SendResult result = admit(bytes.size());
   if (!is_queued(result)) return result;
@@ -256,7 +271,7 @@ bool SendQueue::flush(std::function<void(bool)> done) {
   endpoint_->sequencer.run([this, alive = session_.handle(), notify] {
     if (session_.reached(CloseState::queued)) return;
     // A callback is queued work even with no bytes, and cannot be refused once it has been promised.
-    if (const std::size_t most = endpoint_->shared.limits.send_batches;
+    if (const std::size_t most = endpoint_->shared.limits->send_batches;
         session_.flushes_.waiting.size() - session_.flushes_.done > most) {
       return session_.abort({Cause::send_overflow,
                              "unfinished flushes exceed " + NamedLimit{most, "limits.send_batches"}.text()});

@@ -89,6 +89,8 @@ class SendQueue : public OpenBatch {
   [[gnu::noinline]] SendResult send_later(ByteView packet, SendOptions options);
   /// False if one threw, which has closed the connection.
   bool run_hooks(PacketEvent& event);
+  [[gnu::noinline]] bool time_hooks(PacketEvent& event);
+  bool call_hooks(PacketEvent& event);
   [[gnu::noinline]] SendResult append_event(const PacketEvent& event, SendOptions options);
   [[gnu::noinline]] SendResult append(ByteView packet, SendOptions options);
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);

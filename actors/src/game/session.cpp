@@ -8,6 +8,7 @@
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "game/opening.hpp"
 #include "support/overloaded.hpp"
 
 namespace tickferry::detail {
@@ -18,7 +19,7 @@ Session::Session(ConnectionState& connection, EndpointState& endpoint, const Cod
       pool_{endpoint.first_loop_of(pool)},
       endpoint_{&endpoint},
       connection_{connection},
-      receiver_{endpoint.receiver_pool->make(*this)},
+      receiver_{endpoint.receiver_pool->make(*this, codec.format)},
       receive_queue_{*receiver_, connection, endpoint},
       codec_{codec} {}
 
@@ -66,7 +67,7 @@ void Session::start(std::optional<CloseReason> refusal) {
 
 TimePoint Session::handshake_deadline() const noexcept {
   return connection_.phase == Phase::handshake
-             ? after(connection_.opened, endpoint_->shared.limits.handshake_timeout)
+             ? after(connection_.opened, endpoint_->shared.limits->handshake_timeout)
              : never;
 }
 
@@ -161,7 +162,7 @@ void Session::close(CloseReason reason, Duration linger) {
   if (reached(CloseState::requested)) return;
   advance_to(CloseState::requested);
   linger_ = linger;
-  endpoint_->set_deadline(*this, after(endpoint_->shared.now(), endpoint_->shared.limits.close_timeout));
+  endpoint_->set_deadline(*this, after(endpoint_->shared.now(), endpoint_->shared.limits->close_timeout));
   endpoint_->sequencer.run([this, alive = handle(), reason = std::move(reason)] {
     if (reached(CloseState::queued)) return;
     send_queue_.seal();
@@ -190,7 +191,7 @@ void Session::fail_in_handler(const char* what) {
 }
 
 void Session::on_deadline() {
-  const Limits& limits = endpoint_->shared.limits;
+  const Limits& limits = *endpoint_->shared.limits;
   constexpr std::chrono::milliseconds ms{1};
   if (close_state_ == CloseState::lingering) {
     abort({Cause::local_close});
@@ -209,6 +210,14 @@ void Session::on_deadline() {
                        secure_ ? "the peer did not finish the secure handshake" : "not activated",
                        limits.handshake_timeout / ms)});
   }
+}
+
+// A deadline that is now later is moved when it falls due.
+void Session::follow_limits() {
+  count_for_host(connection_, *endpoint_->shared.limits, *endpoint_->runtime.registry);
+  if (deadline_ && handshake_deadline() < (*deadline_)->first)
+    endpoint_->set_deadline(*this, handshake_deadline());
+  send_queue_.limits().note_progress();
 }
 
 void Session::shut_down() {

@@ -78,7 +78,8 @@ class Session {
   // A turn, for the dispatcher.
   /// Counts the turn, and says whether it must wait for another drain.
   bool has_had_enough(std::uint32_t drain) noexcept;
-  /// One event, or one packet. False if the host was not called.
+  [[nodiscard]] bool has_event() const noexcept { return receiver_->arriving || send_queue_.has_event(); }
+  /// One event, or else one packet. False if the host was not called.
   bool deliver_one();
   [[nodiscard]] bool has_more_at_hand() const noexcept {
     return send_queue_.has_event() || receive_queue_.has_packet_at_hand();
@@ -91,6 +92,8 @@ class Session {
   // For the endpoint and the runtime.
   void start(std::optional<CloseReason> refusal);
   void on_deadline();
+  /// After a reload.
+  void follow_limits();
   void shut_down();
   /// With the runtime going, and no actor left: first for every session, then release_resources().
   void detach() noexcept;

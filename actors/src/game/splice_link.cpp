@@ -41,11 +41,11 @@ ConnectionOptions with_host_codec(ConnectionOptions options, std::unique_ptr<Pee
 
 struct SpliceLink::State {
   State(const SharedState& shared, const std::optional<CompressionOptions>& own_compression)
-      : compression{own_compression}, most_waiting{shared.limits.send_bytes}, all_read{shared.now()} {}
+      : compression{own_compression}, most_waiting{shared.limits->send_bytes}, all_read{shared.now()} {}
 
   const std::optional<CompressionOptions> compression;
-  const std::size_t most_waiting;
-  TimePoint all_read;  // when the host's transport last had nothing
+  std::atomic<std::size_t> most_waiting;  // a copy, since the host's worker may outlive the runtime
+  TimePoint all_read;                     // when the host's transport last had nothing
   Fifo<std::function<void()>> flushes;
   Handover handover;
 };
@@ -57,7 +57,7 @@ SpliceLink::SpliceLink(Endpoint& game, std::unique_ptr<Transport> transport, std
       state_{std::make_shared<State>(state_behind(connection_).endpoint().shared, compression)} {
   ConnectionState& state = state_behind(connection_);
   state.session.splice_rates() =
-      std::make_unique<InboundRates>(state.endpoint().shared.limits, state_->all_read);
+      std::make_unique<InboundRates>(*state.endpoint().shared.limits, state_->all_read);
 }
 
 SpliceLink::~SpliceLink() {
@@ -141,16 +141,19 @@ void SpliceLink::activate() {
 bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
   Session* session = open_session(connection_);
   if (session == nullptr) return false;
-  const SharedState& shared = session->connection().endpoint().shared;
-  const Limits& limits = shared.limits;
-  const NamedLimit max_batch = !active_ && limits.handshake_max_batch < limits.max_batch
-                                   ? NamedLimit{limits.handshake_max_batch, "limits.handshake_max_batch"}
-                                   : NamedLimit{limits.max_batch, "limits.max_batch"};
+  EndpointState& endpoint = session->connection().endpoint();
+  SharedState& shared = endpoint.shared;
+  const Limits& limits = *shared.limits;
+  const TimePoint now = shared.now();
+  if (!session->splice_rates()->follows(limits)) session->splice_rates()->follow(limits, now);
   try {
-    const CheckedBatch checked =
-        check_batch(bytes_of(batch), max_batch, {limits.max_packets, "limits.max_packets"});
+    const CheckedBatch checked = check_batch(bytes_of(batch), max_batch_of(limits, active_),
+                                             {limits.max_packets, "limits.max_packets"});
     session->splice_rates()->charge(std::max<std::size_t>(checked.packets, 1),
-                                    std::max(batch.size(), wire_bytes), state_->all_read, shared.now());
+                                    std::max(batch.size(), wire_bytes), state_->all_read, now);
+    endpoint.codec_thread.in.wire_bytes.add(wire_bytes);
+    endpoint.codec_thread.in.count(Format::nethernet, checked.bytes);
+    shared.recorder.offer(connection_.id(), Direction::inbound, checked.bytes, now);
     // No frame reaches this connection's pipeline, so this thread is the only one that writes these.
     CodecCounters& counters = session->connection().pipeline.counters;
     counters.wire_bytes_in.add(wire_bytes);
@@ -166,8 +169,11 @@ bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
 }
 
 void SpliceLink::note_all_read() {
-  if (const Session* session = open_session(connection_))
-    state_->all_read = session->connection().endpoint().shared.now();
+  const Session* session = open_session(connection_);
+  if (session == nullptr) return;
+  const SharedState& shared = session->connection().endpoint().shared;
+  state_->all_read = shared.now();
+  state_->most_waiting.store(shared.limits->send_bytes, std::memory_order_relaxed);
 }
 
 bool SpliceLink::take_packet(std::string& packet) {
@@ -203,7 +209,7 @@ bool SpliceLink::finish() {
   if (!unread_.empty() || state_->handover.busy()) return false;
 
   connection_.close({.detail = "its splice was removed"});
-  const TimePoint deadline = after(endpoint.shared.now(), endpoint.shared.limits.close_timeout);
+  const TimePoint deadline = after(endpoint.shared.now(), endpoint.shared.limits->close_timeout);
   for (; !session->reached(CloseState::ended); std::this_thread::yield()) {
     if (endpoint.shared.now() > deadline) return false;
     endpoint.dispatcher.absorb_all();

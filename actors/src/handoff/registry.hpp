@@ -67,6 +67,22 @@ class Registry {
     return connections;
   }
 
+  /// Null once it has been removed.
+  [[nodiscard]] std::shared_ptr<ConnectionState> find(ConnectionId id) {
+    const std::lock_guard lock{mutex_};
+    const auto found = connections_.find(id);
+    return found != connections_.end() ? found->second : nullptr;
+  }
+
+  /// Of one of the latest endings, or else empty.
+  [[nodiscard]] std::string name_at_ending(ConnectionId id) {
+    const std::lock_guard lock{mutex_};
+    for (const Ending& ending : history_.recent) {
+      if (ending.id == id) return ending.name;
+    }
+    return {};
+  }
+
   /// Those that were removed lately while their transports were still delivering.
   [[nodiscard]] std::vector<std::shared_ptr<ConnectionState>> departed(TimePoint now) {
     std::vector<std::shared_ptr<ConnectionState>> connections;

@@ -1,12 +1,12 @@
 #pragma once
 #include "http/message.hpp"
-#include "monitoring/inspector.hpp"
+#include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail::http {
 
 inline constexpr const char* health_path = "/healthz";
 
-/// `GET /snapshot`, `/metrics` and `/healthz`. Any thread.
-Response answer_inspection(Inspector& inspector, const Request& request);
+/// `GET /snapshot`, `/metrics`, `/timeline` and `/healthz`. Any thread.
+Response answer_inspection(RuntimeState& runtime, const Request& request);
 
 }  // namespace tickferry::detail::http

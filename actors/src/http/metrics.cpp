@@ -6,6 +6,8 @@
 #include <map>
 #include <string_view>
 
+#include "game/drain_meter.hpp"
+#include "monitoring/traffic.hpp"
 #include "support/log.hpp"
 
 namespace tickferry::detail::http {
@@ -43,10 +45,25 @@ class Families {
     series(name, "summary", help, "_sum", labels) += sum;
   }
 
+  /// Its buckets must stand in order, which sorting them as text would not give.
+  void histogram(const std::string& name, const char* help, const std::string& labels,
+                 const std::vector<BucketCount>& buckets, std::uint64_t count, double sum) {
+    std::string& lines = family(name, "histogram", help).lines;
+    const auto add = [&](const char* suffix, const std::string& more_labels, auto value) {
+      lines += fmt::format("tickferry_{}_{}{{{}{}}} {}\n", name, suffix, labels, more_labels, value);
+    };
+    for (const BucketCount& bucket : buckets)
+      add("bucket", ',' + label("le", fmt::format("{}", bucket.up_to_seconds)), bucket.count);
+    add("bucket", ',' + label("le", "+Inf"), count);
+    add("sum", "", sum);
+    add("count", "", count);
+  }
+
   [[nodiscard]] std::string text() const {
     std::string out;
     for (const auto& [name, family] : families_) {
       out += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.help, family.type);
+      out += family.lines;
       for (const auto& [rest_of_name, value] : family.series)
         out += fmt::format("{}{} {}\n", name, rest_of_name, value);
     }
@@ -58,12 +75,16 @@ class Families {
     const char* type;
     const char* help;
     std::map<std::string, double> series{};
+    std::string lines{};
   };
+
+  Family& family(const std::string& name, const char* type, const char* help) {
+    return families_.try_emplace("tickferry_" + name, Family{type, help}).first->second;
+  }
 
   double& series(const std::string& name, const char* type, const char* help, const std::string& suffix,
                  const std::string& labels) {
-    Family& family = families_.try_emplace("tickferry_" + name, Family{type, help}).first->second;
-    return family.series[labels.empty() ? suffix : suffix + '{' + labels + '}'];
+    return family(name, type, help).series[labels.empty() ? suffix : suffix + '{' + labels + '}'];
   }
 
   std::map<std::string, Family> families_;
@@ -100,16 +121,21 @@ void add_site(Families& out, const SiteSnapshot& site) {
   out.gauge("site_oldest_wait_seconds", "Age of the oldest waiting job.", labels, site.oldest_wait_seconds);
   out.gauge("site_since_last_drain_seconds", "Time since a drain.", labels, site.since_last_drain_seconds);
   out.gauge("site_running_seconds", "Age of the handler call in hand.", labels, site.running_seconds);
+  out.histogram("drain_duration_seconds", "Time of each drain that did work.", labels, site.drain_times,
+                site.busy_drains, site.drain_seconds);
   add_cache(out, "site", labels, site.compression_cache);
   for (const auto& [outcome, count] : site.outcomes) {
     out.counter("site_outcomes_total", "Jobs ended.", labels + ',' + label("outcome", outcome), count);
   }
   for (const HandlerSnapshot& handler : site.handlers) {
     const std::string both = labels + ',' + label("handler", handler.name);
-    out.summary("handler_wait_seconds", "Time that jobs waited for a drain.", both, handler.runs,
-                handler.wait_total_seconds,
-                {{"0.5", handler.wait_p50_seconds}, {"0.99", handler.wait_p99_seconds}});
-    out.summary("handler_run_seconds", "Time that jobs ran.", both, handler.runs, handler.run_total_seconds,
+    const bool is_job = std::count(work_names.begin(), work_names.end(), handler.name) == 0;
+    if (is_job)
+      out.summary("handler_wait_seconds", "Time that jobs waited for a drain.", both, handler.runs,
+                  handler.wait_total_seconds,
+                  {{"0.5", handler.wait_p50_seconds}, {"0.99", handler.wait_p99_seconds}});
+    out.summary("handler_run_seconds", "Time that handlers and hooks ran.", both, handler.runs,
+                handler.run_total_seconds,
                 {{"0.5", handler.run_p50_seconds},
                  {"0.99", handler.run_p99_seconds},
                  {"1", handler.run_max_seconds}});
@@ -121,9 +147,44 @@ void add_queue(Families& out, const char* queue, std::uint64_t items, std::uint6
   out.gauge("queued_bytes", "Bytes queued for all connections.", label("queue", queue), bytes);
 }
 
+void add_type(Families& out, const std::string& name, const PacketTypeSnapshot& type) {
+  const std::string labels = label("type", name);
+  const auto add = [&](const char* direction, std::uint64_t packets, std::uint64_t bytes) {
+    const std::string both = label("direction", direction) + ',' + labels;
+    out.counter("packets_total", "Packets sent and received.", both, packets);
+    out.counter("packet_bytes_total", "Bytes of packets, before compression.", both, bytes);
+  };
+  add("out", type.out_packets, type.out_bytes);
+  add("in", type.in_packets, type.in_bytes);
+  out.counter("packet_handler_seconds_total", "Time in the packet handler and the receive hooks.", labels,
+              type.handler_seconds);
+}
+
+// A peer chooses the types that it sends, so the configuration alone decides which series there are.
+void add_traffic(Families& out, const Snapshot& snapshot, const Config& config) {
+  const auto has_series = [&](std::uint64_t type) {
+    return type < config.inspector.metric_types ||
+           config.packet_types.contains(static_cast<std::uint16_t>(type));
+  };
+  add_type(out, "other", {});
+  for (std::size_t type = 0; type < packet_type_count; ++type) {
+    if (has_series(type)) add_type(out, packet_type_name(config, type), {});
+  }
+  for (const PacketTypeSnapshot& type : snapshot.packet_types)
+    add_type(out, has_series(type.type) ? packet_type_name(config, type.type) : "other", type);
+  for (const auto& [direction, traffic] : {std::pair{"out", snapshot.out}, std::pair{"in", snapshot.in}}) {
+    out.counter("wire_bytes_total", "Bytes of frames, after compression and encryption.",
+                label("direction", direction), traffic.wire_bytes);
+  }
+}
+
+void add_closed(Families& out, std::string_view cause, std::uint64_t count) {
+  out.counter("connections_closed_total", "Connections closed.", label("cause", cause), count);
+}
+
 }  // namespace
 
-std::string to_metrics(const Snapshot& snapshot) {
+std::string to_metrics(const Snapshot& snapshot, const Config& config) {
   Families out;
   out.gauge("uptime_seconds", "Time since the runtime started.", "", snapshot.uptime_seconds);
   out.gauge("stalls", "Sites and loops that are stalled now.", "", snapshot.stalls.size());
@@ -137,9 +198,15 @@ std::string to_metrics(const Snapshot& snapshot) {
   out.counter("stale_packets_total", "Unreliable packets dropped under congestion.", "",
               snapshot.stale_packets);
 
+  add_traffic(out, snapshot, config);
+
+  for (unsigned cause = 0; cause <= UINT8_MAX; ++cause) {
+    const std::string_view name = to_string(static_cast<Cause>(cause));
+    if (name != "unknown") add_closed(out, name, 0);
+  }
   std::uint64_t open = snapshot.opened;
   for (const auto& [cause, count] : snapshot.closed) {
-    out.counter("connections_closed_total", "Connections closed.", label("cause", cause), count);
+    add_closed(out, cause, count);
     open -= std::min(open, count);
   }
   out.counter("connections_opened_total", "Connections opened.", "", snapshot.opened);

@@ -7,6 +7,7 @@
 #include "http/inspector_routes.hpp"
 #include "http/listener.hpp"
 #include "http/operation_routes.hpp"
+#include "http/recording_routes.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/config_values.hpp"
 
@@ -64,22 +65,23 @@ std::uint16_t serve(HttpServices& services, Door door, const char* name, std::si
 }  // namespace
 
 void start_http_services(RuntimeState& runtime) {
-  const Config& config = runtime.config;
+  const Config& config = *runtime.config;
   auto services = std::make_shared<HttpServices>(config.operations);
   if (!config.inspector.listen.empty()) {
     // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
     runtime.ports.inspector = serve(
         *services, open_door("inspector", config.inspector, true), "tf-inspect", inspector_threads,
-        [&runtime](const http::Request& request) {
-          return http::answer_inspection(runtime.inspector, request);
-        },
+        [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); },
         http::health_path);
   }
   if (!config.operations.listen.empty()) {
     runtime.ports.operations = serve(
         *services, open_door("operations", config.operations, false), "tf-ops",
         config.operations.threads + refusing_threads,
-        [&routes = services->operations](const http::Request& request) { return routes.answer(request); });
+        [&runtime, &routes = services->operations](const http::Request& request) {
+          return request.path.starts_with(http::recordings_path) ? http::answer_recording(runtime, request)
+                                                                 : routes.answer(request);
+        });
   }
   runtime.http = std::move(services);
 }

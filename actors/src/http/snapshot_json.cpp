@@ -62,6 +62,8 @@ void read(const json& source, const char* field, T& value) {
 
 std::string snapshot_to_json(const Snapshot& snapshot) { return json_line(to_json(snapshot)); }
 
+std::string recording_to_json(const RecordingSnapshot& recording) { return json_line(to_json(recording)); }
+
 Snapshot snapshot_from_json(std::string_view text) {
   text = without_bom(text);
   if (const auto fault = json_fault(text, max_snapshot_depth))

@@ -8,6 +8,7 @@ namespace tickferry::detail::http {
 
 /// One line of ASCII, with its newline.
 std::string snapshot_to_json(const Snapshot& snapshot);
+std::string recording_to_json(const RecordingSnapshot& recording);
 
 /// Skips unknown fields and leaves absent ones at zero, so that versions can differ.
 /// Throws std::runtime_error, naming the field, for text that is not a snapshot.

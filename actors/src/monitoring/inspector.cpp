@@ -1,45 +1,16 @@
 #include "monitoring/inspector.hpp"
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <unordered_map>
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "monitoring/rates.hpp"
 #include "monitoring/stalls.hpp"
+#include "monitoring/traffic.hpp"
 
 namespace tickferry::detail {
-
-/// The growth per second of some counters. It keeps two samples and measures from the older, which is at
-/// least a second old, so that a rate is steady however often it is asked for.
-template <std::size_t Count>
-class Rates {
- public:
-  using Values = std::array<std::uint64_t, Count>;
-
-  explicit Rates(TimePoint start) : older_{start}, newer_{start} {}
-
-  std::array<double, Count> sample(const Values& values, TimePoint now) {
-    if (elapsed(newer_.time, now) >= std::chrono::seconds{1}) older_ = std::exchange(newer_, {now, values});
-    const double span = seconds(elapsed(older_.time, now));
-    std::array<double, Count> rates{};
-    for (std::size_t index = 0; index < Count; ++index) {
-      if (span > 0 && values[index] > older_.values[index])
-        rates[index] = static_cast<double>(values[index] - older_.values[index]) / span;
-    }
-    return rates;
-  }
-
- private:
-  struct Sample {
-    TimePoint time;
-    Values values{};
-  };
-
-  Sample older_;
-  Sample newer_;
-};
 
 namespace {
 
@@ -66,10 +37,22 @@ CacheSnapshot describe(const CompressionCache& cache) {
   return seen;
 }
 
+void add_timings(const DrainMeter& meter, SiteSnapshot& site) {
+  for (const auto& [work, runs] : {std::pair{GameWork::packets, &meter.packet_runs},
+                                   std::pair{GameWork::receive_hooks, &meter.receive_hook_runs},
+                                   std::pair{GameWork::send_hooks, &meter.send_hooks.runs}}) {
+    site.handlers.push_back(describe(HandlerStats{name_of(work), runs->count(), {}, runs->timing()}));
+  }
+  auto count = meter.drain_counts.begin();
+  for (const int bound : DrainMeter::drain_buckets_us)
+    site.drain_times.push_back({bound / 1e6, site.busy_drains += (count++)->get()});
+  site.busy_drains += count->get();
+}
+
 SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Duration since_last_drain) {
   SiteSnapshot site{.name = endpoint.name,
                     .pool = endpoint.default_pool,
-                    .capacity = endpoint.runtime.config.sites.at(endpoint.name).options.capacity,
+                    .capacity = endpoint.runtime.config->sites.at(endpoint.name).options.capacity,
                     .depth = stats.depth,
                     .depth_bytes = stats.depth_bytes,
                     .peak_depth = stats.peak_depth,
@@ -85,6 +68,7 @@ SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Dur
   for (const auto& [outcome, count] : stats.outcomes)
     site.outcomes.push_back({std::string{to_string(outcome)}, count});
   for (const HandlerStats& handler : stats.handlers) site.handlers.push_back(describe(handler));
+  add_timings(endpoint.meter, site);
   return site;
 }
 
@@ -106,7 +90,7 @@ ConnectionSnapshot describe(const ConnectionState& connection) {
   const CodecCounters& codec = connection.pipeline.counters;
   const Loop* loop = connection.loop.load();
   return {.id = connection.id,
-          .name = connection.name,
+          .name = connection.name(),
           .site = connection.endpoint().name,
           .state = to_string(connection.phase.load()),
           .loop = loop != nullptr ? loop->name : "",
@@ -116,7 +100,7 @@ ConnectionSnapshot describe(const ConnectionState& connection) {
                               codec.decoded.bytes, codec.wire_bytes_in, codec.frames_discarded.get()),
           .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
           .mailbox_messages = codec.mailbox_messages.get(),
-          .address = connection.endpoint().runtime.config.inspector.show_addresses ? connection.address : "",
+          .address = connection.endpoint().runtime.config->inspector.show_addresses ? connection.address : "",
           .rtt_seconds = seconds(connection.intake.rtt()),
           .loss = connection.intake.loss()};
 }
@@ -165,12 +149,12 @@ void add_backlogs(const RuntimeContext& runtime, const Endpoints& endpoints, con
 /// locks.
 class Inspector::Samples {
  public:
-  explicit Samples(TimePoint start) : start_{start} {}
+  explicit Samples(TimePoint start) : traffic{start}, start_{start} {}
 
   /// Fills in the loops, the sites and the stalls.
   std::vector<Stall> add_threads(const RuntimeContext& runtime, const Endpoints& endpoints,
                                  Snapshot& snapshot) {
-    const Duration threshold = stall_threshold(runtime.config);
+    const Duration threshold = stall_threshold(*runtime.config);
     std::vector<Stall> stalls;
     const auto note = [&](std::optional<Stall> stall) {
       if (!stall) return;
@@ -225,6 +209,8 @@ class Inspector::Samples {
     }
   }
 
+  TrafficWatch traffic;
+
  private:
   const TimePoint start_;
   std::mutex threads_mutex_;
@@ -247,6 +233,7 @@ std::vector<Stall> Inspector::stalls() {
 Snapshot Inspector::summary() {
   Snapshot snapshot;
   samples_->add_threads(runtime_, endpoints_, snapshot);
+  samples_->traffic.sample(runtime_, endpoints_, snapshot);
   add_totals(runtime_, snapshot);
   const QueueTotals& queued = snapshot.queued;
   if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
@@ -257,7 +244,10 @@ Snapshot Inspector::summary() {
 Snapshot Inspector::snapshot() {
   Snapshot snapshot;
   samples_->add_threads(runtime_, endpoints_, snapshot);
+  samples_->traffic.sample(runtime_, endpoints_, snapshot);
   add_totals(runtime_, snapshot);
+  add_slow_drains(runtime_, endpoints_, snapshot);
+  snapshot.recordings = runtime_.shared.recorder.describe();
   Connections connections = runtime_.registry->connections();
   std::sort(connections.begin(), connections.end(),
             [](const auto& left, const auto& right) { return left->id < right->id; });

@@ -21,7 +21,8 @@ class Inspector {
   ~Inspector();
 
   [[nodiscard]] Snapshot snapshot();
-  /// All but the connections, which it visits only while some of them have something queued.
+  /// For metrics: with no slow drains, recordings or connections. It visits the connections only while some
+  /// of them have something queued.
   [[nodiscard]] Snapshot summary();
   /// Visits no connection.
   [[nodiscard]] std::vector<Stall> stalls();

@@ -6,17 +6,11 @@
 
 #include "codec/codec_thread.hpp"
 #include "monitoring/inspector.hpp"
+#include "monitoring/seconds.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/site_stats.hpp"
 
 namespace tickferry::detail {
-
-inline double seconds(Duration span) noexcept { return std::chrono::duration<double>{span}.count(); }
-
-/// Zero if `start` is ahead, as it can be when another thread has read the clock since.
-inline Duration elapsed(TimePoint start, TimePoint now) noexcept {
-  return start < now ? now - start : Duration::zero();
-}
 
 Duration stall_threshold(const Config& config) noexcept;
 

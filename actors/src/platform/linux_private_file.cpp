@@ -23,7 +23,10 @@ std::error_code write_through(int descriptor, std::string_view content) {
 }  // namespace
 
 std::error_code create_private_file(const std::filesystem::path& file, std::string_view content) {
-  std::signal(SIGXFSZ, SIG_IGN);  // or a limit on file sizes would end the process before it could tidy up
+  sigset_t too_large;
+  sigemptyset(&too_large);
+  sigaddset(&too_large, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &too_large, nullptr);
   const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) return last_error();
   std::error_code error = write_through(descriptor, content);

@@ -61,8 +61,14 @@ RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_optio
                      parse_server_key(effective.handshake.server_key)},
       options{std::move(runtime_options)},
       timer{std::make_shared<Timer>(options.clock, log)} {
-  for (const auto& [name, site] : config.sites)
-    endpoints.emplace(name, std::make_unique<EndpointState>(*this, name, timer));
+  timeline.keep(effective.inspector.timeline > Duration::zero());
+}
+
+Endpoints RuntimeState::make_endpoints() {
+  Endpoints made;
+  for (const auto& [name, site] : config->sites)
+    made.emplace(name, std::make_unique<EndpointState>(*this, name, timer));
+  return made;
 }
 
 std::unique_ptr<RuntimeState> RuntimeState::make(const Config& config, RuntimeOptions options) {
@@ -71,7 +77,7 @@ std::unique_ptr<RuntimeState> RuntimeState::make(const Config& config, RuntimeOp
 }
 
 void RuntimeState::start() {
-  if (wants_threads(config)) engine();
+  if (wants_threads(*config)) engine();
 }
 
 Engine& RuntimeState::engine() {
@@ -84,6 +90,19 @@ Engine& RuntimeState::engine() {
     return next;
   });
   return *engine_;
+}
+
+std::shared_ptr<Recording> RuntimeState::start_recording(ConnectionId connection) {
+  using Kind = RecordingRefused::Kind;
+  const RecordingConfig& settings = config->recording;
+  if (settings.directory.empty())
+    throw RecordingRefused{Kind::not_allowed,
+                           "a recording holds payloads, so it needs recording.directory to be set"};
+  if (shared.stopping || !registry->find(connection))
+    throw RecordingRefused{Kind::no_connection, fmt::format("there is no open connection {}", connection)};
+  std::shared_ptr<Recording> recording = shared.recorder.start(connection, settings, log);
+  if (!registry->find(connection)) shared.recorder.end(connection, "closed");  // it closed meanwhile
+  return recording;
 }
 
 // The deadline is in real time even under a host's clock, which nobody may be stepping any more.
@@ -104,7 +123,7 @@ ShutdownReport RuntimeState::shutdown(Duration deadline) {
 RuntimeState::~RuntimeState() { stop(); }
 
 void RuntimeState::stop() {
-  shutdown(config.limits.close_timeout);
+  shutdown(config->limits.close_timeout);
   http.reset();
   timer->stop();
   engine_.reset();
@@ -122,6 +141,7 @@ void RuntimeState::stop() {
   for (const auto& [name, endpoint] : endpoints) endpoint->dispatcher.stop();
   for (Session* session : sessions) session->send_queue().call_last_callbacks();
   for (Session* session : sessions) session->release_resources();
+  shared.recorder.finish();
 }
 
 }  // namespace tickferry::detail

@@ -5,6 +5,7 @@
 
 #include "game/endpoint_state.hpp"
 #include "monitoring/inspector.hpp"
+#include "monitoring/timeline.hpp"
 #include "runtime/timer.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -25,14 +26,19 @@ struct RuntimeState : RuntimeContext {
   void start();
   /// The actor system and the timer, started now if they are not running.
   Engine& engine();
+  /// In reload.cpp.
+  void reload(const Config& wanted);
+  /// Throws RecordingRefused.
+  std::shared_ptr<Recording> start_recording(ConnectionId connection);
   ShutdownReport shutdown(Duration deadline);
   /// Ends every thread and connection, and calls the flush callbacks that are left. It may be called again.
   void stop();
 
   RuntimeOptions options;
   const std::shared_ptr<Timer> timer;
-  Endpoints endpoints;
+  Endpoints endpoints{make_endpoints()};
   Inspector inspector{*this, endpoints};
+  Timeline timeline{*this, endpoints};
   std::shared_ptr<Network> network;    // set before start(), if [remote] is configured
   std::shared_ptr<HttpServices> http;  // null in tickferry::core; destroyed after the shutdown
   ListenerPorts ports;
@@ -40,13 +46,18 @@ struct RuntimeState : RuntimeContext {
  private:
   RuntimeState(const Config& effective, RuntimeOptions runtime_options);
 
+  Endpoints make_endpoints();
+
+  std::mutex reload_mutex_;  // taken before the other
   std::mutex mutex_;
   std::shared_ptr<Engine> engine_;  // shared only so that its type can stay incomplete here
   std::optional<ShutdownReport> report_;
 };
 
-/// Defined in framework/, where CAF is.
+// Defined in framework/, where CAF is.
 std::shared_ptr<Engine> start_engine(RuntimeState& runtime);
+/// Starts the watchdog, unless it is running or `inspector.watchdog` is zero.
+void wake_watchdog(Engine& engine);
 
 /// The one shutdown of a runtime whose `stopping` has just been set.
 ShutdownReport run_shutdown(RuntimeState& runtime, TimePoint deadline);

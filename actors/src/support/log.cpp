@@ -25,7 +25,7 @@ constexpr std::size_t queued_lines = 1024;
 /// Calls the host on one thread at a time, and under no lock: a thread that finds it busy leaves its line.
 class HostSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
-  explicit HostSink(Log::Sink host) : sink_{std::move(host)} {}
+  explicit HostSink(const Log::Sink& host) : sink_{host} {}
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
@@ -47,7 +47,7 @@ class HostSink final : public spdlog::sinks::base_sink<spdlog::details::null_mut
   }
   void flush_() override {}
 
-  Log::Sink sink_;
+  const Log::Sink& sink_;
   std::mutex lines_mutex_;
   Fifo<std::pair<LogLevel, std::string>> lines_;
   bool writing_ = false;
@@ -71,19 +71,26 @@ struct Log::Backend {
   std::shared_ptr<spdlog::details::thread_pool> thread;  // last, so that it is joined before the sink goes
 };
 
-Log::Log(LogLevel level, Sink sink, bool own_thread) : level_{level}, backend_{std::make_unique<Backend>()} {
-  if (level == LogLevel::off) return;
+Log::Log(LogLevel level, Sink sink, bool own_thread)
+    : level_{level}, sink_{std::move(sink)}, own_thread_{own_thread} {
+  prepare_for(level);
+}
+
+void Log::prepare_for(LogLevel level) {
+  if (level == LogLevel::off || backend_) return;
+  auto backend = std::make_unique<Backend>();
   spdlog::sink_ptr target = std::make_shared<spdlog::sinks::stderr_sink_mt>();
-  if (sink) target = std::make_shared<HostSink>(std::move(sink));
-  if (own_thread) {
-    backend_->thread = std::make_shared<spdlog::details::thread_pool>(
+  if (sink_) target = std::make_shared<HostSink>(sink_);
+  if (own_thread_) {
+    backend->thread = std::make_shared<spdlog::details::thread_pool>(
         queued_lines, 1, [] { platform::name_this_thread("tf-log"); });
-    backend_->logger = std::make_shared<spdlog::async_logger>(
-        "tickferry", std::move(target), backend_->thread, spdlog::async_overflow_policy::overrun_oldest);
+    backend->logger = std::make_shared<spdlog::async_logger>("tickferry", std::move(target), backend->thread,
+                                                             spdlog::async_overflow_policy::overrun_oldest);
   } else {
-    backend_->logger = std::make_shared<spdlog::logger>("tickferry", std::move(target));
+    backend->logger = std::make_shared<spdlog::logger>("tickferry", std::move(target));
   }
-  backend_->logger->set_level(to_spdlog(level));
+  backend->logger->set_level(spdlog::level::debug);
+  backend_ = std::move(backend);
 }
 
 Log::~Log() = default;

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,12 +21,18 @@ class Log {
   Log(LogLevel level, Sink sink, bool own_thread);
   ~Log();
 
+  /// These two are for one thread at a time. The first starts what a log that was off lacks, and may throw.
+  void prepare_for(LogLevel level);
+  void set_level(LogLevel prepared) noexcept { level_ = prepared; }
+
   [[nodiscard]] bool wants(LogLevel level) const noexcept { return level >= level_; }
   void write(LogLevel level, std::string_view text) noexcept;
 
  private:
   struct Backend;
-  LogLevel level_;
+  std::atomic<LogLevel> level_;
+  const Sink sink_;
+  const bool own_thread_;
   std::unique_ptr<Backend> backend_;
 };
 

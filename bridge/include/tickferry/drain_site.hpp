@@ -37,7 +37,7 @@ class DrainSite : public Submitter<DrainSite> {
  public:
   constexpr DrainSite() noexcept = default;
   constexpr explicit DrainSite(const SiteOptions& options, const Clock* clock = nullptr) noexcept
-      : options_{options}, clock_{clock} {}
+      : budget_{options.budget}, options_{options}, clock_{clock} {}
   DrainSite(const DrainSite&) = delete;
   DrainSite& operator=(const DrainSite&) = delete;
   /// Closes the site. Tickets, promises and owners stay usable. Not during a drain.
@@ -45,13 +45,11 @@ class DrainSite : public Submitter<DrainSite> {
 
   /// Game thread. Runs what was waiting when it began, oldest first, until `budget` is spent; at least one
   /// job runs. What a job throws goes to its ticket.
-  DrainResult drain(Duration budget) {
-    if (gate_.attention.load(std::memory_order_relaxed)) return drain_waiting(budget);
-    gate_.empty_drains.store(gate_.empty_drains.load(std::memory_order_relaxed) + 1,
-                             std::memory_order_relaxed);
-    return {};
+  DrainResult drain(Duration budget) { return is_empty_drain() ? DrainResult{} : drain_waiting(budget); }
+  /// The same, with the budget of its SiteOptions.
+  DrainResult drain() {
+    return is_empty_drain() ? DrainResult{} : drain_waiting(budget_.load(std::memory_order_relaxed));
   }
-  DrainResult drain() { return drain(options_.budget); }
 
   /// Makes the calling thread the game thread. Throws std::logic_error if another one is draining.
   void bind();
@@ -78,10 +76,17 @@ class DrainSite : public Submitter<DrainSite> {
 
   [[nodiscard]] detail::SiteCore& core() const;
   [[nodiscard]] detail::Origin origin() const { return {&core(), nullptr}; }
+  bool is_empty_drain() noexcept {
+    if (gate_.attention.load(std::memory_order_relaxed)) return false;
+    gate_.empty_drains.store(gate_.empty_drains.load(std::memory_order_relaxed) + 1,
+                             std::memory_order_relaxed);
+    return true;
+  }
   DrainResult drain_waiting(Duration budget);
 
   mutable detail::Gate gate_;
-  SiteOptions options_;
+  std::atomic<Duration> budget_{SiteOptions{}.budget};
+  SiteOptions options_;  // those that it was made with
   const Clock* clock_ = nullptr;
   mutable std::atomic<detail::SiteCore*> core_{nullptr};  // made on first use
 };

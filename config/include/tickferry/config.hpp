@@ -56,7 +56,10 @@ struct InspectorConfig {
   std::string token_env{};   ///< Or the name of an environment variable that does.
   /// What counts as a stall. Zero: no watchdog. Unset: 1 s, or zero when `async` is false.
   std::optional<Duration> watchdog{};
-  bool show_addresses = false;  ///< Whether snapshots hold the peers' addresses.
+  bool show_addresses = false;                          ///< Whether snapshots hold the peers' addresses.
+  Duration slow_drain = std::chrono::milliseconds{10};  ///< A drain that takes this long is kept as slow.
+  Duration timeline{};  ///< How much of the timeline is always kept. Zero: it is recorded only on request.
+  std::size_t metric_types = 256;  ///< Packet types below this, and named ones, have metrics of their own.
 
   bool operator==(const InspectorConfig&) const = default;
 };
@@ -85,6 +88,15 @@ struct RemoteConfig {
   bool operator==(const RemoteConfig&) const = default;
 };
 
+/// `[recording]`: traces of a connection's packets. They hold payloads.
+struct RecordingConfig {
+  std::string directory{};                        ///< Where the files go. Empty: nothing may be recorded.
+  std::size_t max_size = 64 * Limits::MiB;        ///< Of one recording's two files together.
+  Duration tick = std::chrono::milliseconds{50};  ///< The game's, by which a trace numbers its packets.
+
+  bool operator==(const RecordingConfig&) const = default;
+};
+
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
 
 /// `[log]`
@@ -110,6 +122,7 @@ class ConfigError : public std::runtime_error {
   std::vector<ConfigProblem> problems_;
 };
 
+/// All the settings of a Runtime. Each member is the TOML table of its name.
 struct Config {
   NetworkConfig network{};
   CodecOptions codec{};
@@ -121,6 +134,9 @@ struct Config {
   RemoteConfig remote{};
   LogConfig log{};
   HandshakeConfig handshake{};
+  RecordingConfig recording{};
+  /// `[packet_types]`: the names under which the inspector shows packet types, which are 0 to 1023.
+  std::map<std::uint16_t, std::string> packet_types{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

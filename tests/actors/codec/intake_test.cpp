@@ -66,7 +66,7 @@ TEST(IntakeAlone, APausedTransportResumesAtHalfTheLimit) {
 
 TEST(IntakeAlone, OnlyCrossingTheLowWatermarkIsToldAndShuttingGivesAllBack) {
   LoneIntake rig;
-  const std::size_t low = rig.shared.limits.low_watermark;
+  const std::size_t low = rig.shared.limits->low_watermark;
   for (const std::size_t bytes : {low, low + 1, low + 2, low}) rig.intake.set_backlog(bytes);
   EXPECT_THAT(rig.backlog_changes, ElementsAre(true, false));
   rig.feed("unread");

@@ -85,7 +85,7 @@ TEST(Metrics, HandlersThatShareANameShareASeries) {
   snapshot.sites.push_back({.name = "main",
                             .handlers = {{.name = "a\"\\", .runs = 2, .run_p99_seconds = 0.5},
                                          {.name = "a\"\\", .runs = 3, .run_p99_seconds = 0.25}}});
-  const std::string text = detail::http::to_metrics(snapshot);
+  const std::string text = detail::http::to_metrics(snapshot, {});
   EXPECT_THAT(text, HasSubstr(R"(tickferry_handler_run_seconds_count{site="main",handler="a\"\\"} 5)"
                               "\n"));
   EXPECT_THAT(text, HasSubstr(R"(_run_seconds{site="main",handler="a\"\\",quantile="0.99"} 0.5)"
@@ -115,7 +115,7 @@ TEST(Metrics, PromtoolAcceptsThem) {
     return std::system(("promtool check metrics <'" + folder.write("metrics", text) + "'").c_str());
   };
   EXPECT_EQ(check(live.body), 0);
-  EXPECT_EQ(check(detail::http::to_metrics(numbered())), 0);
+  EXPECT_EQ(check(detail::http::to_metrics(numbered(), {})), 0);
   EXPECT_NE(check(live.body + "broken{\n"), 0);
 }
 #endif

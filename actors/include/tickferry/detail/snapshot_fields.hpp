@@ -85,6 +85,11 @@ auto fields(T& self) noexcept {
   return std::tuple{TICKFERRY_FIELD(outcome), TICKFERRY_FIELD(count)};
 }
 
+template <MaybeConst<BucketCount> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(up_to_seconds), TICKFERRY_FIELD(count)};
+}
+
 template <MaybeConst<SiteSnapshot> T>
 auto fields(T& self) noexcept {
   return std::tuple{TICKFERRY_FIELD(name),
@@ -104,7 +109,48 @@ auto fields(T& self) noexcept {
                     TICKFERRY_FIELD(running),
                     TICKFERRY_FIELD(running_seconds),
                     TICKFERRY_FIELD(handlers),
-                    TICKFERRY_FIELD(compression_cache)};
+                    TICKFERRY_FIELD(compression_cache),
+                    TICKFERRY_FIELD(busy_drains),
+                    TICKFERRY_FIELD(drain_times)};
+}
+
+template <MaybeConst<DrainCause> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(handler),         TICKFERRY_FIELD(type),
+                    TICKFERRY_FIELD(type_name),       TICKFERRY_FIELD(connection),
+                    TICKFERRY_FIELD(connection_name), TICKFERRY_FIELD(runs),
+                    TICKFERRY_FIELD(seconds)};
+}
+
+template <MaybeConst<SlowDrainSnapshot> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(site),    TICKFERRY_FIELD(age_seconds), TICKFERRY_FIELD(unix_seconds),
+                    TICKFERRY_FIELD(seconds), TICKFERRY_FIELD(drained),     TICKFERRY_FIELD(causes)};
+}
+
+template <MaybeConst<PacketTypeSnapshot> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(type),
+                    TICKFERRY_FIELD(name),
+                    TICKFERRY_FIELD(out_packets),
+                    TICKFERRY_FIELD(out_bytes),
+                    TICKFERRY_FIELD(out_bytes_per_second),
+                    TICKFERRY_FIELD(in_packets),
+                    TICKFERRY_FIELD(in_bytes),
+                    TICKFERRY_FIELD(in_bytes_per_second),
+                    TICKFERRY_FIELD(handler_seconds)};
+}
+
+template <MaybeConst<TrafficSnapshot> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(packets), TICKFERRY_FIELD(packet_bytes), TICKFERRY_FIELD(wire_bytes)};
+}
+
+template <MaybeConst<RecordingSnapshot> T>
+auto fields(T& self) noexcept {
+  return std::tuple{TICKFERRY_FIELD(connection), TICKFERRY_FIELD(state),   TICKFERRY_FIELD(error),
+                    TICKFERRY_FIELD(out_file),   TICKFERRY_FIELD(in_file), TICKFERRY_FIELD(packets),
+                    TICKFERRY_FIELD(bytes)};
 }
 
 template <MaybeConst<CloseSnapshot> T>
@@ -133,9 +179,20 @@ auto fields(T& self) noexcept {
 
 template <MaybeConst<Snapshot> T>
 auto fields(T& self) noexcept {
-  return std::tuple{TICKFERRY_FIELD(uptime_seconds), TICKFERRY_FIELD(stalls), TICKFERRY_FIELD(loops),
-                    TICKFERRY_FIELD(sites),          TICKFERRY_FIELD(queued), TICKFERRY_FIELD(stale_packets),
-                    TICKFERRY_FIELD(opened),         TICKFERRY_FIELD(closed), TICKFERRY_FIELD(recent_closes),
+  return std::tuple{TICKFERRY_FIELD(uptime_seconds),
+                    TICKFERRY_FIELD(stalls),
+                    TICKFERRY_FIELD(loops),
+                    TICKFERRY_FIELD(sites),
+                    TICKFERRY_FIELD(queued),
+                    TICKFERRY_FIELD(stale_packets),
+                    TICKFERRY_FIELD(opened),
+                    TICKFERRY_FIELD(closed),
+                    TICKFERRY_FIELD(recent_closes),
+                    TICKFERRY_FIELD(out),
+                    TICKFERRY_FIELD(in),
+                    TICKFERRY_FIELD(packet_types),
+                    TICKFERRY_FIELD(slow_drains),
+                    TICKFERRY_FIELD(recordings),
                     TICKFERRY_FIELD(connections)};
 }
 

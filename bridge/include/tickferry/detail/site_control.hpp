@@ -24,8 +24,12 @@ class DrainSource {
   /// Returns how much is waiting.
   virtual std::size_t begin_drain(TimePoint now, Duration budget) = 0;
   [[nodiscard]] virtual bool has_work() const = 0;
-  /// Delivers about `count` items, and returns how many.
+  /// Delivers about `count` items, or fewer if one proves slow, and returns how many.
   virtual std::size_t deliver(std::size_t count) = 0;
+  /// A job of this drain has run.
+  virtual void note_job(const std::string& /*handler*/, TimePoint /*began*/, Duration /*took*/) noexcept {}
+  /// Before end_drain(), if the drain ran or delivered anything.
+  virtual void note_drain(TimePoint /*began*/, Duration /*took*/, std::size_t /*drained*/) noexcept {}
   virtual Rest end_drain(TimePoint now) = 0;
 };
 
@@ -45,6 +49,10 @@ class SiteControl {
   static void attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver);
   /// Any thread: the source has work.
   static void notify(DrainSite& site);
+  /// Any thread. What waits already stays, even beyond the new limits.
+  static void set_options(DrainSite& site, const SiteOptions& options);
+  /// It follows set_options(), and may outlive the site.
+  static std::shared_ptr<const std::atomic<std::size_t>> capacity_of(const DrainSite& site);
   /// Whether the caller is the game thread, which it becomes if there is none.
   static bool bind_if_unbound(DrainSite& site);
 

@@ -30,7 +30,9 @@ class ChainControl {
   static std::unique_ptr<Chain> make(Transport& transport, ChainOptions options, Workspace& workspace,
                                      const HandshakeKey* handshake = nullptr);
   static void move_to(Chain& chain, Workspace& workspace) noexcept;
-  static void set_max_batch(Chain& chain, NamedLimit limit) noexcept;
+  static void set_limits(Chain& chain, NamedLimit max_batch, std::size_t max_packets,
+                         std::size_t cut_unreliable_bytes) noexcept;
+  static Format format_of(const Chain& chain) noexcept;
 
   /// `only_small` saves it the search for large packets.
   static void send_batch(Chain& chain, ByteView batch, SendOptions options, bool only_small = false);

@@ -1,4 +1,5 @@
 #pragma once
+// Not API.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -17,10 +18,10 @@ inline void add_alone(std::atomic<std::uint64_t>& counter, std::uint64_t amount)
 /// Durations in four buckets to each power of two. One thread records; any thread reads.
 class Histogram {
  public:
-  void record(Duration duration) noexcept {
+  void record(Duration duration, std::uint64_t times = 1) noexcept {
     const auto nanoseconds = static_cast<std::uint64_t>(std::max(duration, Duration::zero()).count());
-    add_alone(buckets_[bucket_of(nanoseconds)], 1);
-    add_alone(total_, nanoseconds);
+    add_alone(buckets_[bucket_of(nanoseconds)], times);
+    add_alone(total_, nanoseconds * times);
     if (nanoseconds > max_.load(std::memory_order_relaxed))
       max_.store(nanoseconds, std::memory_order_relaxed);
   }

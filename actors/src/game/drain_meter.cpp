@@ -1,0 +1,126 @@
+#include "game/drain_meter.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "game/connection_state.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+constexpr Duration quick_work = std::chrono::microseconds{2};
+constexpr Duration worth_a_span = std::chrono::microseconds{20};
+
+}  // namespace
+
+DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track)
+    : stopwatch{runtime.shared.clock},
+      quick_ticks_{stopwatch.to_ticks(quick_work)},
+      runtime_{runtime},
+      site_{site},
+      track_{track} {}
+
+void DrainMeter::begin_drain(TimePoint now) noexcept {
+  causes_.clear();
+  last_span_ended_ = now;
+}
+
+// The stopwatch and the clock differ a little, and a viewer drops spans that overlap without nesting.
+void DrainMeter::add_span(Span span, bool is_outermost) noexcept {
+  const TimePoint ended = span.began + span.took;
+  span.began = std::min(std::max(span.began, last_span_ended_), ended);
+  span.took = ended - span.began;
+  if (is_outermost) last_span_ended_ = ended;
+  track_.add(span);
+}
+
+Duration DrainMeter::note(GameWork work, std::uint16_t type, ConnectionId connection,
+                          std::uint64_t ticks) noexcept {
+  const Duration took = stopwatch.to_time(ticks);
+  if (work == GameWork::packets || work == GameWork::receive_hooks) {
+    (work == GameWork::packets ? packet_runs : receive_hook_runs).record(took);
+    if (took != Duration::zero()) type_ticks[type].add(ticks);
+  }
+  if (took >= quick_work || work == GameWork::packets)
+    causes_.add({name_of(work), connection, type, 1, took});
+  // A codec adds its own spans.
+  if (took >= worth_a_span && track_.on() && work != GameWork::codec) {
+    add_span({name_of(work), runtime_.shared.now() - took, took, connection, 0, type},
+             work != GameWork::send_hooks);
+  }
+  return took;
+}
+
+void DrainMeter::end_receive_hooks(std::uint16_t type, ConnectionId connection,
+                                   std::uint64_t began) noexcept {
+  const std::uint64_t ticks = stopwatch.read() - began;
+  lap_began_ += ticks;
+  note(GameWork::receive_hooks, type, connection, ticks);
+}
+
+Duration DrainMeter::end_send_hooks(std::uint16_t type, ConnectionId connection,
+                                    std::uint64_t began) noexcept {
+  return note(GameWork::send_hooks, type, connection, stopwatch.read() - began);
+}
+
+void DrainMeter::note_job(const std::string& handler, TimePoint began, Duration took) noexcept {
+  constexpr std::size_t most_names = 1024;
+  if (took < quick_work) return;
+  const char* name = "other";
+  try {
+    if (job_names_.size() < most_names || job_names_.contains(handler))
+      name = job_names_.insert(handler).first->c_str();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its time still counts
+  }
+  causes_.add({.handler = name, .took = took});
+  if (took >= worth_a_span && track_.on()) track_.add({name, began, took});
+  last_span_ended_ = began + took;
+}
+
+void DrainMeter::note_drain(TimePoint began, Duration took, std::size_t drained) noexcept {
+  const auto bucket = std::find_if(drain_buckets_us.begin(), drain_buckets_us.end(),
+                                   [&](int bound) { return took <= std::chrono::microseconds{bound}; });
+  drain_counts[static_cast<std::size_t>(bucket - drain_buckets_us.begin())].add(1);
+  if (const QueueDepth quick = std::exchange(quick_, {}); quick.items != 0) {
+    const Duration together = stopwatch.to_time(quick.bytes);
+    packet_runs.record(together / static_cast<Duration::rep>(quick.items), quick.items);
+    if (together >= quick_work)
+      causes_.add({name_of(GameWork::packets), 0, no_packet_type, quick.items, together});
+  }
+  if (track_.on()) track_.add({"drain", began, took, 0, static_cast<std::uint32_t>(drained)});
+  try {
+    if (took >= runtime_.config->inspector.slow_drain) keep_slow_drain(began, took, drained);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the drain must still end
+  }
+}
+
+void DrainMeter::keep_slow_drain(TimePoint began, Duration took, std::size_t drained) {
+  using Seconds = std::chrono::duration<double>;
+  constexpr std::size_t causes_kept = 8;
+  constexpr std::size_t drains_kept = 32;
+  SlowDrain slow{began + took,
+                 {.site = site_,
+                  .unix_seconds = Seconds{std::chrono::system_clock::now().time_since_epoch()}.count(),
+                  .seconds = Seconds{took}.count(),
+                  .drained = drained}};
+  for (const DrainCauses::Entry& cause : causes_.keep_longest(causes_kept)) {
+    const auto open = runtime_.registry->find(cause.connection);
+    slow.description.causes.push_back(
+        {.handler = printable(cause.handler, 128),
+         .type = cause.type,
+         .connection = cause.connection,
+         .connection_name = open ? open->name() : runtime_.registry->name_at_ending(cause.connection),
+         .runs = cause.runs,
+         .seconds = Seconds{cause.took}.count()});
+  }
+  const std::lock_guard lock{mutex_};
+  slow_drains_.push_front(std::move(slow));
+  if (slow_drains_.size() > drains_kept) slow_drains_.pop_back();
+}
+
+std::vector<DrainMeter::SlowDrain> DrainMeter::slow_drains() const {
+  const std::lock_guard lock{mutex_};
+  return {slow_drains_.begin(), slow_drains_.end()};
+}
+
+}  // namespace tickferry::detail

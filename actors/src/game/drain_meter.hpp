@@ -1,0 +1,101 @@
+#pragma once
+#include <array>
+#include <deque>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "game/drain_causes.hpp"
+#include "game/runtime_context.hpp"
+#include "game/send_hook_sampler.hpp"
+#include "support/stopwatch.hpp"
+#include "tickferry/detail/packet_type.hpp"
+
+namespace tickferry::detail {
+
+// What a game thread spends time on, besides jobs.
+inline constexpr std::array<const char*, 5> work_names{"packets", "receive_hooks", "send_hooks", "codec",
+                                                       "events"};
+enum class GameWork : std::uint8_t { packets, receive_hooks, send_hooks, codec, events };
+constexpr const char* name_of(GameWork work) noexcept { return work_names[static_cast<std::size_t>(work)]; }
+
+/// Times what a game thread does for its connections, and keeps the slow drains with their causes. Game
+/// thread, but for the last group.
+///
+/// Inside a drain the stopwatch runs in laps, so that a packet costs one reading. Quick packets are only
+/// added up; any other lap is noted as a possible cause.
+class DrainMeter {
+ public:
+  static constexpr std::array drain_buckets_us{100,    250,    500,     1'000,   2'500,   5'000,    10'000,
+                                               25'000, 50'000, 100'000, 250'000, 500'000, 1'000'000};
+  struct SlowDrain {
+    TimePoint ended;
+    SlowDrainSnapshot description;  // with no age and no names of types
+  };
+
+  DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track);
+
+  void begin_drain(TimePoint now) noexcept;
+  void note_job(const std::string& handler, TimePoint began, Duration took) noexcept;
+  void note_drain(TimePoint began, Duration took, std::size_t drained) noexcept;
+
+  void start_lap() noexcept { lap_began_ = stopwatch.read(); }
+  /// The packet handler has returned. False if it was slow.
+  bool end_packet_lap(std::uint16_t type, ConnectionId connection) noexcept {
+    const std::uint64_t ticks = end_lap();
+    if (ticks >= quick_ticks_) [[unlikely]] {
+      note(GameWork::packets, type, connection, ticks);
+      return false;
+    }
+    quick_ += {1, ticks};
+    type_ticks[type].add(ticks);
+    return true;
+  }
+  void end_lap(GameWork work, ConnectionId connection) noexcept {
+    if (const std::uint64_t ticks = end_lap(); ticks >= quick_ticks_)
+      note(work, no_packet_type, connection, ticks);
+  }
+  [[nodiscard]] bool was_quick_since(std::uint64_t began) const noexcept {
+    return lap_began_ - began < quick_ticks_;
+  }
+  /// Where the last lap ended.
+  [[nodiscard]] std::uint64_t lap_began() const noexcept { return lap_began_; }
+
+  // Hooks also run outside of drains. `began` is a reading of the stopwatch.
+  /// Their time is taken out of the lap.
+  void end_receive_hooks(std::uint16_t type, ConnectionId connection, std::uint64_t began) noexcept;
+  Duration end_send_hooks(std::uint16_t type, ConnectionId connection, std::uint64_t began) noexcept;
+
+  // Any thread may read these.
+  [[nodiscard]] std::vector<SlowDrain> slow_drains() const;
+  const Stopwatch stopwatch;
+  std::array<Counter, drain_buckets_us.size() + 1> drain_counts;
+  std::array<Counter, packet_type_count> type_ticks;  // in the packet handler and the receive hooks
+  Histogram packet_runs;
+  Histogram receive_hook_runs;
+  SendHookSampler send_hooks;
+
+ private:
+  std::uint64_t end_lap() noexcept {
+    const std::uint64_t now = stopwatch.read();
+    return now - std::exchange(lap_began_, now);
+  }
+  Duration note(GameWork work, std::uint16_t type, ConnectionId connection, std::uint64_t ticks) noexcept;
+  void add_span(Span span, bool is_outermost) noexcept;
+  void keep_slow_drain(TimePoint began, Duration took, std::size_t drained);
+
+  std::uint64_t lap_began_ = 0;
+  const std::uint64_t quick_ticks_;
+  QueueDepth quick_;  // this drain's quick packets, and their ticks
+  DrainCauses causes_;
+  TimePoint last_span_ended_{};
+  RuntimeContext& runtime_;
+  const std::string& site_;
+  Track& track_;
+  std::set<std::string, std::less<>> job_names_;  // a handler can be gone before its name is shown
+  mutable std::mutex mutex_;
+  std::deque<SlowDrain> slow_drains_;
+};
+
+}  // namespace tickferry::detail

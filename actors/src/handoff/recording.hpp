@@ -1,0 +1,63 @@
+#pragma once
+#include <array>
+#include <condition_variable>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "support/log.hpp"
+#include "tickferry/bytes.hpp"
+#include "tickferry/snapshot.hpp"
+
+namespace tickferry::detail {
+
+/// One connection's packets on their way to a trace file for each direction. Any thread; only its own
+/// touches the disk. What waits for the disk counts towards `recording.max_size`, which so bounds it.
+class Recording {
+ public:
+  /// `stem` starts the names of the files.
+  Recording(std::uint64_t connection, const std::string& stem, RecordingConfig config,
+            std::shared_ptr<Log> log);
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  /// Waits until the files are whole.
+  ~Recording();
+
+  /// A batch whose lengths are right.
+  void add(Direction direction, ByteView batch, TimePoint time) noexcept;
+  /// It takes no more packets. False if that was so already. `state` is a literal.
+  bool end(const char* state) noexcept;
+  [[nodiscard]] bool has_ended() const noexcept { return ending_.load() != nullptr; }
+
+  [[nodiscard]] RecordingSnapshot describe() const;
+  // These give up after `patience`.
+  [[nodiscard]] RecordingSnapshot await_files(Duration patience) const;
+  [[nodiscard]] RecordingSnapshot await_end(Duration patience) const;
+
+ private:
+  struct Stream {
+    std::vector<Bytes> waiting;
+    TimePoint first = never;  // its tick 0
+    std::uint32_t tick = 0;
+  };
+  enum class Progress : std::uint8_t { starting, writing, done };
+
+  void append(Stream& stream, ByteView batch, TimePoint time);
+  void run() noexcept;
+  void write_files(std::array<std::filesystem::path, 2>& made);
+  [[nodiscard]] RecordingSnapshot await(Progress progress, Duration patience) const;
+
+  const RecordingConfig config_;
+  const std::shared_ptr<Log> log_;
+  std::atomic<const char*> ending_{nullptr};  // the state that it will have; written under the lock
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  RecordingSnapshot status_;
+  Progress progress_ = Progress::starting;
+  std::array<Stream, 2> streams_;  // out, in
+  std::thread thread_;
+};
+
+}  // namespace tickferry::detail

@@ -1,0 +1,13 @@
+#pragma once
+#include "tickferry/clock.hpp"
+
+namespace tickferry::detail {
+
+inline double seconds(Duration span) noexcept { return std::chrono::duration<double>{span}.count(); }
+
+/// Zero if `start` is ahead, as it can be when another thread has read the clock since.
+inline Duration elapsed(TimePoint start, TimePoint now) noexcept {
+  return start < now ? now - start : Duration::zero();
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,43 @@
+#pragma once
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "game/endpoint_state.hpp"
+
+namespace tickferry::detail {
+
+/// What each game thread and loop did in a stretch of time. A plain value.
+struct TimelineView {
+  struct Thread {
+    std::string name;
+    Track::Contents contents;  // `full` only if that has cost it a part of the stretch
+  };
+
+  TimePoint began;
+  std::vector<Thread> threads;
+};
+
+/// Turns the threads' tracks on and off, and reads them. Any thread.
+class Timeline {
+ public:
+  Timeline(RuntimeContext& runtime, const Endpoints& endpoints);
+
+  /// Has the tracks on all the time, or not. Only turning them on can throw, for lack of memory.
+  void keep(bool always);
+  /// The last `length` if the tracks are kept on, and otherwise the next, or what of it precedes a shutdown.
+  /// Nothing if another caller is waiting for that.
+  std::optional<TimelineView> view(Duration length);
+
+ private:
+  void switch_tracks();
+
+  RuntimeContext& runtime_;
+  std::vector<std::pair<std::string, Track*>> tracks_;
+  std::mutex mutex_;
+  bool always_ = false;
+  bool capturing_ = false;
+};
+
+}  // namespace tickferry::detail

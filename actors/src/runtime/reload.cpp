@@ -1,0 +1,36 @@
+// Changes the settings of a running runtime, from any thread. Game threads and loops pick them up themselves.
+#include "runtime/runtime_state.hpp"
+#include "tickferry/detail/reloading.hpp"
+
+namespace tickferry::detail {
+
+void RuntimeState::reload(const Config& wanted) {
+  wanted.validate();
+  const Config effective = wanted.effective();
+  std::unique_lock lock{reload_mutex_};
+  check_reloadable(*config, effective);
+
+  // Whatever can fail comes before the first change.
+  const Config& next = config.keep(effective);
+  const Limits& limits = shared.limits.keep(next.limits);
+  const Limits& evictors_limits = evictor->limits.keep(next.limits);
+  log->prepare_for(next.log.level);
+  Engine* const watched =
+      next.inspector.watchdog > Duration::zero() && !shared.stopping ? &engine() : nullptr;
+  timeline.keep(next.inspector.timeline > Duration::zero());
+
+  const bool limits_change = &limits != &*shared.limits;
+  config.use(next);
+  shared.limits.use(limits);
+  evictor->limits.use(evictors_limits);
+  log->set_level(next.log.level);
+  for (const auto& [name, endpoint] : endpoints)
+    SiteControl::set_options(endpoint->site, next.sites.at(name).options);
+  lock.unlock();  // a site's wake callback is the host's
+
+  if (watched != nullptr) wake_watchdog(*watched);
+  if (!limits_change) return;
+  for (const auto& [name, endpoint] : endpoints) SiteControl::notify(endpoint->site);
+}
+
+}  // namespace tickferry::detail
