@@ -22,6 +22,7 @@ class Pipeline::Work {
     if (!outermost_) return;
     const TimePoint began = thread_.running_since.load(std::memory_order_relaxed);
     const Duration spent = pipeline_.context_.shared.now() - began;
+    pipeline_.context_.shared.pulse.set(began + spent);
     if (thread_.track.on()) [[unlikely]] {
       const Span span{name_, began, spent, pipeline_.context_.id, 1};
       pipeline_.offloaded_ ? thread_.track.add_or_join(span) : thread_.track.add(span);

@@ -137,23 +137,25 @@ std::size_t Dispatcher::take_arrivals(std::size_t count) {
 }
 
 inline bool Dispatcher::deliver_from_current_batch() {
+  DrainMeter& meter = endpoint_.meter;
   const Report& report = *current_report_;
   Receiver& receiver = receiver_of(report);
   const ByteView packet = take_packet(current_batch_);
   if (current_batch_.empty()) count_delivered(receiver, report.size);
   if (endpoint_.receive_hooks.may_want(packet)) {
-    const std::uint64_t began = endpoint_.meter.lap_began();
+    const std::uint64_t began = meter.lap_began();
+    meter.end_packets();
     receiver.session->receive_queue().deliver({packet, current_arrival_});
-    return endpoint_.meter.was_quick_since(began);
+    return meter.was_quick_since(began);
   }
-  const std::uint16_t type = type_of(receiver.format, packet);
   const ConnectionId id = receiver.handle.id();  // now, since the handler may move the connection
+  meter.begin_packet(type_of(receiver.format, packet), id);
   try {
     (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});
   } catch (...) {
     endpoint_.fail_in_handler(*receiver.session, "the packet handler");
   }
-  return endpoint_.meter.end_packet_lap(type, id);
+  return meter.end_packet(id);
 }
 
 std::size_t Dispatcher::deliver_stream(std::size_t count) {
@@ -162,6 +164,9 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
   std::size_t delivered = 0;
   if (behind_) park_current_batch();
   bool in_lap = false;
+  const auto leave_lap = [&] {
+    if (std::exchange(in_lap, false)) endpoint_.meter.end_packets();
+  };
   while (count != 0 && absorbed < arrivals_per_step && stream_has_work()) {
     const bool has_handler = endpoint_.packet_handler.get() != nullptr;
     if (current_batch_.empty()) {
@@ -172,22 +177,23 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
           report.size > large_batch || receiver.count_turn(drain_) > direct_turns) {
         ++absorbed;
         if (batch == nullptr) --count;
+        leave_lap();
         absorb(report);
-        in_lap = false;
         continue;
       }
       current_batch_ = report.payload();
       current_report_ = &report;
       current_arrival_ = batch->arrival;
     } else if (!has_handler || receiver_of(*current_report_).blocked) {
+      leave_lap();
       park_current_batch();
-      in_lap = false;
       continue;
     }
     if (!std::exchange(in_lap, true)) endpoint_.meter.start_lap();
     ++delivered;
     count = deliver_from_current_batch() ? count - 1 : 0;
   }
+  leave_lap();
   return delivered;
 }
 

@@ -15,6 +15,7 @@ constexpr Duration worth_a_span = std::chrono::microseconds{20};
 
 DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track)
     : stopwatch{runtime.shared.clock},
+      pulse_{runtime.shared.pulse},
       quick_ticks_{stopwatch.to_ticks(quick_work)},
       runtime_{runtime},
       site_{site},
@@ -23,6 +24,36 @@ DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& 
 void DrainMeter::begin_drain(TimePoint now) noexcept {
   causes_.clear();
   last_span_ended_ = now;
+  if (wary_drains_ != 0) --wary_drains_;
+  stop_sharing();
+}
+
+void DrainMeter::stop_sharing() noexcept {
+  constexpr std::uint64_t timed_alone = 64;
+  lap_room_ = 1;
+  next_review_ = quick_.items + timed_alone;
+}
+
+// A host's own clock may move while the pulse stands still.
+void DrainMeter::review_sharing() noexcept {
+  constexpr Duration very_quick = std::chrono::nanoseconds{250};
+  constexpr std::uint32_t packets_in_a_lap = 16;
+  stop_sharing();
+  if (wary_drains_ != 0 || runtime_.shared.clock != nullptr ||
+      stopwatch.to_time(quick_.bytes / quick_.items) >= very_quick)
+    return;
+  lap_room_ = packets_in_a_lap;
+  next_review_ = UINT64_MAX;
+}
+
+// One packet is taken to have had all of the lap.
+void DrainMeter::note_slow_packets(std::uint64_t ticks) noexcept {
+  constexpr std::uint32_t drains_to_catch_it_again = 1200;
+  quick_.items += std::exchange(lap_.packets, 0) - 1;
+  const Duration took = note(GameWork::packets, lap_.type, lap_.connection, ticks);
+  if (lap_.connection == 0 && took >= runtime_.config->inspector.slow_drain)
+    wary_drains_ = drains_to_catch_it_again;
+  stop_sharing();
 }
 
 // The stopwatch and the clock differ a little, and a viewer drops spans that overlap without nesting.

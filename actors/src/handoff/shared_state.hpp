@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "handoff/counters.hpp"
+#include "handoff/pulse.hpp"
 #include "handoff/recorder.hpp"
 #include "support/versioned.hpp"
 #include "tickferry/clock.hpp"
@@ -23,6 +24,7 @@ struct SharedState {
   std::atomic<bool> stopping{false};
   std::atomic<bool> told_made_reliable{false};
   Recorder recorder{};
+  Pulse pulse{};
   Totals totals{};
 
   [[nodiscard]] TimePoint now() const noexcept { return read_clock(clock); }
