@@ -1,9 +1,11 @@
 #pragma once
-// For hosts that have CAF actors of their own. Link tickferry::caf as well.
-// Every function here is for any thread. Drop each handle, and stop your actors, before the runtime is
-// destroyed. Code that has named a message type here must stay loaded until then.
-// CAF makes ~Runtime wait for detached actors, and for each other thread that has spawned an actor or made a
-// scoped_actor, until it ends or calls caf::logger::set_current_actor_system(nullptr).
+/// @file
+/// For hosts that have CAF actors of their own. Link tickferry::caf as well.
+///
+/// Every function here is for any thread. Drop each handle, and stop your actors, before the runtime is
+/// destroyed. Code that has named a message type here must stay loaded until then.
+/// CAF makes ~Runtime wait for detached actors, and for each other thread that has spawned an actor or made a
+/// scoped_actor, until it ends or calls caf::logger::set_current_actor_system(nullptr).
 #include <caf/actor_cast.hpp>
 #include <caf/actor_system.hpp>
 #include <caf/meta/type_name.hpp>
@@ -37,15 +39,17 @@ struct Cancel {
   std::uint64_t id = 0;
 };
 
+/// Asks an InspectorActor for a Snapshot.
 struct GetSnapshot {};
 
+/// A handle to a site that takes a Request for each `M`.
 /// Each `M` and its reply must be fit for a CAF message: copyable, and with an inspect() overload or, for
 /// local use, CAF_ALLOW_UNSAFE_MESSAGE_TYPE.
 template <Message... M>
 using SiteActor = caf::typed_actor<typename caf::replies_to<Request<M>>::template with<typename M::Reply>...,
                                    caf::replies_to<Cancel>::with<bool>>;
 
-/// It answers while the game thread and the loops are stuck.
+/// A handle to an inspector, which answers while the game thread and the loops are stuck.
 using InspectorActor = caf::typed_actor<caf::replies_to<GetSnapshot>::with<Snapshot>>;
 
 /// What the bridge said became of a request. For any other error, such as CAF's own timeout or a lost link,
@@ -55,6 +59,7 @@ using InspectorActor = caf::typed_actor<caf::replies_to<GetSnapshot>::with<Snaps
 /// The runtime's actor system, started now if it is not running. Your actors run on the default pool.
 [[nodiscard]] caf::actor_system& actor_system_of(const Runtime& runtime);
 
+/// This runtime's inspector.
 [[nodiscard]] InspectorActor inspector_actor(const Runtime& runtime);
 
 /// The bridge actor of the site that Runtime::endpoint() gives for the same arguments.
@@ -104,7 +109,7 @@ typename Visitor::result_type inspect(Visitor& visit, GetSnapshot& /*request*/) 
   return visit(caf::meta::type_name("GetSnapshot"));
 }
 
-/// Snapshot, and each type in it.
+/// Lets CAF serialize a Snapshot, and each type in it.
 template <class Visitor, detail::Described T>
 typename Visitor::result_type inspect(Visitor& visit, T& value) {
   return std::apply([&](auto... field) { return visit(caf::meta::type_name(""), field.value...); },

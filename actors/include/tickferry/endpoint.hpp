@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// A game thread's connections, handlers and hooks, and its drain and flush.
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -20,9 +22,11 @@ namespace detail {
 class EndpointState;
 }
 
+/// Sees a packet on its way in or out, and may replace or cancel it.
 using Hook = std::function<void(const Connection&, PacketEvent&)>;
 /// A packet's id in the bedrock and nethernet formats, 0 to 1023. In any other, its first byte.
 using PacketType = std::uint16_t;
+/// Names a hook for Endpoint::remove_hook().
 enum class HookId : std::uint64_t {};
 
 /// One game thread's drain site and connections. It lives as long as its Runtime.
@@ -40,38 +44,44 @@ class Endpoint {
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
 
+  /// The site's name in the configuration.
   [[nodiscard]] const std::string& name() const noexcept;
+  /// Where other threads send their requests.
   [[nodiscard]] DrainSite& site() const noexcept { return site_; }
 
+  /// Starts a connection over `transport`.
   /// The codec runs on the game thread until Connection::activate(). At a limit on connections, or after
   /// shutdown, the connection closes at once with that cause.
   /// Throws std::invalid_argument for a null transport or peer, an unknown pool, an impossible codec, or
   /// keys that do not suit the side or the codec.
   Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options = {});
 
-  /// Without this handler, packets wait for Connection::receive().
+  /// Sets the handler of received packets. Without this handler, packets wait for Connection::receive().
   void on_packet(std::function<void(const Connection&, Packet)> handler);
-  /// Once for each connection. A remote close or a fault comes after the packets that preceded it.
+  /// Sets the handler of closes, which is called once for each connection. A remote close or a fault comes
+  /// after the packets that preceded it.
   void on_close(std::function<void(const Connection&, const CloseReason&)> handler);
-  /// A congested connection is back at its low watermark.
+  /// Sets the handler for when a congested connection is back at its low watermark.
   void on_writable(std::function<void(const Connection&)> handler);
 
   /// Hooks see each packet in order, and run in the order they were added. What a send hook sends, flushes
   /// or closes takes effect after the packet in hand. Revoking `owner` removes the hook.
   HookId add_send_hook(Hook hook, const Owner* owner = nullptr);
+  /// As add_send_hook(), for received packets.
   HookId add_receive_hook(Hook hook, const Owner* owner = nullptr);
   /// A hook for these types only; any other packet costs one test. Throws std::invalid_argument for a type
   /// above 1023.
   HookId add_send_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner = nullptr);
+  /// As add_send_hook_for(), for received packets.
   HookId add_receive_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner = nullptr);
-  /// Also from inside a hook. False if there is none with that id.
+  /// Removes a hook, also from inside one. False if there is none with that id.
   bool remove_hook(HookId id);
 
   /// As send() to each recipient, but a packet of `broadcast_threshold` bytes or more is copied and
   /// compressed once. Returns for how many it was queued. If it refuses its arguments, it has sent nothing.
   std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options = {});
 
-  /// With no members yet.
+  /// Makes a group with no members yet.
   [[nodiscard]] Group make_group();
 
   /// Hands every open batch to its loop. Call it at the end of each tick.
@@ -80,13 +90,14 @@ class Endpoint {
   /// Empties the read buffers of polled transports, so that decoding can start. drain() does it too.
   void update();
 
-  /// Delivers packets, events and jobs until the budget is spent: by default, the site's.
-  /// With `decode_wait`, it first waits up to that long for the frames just taken from polled transports.
+  /// Delivers packets, events and jobs until the site's budget is spent.
   /// It throws only std::bad_alloc, if the library's own allocation fails.
   DrainResult drain() {
     if (has_polled()) poll_before_drain({});
     return site_.drain();
   }
+  /// As drain(), with this budget.
+  /// With `decode_wait`, it first waits up to that long for the frames just taken from polled transports.
   DrainResult drain(Duration budget, Duration decode_wait = {}) {
     if (has_polled()) poll_before_drain(decode_wait);
     return site_.drain(budget);

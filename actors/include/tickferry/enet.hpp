@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Connections over UDP, with ENet. Link tickferry::enet or tickferry::tickferry.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +12,7 @@
 
 namespace tickferry {
 
-/// A plain value; set fields by name, because more may be added.
+/// The limits of an EnetHost. A plain value; set fields by name, because more may be added.
 struct EnetOptions {
   std::size_t max_connections = 1024;  ///< 1 to 4095. A further peer gets no answer.
   std::size_t accept_queue = 1024;     ///< Peers that wait for accept(). A further one is refused.
@@ -19,11 +21,11 @@ struct EnetOptions {
 
   /// Kept for a transport until it is opened. One more fails its connection.
   std::size_t early_frames = 1024;
-  std::size_t early_bytes = std::size_t{9} << 20U;
-  /// Sent and not yet acknowledged, for each channel of a connection. At either, further frames wait in the
+  std::size_t early_bytes = std::size_t{9} << 20U;  ///< The same limit, in bytes.
+  /// Sent and not yet acknowledged, for each channel of a connection. At this, further frames wait in the
   /// runtime.
   std::size_t window_frames = 1024;
-  std::size_t window_bytes = std::size_t{1} << 20U;
+  std::size_t window_bytes = std::size_t{1} << 20U;  ///< The same limit, in bytes.
 
   std::size_t socket_buffer = std::size_t{8} << 20U;  ///< Each way. The system may grant less.
   /// For connecting, and for a peer that acknowledges nothing.
@@ -58,12 +60,13 @@ class EnetHost {
   /// Delivers what was sent, for at most `drain_timeout`, then frees the port and joins the thread.
   ~EnetHost();
 
+  /// The port in use, which matters when port 0 was asked for.
   [[nodiscard]] std::uint16_t port() const noexcept;
 
   /// The next peer that has connected, or null. It does not block.
   [[nodiscard]] std::unique_ptr<Transport> accept();
-  /// Returns at once, and frames may be sent at once. If there is no answer, the connection ends with
-  /// `transport_error`. Throws std::invalid_argument for a bad address.
+  /// Connects to a host that listens. Returns at once, and frames may be sent at once. If there is no answer,
+  /// the connection ends with `transport_error`. Throws std::invalid_argument for a bad address.
   [[nodiscard]] std::unique_ptr<Transport> connect(std::string_view address, std::uint16_t port);
 
  private:

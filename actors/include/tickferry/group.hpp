@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Sets of connections that are sent the same packets.
 #include <cstddef>
 #include <memory>
 
@@ -19,10 +21,10 @@ class Group {
  public:
   Group() = default;
 
-  /// From the next send on. False if it is a member already, or closed.
+  /// Adds a member, from the next send on. False if it is a member already, or closed.
   /// Throws std::invalid_argument for a connection of another endpoint.
   bool add(const Connection& connection) const;
-  /// It still gets what was sent before. False if it is no member.
+  /// Removes a member, which still gets what was sent before. False if it is no member.
   bool remove(const Connection& connection) const;
   [[nodiscard]] std::size_t size() const;
 

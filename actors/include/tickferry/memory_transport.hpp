@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// A pair of transports with no socket.
 #include <memory>
 #include <utility>
 

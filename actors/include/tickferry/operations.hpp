@@ -1,5 +1,6 @@
 #pragma once
-// Handlers as JSON operations over HTTP. Link tickferry::tickferry.
+/// @file
+/// Handlers as JSON operations over HTTP. Link tickferry::tickferry.
 #include <concepts>
 #include <cstddef>
 #include <stdexcept>

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Packets, as handlers and hooks see them.
 #include <optional>
 #include <utility>
 
@@ -30,6 +32,7 @@ class PacketEvent {
 
   /// As the hooks before have left it.
   [[nodiscard]] ByteView bytes() const noexcept { return replacement_ ? ByteView{*replacement_} : original_; }
+  /// Later hooks, and then the handler or the peer, get these bytes instead.
   void replace(Bytes bytes) noexcept { replacement_ = std::move(bytes); }
   /// The packet goes no further, and later hooks do not see it.
   void cancel() noexcept { cancelled_ = true; }

@@ -1,5 +1,7 @@
 #pragma once
-// Link tickferry::raknet, which exists when the library is configured with TICKFERRY_RAKNET_DIR.
+/// @file
+/// Connections over RakNet, for Minecraft Bedrock's clients.
+/// Link tickferry::raknet, which exists when the library is configured with TICKFERRY_RAKNET_DIR.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +13,7 @@
 
 namespace tickferry {
 
-/// A plain value; set fields by name, because more may be added.
+/// The limits of a RakNetHost. A plain value; set fields by name, because more may be added.
 struct RakNetOptions {
   std::size_t max_connections = 256;  ///< 1 to 65535. A further peer is told that the server is full.
   std::size_t accept_queue = 256;     ///< Peers that wait for accept(). A further one is disconnected.
@@ -21,7 +23,7 @@ struct RakNetOptions {
 
   /// Kept for a transport until it is opened. One more fails its connection.
   std::size_t early_frames = 1024;
-  std::size_t early_bytes = std::size_t{9} << 20U;
+  std::size_t early_bytes = std::size_t{9} << 20U;  ///< The same limit, in bytes.
   /// Sent and not yet acknowledged, for each connection. At this, further frames wait in the runtime.
   std::size_t window_bytes = std::size_t{1} << 20U;
 
@@ -50,6 +52,7 @@ class RakNetHost {
   /// Delivers what was sent, for at most `drain_timeout`, then frees the port and stops the threads.
   ~RakNetHost();
 
+  /// The port in use, which matters when port 0 was asked for.
   [[nodiscard]] std::uint16_t port() const noexcept;
 
   /// The next peer that has connected, or null. It does not block.

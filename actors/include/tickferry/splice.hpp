@@ -1,5 +1,6 @@
 #pragma once
-// Puts tickferry into the peer chain of Bedrock's server. docs/splicing.md is the guide.
+/// @file
+/// Puts tickferry into the peer chain of Bedrock's server. docs/splicing.md is the guide.
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
@@ -10,12 +11,13 @@
 
 namespace tickferry {
 
+/// Puts connections into a host's peer chains, and takes them out again.
 /// `HostPeer` and `HostBatchingPeer` are the host's NetworkPeer and BatchedNetworkPeer, with Endstone's
 /// names. Game thread. Set no on_packet handler for these connections: the host goes on pulling its packets.
 template <class HostPeer, class HostBatchingPeer>
 class Splice {
  public:
-  /// Set fields by name, because more may be added.
+  /// How to splice one connection. Set fields by name, because more may be added.
   struct Options {
     std::string name{};  ///< As in ConnectionOptions.
     std::string pool{};
@@ -27,9 +29,9 @@ class Splice {
 
   explicit Splice(Endpoint& game) noexcept : game_{game} {}
 
-  /// Both of these are for a new connection, before its login, and return what hooks will know it by. They
-  /// throw std::invalid_argument for a chain or an option that does not fit, and have then changed nothing.
-  /// This one replaces the batching peer with a subclass of it, in the chain and in the host's typed pointer.
+  /// Replaces the batching peer with a subclass of it, in the chain and in the host's typed pointer.
+  /// It is for a new connection, before its login, and returns what hooks will know it by. It throws
+  /// std::invalid_argument for a chain or an option that does not fit, and has then changed nothing.
   Connection replace(std::shared_ptr<HostPeer>& top, std::weak_ptr<HostBatchingPeer>& batching,
                      const Options& options = {}) {
     const auto original = unspliced(batching);
@@ -44,7 +46,7 @@ class Splice {
     return peer->connection();
   }
 
-  /// This one stands under the batching peer, which stays.
+  /// As replace(), but it stands under the batching peer, which stays.
   Connection insert_under(const std::weak_ptr<HostBatchingPeer>& batching, const Options& options = {}) {
     const auto above = unspliced(batching);
     const auto peer = std::make_shared<detail::UnderPeer<HostPeer, HostBatchingPeer>>(game_, *above, options);

@@ -1,10 +1,14 @@
 #pragma once
+/// @file
+/// Time, and a clock that a test can move.
 #include <atomic>
 #include <chrono>
 
 namespace tickferry {
 
+/// Any `std::chrono` duration in whole units, such as `2ms`, converts to it.
 using Duration = std::chrono::nanoseconds;
+/// A moment on the steady clock, or on a Clock.
 using TimePoint = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
 /// As a timeout or a budget: no limit.

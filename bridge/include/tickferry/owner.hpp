@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// A plugin's share of a drain site.
 #include "tickferry/submitter.hpp"
 
 namespace tickferry {

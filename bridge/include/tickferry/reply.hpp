@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// What became of a job: its outcome, and its value.
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -34,6 +36,7 @@ struct Status {
   std::size_t depth = 0;     ///< For `full`: jobs that were waiting.
   std::size_t capacity = 0;  ///< For `full`: jobs that may wait.
 
+  /// Whether the outcome is `done`.
   explicit operator bool() const noexcept { return outcome == Outcome::done; }
 };
 
@@ -46,9 +49,11 @@ class Reply : public Status {
   /// False for `done` only if the value was collected before, or destroyed with its revoked owner.
   [[nodiscard]] bool has_value() const noexcept { return value_.has_value(); }
 
-  /// Throws std::logic_error, naming the outcome, unless has_value().
+  /// The handler's value. Throws std::logic_error, naming the outcome, unless has_value().
   [[nodiscard]] T& value() & { return require(), *value_; }
+  /// The same, for a const reply.
   [[nodiscard]] const T& value() const& { return require(), *value_; }
+  /// The same, moved out.
   [[nodiscard]] T value() && { return require(), std::move(*value_); }
 
  private:
@@ -61,6 +66,7 @@ class Reply : public Status {
   std::optional<T> value_;
 };
 
+/// The reply of a job that gives no value.
 template <>
 class Reply<void> : public Status {
  public:

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The limits of a drain site.
 #include <chrono>
 #include <cstddef>
 

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// A drain site's counters.
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -18,6 +20,7 @@ struct Timing {
   Duration total{};
 };
 
+/// One handler's runs, and how long they waited and took.
 struct HandlerStats {
   std::string name{};  ///< Posted callables and game-thread continuations share the name "post".
   std::uint64_t runs = 0;

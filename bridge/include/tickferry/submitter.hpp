@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Posting jobs, making requests and registering handlers.
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -29,10 +31,11 @@ template <class H, class M>
 concept DeferringHandler = std::invocable<H&, M&&, Promise<typename M::Reply>> &&
     std::is_void_v<std::invoke_result_t<H&, M&&, Promise<typename M::Reply>>>;
 
+/// Either kind of handler for the message `M`.
 template <class H, class M>
 concept HandlerFor = DirectHandler<H, M> || DeferringHandler<H, M>;
 
-/// Set fields by name, because more may be added.
+/// More about one job. Set fields by name, because more may be added.
 struct RequestOptions {
   std::size_t extra_bytes = 0;    ///< Heap memory that the job holds, counted against `capacity_bytes`.
   std::uint64_t fingerprint = 0;  ///< For request_once(): a digest of the message, which a retry must repeat.

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The two ends of a job: the caller's ticket, and the promise of a handler that answers later.
 #include <concepts>
 #include <optional>
 #include <utility>
@@ -17,8 +19,10 @@ template <class T>
 class Ticket {
  public:
   Ticket() = default;
-  /// For the library's use.
+  /// @cond
+  // For the library's use.
   Ticket(detail::JobRef job, detail::TakeValue take) noexcept : job_{std::move(job)}, take_{take} {}
+  /// @endcond
 
   /// Whether wait() would return at once.
   [[nodiscard]] bool ready() const { return detail::is_ready(*job_); }
@@ -83,8 +87,10 @@ template <class T>
 class Promise {
  public:
   Promise() = default;
-  /// For the library's use.
+  /// @cond
+  // For the library's use.
   explicit Promise(detail::JobRef job) noexcept : job_{std::move(job)} {}
+  /// @endcond
   Promise(Promise&&) noexcept = default;
   Promise& operator=(Promise other) noexcept {
     std::swap(job_, other.job_);
@@ -94,12 +100,14 @@ class Promise {
     if (job_) detail::drop_promise(*job_);
   }
 
-  /// False if the job has already ended: it was answered, its site closed or its owner was revoked.
+  /// Answers the caller. False if the job has already ended: it was answered, its site closed or its owner
+  /// was revoked.
   bool fulfil(detail::Stored<T> value) {
     using Value = detail::Stored<T>;
     auto store = [](void* source, void* slot) { new (slot) Value(std::move(*static_cast<Value*>(source))); };
     return job_ && detail::fulfil(*job_, store, &value);
   }
+  /// The same, where the reply is `void`.
   bool fulfil() requires std::is_void_v<T> { return fulfil(detail::NoValue{}); }
 
   /// Gives the caller `failed` with this text.

@@ -1,5 +1,6 @@
 #pragma once
-// The keys of the secure handshake. Plain values, for any thread.
+/// @file
+/// The keys of the secure handshake. Plain values, for any thread.
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@ struct PublicKey {
 
   /// From 64 hex digits. Throws std::invalid_argument.
   static PublicKey parse(std::string_view text);
+  /// As 64 hex digits.
   [[nodiscard]] std::string to_string() const;
 
   bool operator==(const PublicKey&) const = default;
@@ -26,9 +28,11 @@ struct PublicKey {
 /// A server's lasting key pair.
 class Identity {
  public:
+  /// Makes a new, random one.
   static Identity generate();
-  /// From a file of `tickferry keygen`, or from its text. Both throw ConfigError, which quotes none of it.
+  /// From a file of `tickferry keygen`. Throws ConfigError, which quotes none of it.
   static Identity load(const std::filesystem::path& file);
+  /// As load(), from that file's text.
   static Identity parse(std::string_view text);
 
   Identity(const Identity&) = default;
@@ -36,6 +40,7 @@ class Identity {
   /// Wipes the private key.
   ~Identity();
 
+  /// What its clients need, as their `server_key`.
   [[nodiscard]] const PublicKey& public_key() const noexcept { return public_key_; }
   /// The text of its file, which holds the private key.
   [[nodiscard]] std::string to_secret_text() const;

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The limits on a connection's queues, sizes and rates.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -7,11 +9,13 @@
 
 namespace tickferry {
 
+/// What happens to a send at a limit.
 enum class SendOverflow : std::uint8_t {
   close,   ///< The connection closes, so its stream never has a gap.
   refuse,  ///< send() answers `full`, and the caller must deal with the packet.
 };
 
+/// What happens to a received frame at a limit.
 enum class ReceiveOverflow : std::uint8_t {
   close,
   pause,  ///< A transport that can hold frames back is asked to; any other connection closes.
@@ -24,30 +28,40 @@ struct Limits {
   static constexpr std::size_t MiB = 1024 * KiB;
 
   std::size_t max_connections = 16384;
-  std::size_t max_connections_per_address =
-      0;  ///< Of server-side connections, whatever the port. 0: no limit.
+  /// Of server-side connections, whatever the port. 0: no limit.
+  std::size_t max_connections_per_address = 0;
 
-  // One inbound batch, decompressed. No larger packet is sent, either.
+  /// @name One inbound batch, decompressed
+  /// No larger packet is sent, either.
+  /// @{
   std::size_t max_batch = 16 * MiB;
   std::size_t max_packets = 8192;
+  /// @}
 
-  // Before activation. Each also yields to its general limit, if that is lower.
+  /// @name Before activation
+  /// Each also yields to its general limit, if that is lower.
+  /// @{
   std::size_t handshake_max_batch = 8 * MiB;
   std::size_t handshake_receive_bytes = 9 * MiB;  ///< Room for such a batch that did not compress.
   std::size_t handshake_receive_frames = 1024;
   Duration handshake_timeout = std::chrono::seconds{30};
+  /// @}
 
-  // Where an outbound batch is cut. Each also yields to max_batch or max_packets.
+  /// @name Where an outbound batch is cut
+  /// Each also yields to max_batch or max_packets.
+  /// @{
   std::size_t cut_batch_bytes = 1 * MiB;
   std::size_t cut_batch_packets = 800;
   std::size_t cut_unreliable_bytes = 1200;  ///< So that its frame fits one datagram.
   std::size_t broadcast_threshold = 512;    ///< From this size, a broadcast is compressed once.
+  /// @}
 
   std::size_t channels = 4;  ///< SendOptions::channel must be below it.
   /// How long an unreliable packet may wait for a transport that is full.
   Duration unreliable_lifetime = std::chrono::milliseconds{100};
 
-  // Accepted from the game, and not yet gone from the transport.
+  /// @name Accepted from the game, and not yet gone from the transport
+  /// @{
   std::size_t low_watermark = 256 * KiB;
   std::size_t high_watermark = 1 * MiB;
   std::size_t send_bytes = 32 * MiB;
@@ -56,24 +70,33 @@ struct Limits {
   std::size_t total_send_batches = 1'000'000;
   SendOverflow on_send_overflow = SendOverflow::close;
   Duration close_timeout = std::chrono::seconds{5};
+  /// @}
 
-  // Frames received, and not yet decoded.
+  /// @name Frames received, and not yet decoded
+  /// @{
   std::size_t receive_bytes = 32 * MiB;
   std::size_t receive_frames = 4096;
   std::size_t total_receive_bytes = 512 * MiB;
   std::size_t total_receive_frames = 1'000'000;
   ReceiveOverflow on_receive_overflow = ReceiveOverflow::close;
+  /// @}
 
-  // Batches decoded, and not yet delivered. Decoding waits at these.
+  /// @name Batches decoded, and not yet delivered
+  /// Decoding waits at these.
+  /// @{
   std::size_t decoded_bytes = 4 * MiB;
   std::size_t decoded_batches = 256;
   std::size_t total_decoded_bytes = 512 * MiB;
   std::size_t total_decoded_batches = 1'000'000;
+  /// @}
 
-  // Inbound rates per second, after decompression. 0: no limit.
+  /// @name Inbound rates per second, after decompression
+  /// 0: no limit.
+  /// @{
   std::size_t packet_rate = 10'000;
   std::size_t byte_rate = 8 * MiB;
   Duration rate_burst = std::chrono::seconds{5};  ///< How much of its rate a peer may use at once.
+  /// @}
 
   bool operator==(const Limits&) const = default;
 };

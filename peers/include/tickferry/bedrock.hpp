@@ -1,5 +1,6 @@
 #pragma once
-// Plain functions, for any thread.
+/// @file
+/// The header of a Minecraft Bedrock packet. Plain functions, for any thread.
 #include <cstdint>
 #include <optional>
 
@@ -16,15 +17,16 @@ struct PacketHeader {
   bool operator==(const PacketHeader&) const = default;
 };
 
+/// What split_packet() gives.
 struct PacketParts {
   PacketHeader header{};
   ByteView body{};  ///< A view into the packet.
 };
 
-/// Nothing if the header is cut off, or has bits that no field owns.
+/// Reads a packet's header. Nothing if the header is cut off, or has bits that no field owns.
 std::optional<PacketParts> split_packet(ByteView packet) noexcept;
 
-/// Throws std::invalid_argument for a field that is out of range.
+/// Puts a header before a body. Throws std::invalid_argument for a field that is out of range.
 Bytes make_packet(const PacketHeader& header, ByteView body);
 
 }  // namespace tickferry::bedrock

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// One connection's codec with no threads, for tools.
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -16,7 +18,7 @@ struct HandshakeKey;
 struct Workspace;
 }  // namespace detail
 
-/// Set fields by name, because more may be added.
+/// How to build a Chain. Set fields by name, because more may be added.
 struct ChainOptions {
   Format format = Format::bedrock;
   Side side = Side::server;
@@ -49,10 +51,11 @@ class Chain {
   /// Whether the packet last received was the last of its batch.
   [[nodiscard]] bool at_batch_end() const noexcept;
 
-  /// A switch follows the packets sent before it, and applies to the next frame received.
-  /// Throws std::invalid_argument for an algorithm or a cipher that the format lacks, and std::logic_error
-  /// for a second key in one direction.
+  /// The switch follows the packets sent before it, and applies to the next frame received.
+  /// Throws std::invalid_argument for an algorithm that the format lacks.
   void enable_compression(const CompressionOptions& options, Direction direction = Direction::both);
+  /// It takes effect as enable_compression() does. Throws std::invalid_argument for a cipher that the format
+  /// lacks, and std::logic_error for a second key in one direction.
   void enable_encryption(Cipher cipher, const Key& key, Direction direction = Direction::both);
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
-// Plain values. Enums may gain values, so give a switch a default; set struct fields by name.
+/// @file
+/// Wire formats, compression algorithms and ciphers.
+/// Plain values. Enums may gain values, so give a switch a default; set struct fields by name.
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -8,6 +10,7 @@
 
 namespace tickferry {
 
+/// How batches are laid out on the wire. docs/wire-formats.md describes each.
 enum class Format : std::uint8_t {
   bedrock,
   native,
@@ -15,6 +18,7 @@ enum class Format : std::uint8_t {
   nethernet,  ///< Bedrock over a WebRTC data channel: no header byte and no cipher.
 };
 
+/// How a batch is compressed.
 enum class Compression : std::uint8_t {
   off,      ///< No compression stage, and no id byte.
   none,     ///< Sends plain under an id byte, and decodes every algorithm of the format.
@@ -23,6 +27,7 @@ enum class Compression : std::uint8_t {
   lz4,      ///< Native.
 };
 
+/// How a frame is encrypted.
 enum class Cipher : std::uint8_t {
   none,
   bedrock_ctr,
@@ -34,10 +39,13 @@ enum class Cipher : std::uint8_t {
 /// Which end of a connection this is. A native cipher derives each direction's key from it.
 enum class Side : std::uint8_t { server, client };
 
+/// Which way a switch of the codec applies.
 enum class Direction : std::uint8_t { both, outbound, inbound };
 
+/// A cipher's key, or one half of an X25519 pair.
 using Key = std::array<std::uint8_t, 32>;
 
+/// How to compress, from a switch on.
 struct CompressionOptions {
   Compression algorithm = Compression::deflate;
   std::size_t threshold = 256;  ///< A smaller batch is sent plain. 0: never compress.
@@ -60,17 +68,23 @@ struct CodecOptions {
   /// one. 0: the transport cuts and joins, and carries whole frames with no counter.
   std::size_t piece_size = 262'143;
 
+  /// These settings for compression, with the algorithm filled in.
   [[nodiscard]] CompressionOptions compression_options() const noexcept;
+  /// `cipher`, or else the format's default.
   [[nodiscard]] Cipher effective_cipher() const noexcept;
   bool operator==(const CodecOptions&) const = default;
 };
 
-/// The spellings of the configuration file and the command line, such as "bedrock-ctr".
+/// Its spelling in the configuration file and on the command line, such as "native".
 std::string_view to_string(Format format) noexcept;
+/// Its spelling in the configuration file and on the command line, such as "lz4".
 std::string_view to_string(Compression compression) noexcept;
+/// Its spelling in the configuration file and on the command line, such as "bedrock-ctr".
 std::string_view to_string(Cipher cipher) noexcept;
 
+/// Whether the format has this algorithm.
 bool supports(Format format, Compression compression) noexcept;
+/// Whether the format has this cipher.
 bool supports(Format format, Cipher cipher) noexcept;
 
 }  // namespace tickferry

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Why a connection ends.
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -26,20 +28,20 @@ enum class Cause : std::uint8_t {
   close_timeout,
   too_many_connections,
   transport_error,
-  peer_error,     ///< One of the host's peers threw.
-  handler_error,  ///< The packet handler or a hook threw.
-  bad_counter,    ///< This and the next two are about NetherNet's pieces.
-  empty_piece,
-  too_many_pieces,
-  bad_handshake,  ///< This and the next two are about the secure handshake.
-  wrong_server_key,
-  replayed_handshake,
+  peer_error,          ///< One of the host's peers threw.
+  handler_error,       ///< The packet handler or a hook threw.
+  bad_counter,         ///< About NetherNet's pieces.
+  empty_piece,         ///< About NetherNet's pieces.
+  too_many_pieces,     ///< About NetherNet's pieces.
+  bad_handshake,       ///< About the secure handshake.
+  wrong_server_key,    ///< About the secure handshake.
+  replayed_handshake,  ///< About the secure handshake.
 };
 
 /// The enumerator's name.
 std::string_view to_string(Cause cause) noexcept;
 
-/// A plain value.
+/// Why one connection ended. A plain value.
 struct CloseReason {
   Cause cause = Cause::local_close;
   std::string detail{};    ///< Names the limit and its setting where there is one. Never a key or a payload.

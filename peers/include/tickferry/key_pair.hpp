@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// Bedrock's key agreement and signatures.
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +14,7 @@ namespace tickferry {
 /// Each call costs about a millisecond, so a busy server makes them off the game thread.
 class KeyPair {
  public:
+  /// Makes a new, random one.
   static KeyPair generate();
   /// From the private scalar, 48 bytes big-endian. Throws std::invalid_argument if it is out of range.
   static KeyPair from_scalar(ByteView scalar);
@@ -42,7 +45,7 @@ class KeyPair {
   Bytes public_key_;
 };
 
-/// From the operating system's generator. Any thread.
+/// Random bytes from the operating system's generator. Any thread.
 Bytes random_bytes(std::size_t count);
 
 }  // namespace tickferry

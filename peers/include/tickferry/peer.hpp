@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// How a packet is sent, and the interface of a host's own codec stage.
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,12 +10,13 @@
 
 namespace tickferry {
 
+/// Whether a packet may be lost, and whether it keeps its order. docs/real-time.md describes each.
 enum class Reliability : std::uint8_t { reliable_ordered, reliable, unreliable_sequenced, unreliable };
 
 /// The most that `limits.channels` can be.
 inline constexpr std::uint8_t max_channels = 32;
 
-/// Set fields by name, because more may be added.
+/// How to send a packet. Set fields by name, because more may be added.
 struct SendOptions {
   /// Every cipher but `aes_gcm_datagram` ignores this and the channel.
   Reliability reliability = Reliability::reliable_ordered;
@@ -56,6 +59,7 @@ enum class Position : std::uint8_t {
   below_cipher,       ///< Frames, as on the wire, but not cut into pieces.
 };
 
+/// One of the host's peers, and its place in the chain.
 struct HostPeer {
   std::unique_ptr<Peer> peer{};
   Position position = Position::above_compression;

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The interface of a transport, which carries one connection's frames.
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +13,7 @@
 
 namespace tickferry {
 
+/// What became of a frame that was given to Inlet::feed().
 enum class FeedResult : std::uint8_t {
   accepted,
   paused,  ///< Not taken: feed it again after Transport::resume(). Only if the transport `can_pause`.
@@ -41,7 +44,8 @@ class Inlet {
   virtual void set_quality(double /*rtt_seconds*/, double /*loss*/) {}
 };
 
-/// Set fields by name, because more may be added. The defaults are the cautious ones.
+/// What the library may do with a transport. Set fields by name, because more may be added. The defaults are
+/// the cautious ones.
 struct TransportTraits {
   bool worker_may_send = false;  ///< Otherwise send(), flush(), resume() and close() run on the game thread.
   bool worker_may_destroy = false;  ///< Otherwise the destructor does.
@@ -59,12 +63,12 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  /// Game thread; asked once.
+  /// What the library may do with it. Game thread; asked once.
   [[nodiscard]] virtual TransportTraits traits() const = 0;
-  /// Game thread; asked once. The peer's, such as "203.0.113.7:5000" or "[2001:db8::7]:5000".
+  /// The peer's address, such as "203.0.113.7:5000" or "[2001:db8::7]:5000". Game thread; asked once.
   /// Its name leaves address() free for a subclass's own use.
   [[nodiscard]] virtual std::string describe_address() const { return {}; }
-  /// Game thread; once, before any frame is sent.
+  /// Gives it the way into its connection. Game thread; once, before any frame is sent.
   virtual void start(const std::shared_ptr<Inlet>& /*inlet*/) {}
 
   /// Takes a copy of the frame without blocking. False means "not now": call Inlet::writable() later, and
