@@ -40,7 +40,9 @@ int main(void) {
   check(tickferry_transport_create_pair(&ends[0], &ends[1]));
   check(tickferry_endpoint_open(game, ends[0], NULL, &server));
   check(tickferry_endpoint_open(game, ends[1], NULL, &client));
-  check(tickferry_connection_send(client, "hello", 5, NULL));
+  if (check(tickferry_connection_send(client, "hello", 5, NULL)) != TICKFERRY_SEND_QUEUED) {
+    check(tickferry_fail("the packet was refused"));
+  }
 
   tickferry_ticket* ticket = NULL; /* any thread may ask */
   check(tickferry_request(site, "heal", &(uint8_t){20}, 1, TICKFERRY_FOREVER, NULL, &ticket));
@@ -50,9 +52,13 @@ int main(void) {
     check(tickferry_endpoint_drain(game, TICKFERRY_DEFAULT_BUDGET, NULL));
     check(tickferry_endpoint_flush(game));
   }
-  if (reply.has_data) printf("healed to %d\n", reply.data[0]);
+  if (reply.outcome == TICKFERRY_DONE) {
+    printf("healed to %d\n", reply.data[0]);
+  } else { /* such as TICKFERRY_FULL, which is an outcome and no error */
+    fprintf(stderr, "not healed: outcome %d %s\n", (int)reply.outcome, reply.error);
+  }
 
   check(tickferry_ticket_release(ticket));
   check(tickferry_runtime_destroy(runtime));
-  return EXIT_SUCCESS;
+  return reply.outcome == TICKFERRY_DONE ? EXIT_SUCCESS : EXIT_FAILURE;
 }

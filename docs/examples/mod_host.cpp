@@ -53,7 +53,7 @@ std::string health_to_json(int health) { return nlohmann::json{{"health", health
 
 }  // namespace
 
-int main() {
+int main() try {
   Engine engine;
   tickferry::Runtime runtime{tickferry::Config::parse(R"(
     network.async = false
@@ -78,4 +78,7 @@ int main() {
 
   std::cout << "player 7 has " << engine.health[7] << " health; nested drains: " << reentries << '\n';
   return engine.health[7] == 75 && reentries == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {  // as when MOD_TOKEN is not set
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
 }

@@ -26,16 +26,20 @@ int main() {
     end.enable_compression();
     end.activate();  // from here on, its codec runs in an actor
   }
-  client.send(tickferry::bytes_of("hello"));
+  if (client.send(tickferry::bytes_of("hello")) != tickferry::SendResult::queued) return 1;
 
-  auto reply = std::async(std::launch::async, [&] { return game.site().request(Heal{20}, 5s).wait(); });
+  auto asked = std::async(std::launch::async, [&] { return game.site().request(Heal{20}, 5s).wait(); });
   for (int tick = 0; tick < 100 && (heard.empty() || health == 50); ++tick) {
     game.drain(2ms);  // packets and requests run here
     game.flush();
     std::this_thread::sleep_for(50ms);
   }
 
-  const int healed = reply.get().value();
-  std::cout << "heard " << heard << ", healed to " << healed << '\n';
-  return heard == "hello" && healed == 70 ? 0 : 1;
+  const tickferry::Reply<int> reply = asked.get();
+  if (!reply) {  // such as `full` or `timed_out`
+    std::cerr << "not healed: " << to_string(reply.outcome) << '\n';
+    return 1;
+  }
+  std::cout << "heard " << heard << ", healed to " << reply.value() << '\n';
+  return heard == "hello" && reply.value() == 70 ? 0 : 1;
 }

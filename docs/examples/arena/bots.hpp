@@ -26,7 +26,7 @@ struct Bot {
     } else if (packet[0] == snapshot && !body.empty()) {
       zones_seen.set(body[0]);
       const std::uint8_t answer = has_everything() ? goodbye : step;
-      server.send({&answer, 1});
+      server.send({&answer, 1});  // if it is refused, the next snapshot asks again
     }
   }
 };

@@ -32,7 +32,7 @@ class Zone {
     endpoint_.drain(8ms);
     tickferry::Bytes state{snapshot, number_};
     for (const auto& [id, player] : players_) state.push_back(player.position);
-    everyone_.send(state, as_snapshot);
+    everyone_.send(state, as_snapshot);  // whoever misses it gets the next tick's
     endpoint_.flush();
   }
 
@@ -57,8 +57,12 @@ class Zone {
       const std::size_t size = std::min(piece_size, map.size() - sent);
       tickferry::Bytes piece(1 + size, map_piece);
       std::copy_n(&map[sent], size, &piece[1]);
-      sent += size;
-      if (connection.send(piece, as_download) != tickferry::SendResult::queued) return;
+      switch (connection.send(piece, as_download)) {
+        case tickferry::SendResult::queued: sent += size; break;
+        case tickferry::SendResult::congested: sent += size; return;
+        case tickferry::SendResult::closed: return;
+        default: return connection.close({.detail = "a piece of the map was refused"});
+      }
     }
   }
 

@@ -87,7 +87,9 @@ void run(const Arguments& arguments) {
     std::this_thread::sleep_until(next_tick);
   }
   server.kick_all();
-  runtime.shutdown(2s);
+  if (const std::size_t unsent = runtime.shutdown(2s).unsent_bytes; unsent > 0) {
+    std::cout << "stopped with " << unsent << " bytes unsent\n";
+  }
 }
 
 }  // namespace

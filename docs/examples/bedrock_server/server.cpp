@@ -14,9 +14,17 @@ namespace {
 using namespace std::chrono_literals;
 using tickferry::Connection;
 
+// A client cannot go on after a gap in its stream, so a packet that is refused ends its connection.
+void send_or_close(const Connection& connection, ByteView packet) {
+  using tickferry::SendResult;
+  const SendResult result = connection.send(packet);
+  if (result == SendResult::full) connection.close({.detail = "its send queue is full"});
+  if (result == SendResult::too_large) connection.close({.detail = "a packet for it is too large"});
+}
+
 // A client that sees the disconnect with the message may never show the message, so let it leave first.
 void kick(const Connection& connection, std::string_view message) {
-  connection.send(make_kick(message));
+  connection.send(make_kick(message));  // it is closed whether or not this is queued
   connection.close({.detail = "kicked", .linger = 10s});
 }
 
@@ -58,7 +66,7 @@ void Server::on_packet(Player& player, ByteView packet) {
   switch (player.stage) {
     case Stage::settings:
       expect(request_network_settings, Stage::login);
-      connection.send(make_network_settings(compression_));
+      send_or_close(connection, make_network_settings(compression_));
       connection.enable_compression();  // from the next packet on
       break;
     case Stage::login:
@@ -73,7 +81,7 @@ void Server::on_packet(Player& player, ByteView packet) {
     case Stage::playing:
       if (const auto chat = parts->header.id == text ? read_chat(parts->body) : std::nullopt) {
         if (*chat == "quit") return kick(connection, "You asked to leave.");
-        connection.send(packet);
+        send_or_close(connection, packet);
       }
       break;
   }
@@ -83,7 +91,7 @@ void Server::finish_login(Player& player) {
   if (!player.login || player.login->answer.wait_for(0s) != std::future_status::ready) return;
   try {
     const Handshake handshake = player.login->answer.get();
-    player.connection.send(make_handshake(handshake.token));
+    send_or_close(player.connection, make_handshake(handshake.token));
     player.connection.enable_encryption(handshake.key);
     player.connection.resume_input();
   } catch (const std::exception& error) {
@@ -97,7 +105,8 @@ void Server::tick() {
   for (auto& [id, player] : players_) {
     finish_login(player);
     if (player.stage != Stage::playing || player.world_ticks_sent == world_.size()) continue;
-    for (const Bytes& packet : world_[player.world_ticks_sent++].packets) player.connection.send(packet);
+    for (const Bytes& packet : world_[player.world_ticks_sent++].packets)
+      send_or_close(player.connection, packet);
   }
   game_.flush();
 }
