@@ -108,5 +108,6 @@ if(NOT TICKFERRY_BRIDGE_ONLY)
   elseif(TICKFERRY_LISTENERS) # These are about Linux: its network namespaces, a .deb and ELF files.
     add_subdirectory(interop)
     add_subdirectory(package)
+    add_subdirectory(tutorial)
   endif()
 endif()
