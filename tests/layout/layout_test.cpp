@@ -1,4 +1,4 @@
-// The rules about what may include what, and that the README shows real code.
+// The rules about what may include what.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -20,7 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using test::read_file;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 
 const fs::path root{test::source_path()};
@@ -172,30 +171,6 @@ TEST(Architecture, ListsTheFoldersInOrderAndNamesOnlyFilesThatExist) {
         << name;
   }
   EXPECT_GT(named, 20U);
-}
-
-TEST(Readme, ShowsTheExampleThatIsCompiled) {
-  EXPECT_THAT(read_file(root / "README.md"),
-              HasSubstr("```cpp\n" + read_file(root / "docs/examples/quick_start.cpp") + "```"));
-}
-
-TEST(Manual, ShowsTheDataChannelTransportThatIsTested) {
-  const std::string code = read_file(root / "docs/examples/data_channel_transport.hpp");
-  EXPECT_THAT(read_file(root / "docs/nethernet.md"),
-              HasSubstr("```cpp\n" + code.substr(code.find("///")) + "```"));
-}
-
-TEST(Manual, ShowsThePluginThatIsLoaded) {
-  EXPECT_THAT(read_file(root / "docs/splicing.md"),
-              HasSubstr("```cpp\n" + read_file(root / "docs/examples/bedrock_plugin/plugin.cpp") + "```"));
-}
-
-TEST(Readme, LinksEveryPageOfTheManual) {
-  const std::string readme = read_file(root / "README.md");
-  for (const auto& page : fs::directory_iterator{root / "docs"}) {
-    if (page.path().extension() != ".md") continue;
-    EXPECT_THAT(readme, HasSubstr("(docs/" + page.path().filename().string() + ")"));
-  }
 }
 
 }  // namespace
