@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// One connection: opening options, sending, switching its codec, and closing.
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -23,10 +25,10 @@ namespace detail {
 class Session;
 }
 
-/// Never 0, and never reused within a runtime.
+/// Names a connection. Never 0, and never reused within a runtime.
 using ConnectionId = std::uint64_t;
 
-/// Values may be added, so give a switch a default.
+/// What became of a send. Values may be added, so give a switch a default.
 enum class SendResult : std::uint8_t {
   queued,
   congested,  ///< Queued, above the high watermark. Send less until Endpoint::on_writable.
@@ -36,18 +38,20 @@ enum class SendResult : std::uint8_t {
   closed,     ///< Not queued: the connection is closing or closed, perhaps by this very send.
 };
 
+/// Whether Connection::receive() had a packet.
 enum class ReceiveStatus : std::uint8_t {
   has_data,
   no_data,
   broken,  ///< It has ended, and no packet is left. close_reason() says why.
 };
 
+/// What Connection::receive() gives.
 struct Received {
   ReceiveStatus status = ReceiveStatus::no_data;
   Packet packet{};
 };
 
-/// Set fields by name, because more may be added.
+/// For Endpoint::open(). Set fields by name, because more may be added.
 struct ConnectionOptions {
   std::string name{};                   ///< For logs and the inspector; cut at 64 bytes.
   std::string pool{};                   ///< Empty: the site's pool.
@@ -55,13 +59,13 @@ struct ConnectionOptions {
   std::optional<CodecOptions> codec{};  ///< Unset: the `[codec]` table.
   std::vector<HostPeer> peers{};        ///< At one position, the first is furthest from the wire.
 
-  /// Either one makes the connection secure: native, compressed, encrypted and activated, with no further
-  /// call. Packets that are sent meanwhile wait for the handshake. Unset: the `[handshake]` table.
-  std::optional<Identity> identity{};     ///< For the server.
-  std::optional<PublicKey> server_key{};  ///< For the client. It sets `side`.
+  /// For the server. It makes the connection secure: native, compressed, encrypted and activated, with no
+  /// further call. Packets that are sent meanwhile wait for the handshake. Unset: the `[handshake]` table.
+  std::optional<Identity> identity{};
+  std::optional<PublicKey> server_key{};  ///< For the client, with the same effect. It sets `side`.
 };
 
-/// Set fields by name, because more may be added.
+/// For Connection::close(). Set fields by name, because more may be added.
 struct CloseOptions {
   /// Becomes the close reason's. Under `aes_gcm_datagram` the peer gets 128 bytes of it, and the code.
   std::string detail{};
@@ -75,7 +79,7 @@ struct RateLimits {
   std::optional<std::size_t> byte_rate{};
 };
 
-/// Fields may be added. What the transport does not supply is empty or zero.
+/// About the peer and the link. Fields may be added. What the transport does not supply is empty or zero.
 struct ConnectionInfo {
   std::string address{};  ///< The peer's, such as "203.0.113.7:5000".
   Duration rtt{};         ///< The round trip, smoothed.
@@ -95,7 +99,7 @@ class Connection {
 
   [[nodiscard]] ConnectionId id() const noexcept { return id_; }
   [[nodiscard]] bool is_open() const noexcept;
-  /// Takes no lock.
+  /// The peer's address and the link's quality. It takes no lock.
   [[nodiscard]] ConnectionInfo info() const;
   /// Set once the connection has ended.
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
@@ -124,17 +128,20 @@ class Connection {
   [[nodiscard]] Received receive() const;
 
   /// Outbound, a switch follows the packets sent before it. Inbound, it applies from the next frame, and is
-  /// refused after activate(), when frames are decoded ahead of the game. Without options, the connection's
-  /// CodecOptions choose; options replace those whole, so to change one field, start from
-  /// CodecOptions::compression_options(). A direction can be given a key only once, and in the nethernet
-  /// format never.
+  /// refused after activate(), when frames are decoded ahead of the game. The connection's CodecOptions
+  /// choose how it compresses.
   void enable_compression(Direction direction = Direction::both) const;
+  /// The same, with options that replace those whole. To change one field, start from
+  /// CodecOptions::compression_options().
   void enable_compression(const CompressionOptions& options, Direction direction = Direction::both) const;
+  /// It takes effect as enable_compression() does. A direction can be given a key only once, and in the
+  /// nethernet format never.
   void enable_encryption(const Key& key, Direction direction = Direction::both) const;
 
   /// No packet is delivered, and before activation no frame is decoded, until resume_input().
   /// Frames that arrive meanwhile count against the receive limits.
   void hold_input() const;
+  /// Ends hold_input().
   void resume_input() const;
 
   /// Ends the handshake: the codec moves to the connection's actor, and the general limits apply.

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The runtime, which owns the threads, the listeners and the endpoints.
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,7 +30,7 @@ struct RuntimeOptions {
   std::shared_ptr<detail::CafSetup> caf{};  ///< Filled by tickferry/caf.hpp.
 };
 
-/// A plain value.
+/// What Runtime::shutdown() did, and left undone. A plain value.
 struct ShutdownReport {
   bool complete = false;           ///< Every connection was closed, with nothing unsent, before the deadline.
   std::size_t jobs_never_ran = 0;  ///< Their callers got `closed`.
@@ -62,6 +64,7 @@ class Runtime {
 
   /// The site "main", or the only site. Throws std::invalid_argument, listing the names, if there is none.
   [[nodiscard]] Endpoint& endpoint() const;
+  /// The site of that name. Throws as endpoint().
   [[nodiscard]] Endpoint& endpoint(std::string_view site) const;
 
   /// The effective configuration. The reference stays valid, and unchanged, after a reload().

@@ -1,6 +1,7 @@
 #pragma once
-// What a runtime is doing, as plain values. Fields may be added. They hold no keys and no payloads.
-// A field's name is its name in JSON, and a name that ends in a unit is in that unit.
+/// @file
+/// What a runtime is doing, as plain values. Fields may be added. They hold no keys and no payloads.
+/// A field's name is its name in JSON, and a name that ends in a unit is in that unit.
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ struct CacheSnapshot {
   std::uint64_t bytes = 0;
 };
 
+/// One worker thread.
 struct LoopSnapshot {
   std::string name{};  ///< "POOL-INDEX".
   std::string pool{};
@@ -43,6 +45,7 @@ struct FlowSnapshot {
   std::uint64_t dropped = 0;
 };
 
+/// One open connection.
 struct ConnectionSnapshot {
   std::uint64_t id = 0;
   std::string name{};
@@ -71,6 +74,7 @@ struct HandlerSnapshot {
   double run_total_seconds = 0;
 };
 
+/// How many jobs ended with one outcome.
 struct OutcomeCount {
   std::string outcome{};
   std::uint64_t count = 0;
@@ -82,6 +86,7 @@ struct BucketCount {
   std::uint64_t count = 0;  ///< With those of the buckets before it.
 };
 
+/// One game thread's queue and drains.
 struct SiteSnapshot {
   std::string name{};
   std::string pool{};
@@ -159,6 +164,7 @@ struct RecordingSnapshot {
   std::uint64_t bytes = 0;  ///< Of both files.
 };
 
+/// One connection that has closed.
 struct CloseSnapshot {
   std::uint64_t id = 0;
   std::string name{};
@@ -167,6 +173,7 @@ struct CloseSnapshot {
   double age_seconds = 0;
 };
 
+/// Something that has lasted longer than `inspector.watchdog`.
 struct StallSnapshot {
   std::string kind{};   ///< "not_draining", "handler" or "codec".
   std::string where{};  ///< A site or a loop.
@@ -185,11 +192,13 @@ struct QueueTotals {
   std::uint64_t decoded_bytes = 0;
 };
 
+/// How many connections closed with one cause.
 struct CauseCount {
   std::string cause{};
   std::uint64_t count = 0;
 };
 
+/// What Runtime::snapshot() gives.
 struct Snapshot {
   double uptime_seconds = 0;
   std::vector<StallSnapshot> stalls{};

@@ -1,4 +1,6 @@
 #pragma once
+/// @file
+/// The queue of work for one game thread.
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -22,6 +24,7 @@ struct Gate {
 };
 }  // namespace detail
 
+/// What one drain did.
 struct DrainResult {
   std::size_t peak = 0;       ///< Jobs and batches that were waiting when the drain began.
   std::size_t drained = 0;    ///< Jobs run, and packets and events delivered.

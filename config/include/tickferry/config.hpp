@@ -1,5 +1,7 @@
 #pragma once
-// Plain values, for any thread. Set fields by name, because more may be added.
+/// @file
+/// The configuration, and its TOML.
+/// Plain values, for any thread. Set fields by name, because more may be added.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -106,13 +108,14 @@ struct LogConfig {
   bool operator==(const LogConfig&) const = default;
 };
 
+/// One thing that is wrong with a configuration.
 struct ConfigProblem {
   std::size_t line = 0;  ///< 0 when the value did not come from a file.
   std::string key{};     ///< Dotted, such as "limits.max_batch".
   std::string message{};
 };
 
-/// what() lists every problem, one a line.
+/// A configuration that cannot be used. what() lists every problem, one a line.
 class ConfigError : public std::runtime_error {
  public:
   ConfigError(std::string_view source, std::vector<ConfigProblem> problems);
@@ -140,6 +143,7 @@ struct Config {
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});
+  /// As load(), from text.
   static Config parse(std::string_view toml, std::string_view table = {});
 
   /// The checks of load(), for a Config filled in code. Runtime calls it. Throws ConfigError.
