@@ -21,6 +21,10 @@ tickferry_add_test(connections_test
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
           runtime/lifecycle_test.cpp transports/memory_test.cpp
   LIBRARIES actors_rig tickferry_dep::json)
+tickferry_add_test(lag_test
+  SOURCES game/drain_meter_test.cpp handoff/recording_test.cpp handoff/track_test.cpp monitoring/slow_drains_test.cpp
+          monitoring/traffic_test.cpp runtime/reload_test.cpp
+  LIBRARIES actors_rig tickferry_trace)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   # This sanitizer's operator new cannot be replaced, and is left out only when clang links as for C.
@@ -39,4 +43,5 @@ tickferry_add_test(actors_test
 
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/operations_test.cpp http/request_reader_test.cpp
+          http/traffic_routes_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry_dep::json)

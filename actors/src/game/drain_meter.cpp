@@ -13,13 +13,14 @@ constexpr Duration worth_a_span = std::chrono::microseconds{20};
 
 }  // namespace
 
-DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track)
+DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track, bool may_share_laps)
     : stopwatch{runtime.shared.clock},
       pulse_{runtime.shared.pulse},
       quick_ticks_{stopwatch.to_ticks(quick_work)},
       runtime_{runtime},
       site_{site},
-      track_{track} {}
+      track_{track},
+      may_share_laps_{may_share_laps} {}
 
 void DrainMeter::begin_drain(TimePoint now) noexcept {
   causes_.clear();
@@ -30,28 +31,63 @@ void DrainMeter::begin_drain(TimePoint now) noexcept {
 
 void DrainMeter::stop_sharing() noexcept {
   constexpr std::uint64_t timed_alone = 64;
-  lap_room_ = 1;
+  lap_.allow_sharing(false);
   next_review_ = quick_.items + timed_alone;
 }
 
-// A host's own clock may move while the pulse stands still.
 void DrainMeter::review_sharing() noexcept {
   constexpr Duration very_quick = std::chrono::nanoseconds{250};
-  constexpr std::uint32_t packets_in_a_lap = 16;
   stop_sharing();
-  if (wary_drains_ != 0 || runtime_.shared.clock != nullptr ||
-      stopwatch.to_time(quick_.bytes / quick_.items) >= very_quick)
+  if (wary_drains_ != 0 || !may_share_laps_ || stopwatch.to_time(quick_.bytes / quick_.items) >= very_quick)
     return;
-  lap_room_ = packets_in_a_lap;
+  lap_.allow_sharing(true);
   next_review_ = UINT64_MAX;
 }
 
-// One packet is taken to have had all of the lap.
-void DrainMeter::note_slow_packets(std::uint64_t ticks) noexcept {
+bool DrainMeter::end_packet_lap(std::uint16_t type, ConnectionId connection) noexcept {
+  const std::uint64_t ticks = end_lap();
+  last_beat_ = pulse_.read();
+  if (ticks >= quick_ticks_) {
+    if (note(GameWork::packets, type, connection, ticks) >= worth_a_span) lap_.distrust(type);
+    return false;
+  }
+  lap_.trust(type);
+  type_ticks[type].add(ticks);
+  quick_ += {1, ticks};
+  if (quick_.items >= next_review_) review_sharing();
+  return true;
+}
+
+bool DrainMeter::end_shared_lap(bool beat) noexcept {
+  const auto packets = lap_.packets();
+  if (packets.empty()) return true;
+  const std::uint64_t ticks = end_lap();
+  last_beat_ = pulse_.read();
+  const bool is_quick = ticks < 4 * quick_ticks_;
+  if (is_quick) {
+    const std::uint32_t each = static_cast<std::uint32_t>(ticks) / static_cast<std::uint32_t>(packets.size());
+    for (const SharedLap::Entry& packet : packets) type_ticks[packet.type].add(each);
+    quick_ += {packets.size(), ticks};
+  } else {
+    note_slow_lap(ticks, beat);
+  }
+  lap_.clear();
+  return is_quick;
+}
+
+// One packet is taken to have had all of it. Without a beat, only what they all have in common is known.
+void DrainMeter::note_slow_lap(std::uint64_t ticks, bool beat) noexcept {
   constexpr std::uint32_t drains_to_catch_it_again = 1200;
-  quick_.items += std::exchange(lap_.packets, 0) - 1;
-  const Duration took = note(GameWork::packets, lap_.type, lap_.connection, ticks);
-  if (lap_.connection == 0 && took >= runtime_.config->inspector.slow_drain)
+  const auto suspects = beat ? lap_.packets().last(1) : lap_.packets();
+  SharedLap::Entry blamed = suspects.front();
+  for (const SharedLap::Entry& packet : suspects) {
+    if (packet.connection != blamed.connection) blamed.connection = 0;
+    if (packet.type != blamed.type) blamed.type = no_packet_type;
+    if (stopwatch.to_time(ticks) >= worth_a_span) lap_.distrust(packet.type);
+  }
+  quick_.items += lap_.packets().size() - 1;
+  const Duration took = note(GameWork::packets, blamed.type, blamed.connection, ticks);
+  if (suspects.size() > 1 && took >= runtime_.config->inspector.slow_drain)
     wary_drains_ = drains_to_catch_it_again;
   stop_sharing();
 }
@@ -70,7 +106,7 @@ Duration DrainMeter::note(GameWork work, std::uint16_t type, ConnectionId connec
   const Duration took = stopwatch.to_time(ticks);
   if (work == GameWork::packets || work == GameWork::receive_hooks) {
     (work == GameWork::packets ? packet_runs : receive_hook_runs).record(took);
-    if (took != Duration::zero()) type_ticks[type].add(ticks);
+    if (took != Duration::zero() && type != no_packet_type) type_ticks[type].add(ticks);
   }
   if (took >= quick_work || work == GameWork::packets)
     causes_.add({name_of(work), connection, type, 1, took});

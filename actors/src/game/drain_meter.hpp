@@ -9,6 +9,7 @@
 #include "game/drain_causes.hpp"
 #include "game/runtime_context.hpp"
 #include "game/send_hook_sampler.hpp"
+#include "game/shared_lap.hpp"
 #include "support/stopwatch.hpp"
 #include "tickferry/detail/packet_type.hpp"
 
@@ -23,9 +24,9 @@ constexpr const char* name_of(GameWork work) noexcept { return work_names[static
 /// Times what a game thread does for its connections, and keeps the slow drains with their causes. Game
 /// thread, but for the last group.
 ///
-/// Inside a drain the stopwatch runs in laps, one for each packet. Quick laps are only added up; any other is
-/// noted as a possible cause. A reading costs a third of a very quick packet, so once a drain has had many of
-/// those, packets of one type share a lap. If such a lap is slow, the pulse tells which packet it was.
+/// Inside a drain the stopwatch runs in laps, so that a packet costs one reading at most. Quick laps are only
+/// added up, and any other is noted as a possible cause. If a lap that packets share is slow, the pulse tells
+/// which of them it was.
 class DrainMeter {
  public:
   static constexpr std::array drain_buckets_us{100,    250,    500,     1'000,   2'500,   5'000,    10'000,
@@ -35,7 +36,7 @@ class DrainMeter {
     SlowDrainSnapshot description;  // with no age and no names of types
   };
 
-  DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track);
+  DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track, bool may_share_laps);
 
   void begin_drain(TimePoint now) noexcept;
   void note_job(const std::string& handler, TimePoint began, Duration took) noexcept;
@@ -46,36 +47,23 @@ class DrainMeter {
     last_beat_ = pulse_.read();
     lap_began_ = stopwatch.read();
   }
-  /// Before the packet handler is called.
-  void begin_packet(std::uint16_t type, ConnectionId connection) noexcept {
-    if (type != lap_.type) end_packets();
-    lap_.type = type;
-    lap_.connection = lap_.packets++ == 0 || lap_.connection == connection ? connection : 0;
-  }
-  /// After it, where the next packet may share the lap. False if the lap has ended, and was slow.
-  bool end_packet(ConnectionId connection) noexcept {
-    if (const std::uint32_t beat = pulse_.read(); beat != last_beat_) [[unlikely]] {
-      last_beat_ = beat;
-      lap_.connection = connection;
-    } else if (lap_.packets < lap_room_) {
-      return true;
+  /// Calls `handler` for one packet. False if that has proved slow.
+  template <class Handler>
+  bool time_packet(std::uint16_t type, ConnectionId connection, Handler handler) {
+    if (!lap_.may_share(type)) [[unlikely]] {
+      end_shared_lap();
+      handler();
+      return end_packet_lap(type, connection);
     }
-    return end_packets();
+    handler();
+    lap_.add({connection, type});
+    const bool beat = pulse_.read() != last_beat_;
+    return beat || lap_.full() ? end_shared_lap(beat) : true;
   }
-  /// Ends the lap, if it has packets. False if it was slow.
-  bool end_packets() noexcept {
-    if (lap_.packets == 0) return true;
-    const std::uint64_t ticks = end_lap();
-    if (ticks >= quick_ticks_) [[unlikely]] {
-      note_slow_packets(ticks);
-      return false;
-    }
-    quick_ += {std::exchange(lap_.packets, 0), ticks};
-    type_ticks[lap_.type].add(ticks);
-    if (quick_.items >= next_review_) [[unlikely]]
-      review_sharing();
-    return true;
-  }
+  /// For a packet that has had the lap to itself. False if it was slow.
+  bool end_packet_lap(std::uint16_t type, ConnectionId connection) noexcept;
+  /// If the lap has packets. `beat`: the pulse changed during the last one. False if it was slow.
+  bool end_shared_lap(bool beat = false) noexcept;
   void end_lap(GameWork work, ConnectionId connection) noexcept {
     if (const std::uint64_t ticks = end_lap(); ticks >= quick_ticks_)
       note(work, no_packet_type, connection, ticks);
@@ -106,32 +94,26 @@ class DrainMeter {
     return now - std::exchange(lap_began_, now);
   }
   Duration note(GameWork work, std::uint16_t type, ConnectionId connection, std::uint64_t ticks) noexcept;
-  void note_slow_packets(std::uint64_t ticks) noexcept;
+  void note_slow_lap(std::uint64_t ticks, bool beat) noexcept;
   void review_sharing() noexcept;
   void stop_sharing() noexcept;
   void add_span(Span span, bool is_outermost) noexcept;
   void keep_slow_drain(TimePoint began, Duration took, std::size_t drained);
 
-  struct Lap {
-    std::uint32_t packets = 0;
-    std::uint16_t type = 0;
-    ConnectionId connection = 0;  // 0 if they are not all from one
-  };
-
   std::uint64_t lap_began_ = 0;
-  Lap lap_;
-  std::uint32_t lap_room_ = 1;
   std::uint32_t last_beat_ = 0;
   const Pulse& pulse_;
   std::uint64_t next_review_ = 0;  // at so many quick packets
   std::uint32_t wary_drains_ = 0;  // that are still to share no lap
   const std::uint64_t quick_ticks_;
   QueueDepth quick_;  // this drain's quick packets, and their ticks
+  SharedLap lap_;
   DrainCauses causes_;
   TimePoint last_span_ended_{};
   RuntimeContext& runtime_;
   const std::string& site_;
   Track& track_;
+  const bool may_share_laps_;
   std::set<std::string, std::less<>> job_names_;  // a handler can be gone before its name is shown
   mutable std::mutex mutex_;
   std::deque<SlowDrain> slow_drains_;

@@ -40,7 +40,8 @@ class EndpointState final : public ReportSink {
   const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(site, shared.clock)};
   std::vector<std::unique_ptr<CommandQueue>> command_queues;  // one for each of the runtime's loops
   CodecThread codec_thread;
-  DrainMeter meter{runtime, name, codec_thread.track};
+  // A host's own clock may move while the pulse stands still, so under one each packet is timed alone.
+  DrainMeter meter{runtime, name, codec_thread.track, shared.clock == nullptr};
   const std::shared_ptr<SlotPool<Session>> session_pool{std::make_shared<SlotPool<Session>>()};
   // Apart from their sessions, where each would cost a drain a page walk.
   const std::shared_ptr<SlotPool<Receiver>> receiver_pool{std::make_shared<SlotPool<Receiver>>()};

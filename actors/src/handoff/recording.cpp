@@ -82,7 +82,7 @@ bool Recording::end(const char* state) noexcept {
   return true;
 }
 
-void Recording::write_files(std::array<std::filesystem::path, 2>& made) {
+void Recording::write_files(std::array<MadeFile, 2>& made) {
   constexpr std::chrono::milliseconds between_writes{100};  // it looks, so that no packet costs a wake-up
   const RecordingSnapshot start = describe();
   const std::array names{start.out_file, start.in_file};
@@ -96,7 +96,7 @@ void Recording::write_files(std::array<std::filesystem::path, 2>& made) {
   for (std::size_t index = 0; index < files.size(); ++index) {
     if (const std::error_code error = platform::create_private_file(utf8_path(names[index]), {}))
       throw std::system_error{error, "cannot create " + names[index]};
-    files[index].open(made[index] = utf8_path(names[index]), std::ios::binary | std::ios::app);
+    files[index].open(made[index].path = utf8_path(names[index]), std::ios::binary | std::ios::app);
     check(index);
   }
 
@@ -110,14 +110,26 @@ void Recording::write_files(std::array<std::filesystem::path, 2>& made) {
       for (const Bytes& records : taken[index]) files[index] << text_of(records);
       last ? files[index].close() : void(files[index].flush());
       check(index);
+      for (const Bytes& records : taken[index]) made[index].whole_bytes += records.size();
     }
   }
+}
+
+// A trace has at least one packet, and does not end inside one.
+bool Recording::MadeFile::trim() const noexcept {
+  std::error_code beyond_help;
+  if (whole_bytes == 0) {
+    std::filesystem::remove(path, beyond_help);
+  } else {
+    std::filesystem::resize_file(path, whole_bytes, beyond_help);
+  }
+  return whole_bytes != 0;
 }
 
 void Recording::run() noexcept {
   try {
     platform::name_this_thread("tf-record");
-    std::array<std::filesystem::path, 2> made;
+    std::array<MadeFile, 2> made;
     std::string error;
     try {
       write_files(made);
@@ -125,13 +137,7 @@ void Recording::run() noexcept {
       error = printable(current_exception_text());
       end("failed");
     }
-    // A trace has at least one packet.
-    const auto is_kept = [](const std::filesystem::path& file) {
-      std::error_code unknown;
-      return !file.empty() &&
-             (std::filesystem::file_size(file, unknown) != 0 || !std::filesystem::remove(file, unknown));
-    };
-    const std::array kept{is_kept(made[0]), is_kept(made[1])};
+    const std::array kept{made[0].trim(), made[1].trim()};
 
     std::unique_lock lock{mutex_};
     const auto unwritten = std::exchange(streams_, {});
@@ -139,6 +145,7 @@ void Recording::run() noexcept {
     if (!kept[1]) status_.in_file.clear();
     status_.state = error.empty() ? ending_.load() : "failed";
     status_.error = error;
+    status_.bytes = made[0].whole_bytes + made[1].whole_bytes;
     progress_ = Progress::done;
     changed_.notify_all();
     const RecordingSnapshot result = status_;

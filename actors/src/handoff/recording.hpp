@@ -42,11 +42,18 @@ class Recording {
     TimePoint first = never;  // its tick 0
     std::uint32_t tick = 0;
   };
+  struct MadeFile {
+    std::filesystem::path path;
+    std::uint64_t whole_bytes = 0;
+
+    /// After the last write, which may have failed. False if that leaves no file.
+    [[nodiscard]] bool trim() const noexcept;
+  };
   enum class Progress : std::uint8_t { starting, writing, done };
 
   void append(Stream& stream, ByteView batch, TimePoint time);
   void run() noexcept;
-  void write_files(std::array<std::filesystem::path, 2>& made);
+  void write_files(std::array<MadeFile, 2>& made);
   [[nodiscard]] RecordingSnapshot await(Progress progress, Duration patience) const;
 
   const RecordingConfig config_;

@@ -1,0 +1,178 @@
+#include <filesystem>
+
+#include "actors/rig.hpp"
+#include "support/shared_files.hpp"
+#include "trace.hpp"
+
+#ifdef __linux__
+#include <sys/resource.h>
+#endif
+
+namespace tickferry::test {
+namespace {
+
+class RecordingTest : public ScratchFolder, public ModeTest {
+ protected:
+  RecordingTest() { config.recording.directory = path("traces/é"); }
+
+  RecordingSnapshot start(const Player& player) { return runtime().start_recording(player.connection.id()); }
+  RecordingSnapshot ended(std::size_t index = 0) {
+    EXPECT_TRUE(eventually([&] { return runtime().snapshot().recordings.at(index).state != "recording"; }));
+    return runtime().snapshot().recordings.at(index);
+  }
+
+  static std::filesystem::path as_path(const std::string& name) {
+    return std::u8string{name.begin(), name.end()};
+  }
+  /// "TICK:PACKET" for each record, as the command reads them.
+  static Texts records_in(const std::string& file) {
+    Texts records;
+    for (const cli::TraceTick& each : cli::parse_trace(bytes_of(read_file(as_path(file)))).ticks) {
+      for (const Bytes& packet : each.packets)
+        records.push_back(std::to_string(each.number) + ':' + std::string{text_of(packet)});
+    }
+    return records;
+  }
+};
+
+using Recordings = RecordingTest;
+INSTANTIATE_TEST_SUITE_P(, Recordings, testing::Values(no_workers, workers, Mode{true, true}), mode_name);
+
+TEST_P(Recordings, HoldOneConnectionsPlainPacketsBetweenStartAndStop) {
+  Player& player = open();
+  player.compress();
+  player.encrypt();
+  player.connection.activate();
+  Player& other = join();
+  Group zone = game().make_group();
+  zone.add(player.connection);
+  player.send("before");
+  tick();
+
+  ASSERT_EQ(start(player).state, "recording");
+  player.send("one");
+  zone.send(bytes_of("group"));
+  other.send("not ours");
+  other.say({"not ours"});
+  tick();
+  clock.advance(49ms);  // a tick that is a little early
+  player.send(kilobyte);
+  player.say({"in", "too"});
+  tick();
+  clock.advance(120ms);
+  player.send("late");
+  tick();
+  EXPECT_TRUE(runtime().stop_recording(player.connection.id()));
+  EXPECT_FALSE(runtime().stop_recording(player.connection.id()));
+  player.send("after");
+  tick();
+
+  const RecordingSnapshot result = ended();
+  EXPECT_EQ(result.state, "stopped");
+  EXPECT_THAT(records_in(result.out_file), ElementsAre("0:one", "0:group", "1:" + kilobyte, "3:late"));
+  EXPECT_THAT(records_in(result.in_file), ElementsAre("0:in", "0:too"));
+  EXPECT_EQ(result.packets, 6U);
+  EXPECT_EQ(result.bytes, file_size(as_path(result.out_file)) + file_size(as_path(result.in_file)));
+  EXPECT_THAT(player.heard(), SizeIs(6));
+#ifdef __linux__
+  using std::filesystem::perms;
+  EXPECT_EQ(status(as_path(result.out_file)).permissions(), perms::owner_read | perms::owner_write);
+#endif
+}
+
+TEST_P(Recordings, EndAtTheSizeLimitWithAWholeRecordAndNoEmptyFile) {
+  config.recording.max_size = 3000;
+  Player& player = join();
+  const RecordingSnapshot began = start(player);
+  for (int packet = 0; packet < 3; ++packet) player.send(kilobyte);
+  player.send("small");
+  tick();
+  const RecordingSnapshot result = ended();
+  EXPECT_EQ(result.state, "full");
+  EXPECT_THAT(records_in(result.out_file), SizeIs(2));
+  EXPECT_EQ(result.in_file, "");
+  EXPECT_FALSE(exists(as_path(began.in_file)));
+  EXPECT_TRUE(player.connection.is_open());
+  EXPECT_NE(start(player).out_file, result.out_file);
+}
+
+TEST_P(Recordings, EndWithTheirConnectionOrTheRuntime) {
+  Player& leaves = join();
+  Player& stays = join();
+  start(leaves);
+  const std::string file = start(stays).out_file;
+  leaves.send("bye");
+  leaves.connection.close();
+  settle();
+  EXPECT_EQ(ended(1).state, "closed");
+  EXPECT_THAT(records_in(ended(1).out_file), ElementsAre("0:bye"));
+  stays.send("last");
+  destroy_runtime();
+  EXPECT_THAT(records_in(file), ElementsAre("0:last"));
+}
+
+TEST_P(Recordings, AreRefusedWithTheReason) {
+  const std::string directory = std::exchange(config.recording.directory, "");
+  Player& player = join();
+  const auto refusal = [&](ConnectionId id) {
+    const RecordingSnapshot answer = runtime().start_recording(id);
+    return answer.state + ": " + answer.error;
+  };
+  EXPECT_THAT(refusal(player.connection.id()), testing::MatchesRegex("refused: .*recording.directory.*"));
+  config.recording.directory = directory;
+  runtime().reload(config);
+  EXPECT_EQ(refusal(99), "refused: there is no open connection 99");
+  EXPECT_FALSE(exists(as_path(directory)));
+  start(player);
+  EXPECT_EQ(refusal(player.connection.id()), "refused: connection 1 is being recorded already");
+  for (int more = 0; more < 7; ++more) EXPECT_EQ(start(join()).state, "recording");
+  EXPECT_EQ(refusal(join().connection.id()), "refused: 8 recordings are in progress, which is the most");
+}
+
+TEST_P(Recordings, OnlyTheLastFewAreRemembered) {
+  Player& player = join();
+  for (int round = 0; round < 20; ++round) {
+    ASSERT_EQ(start(player).state, "recording");
+    runtime().stop_recording(player.connection.id());
+    ended();
+  }
+  EXPECT_THAT(runtime().snapshot().recordings, SizeIs(16));
+}
+
+TEST_P(Recordings, ThatCannotBeWrittenFailAndSpareTheConnection) {
+  config.recording.directory = write("a file", "");
+  Player& player = join();
+  start(player);
+  player.send("a");
+  tick();
+  const RecordingSnapshot result = ended();
+  EXPECT_EQ(result.state, "failed");
+  EXPECT_THAT(result.error, HasSubstr("cannot create " + config.recording.directory));
+  EXPECT_THAT(player.heard(), ElementsAre("a"));
+  EXPECT_TRUE(eventually([&] { return log().find(result.error) != std::string::npos; }));
+}
+
+#ifdef __linux__
+TEST_P(Recordings, ALimitOnFileSizesDoesNotEndTheProcessOrSpoilTheTrace) {
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit small{2500, before.rlim_max};
+  Player& player = join();
+  const std::string file = start(player).out_file;
+  player.send(kilobyte);
+  tick();
+  std::error_code not_yet;
+  ASSERT_TRUE(eventually([&] { return file_size(as_path(file), not_yet) == 1006; }));
+  setrlimit(RLIMIT_FSIZE, &small);
+  for (int packet = 0; packet < 5; ++packet) player.send(kilobyte);
+  tick();
+  const RecordingSnapshot result = ended();
+  setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_EQ(result.state, "failed");
+  EXPECT_THAT(result.error, HasSubstr("File too large"));
+  EXPECT_THAT(records_in(file), SizeIs(1));
+}
+#endif
+
+}  // namespace
+}  // namespace tickferry::test
