@@ -16,8 +16,9 @@ tickferry_configure_target(tickferry_demo)
 target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt
                                      PRIVATE tickferry::platform)
 
-add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/render_fields.cpp inspect/render_top.cpp
-                                     inspect/source.cpp)
+add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/render_fields.cpp
+                                     inspect/render_top.cpp inspect/snapshot_tables.cpp inspect/source.cpp
+                                     inspect/table.cpp)
 tickferry_configure_target(tickferry_inspect)
 target_include_directories(tickferry_inspect PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(tickferry_inspect PUBLIC tickferry::tickferry tickferry::platform
@@ -48,5 +49,5 @@ foreach(target tickferry_command tickferry_inspect)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 endforeach()
 target_compile_definitions(tickferry_command PRIVATE TICKFERRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tickferry_command PRIVATE tickferry_demo tickferry_inspect tickferry_dep::cli11
-                                                tickferry_dep::json tickferry_dep::rapidjson)
+target_link_libraries(tickferry_command PRIVATE tickferry_demo tickferry_inspect
+                                                tickferry_dep::cli11 tickferry_dep::json tickferry_dep::rapidjson)

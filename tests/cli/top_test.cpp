@@ -4,6 +4,7 @@
 
 #include "actors/http/http_rig.hpp"
 #include "cli/process.hpp"
+#include "cli/servers.hpp"
 #include "inspect/cells.hpp"
 #include "inspect/render.hpp"
 #include "support/paths.hpp"
@@ -40,13 +41,18 @@ Snapshot crowded(const std::string& name, double figure) {
                                     .address = name,
                                     .rtt_seconds = figure,
                                     .loss = figure});
+    snapshot.packet_types.push_back({.type = index, .name = name, .in_bytes_per_second = figure});
+    snapshot.slow_drains.push_back({.site = name,
+                                    .age_seconds = figure,
+                                    .seconds = figure,
+                                    .causes = {{.handler = name,
+                                                .type_name = name,
+                                                .connection = index,
+                                                .connection_name = name,
+                                                .seconds = -figure}}});
     snapshot.recent_closes.push_back({.cause = name});
   }
   return snapshot;
-}
-
-std::string address_of(const Rig& rig) {
-  return "127.0.0.1:" + std::to_string(rig.runtime.ports().inspector);
 }
 
 TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
@@ -103,6 +109,55 @@ TEST(TopRendering, ShowsRoundTripLossAndAddressWithin80Columns) {
   EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 6}),
               AllOf(HasSubstr("CONNECTION 1/3"), Not(HasSubstr("#2"))));
   EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 7}), AllOf(HasSubstr("CONNECTION 2/3"), HasSubstr(address)));
+}
+
+TEST(TopRendering, SaysTheMainCauseOfEachSlowDrainInWords) {
+  Snapshot snapshot;
+  for (const DrainCause& cause : std::vector<DrainCause>{{"packets", 19, "move_player", 4, "Steve", 1, 0.3},
+                                                         {"save_world", 0, "", 0, "", 1, 0.41},
+                                                         {"receive_hooks", 9, "9", 5, "", 1, 0.1},
+                                                         {"send_hooks", 9, "text", 4, "Steve", 1, 0.1},
+                                                         {"codec", 0, "", 4, "Steve", 1, 0.02}}) {
+    snapshot.slow_drains.push_back({.site = "main",
+                                    .age_seconds = 2 + static_cast<double>(snapshot.slow_drains.size()),
+                                    .seconds = 0.4,
+                                    .causes = {cause, {.handler = "lesser"}}});
+  }
+  snapshot.slow_drains.push_back({.site = "lobby", .age_seconds = 60, .seconds = 0.01});
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 24}),
+              EndsWith("SLOW DRAIN               AGO  TOOK SHARE  MAIN CAUSE\n"
+                       "main                    2.0s 400ms   75%  move_player from #4 Steve\n"
+                       "main                    3.0s 400ms  100%  save_world\n"
+                       "main                    4.0s 400ms   25%  receive_hooks: type 9 from #5\n"
+                       "main                    5.0s 400ms   25%  send_hooks: text to #4 Steve\n"
+                       "main                    6.0s 400ms  5.0%  codec for #4 Steve\n"
+                       "lobby                  60.0s  10ms     -  unknown\n"));
+  EXPECT_THAT(text_of({{"a:1", snapshot}}),
+              AllOf(HasSubstr("SLOW DRAIN 5/6"), Not(HasSubstr("lobby")), Not(HasSubstr("PACKET TYPE"))));
+}
+
+TEST(TopRendering, ShowsTheHeaviestPacketTypesInTheRoomThatTheOtherTablesLeave) {
+  Snapshot snapshot;
+  snapshot.packet_types = {
+      {.type = 1, .name = "login", .in_bytes = 1'000'000},
+      {.type = 19, .name = "move_player", .in_bytes_per_second = 500, .handler_seconds = 0.3},
+      {.type = 58, .name = "58", .out_bytes_per_second = 120'000}};
+  snapshot.connections = {{.id = 1, .state = "closing"}};
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 8}),
+              AllOf(HasSubstr("PACKET TYPE 2/3      OUT B/s  IN B/s HANDLER\n"
+                              "type 58                 120k       0       0\n"
+                              "move_player                0     500   300ms\n"
+                              "CONNECTION"),
+                    Not(HasSubstr("SLOW DRAIN"))));
+}
+
+TEST(InspectRendering, PrintsASlowDrainWithItsDateInFull) {
+  Snapshot snapshot;
+  snapshot.slow_drains = {
+      {.unix_seconds = 1'798'615'248.125, .seconds = 0.3, .causes = {{.handler = "save"}}}};
+  EXPECT_THAT(cli::render_fields(snapshot),
+              AllOf(HasSubstr("    unix_seconds: 1798615248.125\n    seconds: 0.3\n"),
+                    HasSubstr("    causes:\n      - handler: save\n")));
 }
 
 TEST(TopRendering, FitsAnyScreenWhateverAServerSays) {
@@ -177,6 +232,15 @@ TEST(TopCommand, PipedItPrintsPlainFrames) {
             one.out + '\n' + one.out);
 }
 
+TEST(TopCommand, ShowsASlowDrainAfterItIsOver) {
+  Rig rig;
+  rig.game.site().handle<Heal>([&](const Heal& /*heal*/) { return rig.clock.advance(300ms), 0; }, "heal");
+  ASSERT_EQ(rig.run(post("/ops/heal", twenty)).status, 200);
+  rig.clock.advance(5s);
+  EXPECT_THAT(run_command({"top", address_of(rig)}).out,
+              HasSubstr("main                    5.0s 300ms  100%  heal\n"));
+}
+
 TEST(TopCommand, ShowsWhatATransportMeasuresAndItsAddressOnlyIfTheServerDoes) {
   for (const bool show_addresses : {false, true}) {
     EnetHost server = EnetHost::listen("127.0.0.1", 0);
@@ -192,34 +256,14 @@ TEST(TopCommand, ShowsWhatATransportMeasuresAndItsAddressOnlyIfTheServerDoes) {
   }
 }
 
-/// Runs a subcommand against a server that answers once, with `json`.
-Finished run_against(const std::string& command, const std::string& json) {
-  const Descriptor listener = detail::platform::listen_on("127.0.0.1", 0);
-  Process process{{command, "--timeout", "1m", std::to_string(detail::platform::local_port(listener.get()))}};
-  const auto readable = [](const Descriptor& socket) {
-    detail::platform::Watch watch{socket.get()};
-    return eventually([&] {
-      detail::platform::wait_for_any({&watch, 1}, std::chrono::steady_clock::now());
-      return watch.ready;
-    });
-  };
-  if (!readable(listener)) return process.finish();
-  const Descriptor peer = detail::platform::accept_from(listener.get());
-  EXPECT_TRUE(readable(peer));
-  const std::string answer =
-      "HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(json.size()) + "\r\n\r\n" + json;
-  EXPECT_EQ(send_some(static_cast<std::intptr_t>(peer.get()), answer), answer.size());
-  return process.finish();
-}
-
 TEST(TopCommand, ItAndInspectReadASnapshotThatLacksFields) {
   const std::string json = R"({"uptime_seconds": 5, "opened": 1, "connections": [{"id": 9, "name": "old",
       "state": "active", "loop": "default-0", "out": {"queued_bytes": 12}, "in": {}, "codec_seconds": 0.5}]})";
-  const Finished top = run_against("top", json);
+  const Finished top = run_against({"top"}, json);
   EXPECT_EQ(top.status, 0) << top.err;
   EXPECT_THAT(top.out,
               EndsWith("#9 old                     0      0     12   0.0 500ms     -    -  default-0\n"));
-  const Finished inspect = run_against("inspect", json);
+  const Finished inspect = run_against({"inspect"}, json);
   EXPECT_EQ(inspect.status, 0) << inspect.err;
   EXPECT_THAT(inspect.out, AllOf(HasSubstr("stale_packets: 0\n"), HasSubstr("name: old\n"),
                                  HasSubstr("rtt_seconds: 0\n")));

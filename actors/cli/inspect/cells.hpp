@@ -1,6 +1,7 @@
 #pragma once
 // Short texts for a terminal's columns.
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ std::vector<std::string> wrapped(std::string_view text, std::size_t columns, std
 std::string decimal(double value, int places);
 /// Such as "950", "12.3k" or "4.0G".
 std::string short_count(double value);
+inline std::string whole_count(std::uint64_t value) { return short_count(static_cast<double>(value)); }
 /// Such as "0", "80us", "12ms", "3.4s" or "2.5h".
 std::string short_time(double seconds);
 

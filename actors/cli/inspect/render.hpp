@@ -20,7 +20,7 @@ struct ServerView {
 
 struct Screen {
   std::size_t columns = 80;
-  std::size_t rows = 0;  ///< 0: no limit, and the ten heaviest connections of each server.
+  std::size_t rows = 0;  ///< 0: no limit, and only the first rows of the long tables.
 };
 
 struct Line {

@@ -1,3 +1,4 @@
+#include <iomanip>
 #include <sstream>
 #include <type_traits>
 #include <utility>
@@ -16,6 +17,9 @@ template <class T>
 void write_value(std::ostream& out, const T& value, const std::string& indent) {
   if constexpr (std::is_same_v<T, std::string>) {
     out << (value.empty() ? "" : " ") << detail::printable(value) << '\n';
+  } else if constexpr (std::is_floating_point_v<T>) {
+    // Six digits would round a date to hours. Thirteen keep its milliseconds.
+    out << ' ' << std::setprecision(value < 999'999.5 ? 6 : 13) << value << '\n';
   } else if constexpr (std::is_arithmetic_v<T>) {
     out << ' ' << value << '\n';
   } else if constexpr (detail::Described<T>) {
