@@ -16,7 +16,7 @@ tickferry_configure_target(tickferry_demo)
 target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt
                                      PRIVATE tickferry::platform)
 
-add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/render_fields.cpp
+add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/http_client.cpp inspect/render_fields.cpp
                                      inspect/render_top.cpp inspect/snapshot_tables.cpp inspect/source.cpp
                                      inspect/table.cpp)
 tickferry_configure_target(tickferry_inspect)
@@ -32,6 +32,7 @@ add_executable(tickferry_command
   encode.cpp
   hex.cpp
   inspect.cpp
+  inspect/timeline.cpp
   inspect/top.cpp
   keygen.cpp
   main.cpp

@@ -23,6 +23,7 @@ int run(int argc, char** argv) {
   add_keygen(app);
   add_inspect(app);
   add_top(app);
+  add_timeline(app);
 
   int status = 0;
   try {
