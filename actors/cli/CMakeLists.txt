@@ -24,7 +24,14 @@ target_include_directories(tickferry_inspect PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(tickferry_inspect PUBLIC tickferry::tickferry tickferry::platform
                                         PRIVATE tickferry_dep::boost tickferry_dep::fmt)
 
+add_library(tickferry_analyze STATIC analyze/compressors.cpp analyze/progress.cpp analyze/workload.cpp)
+tickferry_configure_target(tickferry_analyze)
+target_link_libraries(tickferry_analyze PUBLIC tickferry::tickferry tickferry_trace
+                                        PRIVATE tickferry::platform tickferry_dep::fmt)
+
 add_executable(tickferry_command
+  analyze.cpp
+  analyze/report.cpp
   codec_arguments.cpp
   config.cpp
   decode.cpp
@@ -50,5 +57,5 @@ foreach(target tickferry_command tickferry_inspect)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 endforeach()
 target_compile_definitions(tickferry_command PRIVATE TICKFERRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tickferry_command PRIVATE tickferry_demo tickferry_inspect
+target_link_libraries(tickferry_command PRIVATE tickferry_analyze tickferry_demo tickferry_inspect
                                                 tickferry_dep::cli11 tickferry_dep::json tickferry_dep::rapidjson)

@@ -8,6 +8,7 @@ class App;
 
 namespace tickferry::cli {
 
+void add_analyze(CLI::App& app);
 void add_config(CLI::App& app);
 void add_decode(CLI::App& app);
 void add_demo(CLI::App& app);

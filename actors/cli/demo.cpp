@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
-#include <vector>
 
 #include "commands.hpp"
 #include "demo/phase.hpp"
+#include "format_option.hpp"
 #include "output.hpp"
 #include "whole_number.hpp"
 
@@ -29,19 +29,6 @@ struct DemoArguments {
 std::atomic<bool> interrupted{false};
 
 void on_signal(int /*number*/) { interrupted = true; }
-
-/// `--format` wins over the file, whose settings stay where that format has them.
-void change_format(Config& config, const std::string& name) {
-  CodecOptions& codec = config.codec;
-  for (const Format format : {Format::bedrock, Format::nethernet, Format::native}) {
-    if (to_string(format) != name || format == codec.format) continue;
-    codec.format = format;
-    if (codec.compression && !supports(format, *codec.compression)) codec.compression.reset();
-    codec.cipher.reset();
-    codec.id_byte = true;
-    config.handshake = {};
-  }
-}
 
 std::optional<Identity> server_identity(const Config& config, bool wanted) {
   const std::string& file = config.handshake.identity_file;
@@ -122,10 +109,8 @@ void add_demo(CLI::App& app) {
   const auto* config = command->add_option("--config", arguments->config, "The server's TOML file");
   const auto* trace =
       command->add_option("--trace", arguments->trace, "Send this trace, and not the simulation");
-  command
-      ->add_option("--format", arguments->format,
-                   "In place of the configuration's; native is played over the secure handshake")
-      ->check(CLI::IsMember{std::vector<std::string>{"bedrock", "nethernet", "native"}});
+  add_format_option(*command, arguments->format,
+                    "In place of the configuration's; native is played over the secure handshake");
   command->add_option("--players", arguments->players)
       ->capture_default_str()
       ->transform(whole_number(1, 4000));

@@ -24,6 +24,7 @@ int run(int argc, char** argv) {
   add_inspect(app);
   add_top(app);
   add_timeline(app);
+  add_analyze(app);
 
   int status = 0;
   try {

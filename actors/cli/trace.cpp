@@ -38,13 +38,11 @@ Bytes read_file(const std::filesystem::path& path) {
   return data;
 }
 
-}  // namespace
-
-Trace parse_trace(ByteView data) {
+void visit_records(ByteView data, const RecordVisitor& visit) {
   if (data.empty()) throw TraceError{"the trace is empty"};
-  Trace trace;
-  for (std::size_t offset = 0; offset < data.size();) {
-    const auto record = [&] { return fmt::format("record {}, at byte {},", trace.packets + 1, offset); };
+  std::uint32_t last_tick = 0;
+  for (std::size_t offset = 0, number = 1; offset < data.size(); ++number) {
+    const auto record = [&] { return fmt::format("record {}, at byte {},", number, offset); };
     const auto cut_off = [&](std::size_t missing) {
       return TraceError{fmt::format(
           "{}{} lacks {} of its bytes",
@@ -61,24 +59,41 @@ Trace parse_trace(ByteView data) {
     const std::uint32_t tick = read_u32(rest);
     const std::size_t size = read_u32(rest.subspan(4));
     if (size == 0 || size > max_packet_size) throw foreign(fmt::format("has a length of {}", size));
-    if (!trace.ticks.empty() && tick < trace.ticks.back().number) {
-      throw foreign(fmt::format("goes back from tick {} to {}", trace.ticks.back().number, tick));
-    }
+    if (tick < last_tick) throw foreign(fmt::format("goes back from tick {} to {}", last_tick, tick));
     if (rest.size() - record_header_size < size) throw cut_off(record_header_size + size - rest.size());
 
-    if (trace.ticks.empty() || tick != trace.ticks.back().number) trace.ticks.push_back({.number = tick});
-    const ByteView packet = rest.subspan(record_header_size, size);
-    trace.ticks.back().packets.emplace_back(packet.begin(), packet.end());
-    ++trace.packets;
-    trace.bytes += size;
+    visit(tick, rest.subspan(record_header_size, size));
+    last_tick = tick;
     offset += record_header_size + size;
   }
+}
+
+RecordVisitor appending_to(Trace& trace) {
+  return [&trace](std::uint32_t tick, ByteView packet) {
+    if (trace.ticks.empty() || tick != trace.ticks.back().number) trace.ticks.push_back({.number = tick});
+    trace.ticks.back().packets.emplace_back(packet.begin(), packet.end());
+    ++trace.packets;
+    trace.bytes += packet.size();
+  };
+}
+
+}  // namespace
+
+Trace parse_trace(ByteView data) {
+  Trace trace;
+  visit_records(data, appending_to(trace));
   return trace;
 }
 
 Trace load_trace(const std::filesystem::path& file) {
+  Trace trace;
+  visit_trace(file, appending_to(trace));
+  return trace;
+}
+
+void visit_trace(const std::filesystem::path& file, const RecordVisitor& visit) {
   try {
-    return parse_trace(read_file(file));
+    visit_records(read_file(file), visit);
   } catch (const TraceError& error) {
     throw TraceError{file.string() + ": " + error.what()};
   }

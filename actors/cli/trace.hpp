@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
@@ -31,5 +32,9 @@ class TraceError : public std::runtime_error {
 Trace parse_trace(ByteView data);
 /// As parse_trace(); the message names the file.
 Trace load_trace(const std::filesystem::path& file);
+
+using RecordVisitor = std::function<void(std::uint32_t tick, ByteView packet)>;
+/// As load_trace(), but keeps nothing: a Trace of small packets takes several times its file's size.
+void visit_trace(const std::filesystem::path& file, const RecordVisitor& visit);
 
 }  // namespace tickferry::cli

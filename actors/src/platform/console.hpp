@@ -10,6 +10,9 @@ namespace tickferry::detail::platform {
 /// Bytes then pass unchanged, and a closed pipe or socket is an error that can be reported.
 void prepare_standard_streams();
 
+/// Whether a line on standard error can be rewritten after a carriage return.
+[[nodiscard]] bool errors_go_to_terminal();
+
 /// Takes over the terminal and the signals that would leave it unusable, and gives both back when destroyed.
 /// One at a time. Meanwhile keys are not echoed, and standard output takes VT codes, on a screen of its own.
 class Console {

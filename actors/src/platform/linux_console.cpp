@@ -39,9 +39,16 @@ void send_codes(const char* codes) {
   std::fflush(stdout);
 }
 
+bool is_capable_terminal(int descriptor) {
+  const char* const kind = std::getenv("TERM");
+  return isatty(descriptor) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
+}
+
 }  // namespace
 
 void prepare_standard_streams() { std::signal(SIGPIPE, SIG_IGN); }
+
+bool errors_go_to_terminal() { return is_capable_terminal(STDERR_FILENO); }
 
 struct Console::State {
   termios settings{};
@@ -62,10 +69,7 @@ struct Console::State {
   }
 };
 
-bool Console::is_available() {
-  const char* const kind = std::getenv("TERM");
-  return isatty(STDOUT_FILENO) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
-}
+bool Console::is_available() { return is_capable_terminal(STDOUT_FILENO); }
 
 Console::Console() : state_{std::make_unique<State>()} {
   signalled();

@@ -22,11 +22,18 @@ void send_codes(const char* codes) {
   std::fflush(stdout);
 }
 
+bool is_console(DWORD stream) {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(stream), &mode) != 0;
+}
+
 }  // namespace
 
 void prepare_standard_streams() {
   for (std::FILE* stream : {stdin, stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
 }
+
+bool errors_go_to_terminal() { return is_console(STD_ERROR_HANDLE); }
 
 struct Console::State {
   HANDLE keyboard = GetStdHandle(STD_INPUT_HANDLE);
@@ -35,10 +42,7 @@ struct Console::State {
   DWORD screen_mode = 0;
 };
 
-bool Console::is_available() {
-  DWORD mode = 0;
-  return GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode) != 0;
-}
+bool Console::is_available() { return is_console(STD_OUTPUT_HANDLE); }
 
 Console::Console() : state_{std::make_unique<State>()} {
   SetConsoleCtrlHandler(on_control, TRUE);
