@@ -8,6 +8,7 @@
 
 #include "commands.hpp"
 #include "demo/phase.hpp"
+#include "demo/type_names.hpp"
 #include "format_option.hpp"
 #include "output.hpp"
 #include "whole_number.hpp"
@@ -85,6 +86,7 @@ void demo(const DemoArguments& arguments, bool has_config, bool has_trace) {
   config.handshake.server_key.clear();  // its clients connect to its own server
   const Script world{has_trace ? load_trace(arguments.trace) : simulate_world()};
   const Script input{simulate_input()};
+  name_packet_types(config, has_trace ? &world : nullptr);
   const Plan plan{world, input, arguments.players, arguments.ticks,
                   server_identity(config, arguments.format == "native")};
   if (!config.network.async) std::cerr << "network.async is false, so the offloaded run is inline too\n";

@@ -2,10 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "actors/http/http_rig.hpp"
 #include "demo/script.hpp"
+#include "demo/type_names.hpp"
 #include "process.hpp"
 #include "tickferry/enet.hpp"
 #include "tickferry/identity.hpp"
+#include "trace_records.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -14,14 +17,6 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 const Arguments short_demo{"demo", "--players", "3", "--ticks", "5", "--json"};
-
-std::string record(std::uint32_t tick, const std::string& packet) {
-  std::string bytes;
-  for (const std::size_t field : {std::size_t{tick}, packet.size()}) {
-    for (unsigned shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(field >> shift);
-  }
-  return bytes + packet;
-}
 
 nlohmann::json verified_report(const Finished& run) {
   EXPECT_EQ(run.status, 0) << run.err;
@@ -174,6 +169,82 @@ TEST(Demo, VerifiesEverythingAfterAStall) {
   const Finished run = run_command(with(short_demo, {"--stall", "0.3"}));
   verified_report(run);
   EXPECT_THAT(run.err, HasSubstr("offloaded: the game thread is blocked in demo_stall"));
+}
+
+TEST(Demo, NamesOnlyTheTypesThatNeitherItsConfigurationNorItsTraceClaims) {
+  const auto number = [](cli::Kind kind) { return static_cast<std::uint16_t>(kind); };
+  // In the bedrock format the second packet has the id of `terrain`, and in the native format it has not.
+  const std::string long_id{static_cast<char>(number(cli::Kind::terrain) | 0x80U), '\x08'};
+  const cli::Script trace{cli::parse_trace(bytes_of(record(0, "x") + record(0, long_id)))};
+  for (const Format format : {Format::bedrock, Format::native}) {
+    Config config{.codec = {.format = format},
+                  .packet_types = {{number(cli::Kind::move), "walk"}, {900, "chat"}}};
+    cli::name_packet_types(config, &trace);
+    EXPECT_EQ(config.packet_types.at(number(cli::Kind::move)), "walk");
+    EXPECT_EQ(config.packet_types.at(number(cli::Kind::input)), "player_input");
+    EXPECT_FALSE(config.packet_types.contains(number(cli::Kind::chat)));
+    EXPECT_EQ(config.packet_types.contains(number(cli::Kind::terrain)), format == Format::native);
+  }
+}
+
+std::uint16_t announced_port(const Process& demo, const std::string& listener) {
+  const std::string said = demo.err();
+  const std::string words = listener + " on port ";
+  return static_cast<std::uint16_t>(std::stoi(said.substr(said.find(words) + words.size())));
+}
+
+TEST(Demo, APlayerThatAnOperatorRecordsCanBeReplayedAndAnalyzed) {
+  const ScratchFolder folder;
+  const std::string toml = "inspector.listen = '0'\noperations.listen = '0'\noperations.token_file = '" +
+                           folder.write("token", token) + "'\nrecording.directory = '" + folder.path("rec") +
+                           "'";
+  Process demo{{"demo", "--players", "1", "--ticks", "2400", "--config", folder.write("server.toml", toml)}};
+  ASSERT_TRUE(demo.says("inline: tick 20 ")) << demo.err();
+  const auto snapshot = [&] {
+    return Client{announced_port(demo, "inspector"), get("/snapshot")}.answer().json();
+  };
+  const auto player = snapshot().at("connections").at(0);
+  EXPECT_EQ(player.at("name"), "player-1");
+  const auto operate = [&](const std::string& method) {
+    const std::string request = method + " /recordings/" + player.at("id").dump() + " HTTP/1.1\r\n" +
+                                own_host + bearer + "Content-Length: 0\r\n\r\n";
+    return Client{announced_port(demo, "operations"), request}.answer();
+  };
+  const auto packets = [&](const char* direction) {
+    return snapshot().at("connections").at(0).at(direction).at("packets").get<int>();
+  };
+
+  const Answer started = operate("POST");
+  ASSERT_EQ(started.status, 200) << started.body;
+  for (const char* direction : {"in", "out"})
+    ASSERT_TRUE(eventually([&, goal = packets(direction) + 5] { return packets(direction) >= goal; }));
+  Answer stopped;
+  ASSERT_TRUE(eventually([&] { return (stopped = operate("DELETE")).status != 202; }));
+  ASSERT_EQ(stopped.status, 200) << stopped.body;
+  const auto types = snapshot().at("packet_types");
+  demo.interrupt();
+  expect_refusal(demo.finish(), 1, "interrupted");
+
+  const auto name_of = [&](const nlohmann::json& type) {
+    for (const auto& each : types) {
+      if (each.at("type") == type) return each.at("name").get<std::string>();
+    }
+    return std::string{};
+  };
+  int analyzed = 0;
+  for (const auto& [field, usual] :
+       {std::pair{"out_file", "move_entity"}, std::pair{"in_file", "player_input"}}) {
+    const auto file = stopped.json().at(field).get<std::string>();
+    verified_report(run_command(with(short_demo, {"--trace", file})));
+    const Finished run = run_command({"analyze", "--json", file});
+    ASSERT_EQ(run.status, 0) << run.err;
+    const auto analysis = nlohmann::json::parse(run.out);
+    analyzed += analysis.at("packets").get<int>();
+    std::vector<std::string> names;
+    for (const auto& each : analysis.at("packet_types")) names.push_back(name_of(each.at("type")));
+    EXPECT_THAT(names, testing::Contains(usual));
+  }
+  EXPECT_EQ(analyzed, stopped.json().at("packets"));
 }
 
 TEST(Demo, RefusesBadFiles) {

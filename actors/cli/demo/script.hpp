@@ -9,6 +9,9 @@
 
 namespace tickferry::cli {
 
+/// A simulated packet's first byte. Clear of the login's steps, so that the two are counted apart.
+enum class Kind : std::uint8_t { move = 16, chat, terrain, input, action };
+
 /// What a server tells one player: entities that move, now and then chat, and terrain in bursts.
 Trace simulate_world();
 /// What a player tells the server: one input a tick, and now and then an action.

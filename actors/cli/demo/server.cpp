@@ -49,9 +49,7 @@ Server::Server(const Plan& plan, const Config& config, std::uint16_t port)
 void Server::admit() {
   while (auto transport = host_.accept()) {
     Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
-    const Connection connection =
-        endpoint->open(std::move(transport),
-                       {.name = fmt::format("player-{}", players_.size() + 1), .identity = plan_.identity});
+    const Connection connection = endpoint->open(std::move(transport), {.identity = plan_.identity});
     players_.emplace(connection.id(), Player{endpoint, connection});
   }
 }
@@ -60,9 +58,9 @@ void Server::log_in(Player& player, ByteView packet) {
   const Connection& connection = player.connection;
   if (player.expected == Step::hello) {
     const ByteView body = body_of(packet, Step::hello, 2);
-    const std::size_t number = body[0] | std::size_t{body[1]} << 8U;
-    player.streams = {Sender{{plan_.world, number, plan_.ticks}},
-                      Verifier{{plan_.input, number, plan_.ticks}}};
+    player.number = body[0] | std::size_t{body[1]} << 8U;
+    player.streams = {Sender{{plan_.world, player.number, plan_.ticks}},
+                      Verifier{{plan_.input, player.number, plan_.ticks}}};
     send_step(connection, Step::settings);
     if (!plan_.identity) connection.enable_compression();
     player.expected = plan_.identity ? Step::ready : Step::login;
@@ -75,6 +73,7 @@ void Server::log_in(Player& player, ByteView packet) {
     player.expected = Step::ready;
   } else {
     body_of(packet, Step::ready);
+    connection.set_name(fmt::format("player-{}", player.number + 1));
     connection.activate();
     player.expected = Step::playing;
     ++ready_;

@@ -47,6 +47,7 @@ class Server {
     Endpoint* endpoint;
     Connection connection;
     Step expected = Step::hello;
+    std::size_t number = 0;  // from its hello
     std::optional<Streams> streams{};
   };
 

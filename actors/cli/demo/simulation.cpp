@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::uint32_t simulated_ticks = 400;
 
-enum Kind : std::uint8_t { move = 1, chat, terrain, input, action };
-
 struct Entity {
   std::array<std::uint32_t, 3> position{};
   std::uint32_t heading = 0;
@@ -32,7 +30,7 @@ class Simulation {
     entity.position[0] += below(129) - 64;
     entity.position[2] += below(129) - 64;
     entity.heading += below(2049) - 1024;
-    Bytes packet{kind};
+    Bytes packet{static_cast<std::uint8_t>(kind)};
     put(packet, id, 2);
     for (const std::uint32_t coordinate : entity.position) put(packet, coordinate, 4);
     put(packet, entity.heading, 2);
@@ -42,7 +40,7 @@ class Simulation {
 
   /// Runs of a few kinds of block, which compress about as terrain does.
   Bytes column() {
-    Bytes packet{terrain};
+    Bytes packet{static_cast<std::uint8_t>(Kind::terrain)};
     for (const std::size_t size = 6000 + below(8000); packet.size() < size;) {
       const auto block = static_cast<std::uint8_t>(below(24));
       packet.insert(packet.end(), 1 + below(12), block);
@@ -51,7 +49,7 @@ class Simulation {
   }
 
   Bytes text(Kind kind) {
-    Bytes packet{kind};
+    Bytes packet{static_cast<std::uint8_t>(kind)};
     for (std::uint32_t left = 8 + below(60); left > 0; --left) put(packet, 'a' + below(26), 1);
     return packet;
   }
@@ -78,9 +76,9 @@ Trace simulate_world() {
   for (std::uint32_t tick = 0; tick < simulated_ticks; ++tick) {
     simulation.begin_tick(tick);
     for (std::uint32_t id = 0; id < entities.size(); ++id) {
-      if (id == 0 || simulation.below(10) < 7) simulation.add(simulation.step(move, id, entities[id]));
+      if (id == 0 || simulation.below(10) < 7) simulation.add(simulation.step(Kind::move, id, entities[id]));
     }
-    if (simulation.below(20) == 0) simulation.add(simulation.text(chat));
+    if (simulation.below(20) == 0) simulation.add(simulation.text(Kind::chat));
     for (int column = 0; tick % 80 < 4 && column < 3; ++column) simulation.add(simulation.column());
   }
   return simulation.finish();
@@ -92,10 +90,10 @@ Trace simulate_input() {
   Entity player = simulation.spawn();
   for (std::uint32_t tick = 0; tick < simulated_ticks; ++tick) {
     simulation.begin_tick(tick);
-    Bytes packet = simulation.step(input, 0, player);
+    Bytes packet = simulation.step(Kind::input, 0, player);
     while (packet.size() < input_size) put(packet, simulation.below(4), 1);
     simulation.add(std::move(packet));
-    if (simulation.below(8) == 0) simulation.add(simulation.text(action));
+    if (simulation.below(8) == 0) simulation.add(simulation.text(Kind::action));
   }
   return simulation.finish();
 }
