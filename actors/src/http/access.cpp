@@ -72,6 +72,13 @@ Access::Access(std::string host, bool any_host, const std::optional<std::string>
 }
 
 void Access::check(const Request& request) const {
+  check_host_and_origin(request);
+  if (token_ && !has_token(request, *token_)) {
+    throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};
+  }
+}
+
+void Access::check_host_and_origin(const Request& request) const {
   const auto host = request.header("Host");
   if (host && !is_own_host(*host)) {
     throw Refusal{403, "the Host header names another server; use this listener's address"};
@@ -79,9 +86,6 @@ void Access::check(const Request& request) const {
   const auto origin = request.header("Origin");
   if (origin && !(host && same_ignoring_case(*origin, "http://" + *host))) {
     throw Refusal{403, "the Origin header names another site"};
-  }
-  if (token_ && !has_token(request, *token_)) {
-    throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};
   }
 }
 

@@ -25,6 +25,8 @@ class Access {
 
   /// Throws a Refusal for a foreign Host or Origin, or a missing or wrong token.
   void check(const Request& request) const;
+  /// The same without the token, for an answer that holds no data.
+  void check_host_and_origin(const Request& request) const;
 
  private:
   [[nodiscard]] bool is_own_host(const std::string& header) const;

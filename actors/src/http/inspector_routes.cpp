@@ -1,6 +1,7 @@
 #include "http/inspector_routes.hpp"
 
 #include "http/metrics.hpp"
+#include "http/page.hpp"
 #include "http/snapshot_json.hpp"
 #include "http/timeline_json.hpp"
 #include "tickferry/detail/config_values.hpp"
@@ -39,13 +40,14 @@ Response answer_inspection(RuntimeState& runtime, const Request& request) {
   if (request.method != "GET" && request.method != "HEAD") {
     throw Refusal{405, "the inspector takes GET; operations have their own port", {{"Allow", "GET, HEAD"}}};
   }
+  if (asks_for_page(request)) return page_response();
   if (request.path == health_path) return health(inspector.stalls());
   if (request.path == "/snapshot") return {200, snapshot_to_json(inspector.snapshot())};
   if (request.path == "/metrics")
     return {200, to_metrics(inspector.summary(), *runtime.config),
             "text/plain; version=0.0.4; charset=utf-8"};
   if (request.path == "/timeline") return timeline(runtime, request);
-  throw Refusal{404, "the inspector serves /snapshot, /metrics, /timeline and /healthz"};
+  throw Refusal{404, "the inspector serves a page at /, and /snapshot, /metrics, /timeline and /healthz"};
 }
 
 }  // namespace tickferry::detail::http

@@ -7,6 +7,7 @@
 #include "http/inspector_routes.hpp"
 #include "http/listener.hpp"
 #include "http/operation_routes.hpp"
+#include "http/page.hpp"
 #include "http/recording_routes.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/config_values.hpp"
@@ -29,6 +30,7 @@ constexpr std::size_t refusing_threads = 1;  // answers while every operation's 
 struct Door {
   platform::Descriptor socket;
   http::Access access;
+  bool shows_page = false;  ///< To anyone, because a browser sends no token when it opens an address.
 };
 
 template <class Settings>
@@ -53,8 +55,13 @@ Door open_door(const std::string& table, const Settings& settings, bool any_host
 std::uint16_t serve(HttpServices& services, Door door, const char* name, std::size_t threads,
                     http::Route route, std::string prompt_path = {}) {
   const std::uint16_t port = platform::local_port(door.socket.get());
-  auto guarded = [access = std::move(door.access), inner = std::move(route)](const http::Request& request) {
-    access.check(request);
+  auto guarded = [access = std::move(door.access), shows_page = door.shows_page,
+                  inner = std::move(route)](const http::Request& request) {
+    if (shows_page && http::asks_for_page(request)) {
+      access.check_host_and_origin(request);
+    } else {
+      access.check(request);
+    }
     return inner(request);
   };
   services.listeners.push_back(http::start_listener(std::move(door.socket), name, threads, std::move(guarded),
@@ -69,8 +76,10 @@ void start_http_services(RuntimeState& runtime) {
   auto services = std::make_shared<HttpServices>(config.operations);
   if (!config.inspector.listen.empty()) {
     // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
+    Door door = open_door("inspector", config.inspector, true);
+    door.shows_page = true;
     runtime.ports.inspector = serve(
-        *services, open_door("inspector", config.inspector, true), "tf-inspect", inspector_threads,
+        *services, std::move(door), "tf-inspect", inspector_threads,
         [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); },
         http::health_path);
   }

@@ -129,7 +129,7 @@ TEST(InspectorRoutes, ConnectionsAreInTheSnapshotAndNotInLabels) {
   const Answer metrics = rig.inspect(get("/metrics?from=scraper"));
   EXPECT_THAT(metrics.body, HasSubstr("\ntickferry_connections 2\n"));
   EXPECT_THAT(metrics.body, Not(HasSubstr("Zo")));
-  expect_refused(rig.inspect(get("/")), 404, "/snapshot");
+  expect_refused(rig.inspect(get("/index.html")), 404, "/snapshot");
   expect_refused(rig.inspect(post("/ops/heal", twenty)), 405, "GET");
   expect_refused(rig.inspect(get("/snapshot", "Host: evil.example\r\n")), 403, "Host");
   EXPECT_EQ(rig.inspect("HEAD /healthz HTTP/1.0\r\n\r\n").status, 200);

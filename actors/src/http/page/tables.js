@@ -1,0 +1,100 @@
+// What the three tables show.
+/* exported drawTables */
+"use strict";
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number} key
+ * @param {(value: number) => string} format
+ * @returns {Column<Row>}
+ */
+function numberColumn(title, key, format, style = "") {
+  return {title, key, show: (row) => format(key(row)), style: `number ${style}`};
+}
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => string} key
+ * @returns {Column<Row>}
+ */
+function textColumn(title, key, style = "") {
+  return {title, key, show: key, style};
+}
+
+/**
+ * For a figure whose 0 means that there is none.
+ * @param {(value: number) => string} format
+ */
+function orDash(format) {
+  return (/** @type {number} */ value) => value === 0 ? "–" : format(value);
+}
+
+const timeOfDay = new Intl.DateTimeFormat(undefined, {timeStyle: "medium", hourCycle: "h23"});
+
+/** @type {Column<SlowDrain>[]} */
+const slowDrainColumns = [
+  numberColumn("Ended", (drain) => drain.unix_seconds, (seconds) => timeOfDay.format(seconds * 1000)),
+  numberColumn("Ago", (drain) => drain.age_seconds, formatAge, "minor"),
+  numberColumn("Took", (drain) => drain.seconds, formatTime),
+  {
+    title: "What took the time",
+    key: ({causes: [first]}) => first ? `${first.handler} ${first.type_name} ${first.connection_name}` : "",
+    show: explainDrain,
+    style: "prose",
+  },
+  numberColumn("Items", (drain) => drain.drained, formatCount, "minor"),
+  textColumn("Site", (drain) => drain.site, "minor"),
+];
+
+/** @type {Column<PacketType>[]} */
+const packetTypeColumns = [
+  textColumn("Name", (type) => type.name, "name"),
+  numberColumn("Type", (type) => type.type, String, "minor"),
+  numberColumn("Out", (type) => type.out_bytes_per_second, orDash(formatRate)),
+  numberColumn("In", (type) => type.in_bytes_per_second, orDash(formatRate)),
+  numberColumn("Handler time", (type) => type.handler_seconds, orDash(formatTime)),
+  numberColumn("Bytes out", (type) => type.out_bytes, orDash(formatBytes)),
+  numberColumn("Bytes in", (type) => type.in_bytes, orDash(formatBytes)),
+  numberColumn("Packets out", (type) => type.out_packets, orDash(formatCount)),
+  numberColumn("Packets in", (type) => type.in_packets, orDash(formatCount)),
+];
+
+/** @type {Column<Connection>[]} */
+const connectionColumns = [
+  textColumn("Name", (peer) => peer.name || `#${peer.id}`, "name"),
+  numberColumn("Id", (peer) => peer.id, (id) => `#${id}`, "minor"),
+  numberColumn("Out", (peer) => peer.out.wire_bytes_per_second, formatRate),
+  numberColumn("In", (peer) => peer.in.wire_bytes_per_second, formatRate),
+  numberColumn("Queued", (peer) => peer.out.queued_bytes + peer.in.queued_bytes, formatBytes),
+  numberColumn("Compression", (peer) => peer.out.compression_ratio, orDash(formatRatio)),
+  numberColumn("Codec time", (peer) => peer.codec_seconds, formatTime),
+  numberColumn("Round trip", (peer) => peer.rtt_seconds, orDash(formatTime)),
+  numberColumn("Loss", (peer) => peer.loss, formatShare),
+  textColumn("State", (peer) => peer.state),
+  textColumn("Site", (peer) => peer.site),
+  textColumn("Loop", (peer) => peer.loop || "–"),
+  textColumn("Address", (peer) => peer.address, "address"),
+];
+
+const slowDrainTable = new Table(byId("slow-drains"), slowDrainColumns, "Ended");
+const packetTypeTable = new Table(byId("packet-types"), packetTypeColumns, "Bytes out");
+const connectionTable = new Table(byId("connections"), connectionColumns, "Out");
+
+/**
+ * @param {Snapshot} snapshot
+ * @param {string} filter For the connections.
+ */
+function drawTables(snapshot, filter) {
+  slowDrainTable.show(snapshot.slow_drains, "No drain has been slow since the server started.");
+  packetTypeTable.show(snapshot.packet_types, "No packet has been sent or received yet.");
+
+  const all = snapshot.connections;
+  const wanted = filter.trim().toLowerCase();
+  const matching = all.filter((peer) =>
+    `${peer.name} #${peer.id} ${peer.site} ${peer.loop} ${peer.address}`.toLowerCase().includes(wanted));
+  byId("connections").classList.toggle("without-addresses", !all.some((peer) => peer.address));
+  const whenEmpty = all.length > 0 ? "No connection matches the filter." : "No connection is open.";
+  connectionTable.show(matching, whenEmpty);
+}
