@@ -85,12 +85,13 @@ class Chart {
     const axis = this.makeAxis(values);
 
     const {width, height} = this.picture.getBoundingClientRect();
-    const [left, right, top, bottom] = [60, width - 6, 10, height - 24];
+    const [left, right, top, bottom] = [60, width - 6, 18, height - 24];
     const x = (/** @type {number} */ at) => left + (right - left) * Math.max(0, at - start) / span;
     const y = (/** @type {number} */ value) => bottom - (bottom - top) * axis.place(value);
 
     const parts = [];
-    for (const {from, to} of trend.stalls.filter((stall) => stall.to > start)) {
+    const stalls = trend.stalls.filter((stall) => stall.to > start);
+    for (const {from, to} of stalls) {
       const band = {x: x(from), y: top, width: x(to) - x(from), height: bottom - top};
       parts.push(shape("rect", {class: "stall", ...band}));
     }
@@ -102,17 +103,19 @@ class Chart {
     for (let i = 0; i <= labels; ++i) {
       const ago = span * i / labels;
       const place = {"x": x(end - ago), "y": height - 7, "text-anchor": i === 0 ? "end" : "middle"};
-      parts.push(shape("text", place, i === 0 ? "now" : span > 60 ? `−${ago / 60} min` : `−${ago} s`));
+      parts.push(shape("text", place, i === 0 ? "latest" : span > 60 ? `−${ago / 60} min` : `−${ago} s`));
     }
     for (const at of trend.restarts.filter((restart) => restart > start)) {
-      parts.push(shape("line", {class: "mark", x1: x(at), x2: x(at), y1: top, y2: bottom}),
-                 shape("text", {"x": x(at) - 4, "y": top + 12, "text-anchor": "end"}, "restart"));
+      parts.push(shape("line", {class: "mark", x1: x(at), x2: x(at), y1: top - 14, y2: bottom}),
+                 shape("text", {"x": x(at) - 3, "y": top - 6, "text-anchor": "end"}, "restart"));
     }
     const styles = shown.map((series, i) => series.dots ? "dots" : `series-${i}`);
     parts.push(...shown.map((series, i) => shape("path", {class: styles[i], d: outline(series, x, y)})));
     this.picture.replaceChildren(...parts);
 
-    setContent(this.legend, shown.map((series, i) => element("li", styles[i], ...this.describe(series))));
+    const entries = shown.map((series, i) => element("li", styles[i], ...this.describe(series)));
+    if (stalls.length > 0) entries.push(element("li", "stall", "stall"));
+    setContent(this.legend, entries);
     setText(this.empty, whenEmpty);
     this.empty.hidden = values.length > 0;
   }

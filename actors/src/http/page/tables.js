@@ -87,7 +87,7 @@ const connectionTable = new Table(byId("connections"), connectionColumns, "Out")
  * @param {string} filter For the connections.
  */
 function drawTables(snapshot, filter) {
-  slowDrainTable.show(snapshot.slow_drains, "No drain has been slow since the server started.");
+  slowDrainTable.show(snapshot.slow_drains, "No slow drain has ended since the server started.");
   packetTypeTable.show(snapshot.packet_types, "No packet has been sent or received yet.");
 
   const all = snapshot.connections;
