@@ -105,9 +105,10 @@ if(NOT TICKFERRY_BRIDGE_ONLY)
   add_subdirectory(rust)
   if(WIN32)
     add_subdirectory(windows)
-  elseif(TICKFERRY_LISTENERS) # These are about Linux: its network namespaces, a .deb and ELF files.
+  elseif(TICKFERRY_LISTENERS) # These are about Linux: its network namespaces, a .deb, ELF files and its Chromium.
     add_subdirectory(interop)
     add_subdirectory(package)
     add_subdirectory(tutorial)
+    add_subdirectory(page)
   endif()
 endif()
