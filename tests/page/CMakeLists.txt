@@ -1,7 +1,6 @@
 function(add_page_test name script)
   add_test(NAME ${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${script} $<TARGET_FILE:tickferry_command>)
-  # One browser at a time, since each is several processes.
-  set_tests_properties(${name} PROPERTIES LABELS page SKIP_RETURN_CODE 77 TIMEOUT 300 COST 20 RESOURCE_LOCK chromium)
+  set_tests_properties(${name} PROPERTIES LABELS page SKIP_RETURN_CODE 77 TIMEOUT 300 COST 20)
 endfunction()
 
 add_page_test(Page.AgainstTheDemo against_demo.py)

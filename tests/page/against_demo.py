@@ -1,6 +1,6 @@
 """The page in Chromium, through one whole run of the demo with a stall.
 
-Usage: against_demo.py TICKFERRY
+Usage: against_demo.py TICKFERRY [UNITTEST_OPTION...]
 """
 import json
 import sys
@@ -119,4 +119,4 @@ class AgainstTheDemo(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1])
+    unittest.main(argv=sys.argv[:1] + sys.argv[2:])

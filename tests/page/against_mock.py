@@ -1,6 +1,6 @@
 """The page in Chromium, with what the demo cannot be made to do. Each snapshot is a real one, changed.
 
-Usage: against_mock.py TICKFERRY
+Usage: against_mock.py TICKFERRY [UNITTEST_OPTION...]
 """
 import contextlib
 import copy
@@ -175,4 +175,4 @@ class AgainstAMock(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1])
+    unittest.main(argv=sys.argv[:1] + sys.argv[2:])
