@@ -9,7 +9,7 @@ skip() {
     echo "cannot run, and CI=true: $1"
     exit 1
   fi
-  echo "tickferry: an interop test was skipped: $1"
+  echo "tickferry: a test in a network namespace was skipped: $1"
   exit 77
 }
 
