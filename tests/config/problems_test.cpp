@@ -276,5 +276,23 @@ TEST(ConfigProblems, DamagedTextLoadsValidOrIsRefusedInPlainText) {
   EXPECT_GT(refused, 2000);
 }
 
+TEST(ConfigPacketTypes, AreNumbersWithNamesAndComeBackFromTheirPrintedForm) {
+  const Config config = Config::parse("[packet_types]\n19 = 'move'\n0x90 = \"a \\\"ü\\\"\"\n'1023' = 'last'");
+  const std::map<std::uint16_t, std::string> expected{{19, "move"}, {144, "a \"ü\""}, {1023, "last"}};
+  EXPECT_EQ(config.packet_types, expected);
+  EXPECT_EQ(Config::parse(config.to_toml()).packet_types, expected);
+  expect_refusals({{"[packet_types]\nmove = 19", 2, "packet_types.move", "19 = \"move_player\""},
+                   {"[packet_types]\n1024 = 'a'", 2, "packet_types.1024", "0 to 1023"},
+                   {"[packet_types]\n-1 = 'a'", 2, "packet_types.-1", "0 to 1023"},
+                   {"[packet_types]\n0x10 = 'a'\n16 = 'b'", 3, "packet_types.16", "named twice"},
+                   {"[packet_types]\n1 = ''", 2, "packet_types.1", "1 to 64 bytes"},
+                   {"[packet_types]\n1 = 2", 2, "packet_types.1", "in quotes"},
+                   {"packet_types = ['a']", 1, "packet_types", "expected a table"}});
+  EXPECT_THAT(error_of([] {
+                Config{.packet_types = {{1024, "a"}}}.validate();
+              }).what(),
+              testing::HasSubstr("0 to 1023"));
+}
+
 }  // namespace
 }  // namespace tickferry::test

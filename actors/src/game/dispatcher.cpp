@@ -144,17 +144,17 @@ inline bool Dispatcher::deliver_from_current_batch() {
   if (current_batch_.empty()) count_delivered(receiver, report.size);
   if (endpoint_.receive_hooks.may_want(packet)) {
     const std::uint64_t began = meter.lap_began();
-    meter.end_shared_lap();
+    meter.end_packets();
     receiver.session->receive_queue().deliver({packet, current_arrival_});
     return meter.was_quick_since(began);
   }
-  return meter.time_packet(type_of(receiver.format, packet), receiver.handle.id(), [&] {
-    try {
-      (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});
-    } catch (...) {
-      endpoint_.fail_in_handler(*receiver.session, "the packet handler");
-    }
-  });
+  meter.begin_packet(receiver.handle.id(), receiver.format, packet);
+  try {
+    (*endpoint_.packet_handler.get())(receiver.handle, {packet, current_arrival_});
+  } catch (...) {
+    endpoint_.fail_in_handler(*receiver.session, "the packet handler");
+  }
+  return meter.end_packet();
 }
 
 std::size_t Dispatcher::deliver_stream(std::size_t count) {
@@ -164,7 +164,7 @@ std::size_t Dispatcher::deliver_stream(std::size_t count) {
   if (behind_) park_current_batch();
   bool in_lap = false;
   const auto leave_lap = [&] {
-    if (std::exchange(in_lap, false)) endpoint_.meter.end_shared_lap();
+    if (std::exchange(in_lap, false)) endpoint_.meter.end_packets();
   };
   while (count != 0 && absorbed < arrivals_per_step && stream_has_work()) {
     const bool has_handler = endpoint_.packet_handler.get() != nullptr;

@@ -44,30 +44,18 @@ void DrainMeter::review_sharing() noexcept {
   next_review_ = UINT64_MAX;
 }
 
-bool DrainMeter::end_packet_lap(std::uint16_t type, ConnectionId connection) noexcept {
-  const std::uint64_t ticks = end_lap();
-  last_beat_ = pulse_.read();
-  if (ticks >= quick_ticks_) {
-    if (note(GameWork::packets, type, connection, ticks) >= worth_a_span) lap_.distrust(type);
-    return false;
-  }
-  lap_.trust(type);
-  type_ticks[type].add(ticks);
-  quick_ += {1, ticks};
-  if (quick_.items >= next_review_) review_sharing();
-  return true;
-}
-
-bool DrainMeter::end_shared_lap(bool beat) noexcept {
+bool DrainMeter::end_packets(bool beat) noexcept {
   const auto packets = lap_.packets();
   if (packets.empty()) return true;
   const std::uint64_t ticks = end_lap();
   last_beat_ = pulse_.read();
-  const bool is_quick = ticks < 4 * quick_ticks_;
+  const bool is_quick = ticks < (packets.size() == 1 ? 1 : 4) * quick_ticks_;
   if (is_quick) {
-    const std::uint32_t each = static_cast<std::uint32_t>(ticks) / static_cast<std::uint32_t>(packets.size());
-    for (const SharedLap::Entry& packet : packets) type_ticks[packet.type].add(each);
+    // Of several, the last is a sample: over many laps, each type gets its share.
+    type_ticks[packets.back().type()].add(ticks);
+    lap_.trust(packets.back());
     quick_ += {packets.size(), ticks};
+    if (quick_.items >= next_review_) review_sharing();
   } else {
     note_slow_lap(ticks, beat);
   }
@@ -79,17 +67,18 @@ bool DrainMeter::end_shared_lap(bool beat) noexcept {
 void DrainMeter::note_slow_lap(std::uint64_t ticks, bool beat) noexcept {
   constexpr std::uint32_t drains_to_catch_it_again = 1200;
   const auto suspects = beat ? lap_.packets().last(1) : lap_.packets();
-  SharedLap::Entry blamed = suspects.front();
+  ConnectionId connection = suspects.front().connection;
+  std::uint16_t type = suspects.front().type();
   for (const SharedLap::Entry& packet : suspects) {
-    if (packet.connection != blamed.connection) blamed.connection = 0;
-    if (packet.type != blamed.type) blamed.type = no_packet_type;
-    if (stopwatch.to_time(ticks) >= worth_a_span) lap_.distrust(packet.type);
+    if (packet.connection != connection) connection = 0;
+    if (packet.type() != type) type = no_packet_type;
+    if (stopwatch.to_time(ticks) >= worth_a_span) lap_.distrust(packet);
   }
   quick_.items += lap_.packets().size() - 1;
-  const Duration took = note(GameWork::packets, blamed.type, blamed.connection, ticks);
+  const Duration took = note(GameWork::packets, type, connection, ticks);
   if (suspects.size() > 1 && took >= runtime_.config->inspector.slow_drain)
     wary_drains_ = drains_to_catch_it_again;
-  stop_sharing();
+  if (lap_.packets().size() > 1) stop_sharing();
 }
 
 // The stopwatch and the clock differ a little, and a viewer drops spans that overlap without nesting.

@@ -47,23 +47,22 @@ class DrainMeter {
     last_beat_ = pulse_.read();
     lap_began_ = stopwatch.read();
   }
-  /// Calls `handler` for one packet. False if that has proved slow.
-  template <class Handler>
-  bool time_packet(std::uint16_t type, ConnectionId connection, Handler handler) {
-    if (!lap_.may_share(type)) [[unlikely]] {
-      end_shared_lap();
-      handler();
-      return end_packet_lap(type, connection);
+  /// Before the packet handler is called.
+  void begin_packet(ConnectionId connection, Format format, ByteView packet) noexcept {
+    if (!lap_.may_share(packet)) [[unlikely]] {
+      if (!lap_.packets().empty()) end_packets();
+      lap_.keep_for_one();
     }
-    handler();
-    lap_.add({connection, type});
-    const bool beat = pulse_.read() != last_beat_;
-    return beat || lap_.full() ? end_shared_lap(beat) : true;
+    lap_.add(connection, format, packet);
   }
-  /// For a packet that has had the lap to itself. False if it was slow.
-  bool end_packet_lap(std::uint16_t type, ConnectionId connection) noexcept;
-  /// If the lap has packets. `beat`: the pulse changed during the last one. False if it was slow.
-  bool end_shared_lap(bool beat = false) noexcept;
+  /// After it, where the next packet may share the lap. False if the lap has ended, and was slow.
+  bool end_packet() noexcept {
+    if (pulse_.read() != last_beat_) [[unlikely]]
+      return end_packets(true);
+    return !lap_.full() || end_packets();
+  }
+  /// Ends the lap, if it has packets. `beat`: the pulse changed during the last one. False if it was slow.
+  bool end_packets(bool beat = false) noexcept;
   void end_lap(GameWork work, ConnectionId connection) noexcept {
     if (const std::uint64_t ticks = end_lap(); ticks >= quick_ticks_)
       note(work, no_packet_type, connection, ticks);

@@ -19,17 +19,16 @@ void ReceiveQueue::schedule() { endpoint_->dispatcher.schedule(session_); }
 
 void ReceiveQueue::deliver(Packet packet) {
   EndpointState& here = *endpoint_;  // the handler may move the connection
-  const std::uint16_t type = type_of(receiver_.format, packet.bytes());
-  const ConnectionId id = receiver_.handle.id();
   try {
     const auto& handler = *here.packet_handler.get();
     PacketEvent event{packet.bytes()};
     if (here.receive_hooks.may_want(packet.bytes()) && !pass_hooks(event)) return;
+    here.meter.begin_packet(receiver_.handle.id(), receiver_.format, packet.bytes());
     handler(receiver_.handle, Packet{event.bytes(), packet.arrival()});
   } catch (...) {
     here.fail_in_handler(session_, "the packet handler");
   }
-  here.meter.end_packet_lap(type, id);
+  here.meter.end_packets();
 }
 
 bool ReceiveQueue::pass_hooks(PacketEvent& event) {

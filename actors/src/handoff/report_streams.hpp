@@ -19,6 +19,7 @@ class ReportStreams {
   const Report& next() {
     if (unread_.empty()) open_next_stream();
     if (unread_.size() > lead + 2 * cache_line_size) prefetch(&unread_[lead], 2 * cache_line_size);
+    if (!ahead_.empty()) prefetch_to_write(take_report(ahead_).to);
     --reports_;
     return take_report(unread_);
   }
@@ -38,6 +39,7 @@ class ReportStreams {
   void open_next_stream();
 
   ByteView unread_;  // of the last one opened
+  ByteView ahead_;   // its end, from a few reports further on: their recipients are not being fetched yet
   std::size_t reports_ = 0;
   std::vector<Buffer> opened_;
   Fifo<Buffer> waiting_;

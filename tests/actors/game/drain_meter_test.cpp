@@ -21,14 +21,14 @@ class SharedLaps : public testing::Test, public Rig {
     meter.begin_drain(began);
     meter.start_lap();
     packets();
-    meter.end_shared_lap();
+    meter.end_packets();
     meter.note_drain(began, clock.now() - began, 1);
   }
   void packet(std::uint16_t type, ConnectionId from, Duration time, bool loops_are_busy = false) {
-    meter.time_packet(type, from, [&] {
-      clock.advance(time);
-      if (loops_are_busy) state.shared.pulse.set(clock.now());
-    });
+    meter.begin_packet(from, Format::native, Bytes{static_cast<std::uint8_t>(type)});
+    clock.advance(time);
+    if (loops_are_busy) state.shared.pulse.set(clock.now());
+    meter.end_packet();
   }
   void quick(unsigned packets, Duration time = 40ns) {
     for (unsigned index = 0; index < packets; ++index)
@@ -81,7 +81,7 @@ TEST_F(SharedLaps, ATypeThatWasSlowIsTimedAlone) {
 TEST_F(SharedLaps, LoseNoPacketAndNoTime) {
   blame(common, true);
   EXPECT_EQ(meter.packet_runs.count(), 600U + 254);
-  EXPECT_NEAR(static_cast<double>(meter.type_ticks[also_common].get()), (300 + 101 + 25) * 40, 16 * 40);
+  EXPECT_NEAR(static_cast<double>(meter.type_ticks[also_common].get()), (300 + 101 + 25) * 40, 3 * 31 * 40);
   EXPECT_EQ(meter.type_ticks[common].get() + meter.type_ticks[also_common].get(), 300'000'000U + 853 * 40);
 }
 

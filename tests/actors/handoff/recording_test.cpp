@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "actors/rig.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/shared_files.hpp"
 #include "trace.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "actors/http/http_rig.hpp"
 #include "runtime/runtime_state.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/shared_files.hpp"
 #include "tickferry/memory_transport.hpp"
 
