@@ -89,8 +89,8 @@ class Drain {
     if (result_.drained != 0) {
       add_alone(site_.drained, result_.drained);
       add_alone(site_.drain_nanoseconds, static_cast<std::uint64_t>((now_ - began_).count()));
-      if (site_.source != nullptr) site_.source->note_drain(began_, now_ - began_, result_.drained);
     }
+    if (site_.source != nullptr) site_.source->note_drain(began_, now_ - began_, result_.drained);
     const DrainSource::Rest rest =
         site_.source != nullptr ? site_.source->end_drain(now_) : DrainSource::Rest{0, never};
 

@@ -71,7 +71,7 @@ class Runtime {
   [[nodiscard]] const Config& config() const noexcept;
   /// Applies the limits, the sites' budgets, the watchdog, the log level and the other live settings of
   /// `config`, to open connections too. Throws ConfigError if it is invalid or differs in a key that needs
-  /// a restart, and has then changed nothing.
+  /// a restart, and has then changed nothing. Each distinct configuration is kept until the runtime ends.
   void reload(const Config& config);
   [[nodiscard]] ListenerPorts ports() const noexcept;
 

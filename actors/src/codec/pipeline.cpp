@@ -31,9 +31,9 @@ void Pipeline::make_chain(ChainOptions options, const HandshakeKey* key) {
   apply_limits();
 }
 
-void Pipeline::apply_limits(TimePoint now) noexcept {
+void Pipeline::apply_limits() noexcept {
   const Limits& limits = *context_.shared.limits;
-  if (!rates_.follows(limits)) rates_.follow(limits, std::min(now, context_.shared.now()));
+  rates_.follow(limits);
   if (chain_)
     ChainControl::set_limits(*chain_, max_batch_of(limits, activated_), limits.max_packets,
                              limits.cut_unreliable_bytes);
@@ -295,7 +295,7 @@ bool Pipeline::decode() {
   }
   const Work work{*this, "decode"};
   Frame frame = frames_.pop();
-  if (!rates_.follows(*context_.shared.limits)) apply_limits(frame.arrival);
+  if (!rates_.follows(*context_.shared.limits)) apply_limits();
   ++frames_decoded_;
   // A piece counts against the receive limits until its frame is whole.
   std::size_t freed = frame.bytes.size() + ChainControl::joining(*chain_);

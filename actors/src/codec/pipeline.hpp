@@ -87,8 +87,8 @@ class Pipeline final : private Transport, private BatchSink {
   /// As to_outlet(), but behind the batches that wait for the handshake.
   void after_batches(OutletCall call);
   void make_chain(ChainOptions options, const HandshakeKey* key);
-  /// Gives the chain and the rates the runtime's limits. A new rate counts from `now`, if that is past.
-  void apply_limits(TimePoint now = never) noexcept;
+  /// Gives the chain and the rates the runtime's limits.
+  void apply_limits() noexcept;
   void depart(Transit& transit);
   void reattach(ReportSink& reports);
   void report_to(ReportSink& reports) noexcept;

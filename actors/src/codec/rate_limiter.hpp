@@ -23,6 +23,8 @@ class RateLimiter {
 
   [[nodiscard]] std::size_t rate() const noexcept { return rate_; }
   [[nodiscard]] bool is_own() const noexcept { return own_ != 0; }
+  /// With its whole burst. Frames that are waiting keep the time that they have earned.
+  void change(std::size_t rate, Duration burst) noexcept { *this = {rate, burst, last_, is_own()}; }
 
   /// The frame may have been waiting for the server since `earliest`. That time earns tokens beyond the
   /// burst, which last until a frame comes that cannot be part of the same backlog.
@@ -64,11 +66,11 @@ class InboundRates {
 
   [[nodiscard]] bool follows(const Limits& limits) const noexcept { return &limits == limits_; }
   /// After a reload. A rate that stays as it was keeps its tokens.
-  void follow(const Limits& limits, TimePoint now) noexcept {
+  void follow(const Limits& limits) noexcept {
     const auto update = [&](RateLimiter& limiter, std::size_t configured) {
       const std::size_t rate = limiter.is_own() ? limiter.rate() : configured;
       if (rate != limiter.rate() || limits.rate_burst != limits_->rate_burst)
-        limiter = {rate, limits.rate_burst, now, limiter.is_own()};
+        limiter.change(rate, limits.rate_burst);
     };
     update(packets_, limits.packet_rate);
     update(bytes_, limits.byte_rate);

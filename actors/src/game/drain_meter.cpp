@@ -136,14 +136,15 @@ void DrainMeter::note_job(const std::string& handler, TimePoint began, Duration 
 void DrainMeter::note_drain(TimePoint began, Duration took, std::size_t drained) noexcept {
   const auto bucket = std::find_if(drain_buckets_us.begin(), drain_buckets_us.end(),
                                    [&](int bound) { return took <= std::chrono::microseconds{bound}; });
-  drain_counts[static_cast<std::size_t>(bucket - drain_buckets_us.begin())].add(1);
+  drain_counts[static_cast<std::size_t>(bucket - drain_buckets_us.begin())].add(drained != 0 ? 1 : 0);
   if (const QueueDepth quick = std::exchange(quick_, {}); quick.items != 0) {
     const Duration together = stopwatch.to_time(quick.bytes);
     packet_runs.record(together / static_cast<Duration::rep>(quick.items), quick.items);
     if (together >= quick_work)
       causes_.add({name_of(GameWork::packets), 0, no_packet_type, quick.items, together});
   }
-  if (track_.on()) track_.add({"drain", began, took, 0, static_cast<std::uint32_t>(drained)});
+  if (track_.on() && (drained != 0 || took >= worth_a_span))
+    track_.add({"drain", began, took, 0, static_cast<std::uint32_t>(drained)});
   try {
     if (took >= runtime_.config->inspector.slow_drain) keep_slow_drain(began, took, drained);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the drain must still end
@@ -169,14 +170,20 @@ void DrainMeter::keep_slow_drain(TimePoint began, Duration took, std::size_t dra
          .runs = cause.runs,
          .seconds = Seconds{cause.took}.count()});
   }
+  auto kept = std::make_shared<const SlowDrain>(std::move(slow));
   const std::lock_guard lock{mutex_};
-  slow_drains_.push_front(std::move(slow));
+  slow_drains_.push_front(std::move(kept));
   if (slow_drains_.size() > drains_kept) slow_drains_.pop_back();
 }
 
 std::vector<DrainMeter::SlowDrain> DrainMeter::slow_drains() const {
-  const std::lock_guard lock{mutex_};
-  return {slow_drains_.begin(), slow_drains_.end()};
+  std::unique_lock lock{mutex_};
+  const auto kept = slow_drains_;
+  lock.unlock();
+  std::vector<SlowDrain> copies;
+  copies.reserve(kept.size());
+  for (const auto& slow : kept) copies.push_back(*slow);
+  return copies;
 }
 
 }  // namespace tickferry::detail

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
@@ -115,7 +116,7 @@ class DrainMeter {
   const bool may_share_laps_;
   std::set<std::string, std::less<>> job_names_;  // a handler can be gone before its name is shown
   mutable std::mutex mutex_;
-  std::deque<SlowDrain> slow_drains_;
+  std::deque<std::shared_ptr<const SlowDrain>> slow_drains_;  // so that observers copy them unlocked
 };
 
 }  // namespace tickferry::detail

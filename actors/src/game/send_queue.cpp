@@ -57,9 +57,9 @@ SendResult SendQueue::send_later(ByteView packet, SendOptions options) {
   leave_fast_path();
   sequencer.run([this, alive = session_.handle(), bytes = Bytes(packet.begin(), packet.end()), options] {
     // Its sender was told that it is queued, so a refusal now would be a silent gap.
-    if (!session_.reached(CloseState::queued) && send_in_turn(bytes, options, nullptr) == SendResult::full) {
+    const SendResult result = send_in_turn(bytes, options, nullptr);
+    if (result == SendResult::full || result == SendResult::too_large)
       session_.abort({Cause::send_overflow, "a packet sent from a hook met a send limit"});
-    }
   });
   return SendResult::queued;
 }

@@ -215,7 +215,7 @@ void Session::on_deadline() {
 // A deadline that is now later is moved when it falls due.
 void Session::follow_limits() {
   count_for_host(connection_, *endpoint_->shared.limits, *endpoint_->runtime.registry);
-  if (deadline_ && handshake_deadline() < (*deadline_)->first)
+  if (handshake_deadline() < (deadline_ ? (*deadline_)->first : never))
     endpoint_->set_deadline(*this, handshake_deadline());
   send_queue_.limits().note_progress();
 }
@@ -249,7 +249,10 @@ void Session::absorb(const Report& report, ByteView payload) {
 void Session::on_ready(EndpointState& here) {
   if (!claim(here) || reached(CloseState::finished)) return;
   const Sequencer::Turn turn{here.sequencer};
-  if (journey_) read_transit();
+  if (journey_) {
+    follow_limits();  // a reload may have passed it on the way
+    read_transit();
+  }
   receive_queue_.take_transport_events();
   send_queue_.limits().note_progress();
 }

@@ -145,7 +145,7 @@ bool SpliceLink::admit(const std::string& batch, std::size_t wire_bytes) {
   SharedState& shared = endpoint.shared;
   const Limits& limits = *shared.limits;
   const TimePoint now = shared.now();
-  if (!session->splice_rates()->follows(limits)) session->splice_rates()->follow(limits, now);
+  if (!session->splice_rates()->follows(limits)) session->splice_rates()->follow(limits);
   try {
     const CheckedBatch checked = check_batch(bytes_of(batch), max_batch_of(limits, active_),
                                              {limits.max_packets, "limits.max_packets"});

@@ -41,13 +41,15 @@ std::shared_ptr<Recording> Recorder::start(std::uint64_t connection, const Recor
   const auto busy = [](std::string reason) {
     return RecordingRefused{RecordingRefused::Kind::busy, std::move(reason)};
   };
-  const auto is_writing = [](const auto& each) { return each->describe().state == "recording"; };
-  std::shared_ptr<Recording> forgotten;  // it joins its thread, which may be logging, after the unlock
+  const auto is_writing = [](const auto& each) { return each->is_writing(); };
+  std::shared_ptr<Recording> forgotten;  // it joins its thread after the unlock
   const std::lock_guard lock{mutex_};
   free_ended_slots();
   if (slot_of(connection) != most_at_once)
     throw busy(fmt::format("connection {} is being recorded already", connection));
-  if (static_cast<std::size_t>(std::count_if(recent_.begin(), recent_.end(), is_writing)) >= most_at_once)
+  const std::size_t slot = slot_of(0);
+  if (slot == most_at_once ||
+      static_cast<std::size_t>(std::count_if(recent_.begin(), recent_.end(), is_writing)) >= most_at_once)
     throw busy(fmt::format("{} recordings are in progress, which is the most", most_at_once));
   if (recent_.size() == remembered) {
     const auto oldest = std::find_if_not(recent_.begin(), recent_.end(), is_writing);
@@ -55,7 +57,6 @@ std::shared_ptr<Recording> Recorder::start(std::uint64_t connection, const Recor
     recent_.erase(oldest);
   }
   const std::string stem = fmt::format("{}-{}-connection-{}", std::time(nullptr), ++started_, connection);
-  const std::size_t slot = slot_of(0);
   slots_[slot] = recent_.emplace_back(std::make_shared<Recording>(connection, stem, config, std::move(log)));
   connections_[slot] = connection;
   any_ = true;
@@ -63,7 +64,7 @@ std::shared_ptr<Recording> Recorder::start(std::uint64_t connection, const Recor
 }
 
 bool Recorder::end(std::uint64_t connection, const char* state) {
-  if (!any_ || connection == 0) return false;
+  if (connection == 0 || slot_of(connection) == most_at_once) return false;
   const std::lock_guard lock{mutex_};
   const std::size_t slot = slot_of(connection);
   const bool ended = slot != most_at_once && slots_[slot]->end(state);
@@ -71,26 +72,32 @@ bool Recorder::end(std::uint64_t connection, const char* state) {
   return ended;
 }
 
+void Recorder::end_all(const char* state) {
+  for (const auto& connection : connections_) end(connection, state);
+}
+
 void Recorder::finish() {
+  end_all("closed");
   std::vector<std::shared_ptr<Recording>> all;
   const std::lock_guard lock{mutex_};
-  for (const auto& recording : recent_) recording->end("closed");
-  free_ended_slots();
   all.swap(recent_);
 }
 
-std::shared_ptr<Recording> Recorder::latest_of(std::uint64_t connection) const {
+std::vector<std::shared_ptr<Recording>> Recorder::recent() const {
   const std::lock_guard lock{mutex_};
-  const auto found = std::find_if(recent_.rbegin(), recent_.rend(), [&](const auto& each) {
-    return each->describe().connection == connection;
-  });
-  return found != recent_.rend() ? *found : nullptr;
+  return {recent_.rbegin(), recent_.rend()};
+}
+
+std::shared_ptr<Recording> Recorder::latest_of(std::uint64_t connection) const {
+  for (const auto& recording : recent()) {
+    if (recording->describe().connection == connection) return recording;
+  }
+  return nullptr;
 }
 
 std::vector<RecordingSnapshot> Recorder::describe() const {
   std::vector<RecordingSnapshot> described;
-  const std::lock_guard lock{mutex_};
-  for (auto each = recent_.rbegin(); each != recent_.rend(); ++each) described.push_back((*each)->describe());
+  for (const auto& recording : recent()) described.push_back(recording->describe());
   return described;
 }
 

@@ -37,6 +37,7 @@ class Recorder {
                                    std::shared_ptr<Log> log);
   /// Does not wait for the files. False if it was not being recorded. `state` is a literal.
   bool end(std::uint64_t connection, const char* state);
+  void end_all(const char* state);
   /// Ends them all, and waits until their files are whole.
   void finish();
 
@@ -52,6 +53,8 @@ class Recorder {
   /// `most_at_once` if it has none.
   [[nodiscard]] std::size_t slot_of(std::uint64_t connection) const noexcept;
   void free_ended_slots() noexcept;
+  /// Newest first. A copy, so that nobody waits for a recording's lock while holding this one.
+  [[nodiscard]] std::vector<std::shared_ptr<Recording>> recent() const;
 
   std::atomic<bool> any_{false};
   std::array<std::atomic<std::uint64_t>, most_at_once> connections_{};  // written under the lock; 0 is free

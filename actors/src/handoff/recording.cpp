@@ -102,7 +102,7 @@ void Recording::write_files(std::array<MadeFile, 2>& made) {
 
   for (bool last = false; !last;) {
     std::unique_lock lock{mutex_};
-    if (std::exchange(progress_, Progress::writing) == Progress::starting) changed_.notify_all();
+    if (progress_.exchange(Progress::writing) == Progress::starting) changed_.notify_all();
     last = changed_.wait_for(lock, between_writes, [this] { return has_ended(); });
     const std::array taken{std::exchange(streams_[0].waiting, {}), std::exchange(streams_[1].waiting, {})};
     lock.unlock();
@@ -150,6 +150,7 @@ void Recording::run() noexcept {
     changed_.notify_all();
     const RecordingSnapshot result = status_;
     lock.unlock();
+    if (!log_->has_own_thread()) return;  // the host expects its sink on the game thread
     log_->write(error.empty() ? LogLevel::info : LogLevel::error,
                 fmt::format("the recording of connection {} has ended: {}", result.connection,
                             error.empty() ? result.state : error));

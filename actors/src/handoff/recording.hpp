@@ -30,6 +30,7 @@ class Recording {
   /// It takes no more packets. False if that was so already. `state` is a literal.
   bool end(const char* state) noexcept;
   [[nodiscard]] bool has_ended() const noexcept { return ending_.load() != nullptr; }
+  [[nodiscard]] bool is_writing() const noexcept { return progress_ != Progress::done; }
 
   [[nodiscard]] RecordingSnapshot describe() const;
   // These give up after `patience`.
@@ -62,8 +63,8 @@ class Recording {
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   RecordingSnapshot status_;
-  Progress progress_ = Progress::starting;
-  std::array<Stream, 2> streams_;  // out, in
+  std::atomic<Progress> progress_{Progress::starting};  // written under the lock
+  std::array<Stream, 2> streams_;                       // out, in
   std::thread thread_;
 };
 

@@ -6,7 +6,6 @@
 #include <map>
 #include <string_view>
 
-#include "game/drain_meter.hpp"
 #include "monitoring/traffic.hpp"
 #include "support/log.hpp"
 
@@ -129,7 +128,8 @@ void add_site(Families& out, const SiteSnapshot& site) {
   }
   for (const HandlerSnapshot& handler : site.handlers) {
     const std::string both = labels + ',' + label("handler", handler.name);
-    const bool is_job = std::count(work_names.begin(), work_names.end(), handler.name) == 0;
+    // The last three are the packet handler and the hooks. A request handler may have one of their names.
+    const bool is_job = site.handlers.data() + site.handlers.size() - &handler > 3;
     if (is_job)
       out.summary("handler_wait_seconds", "Time that jobs waited for a drain.", both, handler.runs,
                   handler.wait_total_seconds,

@@ -14,7 +14,7 @@ void RuntimeState::reload(const Config& wanted) {
   const Config& next = config.keep(effective);
   const Limits& limits = shared.limits.keep(next.limits);
   const Limits& evictors_limits = evictor->limits.keep(next.limits);
-  log->prepare_for(next.log.level);
+  log->prepare_for(next.log.level, wants_threads(next));
   Engine* const watched =
       next.inspector.watchdog > Duration::zero() && !shared.stopping ? &engine() : nullptr;
   timeline.keep(next.inspector.timeline > Duration::zero());
@@ -24,6 +24,7 @@ void RuntimeState::reload(const Config& wanted) {
   shared.limits.use(limits);
   evictor->limits.use(evictors_limits);
   log->set_level(next.log.level);
+  if (next.recording.directory.empty()) shared.recorder.end_all("stopped");
   for (const auto& [name, endpoint] : endpoints)
     SiteControl::set_options(endpoint->site, next.sites.at(name).options);
   lock.unlock();  // a site's wake callback is the host's

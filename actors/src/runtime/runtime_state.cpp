@@ -12,12 +12,6 @@
 namespace tickferry::detail {
 namespace {
 
-bool wants_threads(const Config& config) {
-  return config.network.async || config.inspector.watchdog > Duration::zero() ||
-         !config.inspector.listen.empty() || !config.operations.listen.empty() ||
-         !config.remote.certificate_file.empty();
-}
-
 std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
   std::vector<std::unique_ptr<Loop>> loops;
   if (!config.network.async) return loops;
@@ -50,6 +44,12 @@ std::optional<PublicKey> parse_server_key(const std::string& text) {
 }
 
 }  // namespace
+
+bool wants_threads(const Config& config) {
+  return config.network.async || config.inspector.watchdog > Duration::zero() ||
+         !config.inspector.listen.empty() || !config.operations.listen.empty() ||
+         !config.remote.certificate_file.empty();
+}
 
 RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_options)
     : RuntimeContext{effective,
@@ -101,7 +101,8 @@ std::shared_ptr<Recording> RuntimeState::start_recording(ConnectionId connection
   if (shared.stopping || !registry->find(connection))
     throw RecordingRefused{Kind::no_connection, fmt::format("there is no open connection {}", connection)};
   std::shared_ptr<Recording> recording = shared.recorder.start(connection, settings, log);
-  if (!registry->find(connection)) shared.recorder.end(connection, "closed");  // it closed meanwhile
+  if (!registry->find(connection)) shared.recorder.end(connection, "closed");           // it closed meanwhile
+  if (config->recording.directory.empty()) shared.recorder.end(connection, "stopped");  // likewise, a reload
   return recording;
 }
 

@@ -15,6 +15,8 @@ class Engine;
 class Network;
 struct HttpServices;
 
+bool wants_threads(const Config& config);
+
 /// All that a Runtime owns. Any thread: once the constructor of Runtime has returned, the lists are fixed.
 struct RuntimeState : RuntimeContext {
   /// Checks the configuration and builds the endpoints; start() then starts what it asks for.

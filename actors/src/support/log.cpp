@@ -25,7 +25,7 @@ constexpr std::size_t queued_lines = 1024;
 /// Calls the host on one thread at a time, and under no lock: a thread that finds it busy leaves its line.
 class HostSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
-  explicit HostSink(const Log::Sink& host) : sink_{host} {}
+  explicit HostSink(Log::Sink host) : sink_{std::move(host)} {}
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
@@ -47,7 +47,7 @@ class HostSink final : public spdlog::sinks::base_sink<spdlog::details::null_mut
   }
   void flush_() override {}
 
-  const Log::Sink& sink_;
+  Log::Sink sink_;
   std::mutex lines_mutex_;
   Fifo<std::pair<LogLevel, std::string>> lines_;
   bool writing_ = false;
@@ -67,36 +67,36 @@ std::string printable(std::string_view text, std::size_t max_bytes) {
 }
 
 struct Log::Backend {
-  std::shared_ptr<spdlog::logger> logger;
+  spdlog::sink_ptr target;
+  std::shared_ptr<spdlog::logger> direct;
+  std::shared_ptr<spdlog::logger> queued;                // set before `own_thread_`
   std::shared_ptr<spdlog::details::thread_pool> thread;  // last, so that it is joined before the sink goes
 };
 
-Log::Log(LogLevel level, Sink sink, bool own_thread)
-    : level_{level}, sink_{std::move(sink)}, own_thread_{own_thread} {
-  prepare_for(level);
+Log::Log(LogLevel level, Sink sink, bool own_thread) : level_{level}, backend_{std::make_unique<Backend>()} {
+  backend_->target = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+  if (sink) backend_->target = std::make_shared<HostSink>(std::move(sink));
+  backend_->direct = std::make_shared<spdlog::logger>("tickferry", backend_->target);
+  backend_->direct->set_level(spdlog::level::debug);
+  prepare_for(level, own_thread);
 }
 
-void Log::prepare_for(LogLevel level) {
-  if (level == LogLevel::off || backend_) return;
-  auto backend = std::make_unique<Backend>();
-  spdlog::sink_ptr target = std::make_shared<spdlog::sinks::stderr_sink_mt>();
-  if (sink_) target = std::make_shared<HostSink>(sink_);
-  if (own_thread_) {
-    backend->thread = std::make_shared<spdlog::details::thread_pool>(
-        queued_lines, 1, [] { platform::name_this_thread("tf-log"); });
-    backend->logger = std::make_shared<spdlog::async_logger>("tickferry", std::move(target), backend->thread,
-                                                             spdlog::async_overflow_policy::overrun_oldest);
-  } else {
-    backend->logger = std::make_shared<spdlog::logger>("tickferry", std::move(target));
-  }
-  backend->logger->set_level(spdlog::level::debug);
-  backend_ = std::move(backend);
+void Log::prepare_for(LogLevel level, bool own_thread) {
+  if (level == LogLevel::off || !own_thread || own_thread_) return;
+  backend_->thread = std::make_shared<spdlog::details::thread_pool>(
+      queued_lines, 1, [] { platform::name_this_thread("tf-log"); });
+  backend_->queued = std::make_shared<spdlog::async_logger>("tickferry", backend_->target, backend_->thread,
+                                                            spdlog::async_overflow_policy::overrun_oldest);
+  backend_->queued->set_level(spdlog::level::debug);
+  own_thread_ = true;
 }
 
 Log::~Log() = default;
 
 void Log::write(LogLevel level, std::string_view text) noexcept {
-  if (wants(level)) backend_->logger->log(to_spdlog(level), spdlog::string_view_t{printable(text)});
+  if (!wants(level)) return;
+  (own_thread_ ? backend_->queued : backend_->direct)
+      ->log(to_spdlog(level), spdlog::string_view_t{printable(text)});
 }
 
 }  // namespace tickferry::detail

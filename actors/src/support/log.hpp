@@ -21,18 +21,19 @@ class Log {
   Log(LogLevel level, Sink sink, bool own_thread);
   ~Log();
 
-  /// These two are for one thread at a time. The first starts what a log that was off lacks, and may throw.
-  void prepare_for(LogLevel level);
+  /// These two are for one thread at a time. The first starts what the log lacks for that level, and may
+  /// throw. A log that has been given its own thread keeps it.
+  void prepare_for(LogLevel level, bool own_thread);
   void set_level(LogLevel prepared) noexcept { level_ = prepared; }
 
+  [[nodiscard]] bool has_own_thread() const noexcept { return own_thread_; }
   [[nodiscard]] bool wants(LogLevel level) const noexcept { return level >= level_; }
   void write(LogLevel level, std::string_view text) noexcept;
 
  private:
   struct Backend;
   std::atomic<LogLevel> level_;
-  const Sink sink_;
-  const bool own_thread_;
+  std::atomic<bool> own_thread_{false};
   std::unique_ptr<Backend> backend_;
 };
 

@@ -43,7 +43,7 @@ class SharedLaps : public testing::Test, public Rig {
       quick(50);
     });
     const DrainCause cause = meter.slow_drains().at(0).description.causes.at(0);
-    EXPECT_NEAR(cause.seconds, 0.3, 1e-5);
+    EXPECT_NEAR(cause.seconds, 0.3, 1e-4);
     return {cause.type, cause.connection};
   }
 

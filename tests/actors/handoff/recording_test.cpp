@@ -130,6 +130,13 @@ TEST_P(Recordings, AreRefusedWithTheReason) {
   EXPECT_EQ(refusal(join().connection.id()), "refused: 8 recordings are in progress, which is the most");
 }
 
+TEST_P(Recordings, StopWhenAReloadForbidsThem) {
+  start(join());
+  config.recording.directory.clear();
+  runtime().reload(config);
+  EXPECT_EQ(ended().state, "stopped");
+}
+
 TEST_P(Recordings, OnlyTheLastFewAreRemembered) {
   Player& player = join();
   for (int round = 0; round < 20; ++round) {
@@ -150,7 +157,10 @@ TEST_P(Recordings, ThatCannotBeWrittenFailAndSpareTheConnection) {
   EXPECT_EQ(result.state, "failed");
   EXPECT_THAT(result.error, HasSubstr("cannot create " + config.recording.directory));
   EXPECT_THAT(player.heard(), ElementsAre("a"));
-  EXPECT_TRUE(eventually([&] { return log().find(result.error) != std::string::npos; }));
+  // With no log thread, the sink is for the game thread alone.
+  EXPECT_TRUE(!mode.async || eventually([&] { return log().find(result.error) != std::string::npos; }));
+  destroy_runtime();
+  EXPECT_EQ(log().find(result.error) != std::string::npos, mode.async);
 }
 
 #ifdef __linux__

@@ -89,7 +89,7 @@ TEST_P(SlowDrains, TellJobsHooksHandlersAndEventsApartLongestFirst) {
 TEST_P(SlowDrains, NameACodecThatRunsOnTheGameThread) {
   ConnectionOptions options = with_peer([&] { clock.advance(25ms); });
   options.name = "Steve";
-  open(std::move(options)).say({"a"});
+  open(std::move(options)).wire->feed("\xfe");  // an empty batch, so that the drain delivers nothing
   pump();
   game().drain(forever);
   EXPECT_THAT(causes_of(runtime().snapshot().slow_drains.at(0)), ElementsAre("codec  Steve 1 25"));
@@ -155,6 +155,22 @@ TEST_P(SlowDrains, SendHooksAreAllCountedAndARareOrSlowTypeIsAlwaysTimed) {
   EXPECT_EQ(hooks.runs, 2202U);
   EXPECT_DOUBLE_EQ(hooks.run_max_seconds, 0.3);
   EXPECT_DOUBLE_EQ(hooks.run_total_seconds, 2 * (0.3 + 100 * 5e-6 + 1000 * 1e-7));
+}
+
+TEST_P(SlowDrains, ASendHookThatIsSlowAtTheSamePlaceInEveryTickIsFoundAndThenAlwaysTimed) {
+  Player& player = join();
+  game().add_send_hook(
+      [&](const Connection&, PacketEvent& event) { clock.advance(event.bytes().size() == 2 ? 300ms : 0ms); });
+  const auto hooks_after = [&](int ticks) {
+    for (; ticks != 0; --ticks) {
+      for (int packet = 0; packet < 100; ++packet) player.send(packet == 60 ? "m!" : "m");
+      game().flush();
+    }
+    return handler_named(runtime(), "send_hooks").run_total_seconds;
+  };
+  const double found = hooks_after(127);
+  EXPECT_GT(found, 0);
+  EXPECT_NEAR(hooks_after(10) - found, 3, 1e-6);
 }
 
 }  // namespace

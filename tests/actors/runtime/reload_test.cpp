@@ -169,6 +169,7 @@ TEST_P(Reload, MovesTheWatermarksOfACongestedConnection) {
 }
 
 TEST_P(Reload, MovesTheDeadlineOfAHandshakeBothWays) {
+  config.limits.handshake_timeout = forever;
   Player& first = open();
   config.limits.handshake_timeout = 5s;
   reload();
@@ -184,6 +185,49 @@ TEST_P(Reload, MovesTheDeadlineOfAHandshakeBothWays) {
   clock.advance(1s);
   settle();
   EXPECT_THAT(second.closes, ClosedAs(Cause::handshake_timeout));
+}
+
+TEST_P(Reload, ReachesAConnectionThatIsBetweenTwoEndpoints) {
+  config.sites = {{"main", {}}, {"nether", {}}};
+  const Connection moving = game().open(std::make_shared<Wire>()->transport(traits));
+  Endpoint& nether = runtime().endpoint("nether");
+  ASSERT_TRUE(moving.move_to(nether));
+  config.limits.handshake_timeout = 5s;
+  reload();
+  game().drain();
+  nether.drain();
+  clock.advance(5s);
+  for (int drain = 0; drain < 3; ++drain) nether.drain(forever);
+  EXPECT_EQ(moving.close_reason().value_or(CloseReason{}).cause, Cause::handshake_timeout);
+}
+
+TEST_P(Reload, LeavesNoGapWhereAHookWasToldThatItsPacketIsQueued) {
+  Player& player = join();
+  game().add_send_hook_for({'a'}, [&](const Connection&, PacketEvent&) {
+    EXPECT_EQ(player.send(kilobyte), SendResult::queued);
+    config.limits.max_batch = 100;
+    runtime().reload(config);
+  });
+  player.send("a");
+  tick();
+  EXPECT_THAT(player.closes, ClosedAs(Cause::send_overflow));
+}
+
+TEST_P(Reload, StillForgivesTheServersOwnLag) {
+  config.limits.packet_rate = 2;
+  Player& player = open();
+  player.connection.hold_input();
+  for (int second = 0; second < 20; ++second) {
+    clock.advance(1s);
+    player.say({"p", "p"});
+  }
+  config.limits.packet_rate = 3;
+  reload();
+  player.send("the first to notice");
+  tick();
+  player.connection.resume_input();
+  settle();
+  EXPECT_THAT(player.packets, SizeIs(40));
 }
 
 TEST_P(Reload, CountsTheConnectionsThatAnAddressHasAlreadyAndClosesNone) {
@@ -232,6 +276,23 @@ TEST_P(Reload, TurnsTheLogOnAndOff) {
   }
   EXPECT_TRUE(logs("(first) closed") && logs("(last) closed"));
   EXPECT_THAT(log(), testing::Not(HasSubstr("unheard")));
+}
+
+TEST(ReloadWithNoThreads, MovesTheLogToItsOwnThreadWithTheWatchdog) {
+  std::atomic<std::thread::id> writer;
+  Config config{.network = {.async = false}, .log = {LogLevel::debug}};
+  Runtime runtime{config,
+                  {.log_sink = [&](LogLevel, std::string_view) { writer = std::this_thread::get_id(); }}};
+  const auto log_a_line = [&] {
+    writer = std::thread::id{};
+    runtime.endpoint().open(std::make_shared<Wire>()->transport({})).abort();
+    EXPECT_TRUE(eventually([&] { return runtime.endpoint().drain(), writer.load() != std::thread::id{}; }));
+    return writer.load();
+  };
+  EXPECT_EQ(log_a_line(), std::this_thread::get_id());
+  config.inspector.watchdog = 1h;
+  runtime.reload(config);
+  EXPECT_NE(log_a_line(), std::this_thread::get_id());
 }
 
 TEST_P(Reload, StartsTheWatchdog) {

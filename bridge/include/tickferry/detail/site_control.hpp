@@ -28,7 +28,7 @@ class DrainSource {
   virtual std::size_t deliver(std::size_t count) = 0;
   /// A job of this drain has run.
   virtual void note_job(const std::string& /*handler*/, TimePoint /*began*/, Duration /*took*/) noexcept {}
-  /// Before end_drain(), if the drain ran or delivered anything.
+  /// Before end_drain().
   virtual void note_drain(TimePoint /*began*/, Duration /*took*/, std::size_t /*drained*/) noexcept {}
   virtual Rest end_drain(TimePoint now) = 0;
 };
