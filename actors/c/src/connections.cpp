@@ -128,6 +128,10 @@ tickferry_result tickferry_connection_activate(tickferry_connection* connection)
   return guarded([&] { connection_at(connection).activate(); });
 }
 
+tickferry_result tickferry_connection_set_name(tickferry_connection* connection, const char* name) {
+  return guarded([&] { connection_at(connection).set_name(required(name, "name")); });
+}
+
 tickferry_result tickferry_connection_set_rate_limits(tickferry_connection* connection,
                                                       const tickferry_rate_limits* limits) {
   return guarded([&] {

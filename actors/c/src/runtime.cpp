@@ -13,11 +13,11 @@ namespace {
 
 static_assert(static_cast<int>(LogLevel::error) == TICKFERRY_LOG_ERROR);
 
-Config config_from(const tickferry_runtime_options& given) {
-  if (given.toml != nullptr && given.file != nullptr) throw std::invalid_argument{"give either toml or file"};
-  if (given.file == nullptr) return Config::parse(text_or_empty(given.toml), text_or_empty(given.table));
-  const std::string_view file = given.file;
-  return Config::load(std::u8string{file.begin(), file.end()}, text_or_empty(given.table));
+Config config_from(const char* toml, const char* file, const char* table) {
+  if (toml != nullptr && file != nullptr) throw std::invalid_argument{"give either toml or file"};
+  if (file == nullptr) return Config::parse(text_or_empty(toml), text_or_empty(table));
+  const std::string_view name = file;
+  return Config::load(std::u8string{name.begin(), name.end()}, text_or_empty(table));
 }
 
 /// A runtime, and the handles of its sites and endpoints. Any thread.
@@ -125,7 +125,7 @@ tickferry_result tickferry_runtime_create(const tickferry_runtime_options* optio
       };
     }
     try {
-      made = runtimes.make(config_from(given), std::move(chosen));
+      made = runtimes.make(config_from(given.toml, given.file, given.table), std::move(chosen));
     } catch (const ConfigError& error) {
       throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
     }
@@ -180,6 +180,29 @@ tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** j
     char*& made = cleared(json, "json");
     made = text_for_host(detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot()));
   });
+}
+
+tickferry_result tickferry_runtime_reload(tickferry_runtime* runtime, const char* toml, const char* file,
+                                          const char* table) {
+  return guarded([&] {
+    Runtime& running = runtimes.at(runtime).runtime;
+    try {
+      running.reload(config_from(toml, file, table));
+    } catch (const ConfigError& error) {
+      throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
+    }
+  });
+}
+
+tickferry_result tickferry_runtime_start_recording(tickferry_runtime* runtime, uint64_t connection) {
+  return guarded([&] {
+    const RecordingSnapshot began = runtimes.at(runtime).runtime.start_recording(connection);
+    if (began.state == "refused") throw Refusal{TICKFERRY_INVALID_STATE, began.error};
+  });
+}
+
+tickferry_result tickferry_runtime_stop_recording(tickferry_runtime* runtime, uint64_t connection) {
+  return guarded([&] { return runtimes.at(runtime).runtime.stop_recording(connection); });
 }
 
 void tickferry_text_free(char* text) { delete[] text; }

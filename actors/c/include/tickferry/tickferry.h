@@ -331,6 +331,19 @@ TICKFERRY_API tickferry_result tickferry_runtime_ports(tickferry_runtime* runtim
 /** Every site, loop and connection with its counters, as the inspector's JSON. It answers while the game
  * thread is stuck. Free the text with tickferry_text_free(). */
 TICKFERRY_API tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** json);
+/** Applies the limits, budgets and other live settings of a configuration, to open connections too. The three
+ * arguments are as in tickferry_runtime_options. TICKFERRY_BAD_CONFIG, if it is invalid or differs in a key
+ * that needs a restart, means that nothing has changed. */
+TICKFERRY_API tickferry_result tickferry_runtime_reload(tickferry_runtime* runtime, const char* toml,
+                                                        const char* file, const char* table);
+/** Starts writing the packets of the connection with that id to trace files, which the snapshot's
+ * `recordings` name. TICKFERRY_INVALID_STATE if `recording.directory` is not set, or the connection is not
+ * open or is being recorded already. */
+TICKFERRY_API tickferry_result tickferry_runtime_start_recording(tickferry_runtime* runtime,
+                                                                 uint64_t connection);
+/** Gives 1, or 0 if it was not being recorded. It does not wait for the files. */
+TICKFERRY_API tickferry_result tickferry_runtime_stop_recording(tickferry_runtime* runtime,
+                                                                uint64_t connection);
 /** Frees text that a call of this interface gave. */
 TICKFERRY_API void tickferry_text_free(char* text);
 
@@ -649,6 +662,9 @@ TICKFERRY_API tickferry_result tickferry_connection_hold_input(tickferry_connect
                                                                int32_t held);
 /** Ends the handshake: the codec moves off the game thread, and the general limits apply. */
 TICKFERRY_API tickferry_result tickferry_connection_activate(tickferry_connection* connection);
+/** Replaces the name that logs and the inspector show. It is cut at 64 bytes. */
+TICKFERRY_API tickferry_result tickferry_connection_set_name(tickferry_connection* connection,
+                                                             const char* name);
 /** In place of the [limits] table's, for the frames that are decoded from now on. */
 TICKFERRY_API tickferry_result tickferry_connection_set_rate_limits(tickferry_connection* connection,
                                                                     const tickferry_rate_limits* limits);

@@ -238,6 +238,11 @@ impl Connection {
         unless_gone(unsafe { ffi::tickferry_connection_activate(self.handle) }).map(drop)
     }
 
+    /// Replaces the name that logs and the inspector show. It is cut at 64 bytes.
+    pub fn set_name(self, name: &str) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_set_name(self.handle, c_message(name).as_ptr()) }).map(drop)
+    }
+
     /// In place of the `[limits]` table's, for the frames that are decoded from now on.
     pub fn set_rate_limits(self, limits: RateLimits) -> Result<(), Error> {
         let given = ffi::RateLimits {

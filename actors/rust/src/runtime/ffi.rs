@@ -60,6 +60,9 @@ extern "C" {
     pub fn tickferry_runtime_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
     pub fn tickferry_runtime_endpoint(runtime: Handle, name: Text, endpoint: &mut Handle) -> i32;
     pub fn tickferry_runtime_ports(runtime: Handle, ports: &mut Ports) -> i32;
+    pub fn tickferry_runtime_reload(runtime: Handle, toml: Text, file: Text, table: Text) -> i32;
+    pub fn tickferry_runtime_start_recording(runtime: Handle, connection: u64) -> i32;
+    pub fn tickferry_runtime_stop_recording(runtime: Handle, connection: u64) -> i32;
     pub fn tickferry_runtime_snapshot(runtime: Handle, json: &mut *mut c_char) -> i32;
     pub fn tickferry_text_free(text: *mut c_char);
 
@@ -148,6 +151,7 @@ extern "C" {
     pub fn tickferry_connection_enable_encryption(connection: Handle, direction: i32, key: &[u8; 32]) -> i32;
     pub fn tickferry_connection_hold_input(connection: Handle, held: i32) -> i32;
     pub fn tickferry_connection_activate(connection: Handle) -> i32;
+    pub fn tickferry_connection_set_name(connection: Handle, name: Text) -> i32;
     pub fn tickferry_connection_set_rate_limits(connection: Handle, limits: &RateLimits) -> i32;
     pub fn tickferry_connection_move(
         connection: Handle,

@@ -218,6 +218,29 @@ impl Runtime {
         unsafe { text_made(|json| ffi::tickferry_runtime_snapshot(self.shared.0, json)) }
     }
 
+    /// Applies the limits, budgets and other live settings of this TOML, or of its `table`, to open connections too.
+    /// After [`Error::Config`], which names each key that is invalid or needs a restart, nothing has changed.
+    pub fn reload(&self, toml: &str, table: Option<&str>) -> Result<(), Error> {
+        let (toml, table) = (c_name(toml)?, optional(table)?);
+        // SAFETY: the runtime's handle is live, and the texts are copied.
+        check(unsafe { ffi::tickferry_runtime_reload(self.shared.0, toml.as_ptr(), ptr::null(), text_of(&table)) })
+            .map(drop)
+    }
+
+    /// Starts writing the packets of the connection with that [id](Connection::id) to trace files, which the
+    /// snapshot's `recordings` name. It fails if `recording.directory` is not set, or the connection is not open or
+    /// is being recorded already.
+    pub fn start_recording(&self, connection: u64) -> Result<(), Error> {
+        // SAFETY: the runtime's handle is live.
+        check(unsafe { ffi::tickferry_runtime_start_recording(self.shared.0, connection) }).map(drop)
+    }
+
+    /// False if it was not being recorded. It does not wait for the files.
+    pub fn stop_recording(&self, connection: u64) -> bool {
+        // SAFETY: the runtime's handle is live.
+        unsafe { ffi::tickferry_runtime_stop_recording(self.shared.0, connection) == 1 }
+    }
+
     /// Sends what was flushed, and closes the sites and the connections, within `deadline`. On a game thread it first
     /// flushes that endpoint. A later drain delivers the close events.
     pub fn shutdown(&self, deadline: Duration) -> Result<ShutdownReport, Error> {
