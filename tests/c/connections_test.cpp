@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "c/game.hpp"
 #include "c/support.hpp"
 #include "cli/process.hpp"
 
@@ -365,6 +366,37 @@ TEST_F(CRuntime, AFileIsReadWhateverItsNameAndAFailureFreesTheContext) {
 template <class... Arguments>
 tickferry_result with_zeros(tickferry_result (*function)(Arguments...)) {
   return function(Arguments{}...);
+}
+
+TEST(CInterface, NamesAConnectionReloadsFromAFileAndRecords) {
+  const ScratchFolder folder;
+  OwnedRuntime runtime = runtime_from("network.async = false");
+  const std::string file =
+      folder.write("server.toml", "network.async = false\nlog.level = 'off'\nrecording.directory = '" +
+                                      folder.path("traces") + "'");
+  std::string trace;
+  {
+    Game game{runtime};
+    const auto [server, client] = game.pair();
+    EXPECT_EQ(tickferry_connection_set_name(server, "Steve"), TICKFERRY_OK);
+    EXPECT_TRUE(fails(tickferry_runtime_start_recording(runtime.get(), 1), TICKFERRY_INVALID_STATE,
+                      "recording.directory"));
+    EXPECT_TRUE(fails(tickferry_runtime_reload(runtime.get(), "", nullptr, nullptr), TICKFERRY_BAD_CONFIG,
+                      "network.async: changing it needs a restart"));
+    EXPECT_EQ(tickferry_runtime_reload(runtime.get(), nullptr, file.c_str(), nullptr), TICKFERRY_OK);
+    EXPECT_EQ(tickferry_runtime_start_recording(runtime.get(), 1), TICKFERRY_OK);
+    say(server, "hi");
+    game.hear(client);
+    char* json = nullptr;
+    ASSERT_EQ(tickferry_runtime_snapshot(runtime.get(), &json), TICKFERRY_OK);
+    const auto snapshot = nlohmann::json::parse(json);
+    tickferry_text_free(json);
+    EXPECT_EQ(snapshot.at("connections").at(0).at("name"), "Steve");
+    trace = snapshot.at("recordings").at(0).at("out_file");
+    EXPECT_EQ(tickferry_runtime_stop_recording(runtime.get(), 1), 1);
+  }
+  runtime.reset();
+  EXPECT_EQ(read_file(trace), std::string("\0\0\0\0\2\0\0\0hi", 10));
 }
 
 TEST(CInterface, EveryFunctionRefusesNull) {

@@ -12,6 +12,8 @@ tickferry_add_compat_program(peers_0_1 tickferry::peers)
 tickferry_add_compat_program(config_0_1 tickferry::core)
 tickferry_add_compat_program(sending_0_2 tickferry::core)
 tickferry_add_compat_program(bedrock_0_2 tickferry::core)
+tickferry_add_compat_program(formats_0_2 tickferry::core)
+tickferry_add_compat_program(lag_0_2 tickferry::core)
 if(TICKFERRY_LISTENERS)
   tickferry_add_compat_program(runtime_0_1 tickferry::tickferry)
   tickferry_add_compat_program(caf_0_1 tickferry::tickferry tickferry::caf)
@@ -21,6 +23,17 @@ endif()
 if(TARGET tickferry::raknet)
   tickferry_add_compat_program(raknet_0_1 tickferry::raknet)
   tickferry_add_compat_program(raknet_0_2 tickferry::raknet)
+endif()
+
+if(TARGET tickferry_command)
+  set(key 000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f)
+  add_test(NAME Compat.native_0_2 WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND tickferry_command decode --compression lz4 --cipher aes-gcm-datagram --key ${key} native_0_2.frames)
+  string(REPEAT "68656c6c6f[\r\n]+" 6 six_hellos)
+  set_tests_properties(Compat.native_0_2 PROPERTIES LABELS compat PASS_REGULAR_EXPRESSION "${six_hellos}")
+  add_test(NAME Compat.recorded_0_2 WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND tickferry_command analyze recorded_0_2.trace)
+  set_tests_properties(Compat.recorded_0_2 PROPERTIES LABELS compat PASS_REGULAR_EXPRESSION "2 packets of 7 bytes in 2 ticks")
 endif()
 
 add_test(NAME Compat.Unedited COMMAND sha256sum --check --strict SHA256SUMS

@@ -184,6 +184,18 @@ static int use_channels(tickferry_endpoint* game, Match* match) {
   return 0;
 }
 
+static int operate(tickferry_runtime* runtime, tickferry_connection* connection) {
+  uint64_t id = 0;
+  CHECK(tickferry_connection_set_name(connection, "Steve") == 0 &&
+        tickferry_connection_id(connection, &id) == 0);
+  CHECK(tickferry_runtime_reload(runtime, NULL, NULL, NULL) == TICKFERRY_BAD_CONFIG);
+  CHECK(tickferry_runtime_reload(runtime,
+                                 "[a]\nnetwork.async = false\nsites = {lobby = {}, room.budget = '1 s'}",
+                                 NULL, "a") == TICKFERRY_OK);
+  CHECK(tickferry_runtime_start_recording(runtime, id) == TICKFERRY_INVALID_STATE);
+  return tickferry_runtime_stop_recording(runtime, id);
+}
+
 static int play_in_real_time(void) {
   static const size_t packet_rate = 100;
   Match match = {0};
@@ -216,6 +228,7 @@ static int play_in_real_time(void) {
   secure.identity = NULL;
   secure.server_key = &key;
   CHECK(tickferry_endpoint_open(games[0], ends[1], &secure, &client) == TICKFERRY_OK);
+  CHECK(operate(runtime, server) == 0);
   CHECK(tickferry_connection_set_rate_limits(server, &limits) == TICKFERRY_OK);
   CHECK(tickferry_connection_send(client, "a", 1, NULL) == TICKFERRY_SEND_QUEUED);
   CHECK(tickferry_connection_move(server, "room", seat, &match, NULL) == 1);

@@ -60,6 +60,13 @@ fn connections() -> Result<(), Error> {
     assert!(group.add(client)? && group.send(b"a")? == 1 && client.flush()?);
     assert_eq!((server.receive()?, game.remove_hook(hook)), (Some(b"aa".to_vec()), true));
     assert!(runtime.snapshot()?.contains("connections") && runtime.ports().inspector == 0);
+    server.set_name("Steve")?;
+    assert!(runtime.snapshot()?.contains("Steve"));
+    assert!(matches!(runtime.reload("", None), Err(Error::Config(text)) if text.contains("network.async")));
+    runtime.reload("[a]\nnetwork.async = false\nlimits.max_batch = 4", Some("a"))?;
+    assert_eq!(server.send(b"too long")?, SendResult::TooLarge);
+    let id: u64 = server.id().unwrap();
+    assert!(runtime.start_recording(id).is_err() && !runtime.stop_recording(id));
     server.abort("enough")?;
     assert_eq!(server.send(b"a")?, SendResult::Closed);
     let report: ShutdownReport = runtime.shutdown(Duration::from_secs(60))?;
@@ -120,4 +127,126 @@ fn real_time() -> Result<(), Error> {
     }
     assert_eq!(codes.try_recv(), Ok(7));
     Ok(())
+}
+
+/// The rest of the interface, which only has to compile.
+#[allow(dead_code)]
+mod surface {
+    use super::*;
+
+    static PLAIN: DrainSite = DrainSite::new();
+
+    fn queue() -> impl Sized {
+        use Error::*;
+        let Stats { wrong_thread_drains, drain_time, submitted, full, timed_out, oldest_wait, .. } =
+            PLAIN.queue().stats();
+        let _: ([u64; 4], [Duration; 2]) =
+            ([wrong_thread_drains, submitted, full, timed_out], [drain_time, oldest_wait]);
+        let with_text = [Full, Misuse, Config, System].map(|error| error(String::new()));
+        let plain = [
+            Closed { started: false },
+            WouldDeadlock { started: false },
+            Cancelled,
+            TimedOut,
+            StillRunning,
+            NoHandler,
+            Dropped,
+        ];
+        (DrainSite::default(), with_text, plain)
+    }
+
+    #[cfg(feature = "runtime")]
+    mod runtime {
+        use super::*;
+        use std::io;
+        use std::net::SocketAddrV4;
+        use tickferry::runtime::*;
+
+        struct Polled;
+        impl Carrier for Polled {
+            const WORKER_MAY_SEND: bool = true;
+            const POLLED: bool = true;
+            const CAN_PAUSE: bool = true;
+
+            fn start(&mut self, inlet: Inlet) -> io::Result<()> {
+                let _: bool =
+                    matches!(inlet.feed(b"a"), Ok(FeedResult::Accepted | FeedResult::Paused | FeedResult::Closed));
+                inlet.set_backlog(0);
+                inlet.writable();
+                inlet.failed("why");
+                inlet.closed();
+                Ok(())
+            }
+            fn send(&mut self, _: &[u8], reliability: Reliability) -> io::Result<bool> {
+                use Reliability::*;
+                Ok([ReliableOrdered, Reliable, UnreliableSequenced, Unreliable].contains(&reliability))
+            }
+            fn receive(&mut self, _frame: &mut Vec<u8>) -> io::Result<bool> {
+                Ok(false)
+            }
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+            fn barrier(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+            fn resume(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+            fn close(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+
+        fn start() -> Result<Queue, Error> {
+            let log = |level, _: &str| {
+                assert!([LogLevel::Debug, LogLevel::Info, LogLevel::Warning, LogLevel::Error].contains(&level))
+            };
+            let mut options = RuntimeOptions { table: Some("a"), ..Default::default() };
+            options.log = Some(Box::new(log));
+            let runtime = Runtime::load("server.toml", options)?;
+            let Ports { operations, remote, .. } = runtime.ports();
+            let report = runtime.shutdown(Duration::ZERO)?;
+            let _: (bool, [u16; 2]) = (report.complete, [operations, remote]);
+            let _: [usize; 3] = [report.jobs_never_ran, report.connections_closed, report.connections_left];
+            let _: [usize; 2] = [report.unsent_bytes, report.unsent_open_batches];
+            runtime.queue("main")
+        }
+
+        fn connect(game: &Endpoint, address: SocketAddrV4) -> Result<Connection, Error> {
+            let enet =
+                || EnetOptions { max_connections: 1, max_frame: 1, timeout: Duration::MAX, ..Default::default() };
+            let _: Option<Transport> = EnetHost::listen(address, enet())?.accept()?;
+            let options = ConnectionOptions {
+                pool: Some("a"),
+                format: Some("native"),
+                compression: Some("lz4"),
+                cipher: Some("none"),
+                piece_size: Some(0),
+                server_key: Some(PublicKey([0; 32])),
+                ..Default::default()
+            };
+            game.open(EnetHost::client(*address.ip(), enet())?.connect(address)?, &options)
+        }
+
+        fn play(game: &Endpoint, player: Connection, group: &Group) -> Result<DrainResult, Error> {
+            game.on_writable(|_: Connection| ())?;
+            game.on_close(|_, CloseReason { cause, detail, .. }| drop::<[String; 2]>([cause, detail]))?;
+            game.add_hook(
+                Direction::Outbound,
+                None,
+                |to, _| if to.is_open() { Verdict::Pass } else { Verdict::Cancel },
+            )?;
+            let compression =
+                CompressionOptions { algorithm: Some("lz4"), threshold: 1, no_id_byte: true, ..Default::default() };
+            player.enable_compression(Direction::Both, compression)?;
+            player.set_rate_limits(RateLimits { byte_rate: Some(1), ..Default::default() })?;
+            let how = SendOptions { reliability: Reliability::Reliable, incompressible: true, ..Default::default() };
+            let _: [usize; 2] = [group.send_with(b"a", how)?, group.size()];
+            let _: [bool; 2] = [group.remove(player)?, player.flush_then(|_sent: bool| ())?];
+            let _ = [SendResult::Queued, SendResult::Congested, SendResult::Cancelled, SendResult::Full];
+            player.close("bye", Duration::ZERO)?;
+            Ok(game.drain())
+        }
+    }
 }

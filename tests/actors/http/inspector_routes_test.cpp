@@ -1,4 +1,5 @@
 #include <future>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -48,6 +49,8 @@ Snapshot numbered() {
   Snapshot snapshot;
   std::uint64_t next = 0;
   number_fields(snapshot, next);
+  for (SiteSnapshot& site : snapshot.sites)
+    site.handlers.resize(site.handlers.size() + 3);  // the built-in ones
   return snapshot;
 }
 
@@ -95,6 +98,23 @@ TEST(Metrics, HandlersThatShareANameShareASeries) {
   for (std::string line; std::getline(lines, line);) {
     EXPECT_TRUE(seen.insert(line.substr(0, line.rfind(' '))).second) << line;
   }
+}
+
+TEST(Compat, EveryJsonFieldAndMetricOfRelease02IsStillThere) {
+  std::set<std::string> names;
+  const nlohmann::json fields = nlohmann::json::parse(snapshot_to_json(numbered())).flatten();
+  for (const auto& field : fields.items()) names.insert(field.key());
+  std::istringstream metrics{detail::http::to_metrics(numbered(), {})};
+  const std::regex label_value{R"(="(\\.|[^"])*")"};
+  for (std::string line; std::getline(metrics, line);) {
+    const std::string series = line.substr(0, line.rfind(' '));
+    if (line[0] != '#') names.insert(std::regex_replace(series, label_value, ""));
+    if (line.starts_with("# TYPE")) names.insert(line.substr(2));
+  }
+  std::istringstream released{read_file(source_path("tests/compat/names_0_2.txt"))};
+  std::size_t count = 0;
+  for (std::string name; std::getline(released, name); ++count) EXPECT_TRUE(names.contains(name)) << name;
+  EXPECT_GT(count, 200U);
 }
 
 #ifdef __linux__  // it runs a Linux program
