@@ -20,7 +20,7 @@ class AgainstTheDemo(unittest.TestCase):
         self.addCleanup(browser.close)
         self.tab = Tab(browser)
         self.demo = Demo(sys.argv[1], f"--players {PLAYERS} --ticks 220 --stall 5",
-                         {**PACKET_TYPES, 4: HOSTILE})
+                         {**PACKET_TYPES, 19: HOSTILE})
         self.addCleanup(self.demo.close)
         self.demo.wait_until_listening()
 

@@ -9,7 +9,7 @@ import urllib.request
 from browser import PATIENCE, eventually
 
 TOKEN = "s3cret-for-the-page"
-PACKET_TYPES = {1: "move", 2: "chat", 3: "terrain", 4: "input", 5: "action"}
+PACKET_TYPES = {16: "move", 17: "chat", 18: "terrain", 19: "input", 20: "action"}
 
 
 class Demo:
