@@ -14,7 +14,7 @@ class DrainCauses {
     const char* handler;  // the same name always has the same address
     std::uint64_t connection = 0;
     std::uint16_t type = no_packet_type;
-    std::uint64_t runs = 1;
+    std::uint32_t runs = 1;
     Duration took{};
   };
 

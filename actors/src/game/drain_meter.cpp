@@ -10,36 +10,42 @@ namespace {
 
 constexpr Duration quick_work = std::chrono::microseconds{2};
 constexpr Duration worth_a_span = std::chrono::microseconds{20};
+constexpr std::uint64_t timed_alone = 64;  // before any share a lap
 
 }  // namespace
 
 DrainMeter::DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track, bool may_share_laps)
     : stopwatch{runtime.shared.clock},
       pulse_{runtime.shared.pulse},
+      may_share_laps_{may_share_laps},
       quick_ticks_{stopwatch.to_ticks(quick_work)},
       runtime_{runtime},
       site_{site},
-      track_{track},
-      may_share_laps_{may_share_laps} {}
+      track_{track} {}
 
 void DrainMeter::begin_drain(TimePoint now) noexcept {
   causes_.clear();
   last_span_ended_ = now;
   if (wary_drains_ != 0) --wary_drains_;
-  stop_sharing();
+  if (!std::exchange(goes_on_sharing_, false)) stop_sharing();
+  // Cold by now, and needed when the drain ends.
+  prefetch_to_write(drain_counts.data());
+  prefetch_to_write(&packet_runs);
+  prefetch(&track_, 1);
 }
 
 void DrainMeter::stop_sharing() noexcept {
-  constexpr std::uint64_t timed_alone = 64;
   lap_.allow_sharing(false);
   next_review_ = quick_.items + timed_alone;
 }
 
+bool DrainMeter::is_very_quick(QueueDepth packets) const noexcept {
+  return stopwatch.to_time(packets.bytes / packets.items) < std::chrono::nanoseconds{250};
+}
+
 void DrainMeter::review_sharing() noexcept {
-  constexpr Duration very_quick = std::chrono::nanoseconds{250};
   stop_sharing();
-  if (wary_drains_ != 0 || !may_share_laps_ || stopwatch.to_time(quick_.bytes / quick_.items) >= very_quick)
-    return;
+  if (wary_drains_ != 0 || !may_share_laps_ || !is_very_quick(quick_)) return;
   lap_.allow_sharing(true);
   next_review_ = UINT64_MAX;
 }
@@ -134,19 +140,23 @@ void DrainMeter::note_job(const std::string& handler, TimePoint began, Duration 
 }
 
 void DrainMeter::note_drain(TimePoint began, Duration took, std::size_t drained) noexcept {
+  constexpr Duration lowest_slow_drain = std::chrono::microseconds{100};  // spares most drains two cold reads
   const auto bucket = std::find_if(drain_buckets_us.begin(), drain_buckets_us.end(),
                                    [&](int bound) { return took <= std::chrono::microseconds{bound}; });
   drain_counts[static_cast<std::size_t>(bucket - drain_buckets_us.begin())].add(drained != 0 ? 1 : 0);
   if (const QueueDepth quick = std::exchange(quick_, {}); quick.items != 0) {
+    goes_on_sharing_ = next_review_ == UINT64_MAX && quick.items >= 4 * timed_alone && is_very_quick(quick);
     const Duration together = stopwatch.to_time(quick.bytes);
     packet_runs.record(together / static_cast<Duration::rep>(quick.items), quick.items);
     if (together >= quick_work)
-      causes_.add({name_of(GameWork::packets), 0, no_packet_type, quick.items, together});
+      causes_.add(
+          {name_of(GameWork::packets), 0, no_packet_type, static_cast<std::uint32_t>(quick.items), together});
   }
   if (track_.on() && (drained != 0 || took >= worth_a_span))
     track_.add({"drain", began, took, 0, static_cast<std::uint32_t>(drained)});
   try {
-    if (took >= runtime_.config->inspector.slow_drain) keep_slow_drain(began, took, drained);
+    if (took >= lowest_slow_drain && took >= runtime_.config->inspector.slow_drain)
+      keep_slow_drain(began, took, drained);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the drain must still end
   }
 }

@@ -95,6 +95,7 @@ class DrainMeter {
   }
   Duration note(GameWork work, std::uint16_t type, ConnectionId connection, std::uint64_t ticks) noexcept;
   void note_slow_lap(std::uint64_t ticks, bool beat) noexcept;
+  [[nodiscard]] bool is_very_quick(QueueDepth packets) const noexcept;
   void review_sharing() noexcept;
   void stop_sharing() noexcept;
   void add_span(Span span, bool is_outermost) noexcept;
@@ -105,6 +106,8 @@ class DrainMeter {
   const Pulse& pulse_;
   std::uint64_t next_review_ = 0;  // at so many quick packets
   std::uint32_t wary_drains_ = 0;  // that are still to share no lap
+  bool goes_on_sharing_ = false;   // the last drain had hundreds of very quick packets
+  const bool may_share_laps_;
   const std::uint64_t quick_ticks_;
   QueueDepth quick_;  // this drain's quick packets, and their ticks
   SharedLap lap_;
@@ -113,7 +116,6 @@ class DrainMeter {
   RuntimeContext& runtime_;
   const std::string& site_;
   Track& track_;
-  const bool may_share_laps_;
   std::set<std::string, std::less<>> job_names_;  // a handler can be gone before its name is shown
   mutable std::mutex mutex_;
   std::deque<std::shared_ptr<const SlowDrain>> slow_drains_;  // so that observers copy them unlocked

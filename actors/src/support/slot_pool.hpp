@@ -44,26 +44,28 @@ class SlotPool : public std::enable_shared_from_this<SlotPool<T>> {
   static constexpr std::size_t slots_per_block = 128;
   using Block = std::array<Slot, slots_per_block>;
 
+  /// What a slot holds while it is free.
+  struct Vacancy {
+    Vacancy* next;
+  };
+
   void* take() {
     const std::lock_guard lock{mutex_};
-    if (free_.empty()) {
-      free_.reserve((blocks_.size() + 1) * slots_per_block);  // so that giving back cannot fail
+    if (free_ == nullptr) {
       Block& block = *blocks_.emplace_back(std::make_unique<Block>());
-      for (auto slot = block.rbegin(); slot != block.rend(); ++slot) free_.push_back(&*slot);
+      for (auto slot = block.rbegin(); slot != block.rend(); ++slot) free_ = new (&*slot) Vacancy{free_};
     }
-    void* const slot = free_.back();
-    free_.pop_back();
-    return slot;
+    return std::exchange(free_, free_->next);
   }
 
   void give_back(void* slot) noexcept {
     const std::lock_guard lock{mutex_};
-    free_.push_back(slot);
+    free_ = new (slot) Vacancy{free_};
   }
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Block>> blocks_;
-  std::vector<void*> free_;
+  Vacancy* free_ = nullptr;
 };
 
 }  // namespace tickferry::detail

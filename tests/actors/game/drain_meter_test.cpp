@@ -66,10 +66,12 @@ TEST_F(SharedLaps, WithoutABeatNobodyIsBlamedAndTheNextTimeIsCaught) {
 }
 
 TEST_F(SharedLaps, ARareTypeIsTimedAlone) { EXPECT_THAT(blame(3, false), Pair(3, 7)); }
-TEST_F(SharedLaps, TheFirstPacketsOfADrainAreTimedAlone) {
+TEST_F(SharedLaps, TheFirstPacketsOfADrainAreTimedAloneUnlessTheLastHadHundreds) {
+  drain([&] { quick(200); });
   EXPECT_THAT(blame(common, false, 63), Pair(common, 7));
 }
 TEST_F(SharedLaps, PacketsThatTakeLongerThanAReadingMattersAreTimedAlone) {
+  drain([&] { quick(600, 300ns); });
   EXPECT_THAT(blame(common, false, 203, 300ns), Pair(common, 7));
 }
 
