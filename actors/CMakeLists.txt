@@ -15,7 +15,8 @@ tickferry_find_for_core()
 # Everything but Runtime's constructor, which decides whether the listeners and their libraries are linked.
 tickferry_add_library(runtime)
 tickferry_add_unit(tickferry_runtime connections
-  src/game/connection.cpp src/game/connection_state.cpp src/game/dispatcher.cpp src/game/endpoint.cpp
+  src/game/connection.cpp src/game/connection_state.cpp src/game/dispatcher.cpp src/game/drain_causes.cpp
+  src/game/drain_meter.cpp src/game/endpoint.cpp
   src/game/endpoint_state.cpp src/game/evictor.cpp src/game/group.cpp src/game/group_state.cpp
   src/game/hook_list.cpp src/game/journey.cpp src/game/memberships.cpp src/game/opening.cpp
   src/game/receive_queue.cpp src/game/send_limits.cpp src/game/send_queue.cpp src/game/session.cpp
@@ -29,7 +30,6 @@ tickferry_add_unit(tickferry_runtime runtime
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp
   src/monitoring/timeline.cpp src/monitoring/traffic.cpp
-  src/game/drain_causes.cpp src/game/drain_meter.cpp
   src/handoff/recorder.cpp src/handoff/recording.cpp src/handoff/track.cpp
   src/transports/memory_transport.cpp
   src/support/log.cpp src/support/stopwatch.cpp)

@@ -8,11 +8,11 @@ namespace tickferry::detail {
 namespace {
 
 /// A packet can take less time than reading the clock. So the clock is read after a stride of packets,
-/// which doubles while they prove quick and falls back to one when they do not. One job runs between two
+/// which grows while they prove quick and falls back to one when they do not. One job runs between two
 /// strides, so they stay short while jobs wait.
 constexpr std::size_t max_stride = 256;
 constexpr std::size_t max_stride_beside_jobs = 16;
-constexpr Duration quick_stride = std::chrono::microseconds{10};
+constexpr Duration quick_stride = std::chrono::microseconds{20};
 
 class Drain {
  public:
@@ -82,7 +82,7 @@ class Drain {
     site_.running.store(nullptr, std::memory_order_release);
     const TimePoint before = std::exchange(now_, site_.now());
     const std::size_t most = next_ < site_.batch.size() ? max_stride_beside_jobs : max_stride;
-    stride_ = now_ - before < quick_stride ? std::min(stride_ * 2, most) : 1;
+    stride_ = now_ - before < quick_stride ? std::min(stride_ * 4, most) : 1;
   }
 
   void end(std::unique_lock<std::mutex>& lock) {

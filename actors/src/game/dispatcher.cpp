@@ -85,7 +85,18 @@ std::size_t Dispatcher::waiting() const noexcept {
          next_drain_.size();
 }
 
+// The game has run since the last drain, so all this is cold. Fetched together, the misses overlap.
+void Dispatcher::prefetch_for_drain() const noexcept {
+  prefetch(this, sizeof *this);
+  prefetch(endpoint_.report_queue.get(), sizeof(ReportQueue));
+  prefetch(&endpoint_.hooked_inbound, sizeof(HookedBytes) + 2 * cache_line_size);
+  prefetch(endpoint_.packet_handler.get(), 1);
+  prefetch(&endpoint_.shared.totals, sizeof(Totals));
+  endpoint_.meter.prefetch_for_drain();
+}
+
 std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
+  prefetch_for_drain();
   in_drain_ = true;
   drain_requested_ = false;
   endpoint_.meter.begin_drain(now);
@@ -143,10 +154,9 @@ inline bool Dispatcher::deliver_from_current_batch() {
   const ByteView packet = take_packet(current_batch_);
   if (current_batch_.empty()) count_delivered(receiver, report.size);
   if (endpoint_.receive_hooks.may_want(packet)) {
-    const std::uint64_t began = meter.lap_began();
     meter.end_packets();
     receiver.session->receive_queue().deliver({packet, current_arrival_});
-    return meter.was_quick_since(began);
+    return meter.laps_are_brief();
   }
   meter.begin_packet(receiver.handle.id(), receiver.format, packet);
   try {
@@ -157,42 +167,50 @@ inline bool Dispatcher::deliver_from_current_batch() {
   return meter.end_packet();
 }
 
+// False if the report must go to its session instead.
+inline bool Dispatcher::open_batch(const Report& report, std::uint32_t direct_turns) noexcept {
+  Receiver& receiver = receiver_of(report);
+  const auto* batch = std::get_if<DecodedBatch>(&report.event);
+  if (batch == nullptr || receiver.has_parked || receiver.arriving || report.size > large_batch ||
+      !takes_packets(receiver) || receiver.count_turn(drain_) > direct_turns) [[unlikely]] {
+    return false;
+  }
+  current_batch_ = report.payload();
+  current_report_ = &report;
+  current_arrival_ = batch->arrival;
+  return true;
+}
+
+inline bool Dispatcher::takes_packets(const Receiver& receiver) const noexcept {
+  return !receiver.blocked && endpoint_.packet_handler != nullptr;
+}
+
 std::size_t Dispatcher::deliver_stream(std::size_t count) {
   const std::uint32_t direct_turns = behind_ ? 0 : 4;
-  std::size_t absorbed = 0;
+  DrainMeter& meter = endpoint_.meter;
   std::size_t delivered = 0;
   if (behind_) park_current_batch();
-  bool in_lap = false;
-  const auto leave_lap = [&] {
-    if (std::exchange(in_lap, false)) endpoint_.meter.end_packets();
-  };
-  while (count != 0 && absorbed < arrivals_per_step && stream_has_work()) {
-    const bool has_handler = endpoint_.packet_handler.get() != nullptr;
-    if (current_batch_.empty()) {
+  for (std::size_t absorbed = 0; absorbed < arrivals_per_step && stream_has_work(); ++absorbed) {
+    const Report* other = nullptr;
+    const auto has_packet = [&] {
+      if (!current_batch_.empty()) return takes_packets(receiver_of(*current_report_));
+      if (streams_.reports() == 0) return false;
       const Report& report = streams_.next();
-      Receiver& receiver = receiver_of(report);
-      const auto* batch = std::get_if<DecodedBatch>(&report.event);
-      if (batch == nullptr || !has_handler || receiver.blocked || receiver.has_parked || receiver.arriving ||
-          report.size > large_batch || receiver.count_turn(drain_) > direct_turns) {
-        ++absorbed;
-        if (batch == nullptr) --count;
-        leave_lap();
-        absorb(report);
-        continue;
+      if (open_batch(report, direct_turns)) return true;
+      other = &report;
+      return false;
+    };
+    for (bool in_lap = false; has_packet();) {
+      if (!std::exchange(in_lap, true)) meter.start_lap();
+      const bool in_time = deliver_from_current_batch();
+      if (++delivered == count || !in_time) {
+        meter.end_packets();
+        return delivered;
       }
-      current_batch_ = report.payload();
-      current_report_ = &report;
-      current_arrival_ = batch->arrival;
-    } else if (!has_handler || receiver_of(*current_report_).blocked) {
-      leave_lap();
-      park_current_batch();
-      continue;
     }
-    if (!std::exchange(in_lap, true)) endpoint_.meter.start_lap();
-    ++delivered;
-    count = deliver_from_current_batch() ? count - 1 : 0;
+    meter.end_packets();
+    other != nullptr ? absorb(*other) : park_current_batch();
   }
-  leave_lap();
   return delivered;
 }
 

@@ -63,6 +63,7 @@ class Dispatcher final : public DrainSource {
   void note_drain(TimePoint began, Duration took, std::size_t drained) noexcept override;
   Rest end_drain(TimePoint now) override;
 
+  void prefetch_for_drain() const noexcept;
   void collect();
   void discard_spent_streams();
   [[nodiscard]] bool stream_has_work() const noexcept {
@@ -76,7 +77,9 @@ class Dispatcher final : public DrainSource {
   std::size_t deliver_next(std::size_t count);
   std::size_t take_arrivals(std::size_t count);
   std::size_t deliver_stream(std::size_t count);
-  /// False if the packet was slow.
+  bool open_batch(const Report& report, std::uint32_t direct_turns) noexcept;
+  [[nodiscard]] bool takes_packets(const Receiver& receiver) const noexcept;
+  /// False if it is time to look at the budget.
   bool deliver_from_current_batch();
   void park_current_batch();
   void absorb(const Report& report);

@@ -28,10 +28,6 @@ void DrainMeter::begin_drain(TimePoint now) noexcept {
   last_span_ended_ = now;
   if (wary_drains_ != 0) --wary_drains_;
   if (!std::exchange(goes_on_sharing_, false)) stop_sharing();
-  // Cold by now, and needed when the drain ends.
-  prefetch_to_write(drain_counts.data());
-  prefetch_to_write(&packet_runs);
-  prefetch(&track_, 1);
 }
 
 void DrainMeter::stop_sharing() noexcept {
@@ -55,8 +51,7 @@ bool DrainMeter::end_packets(bool beat) noexcept {
   if (packets.empty()) return true;
   const std::uint64_t ticks = end_lap();
   last_beat_ = pulse_.read();
-  const bool is_quick = ticks < (packets.size() == 1 ? 1 : 4) * quick_ticks_;
-  if (is_quick) {
+  if (ticks < (packets.size() == 1 ? 1 : 4) * quick_ticks_) {
     // Of several, the last is a sample: over many laps, each type gets its share.
     type_ticks[packets.back().type()].add(ticks);
     lap_.trust(packets.back());
@@ -66,7 +61,7 @@ bool DrainMeter::end_packets(bool beat) noexcept {
     note_slow_lap(ticks, beat);
   }
   lap_.clear();
-  return is_quick;
+  return laps_are_brief();
 }
 
 // One packet is taken to have had all of it. Without a beat, only what they all have in common is known.

@@ -39,6 +39,11 @@ class DrainMeter {
 
   DrainMeter(RuntimeContext& runtime, const std::string& site, Track& track, bool may_share_laps);
 
+  void prefetch_for_drain() const noexcept {
+    for (const void* first : std::array<const void*, 4>{&stopwatch, &packet_runs, &track_, &pulse_})
+      prefetch(first, 1);
+    prefetch(&lap_began_, sizeof lap_ + 3 * cache_line_size);
+  }
   void begin_drain(TimePoint now) noexcept;
   void note_job(const std::string& handler, TimePoint began, Duration took) noexcept;
   void note_drain(TimePoint began, Duration took, std::size_t drained) noexcept;
@@ -46,7 +51,7 @@ class DrainMeter {
   /// No lap may have packets that are not yet counted.
   void start_lap() noexcept {
     last_beat_ = pulse_.read();
-    lap_began_ = stopwatch.read();
+    first_lap_began_ = lap_began_ = stopwatch.read();
   }
   /// Before the packet handler is called.
   void begin_packet(ConnectionId connection, Format format, ByteView packet) noexcept {
@@ -56,20 +61,22 @@ class DrainMeter {
     }
     lap_.add(connection, format, packet);
   }
-  /// After it, where the next packet may share the lap. False if the lap has ended, and was slow.
+  /// After it, where the next packet may share the lap. False if it is time to look at the budget.
   bool end_packet() noexcept {
     if (pulse_.read() != last_beat_) [[unlikely]]
       return end_packets(true);
     return !lap_.full() || end_packets();
   }
-  /// Ends the lap, if it has packets. `beat`: the pulse changed during the last one. False if it was slow.
+  /// Ends the lap, if it has packets. `beat`: the pulse changed during the last one. Returns
+  /// laps_are_brief().
   bool end_packets(bool beat = false) noexcept;
   void end_lap(GameWork work, ConnectionId connection) noexcept {
     if (const std::uint64_t ticks = end_lap(); ticks >= quick_ticks_)
       note(work, no_packet_type, connection, ticks);
   }
-  [[nodiscard]] bool was_quick_since(std::uint64_t began) const noexcept {
-    return lap_began_ - began < quick_ticks_;
+  /// All those since start_lap(), together.
+  [[nodiscard]] bool laps_are_brief() const noexcept {
+    return lap_began_ - first_lap_began_ < 16 * quick_ticks_;
   }
   /// Where the last lap ended.
   [[nodiscard]] std::uint64_t lap_began() const noexcept { return lap_began_; }
@@ -102,6 +109,7 @@ class DrainMeter {
   void keep_slow_drain(TimePoint began, Duration took, std::size_t drained);
 
   std::uint64_t lap_began_ = 0;
+  std::uint64_t first_lap_began_ = 0;
   std::uint32_t last_beat_ = 0;
   const Pulse& pulse_;
   std::uint64_t next_review_ = 0;  // at so many quick packets

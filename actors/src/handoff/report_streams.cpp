@@ -14,7 +14,7 @@ void ReportStreams::add(std::vector<Buffer>& streams, std::size_t reports) {
 void ReportStreams::open_next_stream() {
   unread_ = opened_.emplace_back(waiting_.pop()).view();
   prefetch(unread_.data(), std::min(lead, unread_.size()));
-  constexpr int recipients_ahead = 6;
+  constexpr int recipients_ahead = 10;
   ahead_ = unread_;
   for (int count = 0; count < recipients_ahead && !ahead_.empty(); ++count)
     prefetch_to_write(take_report(ahead_).to);
