@@ -2,12 +2,12 @@
  * constant's value, and each field's offset and size. */
 #include <tickferry/tickferry.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 #define HOLDS(name, condition) typedef char name[(condition) ? 1 : -1];
 #define VALUE(name, value) HOLDS(value_of_##name, TICKFERRY_##name == (value))
 #define FIELD(type, field, offset, size) \
   HOLDS(type##_has_##field,              \
         offsetof(tickferry_##type, field) == (offset) && sizeof(((tickferry_##type*)0)->field) == (size))
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define FUNCTION(result, name, parameters) result(*const linked_##name) parameters = tickferry_##name;
 
 VALUE(OK, 0)
@@ -264,3 +264,4 @@ FUNCTION(tickferry_result, group_remove, (tickferry_group*, tickferry_connection
 FUNCTION(tickferry_result, group_size, (tickferry_group*))
 FUNCTION(tickferry_result, group_send, (tickferry_group*, const void*, size_t, const tickferry_send_options*))
 /* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */
