@@ -90,7 +90,7 @@ void Dispatcher::prefetch_for_drain() const noexcept {
   prefetch(this, sizeof *this);
   prefetch(endpoint_.report_queue.get(), sizeof(ReportQueue));
   prefetch(&endpoint_.hooked_inbound, sizeof(HookedBytes) + 2 * cache_line_size);
-  prefetch(endpoint_.packet_handler.get(), 1);
+  prefetch_line(endpoint_.packet_handler.get());
   prefetch(&endpoint_.shared.totals, sizeof(Totals));
   endpoint_.meter.prefetch_for_drain();
 }
