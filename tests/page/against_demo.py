@@ -1,4 +1,6 @@
-"""The page in Chromium, through one whole run of the demo with a stall.
+"""The page in Chromium, against a demo that plays, stops, and comes back stalled.
+
+Each of these states lasts until the test ends it, so the browser may be as slow as it likes.
 
 Usage: against_demo.py TICKFERRY [UNITTEST_OPTION...]
 """
@@ -11,7 +13,12 @@ from demo import PACKET_TYPES, TOKEN, Demo
 from tab import Tab
 
 HOSTILE = "<img src=x onerror=console.log(1)>"
-PLAYERS = 12
+PLAYERS = 50
+
+
+def microseconds(text):
+    number, unit = text.split()
+    return float(number) * {"\u00b5s": 1, "ms": 1e3, "s": 1e6}[unit]
 
 
 class AgainstTheDemo(unittest.TestCase):
@@ -19,21 +26,23 @@ class AgainstTheDemo(unittest.TestCase):
         browser = Browser()
         self.addCleanup(browser.close)
         self.tab = Tab(browser)
-        self.demo = Demo(sys.argv[1], f"--players {PLAYERS} --ticks 220 --stall 5",
-                         {**PACKET_TYPES, 19: HOSTILE})
+        self.demo = Demo(sys.argv[1], {**PACKET_TYPES, 19: HOSTILE})
         self.addCleanup(self.demo.close)
-        self.demo.wait_until_listening()
 
+        self.demo.play(PLAYERS)
         self.log_in()
-        self.see_the_stall()
-        self.tab.press("button", "Download timeline")
-        self.see_the_slow_drain()
-        self.find_the_timeline()
-        self.stop_the_server()
-        # The last figures stay, and now hold still.
-        self.see_the_charts()
+        self.save_a_timeline()
+        self.see_a_chart("#drain-chart", " ms")
+        self.see_a_chart("#traffic-chart", "B/s")
+        self.see_the_tables_fill()
+
+        self.stop_the_server()  # the last figures stay, and now hold still
         self.sort_the_tables()
         self.use_a_phone_at_night()
+
+        self.demo.stall()
+        self.see_the_stall()
+        self.see_a_chart("#load-chart", "%")
 
         self.assertEqual(set(self.tab.requests()),
                          {self.demo.url + path for path in ("", "snapshot", "timeline")})
@@ -56,39 +65,31 @@ class AgainstTheDemo(unittest.TestCase):
         tab.wait_for("#stalls", "No stalls")
         self.assertEqual(tab.texts("#login"), [])
 
-    def see_the_stall(self):
-        self.tab.wait_for("#stalls.bad", "has been in the handler demo_stall")
-        self.assertEqual(self.tab.texts("#state, #outage"), ["Stalled"])
-        places = self.tab.each("section", "[it.offsetTop, it.offsetLeft, it.id]")
-        self.assertEqual([name for _, _, name in sorted(places)],
-                         ["stalls", "drain-chart", "load-chart", "traffic-chart", "slow-drains",
-                          "packet-types", "connections"])
-
-    def see_the_slow_drain(self):
-        self.tab.wait_for("#slow-drains td", "in the handler demo_stall")
-        self.tab.wait_for("#stalls", "No stalls")
-        self.tab.press("#slow-drains button", "Took")
-        self.assertRegex(self.tab.column("#slow-drains", "Took")[0], r"^[5-9](\.\d+)? s$")
-        self.assertIn("demo_stall", self.tab.column("#slow-drains", "What took the time")[0])
-
-    def find_the_timeline(self):
+    def save_a_timeline(self):
+        self.tab.wait_for("#connections td", "player-")  # before the login there is nothing to draw
+        self.tab.press("button", "Download timeline")
         self.tab.wait_for("#timeline-note", "Saved")
         file, = eventually(lambda: list(self.tab.browser.downloads.glob("*.json")), "the download")
         eventually(lambda: file.stat().st_size, "its content")
         self.assertTrue(json.loads(file.read_text())["traceEvents"])
 
+    def see_a_chart(self, chart, unit):
+        eventually(lambda: any(self.tab.each(f"{chart} path.series-0", "it.getTotalLength() > 5")),
+                   f"a line in {chart}")
+        labels = self.tab.texts(f"{chart} text")
+        self.assertTrue(any(label.endswith(unit) for label in labels), labels)
+        self.assertEqual(self.tab.texts(f"{chart} .empty"), [])
+
+    def see_the_tables_fill(self):
+        self.tab.wait_for("#slow-drains td", "player-")
+        eventually(lambda: len(self.tab.texts("#connections tbody tr")) == PLAYERS, "every player")
+        for name in ("action", "chat", "move", "terrain", HOSTILE):
+            eventually(lambda: name in self.tab.column("#packet-types", "Name"), f"the packet type {name}")
+
     def stop_the_server(self):
         self.demo.kill()
         self.tab.wait_for("#outage", "The server is not answering. The connection failed.")
         self.assertEqual(self.tab.texts("#state"), ["Not answering"])
-
-    def see_the_charts(self):
-        for chart, unit in (("#drain-chart", " ms"), ("#load-chart", "%"), ("#traffic-chart", "B/s")):
-            self.assertGreater(self.tab.each(f"{chart} path.series-0", "it.getTotalLength()")[0], 5, chart)
-            labels = self.tab.texts(f"{chart} text")
-            self.assertTrue(any(label.endswith(unit) for label in labels), labels)
-            self.assertIn("restart", labels)
-            self.assertEqual(self.tab.texts(f"{chart} .empty"), [])
 
     def sort_the_tables(self):
         tab = self.tab
@@ -100,6 +101,11 @@ class AgainstTheDemo(unittest.TestCase):
         tab.press_enter()
         self.assertEqual(tab.column("#connections", "Id"), [f"#{number}" for number in sorted(ids)])
         self.assertEqual(tab.sorting("#connections"), ["Id ascending"])
+
+        tab.press("#slow-drains button", "Took")
+        took = [microseconds(text) for text in tab.column("#slow-drains", "Took")]
+        self.assertEqual(took, sorted(took, reverse=True))
+        self.assertGreaterEqual(took[-1], 100)
 
         tab.press("#packet-types button", "Name")
         names = tab.column("#packet-types", "Name")
@@ -116,6 +122,16 @@ class AgainstTheDemo(unittest.TestCase):
         self.tab.resize(360, 740)
         self.assertEqual(self.tab.page_width(), 360)
         self.assertEqual(self.tab.each("#slow-drains .rows", "it.scrollWidth - it.clientWidth"), [0])
+        self.tab.resize(1280, 900)
+
+    def see_the_stall(self):
+        self.tab.wait_for("#traffic-chart text", "restart")
+        self.tab.wait_for("#stalls.bad", "has been in the handler demo_stall")
+        eventually(lambda: self.tab.texts("#state, #outage") == ["Stalled"], "'Stalled' and no outage")
+        places = self.tab.each("section", "[it.offsetTop, it.offsetLeft, it.id]")
+        self.assertEqual([name for _, _, name in sorted(places)],
+                         ["stalls", "drain-chart", "load-chart", "traffic-chart", "slow-drains",
+                          "packet-types", "connections"])
 
 
 if __name__ == "__main__":

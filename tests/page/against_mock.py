@@ -30,8 +30,8 @@ def slow_drain(seconds, *causes, site="main", age=1):
 class AgainstAMock(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        with contextlib.closing(Demo(sys.argv[1], "--players 1 --ticks 1200")) as demo:
-            demo.wait_until_listening()
+        with contextlib.closing(Demo(sys.argv[1])) as demo:
+            demo.play(players=1)
             headers, cls.page = demo.get("")
             cls.policy = headers["Content-Security-Policy"]
             eventually(lambda: json.loads(demo.get("snapshot")[1])["packet_types"], "traffic")
@@ -78,6 +78,16 @@ class AgainstAMock(unittest.TestCase):
         self.assertEqual(self.tab.run("[document.images.length, document.scripts.length]"), [0, 1])
         self.tab.resize(360, 740)
         self.assertEqual(self.tab.page_width(), 360)
+        self.assertEqual(self.tab.each("#slow-drains .rows", "it.scrollWidth - it.clientWidth"), [0])
+
+    def test_a_stall_that_ends_becomes_a_slow_drain(self):
+        self.snapshot["stalls"] = [{"kind": "handler", "seconds": 4, "message": "in save for 4 s"}]
+        self.open()
+        self.tab.wait_for("#stalls.bad", "in save for 4 s")
+        self.snapshot.update(stalls=[], slow_drains=[slow_drain(5, cause("save", 5))])
+        self.tab.wait_for("#stalls.good", "No stalls")
+        self.assertEqual(self.tab.texts(".cause"), ["5 s in the handler save"])
+        self.assertEqual(self.tab.texts("#drain-chart li.stall"), ["stall"])
 
     def test_a_slow_drain_reads_as_an_answer(self):
         self.snapshot["slow_drains"] = [
@@ -146,13 +156,11 @@ class AgainstAMock(unittest.TestCase):
         self.open()
         self.mock.answering.clear()
         self.tab.wait_for("#outage", "not answering. A request has waited")
-        asked = len(self.tab.requests())
         self.tab.press("button", "Pause")
         self.tab.press("button", "Resume")
-        self.assertEqual(len(self.tab.requests()), asked)
+        self.assertEqual(self.tab.most_fetches_at_once(), 1)
         self.mock.answering.set()
-        self.tab.wait_for("#state", "Live")
-        self.assertEqual(self.tab.texts("#outage"), [])
+        eventually(lambda: self.tab.texts("#state, #outage") == ["Live"], "'Live' and no outage")
 
     def test_a_hidden_tab_asks_for_nothing(self):
         self.open()

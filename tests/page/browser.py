@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 
-PATIENCE = 30
+PATIENCE = 120  # seconds; Chromium may share two cores with several compilers
 
 FLAGS = [
     "--headless", "--remote-debugging-pipe", "--disable-gpu", "--no-first-run", "--password-store=basic",
@@ -31,7 +31,8 @@ def eventually(condition, what):
 
 class Browser:
     def __init__(self):
-        self.home = tempfile.TemporaryDirectory(prefix="page-")
+        # Chromium's crash handler leaves the process group, and may still write there during the clean-up.
+        self.home = tempfile.TemporaryDirectory(prefix="page-", ignore_cleanup_errors=True)
         folder = pathlib.Path(self.home.name)
         self.downloads = folder / "downloads"
         self.log = folder / "log"
@@ -58,7 +59,7 @@ class Browser:
 
     def read(self):
         while b"\0" not in self.unread:
-            ready = select.select([self.process.stdout], [], [], 2 * PATIENCE)[0]
+            ready = select.select([self.process.stdout], [], [], PATIENCE)[0]
             block = self.process.stdout.read(1 << 20) if ready else b""
             if not block:
                 raise RuntimeError(f"Chromium does not answer:\n{self.log.read_text()}")

@@ -1,4 +1,4 @@
-"""`tickferry demo` with an inspector. Its two runs are two runtimes, one after the other on one port."""
+"""`tickferry demo` with an inspector. It can be run again on the same port, as a server is restarted."""
 import json
 import os
 import socket
@@ -10,10 +10,13 @@ from browser import PATIENCE, eventually
 
 TOKEN = "s3cret-for-the-page"
 PACKET_TYPES = {16: "move", 17: "chat", 18: "terrain", 19: "input", 20: "action"}
+LIFETIME = 600  # seconds, which is CTest's limit: the demo never moves on while a test looks at it
 
 
 class Demo:
-    def __init__(self, command, options, packet_types=PACKET_TYPES):
+    def __init__(self, command, packet_types=PACKET_TYPES):
+        self.command = command
+        self.process = None
         # Bound but not listening, it keeps the port ours before, between and after the runs.
         self.reservation = socket.socket()
         self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -22,11 +25,22 @@ class Demo:
         self.url = "http://%s:%d/" % self.address
         self.config = tempfile.NamedTemporaryFile("w", suffix=".toml")
         self.config.write('[inspector]\nlisten = "%s:%d"\ntoken_env = "PAGE_TOKEN"\n' % self.address)
-        self.config.write("[packet_types]\n")
+        self.config.write('slow_drain = "100 us"\n[packet_types]\n')  # so that play has slow drains too
         self.config.writelines(f"{number} = {json.dumps(name)}\n" for number, name in packet_types.items())
         self.config.flush()
-        self.process = subprocess.Popen([command, "demo", "--config", self.config.name, *options.split()],
-                                        env={**os.environ, "PAGE_TOKEN": TOKEN})
+
+    def play(self, players):
+        """Plays inline until it is killed."""
+        self.start(f"--players {players} --ticks {20 * LIFETIME}")
+        self.wait_until_listening()
+
+    def stall(self):
+        """Goes straight to its offloaded run, and stalls there until it is killed."""
+        self.start(f"--players 1 --ticks 1 --stall {LIFETIME}")
+
+    def start(self, options):
+        arguments = [self.command, "demo", "--config", self.config.name, *options.split()]
+        self.process = subprocess.Popen(arguments, env={**os.environ, "PAGE_TOKEN": TOKEN})
 
     def wait_until_listening(self):
         def listens():
@@ -43,8 +57,9 @@ class Demo:
             return answer.headers, answer.read()
 
     def kill(self):
-        self.process.kill()
-        self.process.wait()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
 
     def close(self):
         self.kill()

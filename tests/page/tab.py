@@ -21,10 +21,10 @@ class Tab:
     def call(self, method, **parameters):
         return self.browser.call(method, self.session, **parameters)
 
-    def events(self, method):
+    def events(self, *methods):
         self.run("0")  # they arrive before its answer
         return [event["params"] for event in self.browser.events
-                if event.get("sessionId") == self.session and event.get("method") == method]
+                if event.get("sessionId") == self.session and event.get("method") in methods]
 
     def run(self, script):
         answer = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
@@ -60,7 +60,10 @@ class Tab:
         return self.each(selector, "it.textContent")
 
     def wait_for(self, selector, words=""):
-        eventually(lambda: any(words in text for text in self.texts(selector)), f"'{words}' in {selector}")
+        try:
+            eventually(lambda: any(words in text for text in self.texts(selector)), repr(words))
+        except AssertionError as failure:
+            raise AssertionError(f"{failure} in {selector}: {self.texts(selector)!r:.1000}") from None
 
     def press_enter(self):
         self.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", windowsVirtualKeyCode=13, text="\r")
@@ -91,6 +94,17 @@ class Tab:
     def requests(self):
         urls = [event["request"]["url"] for event in self.events("Network.requestWillBeSent")]
         return [url for url in urls if not url.startswith("data:")]
+
+    def most_fetches_at_once(self):
+        waiting, most = set(), 0
+        changes = ("Network.requestWillBeSent", "Network.loadingFinished", "Network.loadingFailed")
+        for event in self.events(*changes):
+            if "request" not in event:
+                waiting.discard(event["requestId"])
+            elif event["type"] == "Fetch":
+                waiting.add(event["requestId"])
+            most = max(most, len(waiting))
+        return most
 
     def complaints(self):
         """Exceptions, console output and breaches of the policy. Failed requests are not the page's fault."""
