@@ -113,5 +113,13 @@ tickferry_jobs() {
 
 # Three tests for each core, because many of them wait for a timeout or another process.
 tickferry_ctest() {
-  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((3 * $(tickferry_jobs)))" "${@:2}"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((3 * $(tickferry_jobs)))" "${@:2}" && return
+  # CTest printed each failure as it came, which may be thousands of lines up.
+  local logs=$1/Testing/Temporary name ending
+  while IFS=: read -r _ name; do
+    ending=$(awk -v start="\"$name\" start time" '/^<end of output>/ { on = 0 } on && NF; index($0, start) == 1 { on = 1 }' \
+      "$logs/LastTest.log" | tail -n 10)
+    [[ -z $ending ]] || printf 'tickferry: %s ended with:\n%s\n' "$name" "$ending"
+  done < <(head -qn 5 "$logs/LastTestsFailed.log" 2>/dev/null)
+  return 1
 }
