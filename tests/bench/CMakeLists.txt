@@ -17,3 +17,6 @@ foreach(suite send bindings hooked splice crowd chunks udp receive broadcast dra
   add_test(NAME Bench.${suite} COMMAND tickferry-bench ${suite} --connections 8 --ticks 2 --json)
   set_tests_properties(Bench.${suite} PROPERTIES LABELS bench TIMEOUT 300)
 endforeach()
+add_test(NAME Bench.ReplaysARecording COMMAND tickferry-bench send --connections 8 --ticks 2 --json
+                                              --trace "${PROJECT_SOURCE_DIR}/tests/compat/recorded_0_2.trace")
+set_tests_properties(Bench.ReplaysARecording PROPERTIES LABELS bench TIMEOUT 300)
