@@ -194,6 +194,7 @@ TEST_P(Unreliable, ALoopThatIsFarBehindDropsThem) {
   EXPECT_EQ(player.heard(),
             mode.async ? (Texts{"reliable", "recent"}) : (Texts{"old", "reliable", "recent"}));
   EXPECT_EQ(player.connection.info().stale_packets, mode.async ? 1U : 0U);
+  EXPECT_EQ(snapshot_of(player).out.batch_bytes, mode.async ? 16U : 20U) << "what it drops is not compressed";
 }
 
 TEST_P(Unreliable, AStreamCipherSendsThemReliablyAndSaysSoOnce) {

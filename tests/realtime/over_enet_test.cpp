@@ -26,6 +26,11 @@ struct EnetPair {
   void until(const std::function<bool()>& condition) {
     ASSERT_TRUE(eventually([&] { return game.flush(), game.drain(), condition(); }));
   }
+  /// Until the server's codec has taken more than `bytes`, and has passed their frames on.
+  void until_encoded(std::size_t bytes) {
+    until([&] { return runtime.snapshot().connections.back().out.batch_bytes > bytes; });
+    until([&] { return runtime.snapshot().loops.at(0).running_connection == 0; });
+  }
   [[nodiscard]] bool has_heard(const std::string& packet) const {
     return std::find(heard.begin(), heard.end(), packet) != heard.end();
   }
@@ -57,8 +62,7 @@ TEST(OverEnet, PacketsPassADownloadOnAnotherChannel) {
   pair.server.send(bytes_of(download), {.channel = 1});
   pair.server.send(bytes_of("behind it"), {.channel = 1});
   pair.server.send(bytes_of("reliable"));
-  pair.until(
-      [&] { return pair.runtime.snapshot().connections.back().out.batch_bytes > download.size() + 25; });
+  pair.until_encoded(download.size() + 25);
   blocked = false;
   pair.server.close({.detail = "done", .code = 9});
   pair.until([&] { return pair.client.close_reason().has_value(); });
@@ -78,7 +82,7 @@ TEST(OverEnet, TwoDownloadsShareTheLink) {
     if (count % 4 == 3) pair.server.flush();
   }
   pair.server.send(bytes_of(noise(200'000)), {.channel = 2});
-  pair.until([&] { return pair.runtime.snapshot().connections.back().out.batch_bytes > 3'200'000; });
+  pair.until_encoded(3'200'000);
   blocked = false;
   pair.until([&] { return pair.heard.size() == 3001; });
   EXPECT_EQ(pair.heard.back().size(), piece.size());

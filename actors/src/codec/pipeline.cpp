@@ -93,7 +93,6 @@ void Pipeline::send_with(std::size_t bytes, bool notify, Write write) {
   try {
     const bool wanted = !outlet_.peer_gone();
     if (wanted && bytes != 0) write();
-    counters.batch_bytes_out.add(bytes);
     after_batches(FinishCommand{static_cast<std::uint32_t>(bytes)});
     if (wanted && notify) after_batches(ConfirmFlush{});
   } catch (...) {
@@ -127,6 +126,7 @@ void Pipeline::write_batch(ByteView batch, SendOptions options, bool only_small)
     tell(MadeReliable{});
   if (may_be_lost(options.reliability) && loop_is_far_behind() && ChainControl::carries_unreliable(*chain_))
     return drop_stale(batch);
+  counters.batch_bytes_out.add(batch.size());
   thread_->out.count(ChainControl::format_of(*chain_), batch);
   context_.shared.recorder.offer(
       context_.id, Direction::outbound, batch,

@@ -12,7 +12,7 @@
 
 namespace tickferry::detail {
 
-/// Written by the codec's thread.
+/// Written by the codec's thread. Traffic is counted before the transport or the game can see it.
 struct CodecCounters {
   Counter batch_bytes_out;
   Counter wire_bytes_out;

@@ -68,6 +68,33 @@ TEST_P(PacketTypes, AGroupOrABroadcastCountsOnceForEachRecipient) {
               ElementsAre("97 out 1/1 in 0/0", "103 out 3/6 in 0/0", "107 out 3/2994 in 0/0"));
 }
 
+TEST_P(PacketTypes, AFrameIsInEveryCountByTheTimeItsPeerCanSeeIt) {
+  Player& player = join();
+  Group zone = game().make_group();
+  zone.add(player.connection);
+  std::vector<Snapshot> seen;
+  player.wire->on_send([&] { seen.push_back(runtime().snapshot()); });
+  player.send(kilobyte);
+  tick();
+  zone.send(bytes_of(kilobyte));
+  tick();
+  game().broadcast({&player.connection, 1}, bytes_of(kilobyte));
+  tick();
+  player.wire->on_send({});
+
+  ASSERT_THAT(seen, SizeIs(3));
+  const std::size_t frame_size = player.wire->frames().at(0).size();
+  for (std::size_t frames = 1; frames <= seen.size(); ++frames) {
+    const Snapshot& snapshot = seen[frames - 1];
+    const FlowSnapshot& out = snapshot.connections.at(0).out;
+    EXPECT_EQ(out.packets, frames);
+    EXPECT_EQ(out.batch_bytes, frames * 1000);
+    EXPECT_EQ(out.wire_bytes, frames * frame_size);
+    EXPECT_EQ(snapshot.out.packets, frames);
+    EXPECT_EQ(snapshot.out.wire_bytes, out.wire_bytes);
+  }
+}
+
 TEST_P(PacketTypes, HaveRatesEvenWhenTheyFirstAppearLate) {
   Player& player = join();
   clock.advance(1h);
