@@ -77,25 +77,27 @@ TEST_F(Owners, PromiseTakesNoValueOnceRevocationHasBegun) {
 }
 
 TEST_F(Owners, L7_RevokeFromAnotherThreadWaitsForTheRunningJob) {
-  Signal started;
-  Ticket<void> behind;
-  std::atomic<bool> revoked{false};
-  auto running = plugin.post([&, kept = held] {
-    started.raise();
-    while (!behind.ready()) std::this_thread::yield();  // the revocation has begun
-    for (int turn = 0; turn < 100; ++turn) std::this_thread::yield();
-    EXPECT_FALSE(revoked);
-  });
-  behind = plugin.post(note(1));
-  std::thread unloader{[&] {
-    started.wait();
-    revoked = plugin.revoke();
-    EXPECT_EQ(held.use_count(), 1);
-  }};
-  site.drain();
-  unloader.join();
-  EXPECT_TRUE(revoked);
-  EXPECT_TRUE(ran(running));
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    Owner unloaded{site};
+    Signal started;
+    Ticket<void> behind;
+    bool finished = false;  // not atomic, so that ThreadSanitizer sees a revocation that does not wait
+    auto running = unloaded.post([&, kept = held] {
+      started.raise();
+      while (!behind.ready()) std::this_thread::yield();  // the revocation has begun
+      finished = true;
+    });
+    behind = unloaded.post(note(1));
+    std::thread unloader{[&] {
+      started.wait();
+      EXPECT_TRUE(unloaded.revoke());
+      EXPECT_TRUE(finished);
+      EXPECT_EQ(held.use_count(), 1);
+    }};
+    site.drain();
+    unloader.join();
+    EXPECT_TRUE(ran(running));
+  }
 }
 
 TEST_F(Owners, L7_RevokeFromInsideItsOwnJobReturnsFalse) {

@@ -11,6 +11,11 @@ inline std::string address_of(const Rig& rig) {
   return "127.0.0.1:" + std::to_string(rig.runtime.ports().inspector);
 }
 
+/// Runs a subcommand that asks a server, with more patience than its default.
+inline Finished ask_server(const Arguments& command) {
+  return run_command(with(command, {"--timeout", "1m"}));
+}
+
 /// Runs a subcommand against a server that answers once, with `json`.
 inline Finished run_against(const Arguments& command, const std::string& json,
                             const std::string& status = "200 OK") {

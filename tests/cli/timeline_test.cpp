@@ -29,15 +29,15 @@ TEST(TimelineCommand, WritesWhatAServerKeepsToStandardOutputOrAFile) {
   ASSERT_EQ(rig.run(post("/ops/heal", twenty)).status, 200);
   rig.clock.advance(10s);
 
-  const Finished all = run_command({"timeline", address_of(rig)});
+  const Finished all = ask_server({"timeline", address_of(rig)});
   ASSERT_EQ(all.status, 0) << all.err;
   EXPECT_THAT(all.err, HasSubstr("waiting for " + address_of(rig)));
   EXPECT_TRUE(has_span(all.out, "heal"));
-  EXPECT_FALSE(has_span(run_command({"timeline", "--duration", "9.5s", address_of(rig)}).out, "heal"));
+  EXPECT_FALSE(has_span(ask_server({"timeline", "--duration", "9.5s", address_of(rig)}).out, "heal"));
 
   const ScratchFolder folder;
   const std::string file = folder.write("t.json", std::string(100'000, 'x'));
-  const Finished saved = run_command({"timeline", "--output", file, address_of(rig)});
+  const Finished saved = ask_server({"timeline", "--output", file, address_of(rig)});
   EXPECT_EQ(saved.status, 0) << saved.err;
   EXPECT_EQ(saved.out, "");
   EXPECT_EQ(read_file(file), all.out);
@@ -66,8 +66,8 @@ TEST(TimelineCommand, TakesATokenAsInspectDoes) {
   config.inspector.token_env = config.operations.token_env;
   const Rig rig{config};
   const ScratchFolder folder;
-  expect_refusal(run_command({"timeline", address_of(rig)}), 1, "--token-file");
-  EXPECT_EQ(run_command({"timeline", "--token-file", folder.write("token", token), address_of(rig)}).status,
+  expect_refusal(ask_server({"timeline", address_of(rig)}), 1, "--token-file");
+  EXPECT_EQ(ask_server({"timeline", "--token-file", folder.write("token", token), address_of(rig)}).status,
             0);
 }
 

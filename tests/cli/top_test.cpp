@@ -193,10 +193,10 @@ TEST(TopRendering, CharactersTakeTheColumnsThatATerminalGivesThem) {
 TEST(InspectCommand, PrintsJsonOrFields) {
   Rig rig;
   rig.clock.advance(90s);
-  const Finished json = run_command({"inspect", "--json", address_of(rig)});
+  const Finished json = ask_server({"inspect", "--json", address_of(rig)});
   ASSERT_EQ(json.status, 0) << json.err;
   EXPECT_EQ(nlohmann::json::parse(json.out), rig.inspect(get("/snapshot")).json());
-  EXPECT_THAT(run_command({"inspect", "http://" + address_of(rig) + "/snapshot"}).out,
+  EXPECT_THAT(ask_server({"inspect", "http://" + address_of(rig) + "/snapshot"}).out,
               AllOf(StartsWith("uptime_seconds: 90\nstalls: none\n"),
                     HasSubstr("sites:\n  - name: main\n    pool: default\n")));
 }
@@ -207,13 +207,12 @@ TEST(InspectCommand, TakesATokenFromAFileOrTheEnvironment) {
   const Rig rig{config};
   const ScratchFolder folder;
   set_environment("TICKFERRY_TOKEN", "wrong");
-  expect_refusal(run_command({"inspect", address_of(rig)}), 1, "refused the token");
-  EXPECT_EQ(run_command({"inspect", "--token-file", folder.write("token", token), address_of(rig)}).status,
-            0);
+  expect_refusal(ask_server({"inspect", address_of(rig)}), 1, "refused the token");
+  EXPECT_EQ(ask_server({"inspect", "--token-file", folder.write("token", token), address_of(rig)}).status, 0);
   set_environment("TICKFERRY_TOKEN", token);
-  EXPECT_EQ(run_command({"inspect", address_of(rig)}).status, 0);
+  EXPECT_EQ(ask_server({"inspect", address_of(rig)}).status, 0);
   set_environment("TICKFERRY_TOKEN", nullptr);
-  expect_refusal(run_command({"inspect", address_of(rig)}), 1, "--token-file");
+  expect_refusal(ask_server({"inspect", address_of(rig)}), 1, "--token-file");
 }
 
 TEST(InspectCommand, BadUsageIsStatusTwo) {
@@ -225,10 +224,10 @@ TEST(InspectCommand, BadUsageIsStatusTwo) {
 
 TEST(TopCommand, PipedItPrintsPlainFrames) {
   const Rig rig;
-  const Finished one = run_command({"top", address_of(rig)});
+  const Finished one = ask_server({"top", address_of(rig)});
   EXPECT_EQ(one.status, 0);
   EXPECT_THAT(one.out, AllOf(StartsWith("No stalls.\n"), HasSubstr("\nmain "), Not(HasSubstr("\x1b"))));
-  EXPECT_EQ(run_command({"top", "--count", "2", "--interval", "10ms", address_of(rig)}).out,
+  EXPECT_EQ(ask_server({"top", "--count", "2", "--interval", "10ms", address_of(rig)}).out,
             one.out + '\n' + one.out);
 }
 
@@ -237,7 +236,7 @@ TEST(TopCommand, ShowsASlowDrainAfterItIsOver) {
   rig.game.site().handle<Heal>([&](const Heal& /*heal*/) { return rig.clock.advance(300ms), 0; }, "heal");
   ASSERT_EQ(rig.run(post("/ops/heal", twenty)).status, 200);
   rig.clock.advance(5s);
-  EXPECT_THAT(run_command({"top", address_of(rig)}).out,
+  EXPECT_THAT(ask_server({"top", address_of(rig)}).out,
               HasSubstr("main                    5.0s 300ms  100%  heal\n"));
 }
 
@@ -250,7 +249,7 @@ TEST(TopCommand, ShowsWhatATransportMeasuresAndItsAddressOnlyIfTheServerDoes) {
     const Rig rig{config};
     const Connection connection = rig.game.open(client.connect("127.0.0.1", server.port()));
     ASSERT_TRUE(eventually([&] { return connection.info().rtt > 0s; }));
-    const std::string out = run_command({"top", address_of(rig)}).out;
+    const std::string out = ask_server({"top", address_of(rig)}).out;
     EXPECT_THAT(out, HasSubstr("%  handshake\n"));
     EXPECT_EQ(out.ends_with("\n  127.0.0.1:" + std::to_string(server.port()) + '\n'), show_addresses) << out;
   }

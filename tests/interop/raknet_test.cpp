@@ -189,12 +189,12 @@ TEST_F(RakNetTransport, BacklogReturnsToZero) {
 }
 
 TEST_F(RakNetTransport, SilentPeerFailsAndNamesTheTimeout) {
-  ASSERT_NO_FATAL_FAILURE(connect({.timeout = 2s}));
+  ASSERT_NO_FATAL_FAILURE(connect({.timeout = 5s}));
   transport->start(inlet);
   client->vanish();
   ASSERT_TRUE(send(frame_of(5, 0)));
   ASSERT_TRUE(ends());
-  EXPECT_THAT(inlet->failure, HasSubstr("timeout = 2000 ms"));
+  EXPECT_THAT(inlet->failure, HasSubstr("timeout = 5000 ms"));
   EXPECT_GT(inlet->backlog_at_end, 0U);
   EXPECT_TRUE(eventually([&] { return inlet->backlog == 0; }));
 }

@@ -166,9 +166,10 @@ class AgainstAMock(unittest.TestCase):
         self.open()
         self.tab.set_hidden(True)
         asked = len(self.tab.requests())
-        self.tab.run("new Promise((done) => setTimeout(done, 1500))")  # fires after the page's own timer
+        self.tab.step_clock(60)
         self.assertEqual(len(self.tab.requests()), asked)
         self.tab.set_hidden(False)
+        self.tab.step_clock(1)
         eventually(lambda: len(self.tab.requests()) > asked, "a request")
 
     def test_an_idle_server_and_a_taken_timeline_are_explained(self):

@@ -51,6 +51,13 @@ class Tab:
                           bounds={"windowState": "minimized" if hidden else "normal"})
         eventually(lambda: self.run("document.hidden") == hidden, "the tab to hide or show")
 
+    def step_clock(self, seconds):
+        """Fires the timers that are due in that time. From then on, the tab's clock moves only by this."""
+        steps = len(self.events("Emulation.virtualTimeBudgetExpired"))
+        self.call("Emulation.setVirtualTimePolicy", policy="pauseIfNetworkFetchesPending",
+                  budget=1000 * seconds)
+        eventually(lambda: len(self.events("Emulation.virtualTimeBudgetExpired")) > steps, "the clock's step")
+
     def each(self, selector, expression):
         """The expression's value for each visible element, which it knows as `it`."""
         return self.run(f"[...document.querySelectorAll({json.dumps(selector)})]"

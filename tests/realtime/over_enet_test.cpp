@@ -40,7 +40,8 @@ struct EnetPair {
   Relay relay;
   EnetHost dialler;
   Texts heard;
-  Runtime runtime{Config{.network = {.threads = 1}, .limits = {.close_timeout = 20s}}};
+  ManualClock clock;  // so that nothing goes stale or times out because the machine is slow
+  Runtime runtime{Config{.network = {.threads = 1}}, {.clock = &clock}};
   Endpoint& game = runtime.endpoint();
   Connection client;
   Connection server;
@@ -94,6 +95,7 @@ TEST(OverEnet, AnUnreliablePacketBehindADownloadOnItsOwnChannelGoesStale) {
   blocked = true;
   pair.server.send(bytes_of(noise(100'000)));
   pair.until([&] {
+    pair.clock.advance(50ms);
     pair.server.send(bytes_of("snapshot"), {.reliability = Reliability::unreliable});
     return pair.server.info().stale_packets != 0;
   });
@@ -157,7 +159,8 @@ TEST(OverEnet, EachEndKnowsTheOthersAddressAndTheRoundTrip) {
   EnetPair pair{after_delay(20ms)};
   for (const Connection& end : {pair.server, pair.client}) {
     EXPECT_EQ(end.info().address, "127.0.0.1:" + std::to_string(pair.relay.port()));
-    EXPECT_GE(end.info().rtt, 30ms);  // the relay's delay, less the grain of a system's clock
+    // The relay's delay, less the grain of a system's clock. A thread that is held up can spoil one sample.
+    pair.until([&] { return end.info().rtt >= 30ms; });
   }
 }
 

@@ -8,9 +8,9 @@ namespace {
 
 TICKFERRY_IN_EVERY_MODE(Lifecycle);
 
-/// A shutdown's deadline is in real time.
+/// A shutdown's deadline is in real time, so no test may count on a worker to do anything within `brief`.
 constexpr auto ample = 30s;
-constexpr auto brief = 100ms;
+constexpr auto brief = 1ms;
 
 TEST_P(Lifecycle, L1_UnflushedGoodbyesGoOutBeforeTheClose) {
   config.network.threads = 2;
@@ -56,6 +56,7 @@ TEST_P(Lifecycle, L2_ShutdownReportsWhatAStuckTransportLeft) {
   Player& stuck = join();
   stuck.wire->accept(false);
   stuck.send("goodbye");
+  tick();
   const ShutdownReport report = runtime().shutdown(brief);
   EXPECT_FALSE(report.complete);
   EXPECT_EQ(report.connections_left, 1U);
@@ -69,10 +70,33 @@ TEST_P(Lifecycle, L2_AStuckTransportCostsTheOthersNothingAtShutdown) {
   Player& other = join();
   stuck.wire->accept(false);
   for (const Player* player : {&stuck, &other}) player->send("goodbye");
+  std::thread network{[&] {
+    EXPECT_TRUE(eventually([&] { return other.wire->log().closes == 1; }));
+    EXPECT_EQ(stuck.wire->log().closes, 0U);
+    stuck.wire->accept(true);
+  }};
+  EXPECT_TRUE(runtime().shutdown(ample).complete);
+  network.join();
+  settle();
+  for (Player* player : {&stuck, &other}) {
+    EXPECT_THAT(player->heard(), ElementsAre("goodbye"));
+    EXPECT_THAT(player->closes, ClosedAs(Cause::shutdown));
+  }
+}
+
+TEST_P(Lifecycle, L2_TheDeadlineCutsOffOnlyTheStuckConnection) {
+  Player& stuck = join();
+  Player& other = join();
+  stuck.wire->accept(false);
+  for (const Player* player : {&stuck, &other}) player->send("goodbye");
+  other.connection.close();
+  game().flush();
+  pump();
   EXPECT_FALSE(runtime().shutdown(brief).complete);
   settle();
   EXPECT_THAT(other.heard(), ElementsAre("goodbye"));
-  EXPECT_THAT(other.closes, ClosedAs(Cause::shutdown));
+  EXPECT_THAT(other.closes, ClosedAs(Cause::local_close));
+  EXPECT_THAT(stuck.closes, ClosedAs(Cause::close_timeout));
 }
 
 TEST_P(Lifecycle, ShutdownWaitsForWhatTransportsHoldEvenOfConnectionsThatAreGone) {
@@ -267,6 +291,7 @@ TEST_P(Lifecycle, NoPacketFollowsOneThatAShutdownHasRefused) {
 
 TEST_P(Lifecycle, ATransportMayFeedWhileTheRuntimeIsDestroyed) {
   config.limits.receive_frames = config.limits.handshake_receive_frames = 1'000'000;
+  config.limits.close_timeout = brief;  // the backlog below never empties
   Player& active = join();
   const std::string frame = active.remote.encode({"x"});
   std::atomic<int> fed = 0;

@@ -97,22 +97,29 @@ TEST(Enet, AFullAcceptQueueRefuses) {
 }
 
 TEST(Enet, AnOversizedFrameIsNeitherSentNorTakenIn) {
-  Hosts hosts{{.max_frame = 5000}, {.timeout = 1s}};
-  const End client = hosts.connect();
-  const End served = hosts.accept();
+  Hosts hosts{{.max_frame = 5000}, {.timeout = 200ms}};
+  std::optional<End> client;
+  std::unique_ptr<Transport> accepted;
+  ASSERT_TRUE(eventually([&] {  // on a slow machine, connecting may time out too
+    if (!client || client->inlet->has_ended()) client.emplace(hosts.connect()).send(Bytes(5001));
+    return (accepted = hosts.server.accept()) != nullptr;
+  }));
+  const End served{std::move(accepted)};
   EXPECT_THROW(served.send(Bytes(5001)), Fault);
-  client.send(Bytes(5001));
-  EXPECT_THAT(client.inlet->at_end().ending, HasSubstr("timeout"));
-  EXPECT_EQ(client.inlet->when_delivered().backlog_at_end, 5001U);  // lost, and never shown as delivered
+  EXPECT_THAT(client->inlet->at_end().ending, HasSubstr("timeout"));
+  EXPECT_EQ(client->inlet->when_delivered().backlog_at_end, 5001U);  // lost, and never shown as delivered
   EXPECT_TRUE(served.inlet->after(0).frames.empty());
 }
 
 TEST(Enet, AConnectionThatCannotBeMadeFails) {
   const EnetHost deaf = EnetHost::client(loopback);
-  EnetHost client = EnetHost::client(loopback, {.max_connections = 1, .timeout = 500ms});
-  const End unanswered{client.connect(loopback, deaf.port())};
-  const End surplus{client.connect(loopback, deaf.port())};
+  EnetHost patient = EnetHost::client(loopback, {.max_connections = 1, .timeout = 1h, .drain_timeout = 0ms});
+  const End waiting{patient.connect(loopback, deaf.port())};
+  const End surplus{patient.connect(loopback, deaf.port())};
   EXPECT_THAT(surplus.inlet->at_end().ending, HasSubstr("max_connections = 1"));
+
+  EnetHost hasty = EnetHost::client(loopback, {.timeout = 50ms});
+  const End unanswered{hasty.connect(loopback, deaf.port())};
   EXPECT_THAT(unanswered.inlet->at_end().ending, HasSubstr("no answer from 127.0.0.1:"));
 }
 

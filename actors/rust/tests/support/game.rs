@@ -16,7 +16,7 @@ pub struct Game {
 
 impl Game {
     pub fn new() -> Self {
-        Self::of(Runtime::new("network.threads = 1\nlog.level = 'off'").unwrap())
+        Self::of(Runtime::new("network.threads = 1\nlog.level = 'off'\nlimits.unreliable_lifetime = '1min'").unwrap())
     }
 
     pub fn of(runtime: Runtime) -> Self {
