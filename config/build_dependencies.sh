@@ -1,24 +1,27 @@
 #!/usr/bin/env bash
 # Builds tickferry's dependencies as static libraries, from Debian's source packages, into a folder for
 # -DTICKFERRY_DEPENDENCY_PREFIX. A second run resumes the first.
-# Usage: [CXX=...] [CXXFLAGS=-O2] [JOBS=N] build_dependencies.sh KIND PREFIX
+# Usage: [CXX=...] [CXXFLAGS=-O2] [JOBS=N] build_dependencies.sh KIND PREFIX [--quick]
 #   windows  all of them, with MinGW
 #   linux    those that Debian has no static library of, for the self-contained .so
 #   libcxx   the C++ ones, for clang and libc++
 #   tsan     CAF with ThreadSanitizer, which otherwise cannot see its mailboxes' synchronization
+# With --quick they are fit only for tickferry's own tests: unoptimised, and with a part of Crypto++.
 set -euo pipefail
 
-if [[ $# -ne 2 || ! $1 =~ ^(windows|linux|libcxx|tsan)$ ]]; then
-  echo "usage: $0 windows|linux|libcxx|tsan PREFIX" >&2
+if [[ $# -lt 2 || ! $1 =~ ^(windows|linux|libcxx|tsan)$ || ! ${*:3} =~ ^(--quick)?$ ]]; then
+  echo "usage: $0 windows|linux|libcxx|tsan PREFIX [--quick]" >&2
   exit 2
 fi
 kind=$1
 prefix=$(realpath -m "$2")
+quick=${3:-}
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 work=$prefix/work
 jobs=${JOBS:-$(nproc)}
 c_compiler=gcc
 c_flags="${CXXFLAGS:--O2} -fPIC -DNDEBUG -w"
+[[ -z $quick ]] || c_flags+=' -O0 -g0'
 toolchain=()
 case $kind in
   windows)
@@ -27,10 +30,12 @@ case $kind in
     flags="$c_flags -Wa,-mbig-obj"
     toolchain=(--toolchain "$here/cmake/mingw.cmake")
     export AR=x86_64-w64-mingw32-ar RANLIB=x86_64-w64-mingw32-ranlib
+    # MinGW's own takes minutes to index the sections of unoptimised C++.
+    [[ -z $quick ]] || toolchain+=(-DCMAKE_AR=/usr/bin/llvm-ar -DCMAKE_RANLIB=/usr/bin/llvm-ranlib)
     ;;
   linux) compiler=${CXX:-g++} flags=$c_flags ;;
   libcxx) compiler=${CXX:-clang++} flags="$c_flags -stdlib=libc++" ;;
-  tsan) compiler=clang++ flags='-O1 -g1 -fPIC -w -fsanitize=thread' ;;
+  tsan) compiler=clang++ flags='-O0 -g1 -fPIC -w -fsanitize=thread' ;;
 esac
 flags+=' -std=c++17'
 
@@ -104,8 +109,14 @@ caf() {
 }
 
 cryptopp() {
-  CXX=$compiler CXXFLAGS=$flags make -j "$jobs" static
-  CXX=$compiler CXXFLAGS=$flags make install-lib PREFIX="$prefix"
+  local options=()
+  # A fifth of its files. If a link misses a name of Crypto++, add the file that defines it.
+  local used=(cryptlib cpu integer algparam allocate asn authenc base64 basecode dll donna_64 ec2n ecp filters fips140 gcm
+    gcm_simd gf2n gf2n_simd gfpcrypt hex hmac hrtimer iterhash misc modes mqueue nbtheory oaep osrng pubkey queue randpool
+    rdtables rijndael rijndael_simd rng sha sha_simd sse_simd)
+  [[ -z $quick ]] || options=(LIBOBJS="${used[*]/%/.o}")
+  CXX=$compiler CXXFLAGS=$flags make -j "$jobs" "${options[@]}" static
+  CXX=$compiler CXXFLAGS=$flags make "${options[@]}" install-lib PREFIX="$prefix"
 }
 
 isal() {
@@ -123,7 +134,7 @@ openssl() {
   # With MinGW, what a DLL gives to _onexit() is called when the process ends, by when the DLL may be gone.
   sed -i 's/_onexit(win32atexit) == NULL/atexit(OPENSSL_cleanup) != 0/' crypto/init.c
   # It is linked in, so it loads no module, reads no configuration file, and lets its DLL be unloaded.
-  CC=$c_compiler CFLAGS=$c_flags ./Configure mingw64 --prefix="$prefix" --libdir=lib \
+  CC=$c_compiler CFLAGS=$c_flags ./Configure mingw64 --prefix="$prefix" --libdir=lib ${quick:+no-asm} \
     no-{shared,module,dso,engine,legacy,tests,autoload-config,pinshared,comp,dtls,cmp,cms,ct,ts,srp,ocsp,ui-console} \
     no-{aria,bf,camellia,cast,idea,md4,mdc2,rc2,rc4,seed,sm2,sm3,sm4,whirlpool,ec2m}
   make -j "$jobs" build_libs
@@ -164,37 +175,51 @@ share_headers() {
   for name in "$@"; do ln -sfn "/usr/include/$name" "$prefix/include/$name"; done
 }
 
-if [[ $kind != tsan ]]; then
-  build fmtlib libfmt-dev 'LICENSE*' with_cmake -DFMT_{TEST,DOC}=OFF
-  build spdlog libspdlog-dev LICENSE with_cmake -DSPDLOG_FMT_EXTERNAL=ON -DSPDLOG_BUILD_{EXAMPLE,TESTS}=OFF
-fi
-if [[ $kind == windows || $kind == linux ]]; then
-  build enet/trixie libenet-dev LICENSE from_c enet include/enet \
-    '-Iinclude -DHAS_FCNTL -DHAS_POLL -DHAS_GETADDRINFO -DHAS_GETNAMEINFO -DHAS_INET_PTON -DHAS_INET_NTOP
-     -DHAS_MSGHDR_FLAGS -DHAS_SOCKLEN_T' '*.c'
-  build libisal libisal-dev LICENSE isal
-fi
-if [[ $kind == linux ]]; then
-  for name in cryptopp crypto ssl deflate lz4 snappy utf8proc; do
-    ln -sfn "$(realpath "$("$compiler" -print-file-name="lib$name.a")")" "$prefix/lib/lib$name.a"
-  done
-fi
-if [[ $kind == windows ]]; then
-  share_headers boost CLI nlohmann rapidjson toml++ xxhash.h asio
-  unloadable_pthreads
-  build lz4 liblz4-dev lib/LICENSE from_c lz4 lib/lz4.h '' lib/lz4.c
-  build libdeflate libdeflate-dev COPYING from_c deflate libdeflate.h -I. 'lib/*.c' 'lib/x86/*.c'
-  build utf8proc libutf8proc-dev LICENSE.md from_c utf8proc utf8proc.h -DUTF8PROC_STATIC utf8proc.c
-  build openssl libssl-dev LICENSE.txt openssl
-fi
-if [[ $kind == windows || $kind == libcxx ]]; then
-  build snappy libsnappy-dev COPYING with_cmake -DSNAPPY_BUILD_{TESTS,BENCHMARKS}=OFF
-  build libcrypto++ libcrypto++-dev License.txt cryptopp
-fi
-build actor-framework libcaf-dev LICENSE caf
-if [[ $kind == windows ]]; then
-  flags+=' -O0' # these two are for the tests
-  build googletest libgtest-dev LICENSE with_cmake -DCMAKE_UNITY_BUILD=ON
-  build rapidcheck/trixie librapidcheck-dev LICENSE.md with_cmake -DCMAKE_UNITY_BUILD=ON
-fi
+build_caf() {
+  [[ $kind != windows ]] || build openssl libssl-dev LICENSE.txt openssl
+  build actor-framework libcaf-dev LICENSE caf
+}
+
+build_the_rest() {
+  local name
+  if [[ $kind != tsan ]]; then
+    build fmtlib libfmt-dev 'LICENSE*' with_cmake -DFMT_{TEST,DOC}=OFF
+    build spdlog libspdlog-dev LICENSE with_cmake -DSPDLOG_FMT_EXTERNAL=ON -DSPDLOG_BUILD_{EXAMPLE,TESTS}=OFF \
+      -DCMAKE_UNITY_BUILD=ON
+  fi
+  if [[ $kind == windows || $kind == linux ]]; then
+    build enet/trixie libenet-dev LICENSE from_c enet include/enet \
+      '-Iinclude -DHAS_FCNTL -DHAS_POLL -DHAS_GETADDRINFO -DHAS_GETNAMEINFO -DHAS_INET_PTON -DHAS_INET_NTOP
+       -DHAS_MSGHDR_FLAGS -DHAS_SOCKLEN_T' '*.c'
+    build libisal libisal-dev LICENSE isal
+  fi
+  if [[ $kind == linux ]]; then
+    for name in cryptopp crypto ssl deflate lz4 snappy utf8proc; do
+      ln -sfn "$(realpath "$("$compiler" -print-file-name="lib$name.a")")" "$prefix/lib/lib$name.a"
+    done
+  fi
+  if [[ $kind == windows ]]; then
+    share_headers boost CLI nlohmann rapidjson toml++ xxhash.h asio
+    unloadable_pthreads
+    build lz4 liblz4-dev lib/LICENSE from_c lz4 lib/lz4.h '' lib/lz4.c
+    build libdeflate libdeflate-dev COPYING from_c deflate libdeflate.h -I. 'lib/*.c' 'lib/x86/*.c'
+    build utf8proc libutf8proc-dev LICENSE.md from_c utf8proc utf8proc.h -DUTF8PROC_STATIC utf8proc.c
+  fi
+  if [[ $kind == windows || $kind == libcxx ]]; then
+    build snappy libsnappy-dev COPYING with_cmake -DSNAPPY_BUILD_{TESTS,BENCHMARKS}=OFF
+    build libcrypto++ libcrypto++-dev License.txt cryptopp
+  fi
+  if [[ $kind == windows && -z $quick ]]; then
+    flags+=' -O0' # these two are for the tests
+    build googletest libgtest-dev LICENSE with_cmake -DCMAKE_UNITY_BUILD=ON
+    build rapidcheck/trixie librapidcheck-dev LICENSE.md with_cmake -DCMAKE_UNITY_BUILD=ON
+  fi
+}
+
+# Side by side, because downloads and configure scripts leave cores idle, as does CAF's one large unit.
+build_caf &
+caf_build=$!
+trap wait EXIT # so that no compiler still writes to the prefix after a failure
+build_the_rest
+wait "$caf_build"
 echo "Configure tickferry with -DTICKFERRY_DEPENDENCY_PREFIX=$prefix"

@@ -4,8 +4,9 @@
 #   tickferry_cache            a folder outside it, for what is slow to make and can be made again
 #   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt
 #   tickferry_configure [-D..] configures an optimised tree in build/
-#   tickferry_dependencies KIND COMPILER   builds static dependencies into the cache, once, and prints their folder
+#   tickferry_dependencies KIND COMPILER [--quick]   builds static dependencies into the cache, once, and prints their folder
 #   tickferry_ctest TREE [...] runs the tests of a built tree
+#   tickferry_check TREE [PART...]   builds and runs all tests, or only those folders of tests/ and test programs
 
 tickferry_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this one
@@ -86,7 +87,7 @@ tickferry_configure() {
 }
 
 tickferry_dependencies() {
-  local made_by recipe=$tickferry_root/config/build_dependencies.sh prefix=$tickferry_cache/$1
+  local made_by recipe=$tickferry_root/config/build_dependencies.sh prefix=$tickferry_cache/$1${3:+-quick}
   made_by=$({
     cat "$recipe" "$tickferry_root/actors/src/platform/windows_pthreads.c"
     "$2" --version
@@ -99,7 +100,7 @@ tickferry_dependencies() {
   fi
   # A machine that needed no package has no lists yet.
   apt-cache show hello >/dev/null 2>&1 || apt-get update -qq >&2
-  env -u CXX -u CXXFLAGS JOBS="$(tickferry_jobs)" bash "$recipe" "$1" "$prefix" >&2 && echo "$prefix"
+  env -u CXX -u CXXFLAGS JOBS="$(tickferry_jobs)" bash "$recipe" "$1" "$prefix" "${@:3}" >&2 && echo "$prefix"
 }
 
 # Compilers at once: one for each core, unless memory allows fewer at about 1 GiB each.
@@ -122,4 +123,23 @@ tickferry_ctest() {
     [[ -z $ending ]] || printf 'tickferry: %s ended with:\n%s\n' "$name" "$ending"
   done < <(head -qn 5 "$logs/LastTestsFailed.log" 2>/dev/null)
   return 1
+}
+
+tickferry_check() {
+  local tree=$1 part targets=() labels=
+  for part in "${@:2}"; do
+    if [[ -d $tickferry_root/tests/$part ]]; then targets+=("tests/$part/all"); else targets+=("$part"); fi
+    labels+=${labels:+|}$part
+  done
+  cmake --build "$tree" --parallel "$(tickferry_jobs)" --target "${targets[@]:-all}" || return
+  if (($# == 1)); then
+    tickferry_ctest "$tree"
+    return
+  fi
+  # CTest would be content if only some of the labels had tests.
+  if printf '%s\n' "${@:2}" | grep -vxF -f <(ctest --test-dir "$tree" --print-labels | tr -d ' ') >&2; then
+    echo "tickferry: no test in $tree has those labels" >&2
+    return 1
+  fi
+  tickferry_ctest "$tree" -L "^($labels)\$" -LE '^examples$' # an example may carry a folder's label, and is not built
 }

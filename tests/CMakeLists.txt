@@ -10,6 +10,7 @@ else()
   find_package(rapidcheck REQUIRED)
 endif()
 include(GoogleTest)
+option(TICKFERRY_QUICK_TESTS "Start each test program once, not once for each case, and load DLLs fewer times" OFF)
 find_program(TICKFERRY_MOLD mold DOC "A quicker linker for the test programs")
 find_program(TICKFERRY_LLD ld.lld DOC "The same, for Windows")
 
@@ -26,21 +27,29 @@ foreach(target actors_test bridge_test_plugin tickferry_command)
     "PATH_OF_${target}=\"$<$<TARGET_EXISTS:${target}>:$<TARGET_FILE:${target}>>\"")
 endforeach()
 
+function(tickferry_link_quickly target)
+  if(TICKFERRY_MOLD AND NOT CMAKE_CROSSCOMPILING)
+    target_link_options(${target} PRIVATE -fuse-ld=mold)
+  elseif(TICKFERRY_LLD AND MINGW AND CMAKE_CROSSCOMPILING)
+    # A DLL is linked as its users would link it, but for the quick tests: unoptimised, that takes minutes.
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE" OR TICKFERRY_QUICK_TESTS)
+      target_link_options(${target} PRIVATE "-B${PROJECT_SOURCE_DIR}/tests/windows/lld")
+    endif()
+  endif()
+endfunction()
+
 # For code that only runs as a test: it compiles several times faster unoptimised. The library keeps its flags.
 function(tickferry_configure_test_code target)
   tickferry_configure_target(${target})
   target_compile_options(${target} PRIVATE -O0)
-  if(TICKFERRY_MOLD AND NOT CMAKE_CROSSCOMPILING)
-    target_link_options(${target} PRIVATE -fuse-ld=mold)
-  elseif(TICKFERRY_LLD AND MINGW AND CMAKE_CROSSCOMPILING) # a DLL is linked as its users would link it
-    target_link_options(${target} PRIVATE
-      "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-B${PROJECT_SOURCE_DIR}/tests/windows/lld>")
-  endif()
+  tickferry_link_quickly(${target})
 endfunction()
 
 enable_language(C)
 function(tickferry_configure_c_code target)
   set_target_properties(${target} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  tickferry_link_quickly(${target})
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
   endif()
@@ -63,17 +72,20 @@ function(tickferry_use_gtest target)
   target_precompile_headers(${target} REUSE_FROM test_headers)
 endfunction()
 
-# tickferry_add_test(NAME SOURCES ... LIBRARIES ... [LABEL label]) registers each case with CTest.
+# tickferry_add_test(NAME SOURCES ... LIBRARIES ...) registers each case with CTest, labelled with its folder and NAME.
 function(tickferry_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
-  if(NOT arg_LABEL)
-    get_filename_component(arg_LABEL "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
-  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  get_filename_component(folder "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   add_executable(${name} ${arg_SOURCES})
   tickferry_use_gtest(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} test_support GTest::gtest_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
+  if(TICKFERRY_QUICK_TESTS)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS "${folder};${name}" TIMEOUT 600 COST 20)
+  else() # a list does not survive the discovery script, but CTest adds up repeated labels
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES LABELS ${folder} LABELS ${name} TIMEOUT 300)
+  endif()
 endfunction()
 
 add_subdirectory(bridge)

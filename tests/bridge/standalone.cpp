@@ -1,4 +1,4 @@
-// A whole host that links the bridge and nothing else. portability.sh also builds it for Windows.
+// A whole host that links the bridge and nothing else.
 #include <atomic>
 #include <thread>
 

@@ -1,4 +1,4 @@
-option(TICKFERRY_FUZZ "Build the libFuzzer targets; tests/fuzz/run.sh sets the flags that they need" OFF)
+option(TICKFERRY_FUZZ "Build the libFuzzer targets; tests/sanitize.sh sets the flags that they need" OFF)
 if(NOT TARGET tickferry_trace)
   return()
 endif()
@@ -18,7 +18,13 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   message(FATAL_ERROR "TICKFERRY_FUZZ needs clang, which has libFuzzer.")
 endif()
 
+# Only what the fuzzers reach reports its coverage, so the tests can share this tree.
+set(guided -O1 -fsanitize=fuzzer-no-link)
+target_compile_options(tickferry_peers PRIVATE ${guided})
+target_compile_options(tickferry_trace PRIVATE ${guided})
+
 foreach(name datagrams_fuzzer frames_fuzzer pieces_fuzzer trace_fuzzer make_seeds)
+  target_compile_options(${name}_object PRIVATE ${guided})
   add_executable(${name} $<TARGET_OBJECTS:${name}_object>)
   target_link_libraries(${name} PRIVATE tickferry::peers tickferry_trace)
 endforeach()

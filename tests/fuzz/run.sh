@@ -9,18 +9,21 @@ if [[ $# -ne 2 || ! $2 =~ ^[1-9][0-9]*$ ]]; then
 fi
 build=$1
 seconds=$2
-root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd)
-
-cmake -S "$root" -B "$build" -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug -DTICKFERRY_FUZZ=ON \
-  -DCMAKE_CXX_FLAGS="-O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
-cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-2}" --target \
-  {datagrams,frames,pieces,trace}_fuzzer make_seeds
+bash "$(dirname -- "${BASH_SOURCE[0]}")/../sanitize.sh" address "$build" fuzzers
 
 corpus=$(mktemp -d)
 trap 'rm -rf -- "$corpus"' EXIT
 "$build/bin/make_seeds" "$corpus"
-for name in datagrams frames pieces trace; do
-  echo "Fuzzing $name for $seconds s"
-  "$build/bin/${name}_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=8192 -timeout=20 -malloc_limit_mb=64 \
-    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$name-" "$corpus/$name"
-done
+
+# fuzz NAME
+fuzz() {
+  local said status=0
+  said=$("$build/bin/$1_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=8192 -timeout=20 -malloc_limit_mb=64 \
+    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$1-" "$corpus/$1" 2>&1) || status=1
+  printf 'Fuzzed %s for %s s:\n%s\n' "$1" "$seconds" "$said"
+  return "$status"
+}
+export -f fuzz
+export build seconds corpus
+# shellcheck disable=SC2016 # the argument is for the inner shell
+printf '%s\n' datagrams frames pieces trace | xargs -P "$(nproc)" -n 1 bash -c 'fuzz "$1"' fuzz

@@ -1,4 +1,7 @@
-set(checks queue unload example)
+set(checks "")
+if(NOT TICKFERRY_QUICK_TESTS) # each of these compiles the drain queue again
+  set(checks queue unload example)
+endif()
 if(TICKFERRY_LISTENERS AND (TICKFERRY_C_SHARED OR (TICKFERRY_INSTALL AND NOT WIN32)))
   list(APPEND checks runtime)
 endif()

@@ -8,7 +8,7 @@ namespace tickferry::test {
 namespace {
 
 // With CAF's own thread_local reference to its logger, one of the first few would never end.
-TEST(Windows, TwoThousandRuntimesStartAndStopAndLeaveNoHandle) {
+TEST(Windows, ManyRuntimesStartAndStopAndLeaveNoHandle) {
   const auto start_and_stop = [](int times) {
     for (int round = 0; round < times; ++round) {
       Runtime runtime{{.network = {.threads = 2}}};
@@ -19,7 +19,7 @@ TEST(Windows, TwoThousandRuntimesStartAndStopAndLeaveNoHandle) {
     return open_descriptors();
   };
   const std::size_t warm = start_and_stop(100);
-  EXPECT_LE(start_and_stop(2000), warm + 8)
+  EXPECT_LE(start_and_stop(RUNTIMES), warm + 8)
       << "each static lock gets a handle when two threads first meet at it";
 }
 

@@ -1,13 +1,23 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything for Windows with MinGW in build-windows/, and runs the tests and the demo
 # under Wine. Arguments go to ctest, and then there is no demo.
+# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, ENet, C, the DLLs and Rust.
 set -euo pipefail
 # shellcheck source=config/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../../config/setup.sh"
 
 tickferry_install build test dependencies windows
 build=$tickferry_root/build-windows
-dependencies=$(tickferry_dependencies windows x86_64-w64-mingw32-g++-posix)
+quick=()
+options=(-DCMAKE_BUILD_TYPE=Release)
+if [[ $* == --quick ]]; then
+  build=$tickferry_root/build-ci/windows
+  quick=(--quick)
+  options=(-DCMAKE_BUILD_TYPE=None -DTICKFERRY_QUICK_TESTS=ON -DTICKFERRY_BUILD_COMMAND=OFF
+    -DTICKFERRY_GTEST_SOURCE_DIR=/usr/src/googletest)
+  options+=(-DCMAKE_AR=/usr/bin/llvm-ar -DCMAKE_RANLIB=/usr/bin/llvm-ranlib) # as in build_dependencies.sh
+fi
+dependencies=$(tickferry_dependencies windows x86_64-w64-mingw32-g++-posix "${quick[@]}")
 
 # The linker's flags name that folder, and are chosen only once.
 fresh=()
@@ -15,8 +25,7 @@ grep -qsxF "TICKFERRY_DEPENDENCY_PREFIX:PATH=$dependencies" "$build/CMakeCache.t
   grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$tickferry_root" "$build/CMakeCache.txt" || fresh=(--fresh)
 cmake -S "$tickferry_root" -B "$build" "${fresh[@]}" -G Ninja --log-level=WARNING --no-warn-unused-cli \
   --toolchain "$tickferry_root/config/cmake/mingw.cmake" -DTICKFERRY_DEPENDENCY_PREFIX="$dependencies" \
-  -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTICKFERRY_WERROR=ON -DTICKFERRY_C_SHARED=ON
-cmake --build "$build" --parallel "$(tickferry_jobs)"
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTICKFERRY_WERROR=ON -DTICKFERRY_C_SHARED=ON "${options[@]}"
 
 # A Wine of its own, with no display, and without the add-ons that it would offer to download.
 export WINEPREFIX=$build/wine WINEARCH=win64 WINEDEBUG=-all LC_ALL=C.UTF-8
@@ -32,6 +41,11 @@ trap 'wineserver -k || true' EXIT
   timeout 300 wine wineboot
 } </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
 
+if [[ $* == --quick ]]; then
+  tickferry_check "$build" windows parts_test c rust </dev/null
+  exit
+fi
+cmake --build "$build" --parallel "$(tickferry_jobs)"
 tickferry_ctest "$build" "$@" </dev/null
 (($# == 0)) || exit 0
 
