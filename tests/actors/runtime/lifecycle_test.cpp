@@ -86,16 +86,13 @@ TEST_P(Lifecycle, L2_AStuckTransportCostsTheOthersNothingAtShutdown) {
 
 TEST_P(Lifecycle, L2_TheDeadlineCutsOffOnlyTheStuckConnection) {
   Player& stuck = join();
-  Player& other = join();
+  Player& other = open();  // not activated, so the shutdown itself closes it, and needs no worker
   stuck.wire->accept(false);
   for (const Player* player : {&stuck, &other}) player->send("goodbye");
-  other.connection.close();
-  game().flush();
-  pump();
   EXPECT_FALSE(runtime().shutdown(brief).complete);
   settle();
   EXPECT_THAT(other.heard(), ElementsAre("goodbye"));
-  EXPECT_THAT(other.closes, ClosedAs(Cause::local_close));
+  EXPECT_THAT(other.closes, ClosedAs(Cause::shutdown));
   EXPECT_THAT(stuck.closes, ClosedAs(Cause::close_timeout));
 }
 
