@@ -53,7 +53,8 @@ std::vector<std::string> includes_in(const std::string& source) {
 
 std::string module_of_header(const std::string& name) {
   for (const auto& [module, allowed] : may_use) {
-    if (fs::exists(root / module / "include" / name)) return module;
+    const fs::path folder = root / module / "include";
+    if (fs::exists(folder / name) || fs::exists(folder / (name + ".in"))) return module;
   }
   return fs::exists(root / "actors/c/include" / name) ? "actors" : "";
 }
