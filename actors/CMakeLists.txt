@@ -40,6 +40,10 @@ tickferry_add_unit(tickferry_runtime framework
   src/framework/host_types.cpp src/framework/inspector_actor.cpp src/framework/standing_actor.cpp)
 target_link_libraries(tickferry_runtime PUBLIC tickferry::config
                                         PRIVATE tickferry::platform tickferry_dep::caf tickferry_dep::spdlog)
+set(generated "${PROJECT_BINARY_DIR}/generated")
+include(../config/cmake/TickferrySnapshotFields.cmake)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/tickferry/snapshot.hpp)
+target_include_directories(tickferry_runtime PUBLIC $<BUILD_INTERFACE:${generated}>)
 
 # For users of tickferry/caf.hpp, beside tickferry::core or tickferry::tickferry.
 add_library(tickferry_caf INTERFACE)

@@ -2,6 +2,8 @@
 /// @file
 /// What a runtime is doing, as plain values. Fields may be added. They hold no keys and no payloads.
 /// A field's name is its name in JSON, and a name that ends in a unit is in that unit.
+// The build reads these structs, to make JSON and CAF messages of them. So a field is a std::uint64_t, a
+// double, a std::string, another of these structs, or a std::vector of one of these structs.
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -41,7 +41,7 @@ void expect_fully_described() {
       expect_fully_described<typename Field::value_type>();
     }
   });
-  EXPECT_EQ(size, sizeof(T)) << "a member is missing from snapshot_fields.hpp";
+  EXPECT_EQ(size, sizeof(T)) << "the build has missed a member of snapshot.hpp";
 }
 
 TEST(SnapshotFields, DescribeEveryMember) { expect_fully_described<Snapshot>(); }

@@ -35,7 +35,7 @@ function causeInWords(cause) {
 }
 
 /**
- * @param {SlowDrain} drain
+ * @param {SlowDrainSnapshot} drain
  * @returns {Content}
  */
 function explainDrain(drain) {

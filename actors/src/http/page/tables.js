@@ -33,7 +33,7 @@ function orDash(format) {
 
 const timeOfDay = new Intl.DateTimeFormat(undefined, {timeStyle: "medium", hourCycle: "h23"});
 
-/** @type {Column<SlowDrain>[]} */
+/** @type {Column<SlowDrainSnapshot>[]} */
 const slowDrainColumns = [
   numberColumn("Ended", (drain) => drain.unix_seconds, (seconds) => timeOfDay.format(seconds * 1000)),
   numberColumn("Ago", (drain) => drain.age_seconds, formatAge, "minor"),
@@ -48,7 +48,7 @@ const slowDrainColumns = [
   textColumn("Site", (drain) => drain.site, "minor"),
 ];
 
-/** @type {Column<PacketType>[]} */
+/** @type {Column<PacketTypeSnapshot>[]} */
 const packetTypeColumns = [
   textColumn("Name", (type) => type.name, "name"),
   numberColumn("Type", (type) => type.type, String, "minor"),
@@ -61,7 +61,7 @@ const packetTypeColumns = [
   numberColumn("Packets in", (type) => type.in_packets, orDash(formatCount)),
 ];
 
-/** @type {Column<Connection>[]} */
+/** @type {Column<ConnectionSnapshot>[]} */
 const connectionColumns = [
   textColumn("Name", (peer) => peer.name || `#${peer.id}`, "name"),
   numberColumn("Id", (peer) => peer.id, (id) => `#${id}`, "minor"),

@@ -21,9 +21,9 @@ function sum(values) {
 
 /**
  * The site's longest drain between two snapshots: exact if it was slow, and otherwise an upper bound.
- * @param {Site} before
- * @param {Site} after
- * @param {SlowDrain[]} slowDrains Those that ended between the two.
+ * @param {SiteSnapshot} before
+ * @param {SiteSnapshot} after
+ * @param {SlowDrainSnapshot[]} slowDrains Those that ended between the two.
  */
 function longestDrain(before, after, slowDrains) {
   const slow = slowDrains.filter((drain) => drain.site === after.name);
