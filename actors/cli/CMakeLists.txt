@@ -44,7 +44,6 @@ add_executable(tickferry_command
   keygen.cpp
   main.cpp
   output.cpp
-  text_file.cpp
   ../src/platform/${system}_console.cpp)
 set_source_files_properties(../src/platform/${system}_console.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(WIN32)

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
-#include <cstdio>
 #include <stdexcept>
+#include <system_error>
 
 #include "tickferry/detail/utf8.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 /// Web pages turn spaces into no-break spaces, and joined files have byte order marks in the middle.
 std::size_t space_size(std::string_view text) {
   using namespace std::string_view_literals;
-  for (const std::string_view space : {" "sv, "\t"sv, "\u00a0"sv, detail::byte_order_mark}) {
+  for (const std::string_view space : {" "sv, "\t"sv, "\r"sv, "\n"sv, "\u00a0"sv, detail::byte_order_mark}) {
     if (text.starts_with(space)) return space.size();
   }
   return 0;
@@ -45,6 +46,14 @@ Bytes take_word(std::string_view line, std::size_t& at) {
   return word;
 }
 
+std::FILE* open_input(const std::string& path) {
+  std::FILE* const file = path == "-" ? stdin : std::fopen(path.c_str(), "rb");
+  if (file == nullptr) throw std::system_error{errno, std::generic_category(), "cannot open " + path};
+  return file;
+}
+
+void close_input(std::FILE* file) { static_cast<void>(file == stdin || std::fclose(file) == 0); }
+
 }  // namespace
 
 std::vector<Bytes> parse_hex_words(std::string_view line) {
@@ -71,18 +80,29 @@ void append_hex(std::string& text, ByteView bytes) {
   }
 }
 
+HexReader::HexReader(const std::string& path)
+    : name_{path == "-" ? "standard input" : path},
+      file_{open_input(path), close_input},
+      text_{[file = file_.get()] { return std::getc(file); }} {}
+
+std::string HexReader::where() const { return fmt::format("{}, line {}", name_, text_.line_number()); }
+
 std::optional<std::vector<Bytes>> HexReader::next() {
-  for (std::string line; file_.next_line(line);) {
-    try {
+  constexpr std::size_t max_line_size = std::size_t{256} << 20U;
+  try {
+    for (std::string line; !(line = text_.next_line(max_line_size)).empty();) {
+      if (line.size() > max_line_size) throw std::invalid_argument{"a line has at most 256 MiB"};
       auto words = parse_hex_words(line);
       if (words.empty()) continue;
       had_words_ = true;
       return words;
-    } catch (const std::invalid_argument& error) {
-      throw std::runtime_error{where() + ": " + error.what()};
     }
+  } catch (const std::exception& error) {
+    throw std::runtime_error{where() + ": " + error.what()};
   }
-  if (!had_words_) std::fprintf(stderr, "tickferry: note: %s is empty\n", file_.name().c_str());
+  if (std::ferror(file_.get()) != 0)
+    throw std::system_error{errno, std::generic_category(), "cannot read " + name_};
+  if (!had_words_) std::fprintf(stderr, "tickferry: note: %s is empty\n", name_.c_str());
   return std::nullopt;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 // Hex as people paste it: either case, 0x prefixes, any line ending, blank lines, a byte order mark, UTF-16.
+#include <cstdio>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "text_file.hpp"
 #include "tickferry/bytes.hpp"
+#include "tickferry/detail/text_decoder.hpp"
 
 namespace tickferry::cli {
 
@@ -18,15 +20,17 @@ void append_hex(std::string& text, ByteView bytes);
 /// Reads a file, or standard input for "-", a line at a time. Throws std::runtime_error.
 class HexReader {
  public:
-  explicit HexReader(const std::string& path) : file_{path} {}
+  explicit HexReader(const std::string& path);
 
   /// The words of the next line that has any.
   std::optional<std::vector<Bytes>> next();
   /// The file and the line last read, for messages.
-  [[nodiscard]] std::string where() const { return file_.where(); }
+  [[nodiscard]] std::string where() const;
 
  private:
-  TextFile file_;
+  std::string name_;
+  std::unique_ptr<std::FILE, void (*)(std::FILE*)> file_;
+  detail::TextDecoder text_;
   bool had_words_ = false;
 };
 

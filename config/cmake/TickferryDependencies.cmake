@@ -81,7 +81,6 @@ endfunction()
 
 function(tickferry_find_for_config)
   tickferry_find(fmt HEADER fmt/core.h LIBRARY fmt PACKAGE libfmt-dev)
-  tickferry_find(rapidjson HEADER rapidjson/encodedstream.h PACKAGE rapidjson-dev) # for its text decoder
   tickferry_find(toml HEADER toml++/toml.h PACKAGE libtomlplusplus-dev)
   tickferry_find(utf8proc HEADER utf8proc.h LIBRARY utf8proc PACKAGE libutf8proc-dev DEFINE UTF8PROC_STATIC)
 endfunction()

@@ -22,8 +22,6 @@ tickferry_versions(isal ISA-L 2.30 any IN isa-l.h MACROS ISAL_MAJOR_VERSION ISAL
 tickferry_versions(json nlohmann-json 3.11 any IN nlohmann/detail/abi_macros.hpp nlohmann/json.hpp
                    MACROS NLOHMANN_JSON_VERSION_MAJOR NLOHMANN_JSON_VERSION_MINOR)
 tickferry_versions(lz4 lz4 1.9 any IN lz4.h MACROS LZ4_VERSION_MAJOR LZ4_VERSION_MINOR)
-tickferry_versions(rapidjson RapidJSON 1.1 any IN rapidjson/rapidjson.h
-                   MACROS RAPIDJSON_MAJOR_VERSION RAPIDJSON_MINOR_VERSION)
 tickferry_versions(snappy snappy 1.1 any IN snappy-stubs-public.h MACROS SNAPPY_MAJOR SNAPPY_MINOR)
 tickferry_versions(spdlog spdlog 1.10 any IN spdlog/version.h MACROS SPDLOG_VER_MAJOR SPDLOG_VER_MINOR)
 tickferry_versions(toml toml++ 3.3 3.4 IN toml++/impl/version.h toml++/impl/version.hpp

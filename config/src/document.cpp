@@ -1,8 +1,8 @@
 #include "document.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <locale>
-#include <sstream>
 
 #include "source_text.hpp"
 #include "tickferry/config.hpp"
@@ -15,11 +15,7 @@ namespace {
 namespace toml = tickferry_toml;
 
 std::string decimal_text(double value) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  out.precision(15);
-  out << value;
-  const std::string text = out.str();
+  const std::string text = fmt::format("{:.15g}", value);
   return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
 }
 

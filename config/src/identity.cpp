@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <stdexcept>
@@ -30,19 +29,12 @@ std::optional<Key> key_from_hex(std::string_view digits) {
 
 std::string key_as_hex(const Key& key) { return fmt::format("{:02x}", fmt::join(key, "")); }
 
-std::string_view without_surroundings(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text = detail::without_bom(text);
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 }  // namespace
 
 PublicKey PublicKey::parse(std::string_view text) {
   if (text.find(identity_mark) != std::string_view::npos)
     throw std::invalid_argument{"this is an identity, which must stay secret, and not its public key"};
-  const std::optional<Key> key = key_from_hex(without_surroundings(text));
+  const std::optional<Key> key = key_from_hex(detail::trim(detail::without_bom(text)));
   if (!key) throw std::invalid_argument{"a public key is 64 hex digits"};
   return {*key};
 }
@@ -68,7 +60,7 @@ std::string Identity::to_secret_text() const {
 
 Identity detail::IdentityAccess::read(std::string_view text, std::string_view source) {
   const auto refusal = [&](const char* why) { return ConfigError{source, {{.message = why}}}; };
-  text = without_surroundings(text);
+  text = trim(without_bom(text));
   if (const auto problem = settings::screen(text)) throw ConfigError{source, {*problem}};
   if (key_from_hex(text))
     throw refusal(

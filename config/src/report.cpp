@@ -18,7 +18,7 @@ std::string describe(std::string_view source, const std::vector<ConfigProblem>& 
     if (problem.line != 0) line += fmt::format("line {}: ", problem.line);
     if (!problem.key.empty()) line += problem.key + ": ";
     if (!all.empty()) all += '\n';
-    all += settings::printable(line + problem.message);
+    all += detail::printable(line + problem.message, std::string::npos);
   }
   return all;
 }

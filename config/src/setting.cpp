@@ -113,7 +113,7 @@ std::string text_fault(const std::string& value, TextKind kind) {
   if (value.empty()) return "";
   if (kind == TextKind::address && !detail::parse_address(value))
     return excerpt(value) + " is not an address";
-  if ((kind == TextKind::path || kind == TextKind::folder) && printable(value) != value) {
+  if ((kind == TextKind::path || kind == TextKind::folder) && printable(value, value.size()) != value) {
     return "the path has a control character or is not UTF-8 (a path with \\ goes in 'single quotes')";
   }
   if (kind == TextKind::variable &&

@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <limits>
 
-#include "tickferry/detail/utf8.hpp"
-
 namespace tickferry::settings {
 namespace {
 
@@ -43,10 +41,11 @@ std::string spelling(std::string_view word) {
 
 }  // namespace
 
-std::string printable(std::string_view text) {
-  std::string out;
+std::string in_quotes(std::string_view text) {
+  std::string out = "\"";
   while (!text.empty()) {
     const detail::Character character = detail::take_character(text);
+    if (character.bytes == "\"" || character.bytes == "\\") out += '\\';
     if (character.is_printable()) {
       out += character.bytes;
     } else if (character.valid) {
@@ -55,23 +54,7 @@ std::string printable(std::string_view text) {
       out += fmt::format("\\x{:02X}", static_cast<unsigned char>(character.bytes.front()));
     }
   }
-  return out;
-}
-
-std::size_t find_invalid_utf8(std::string_view text) {
-  for (std::string_view rest = text; !rest.empty();) {
-    if (!detail::take_character(rest).valid) return text.size() - rest.size() - 1;
-  }
-  return std::string_view::npos;
-}
-
-std::string in_quotes(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') out += '\\';
-    out += c;
-  }
-  return '"' + printable(out) + '"';
+  return out + '"';
 }
 
 std::string excerpt(std::string_view text) {
@@ -97,13 +80,6 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return out;
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r";
-  const std::size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
 std::string one_of(const std::vector<std::string>& words) {

@@ -5,15 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "tickferry/detail/utf8.hpp"
+
 namespace tickferry::settings {
 
-/// Escapes control characters, direction marks and bytes that are not UTF-8.
-std::string printable(std::string_view text);
+using detail::find_invalid_utf8;
+using detail::printable;
+using detail::trim;
 
-/// The offset of the first byte that is not UTF-8, or npos.
-std::size_t find_invalid_utf8(std::string_view text);
-
-/// As a TOML string.
+/// As a TOML string, with escapes for what is not printable.
 std::string in_quotes(std::string_view text);
 
 /// in_quotes(), cut short if it is long.
@@ -26,7 +26,6 @@ bool is_bare_key(std::string_view name);
 std::string dotted(std::string_view table, std::string_view name);
 
 std::string lower_case(std::string_view text);
-std::string_view trim(std::string_view text);
 
 /// "a, b or c"
 std::string one_of(const std::vector<std::string>& words);

@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+
 namespace tickferry::detail {
 
 bool Character::is_printable() const noexcept {
@@ -22,6 +24,30 @@ Character take_character(std::string_view& text) noexcept {
                             static_cast<char32_t>(code), size > 0};
   text.remove_prefix(character.bytes.size());
   return character;
+}
+
+std::size_t find_invalid_utf8(std::string_view text) noexcept {
+  for (std::string_view rest = text; !rest.empty();) {
+    if (!take_character(rest).valid) return text.size() - rest.size() - 1;
+  }
+  return std::string_view::npos;
+}
+
+std::string printable(std::string_view text, std::size_t max_bytes) {
+  std::string result;
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    const std::string_view shown = character.is_printable() ? character.bytes : "?";
+    if (result.size() + shown.size() > max_bytes) break;
+    result += shown;
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view text) noexcept {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 }  // namespace tickferry::detail

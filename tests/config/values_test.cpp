@@ -123,10 +123,31 @@ TEST(ConfigValues, AFileInUtf16LoadsLikeAnyOther) {
   }
 }
 
+TEST(ConfigValues, AWideFileNeedsNoByteOrderMarkAndMayBeUtf32) {
+  const test::ScratchFolder folder;
+  const std::u32string text = U"[recording]\r\ndirectory = '//é\\./日本'\n";
+  for (const std::u32string& mark : {std::u32string{}, std::u32string{U"\uFEFF"}}) {
+    for (const std::vector<unsigned>& shifts :
+         {std::vector{0U, 8U}, {8, 0}, {0, 8, 16, 24}, {24, 16, 8, 0}}) {
+      std::string bytes;
+      for (const char32_t unit : mark + text) {
+        for (const unsigned shift : shifts) bytes += static_cast<char>(unit >> shift);
+      }
+      EXPECT_EQ(Config::load(folder.write("wide.toml", bytes)).recording.directory, "//é\\./日本");
+    }
+  }
+}
+
+TEST(ConfigValues, APathMayBeLongerThanALineOfTheLog) {
+  const std::string path(3000, 'a');
+  EXPECT_EQ(Config::parse("recording.directory = '" + path + "'").recording.directory, path);
+}
+
 TEST(ConfigValues, AFileThatIsNotTextIsRefusedWithItsLine) {
   const test::ScratchFolder folder;
   for (const std::string& bytes :
-       {test::saved_as_utf16(u"[log]\n# \xD83C\n"), std::string{"[log]\n# caf\xE9\n"}}) {
+       {test::saved_as_utf16(u"[log]\n# \xD83C\n"), test::saved_as_utf16(u"[log]\r\n# \xD83C"),
+        test::saved_as_utf16(u"[log]\n# \xDFAE\n"), std::string{"[log]\n# caf\xE9\n"}}) {
     EXPECT_EQ(error_of([&] { Config::load(folder.write("broken.toml", bytes)); }).problems().at(0).line, 2U);
   }
 }

@@ -73,10 +73,10 @@ check_deb() {
   while read -r library; do
     grep -qxF "$library" provided || fail "no dependency provides $library"
   done <needed
-  for package in libtomlplusplus-dev libcli11-dev libgtest-dev libboost-dev rapidjson-dev; do
+  for package in libtomlplusplus-dev libcli11-dev libgtest-dev libboost-dev; do
     [[ $depends != *"$package"* ]] || fail "$package is needed only to build"
   done
-  for package in libtomlplusplus-dev:Gillard libcli11-dev:Cincinnati libboost-dev:Kohlhoff rapidjson-dev:Yip \
+  for package in libtomlplusplus-dev:Gillard libcli11-dev:Cincinnati libboost-dev:Kohlhoff \
     nlohmann-json3-dev:Lohmann libxxhash-dev:Collet libcaf-dev:Charousset libspdlog-dev:Melman libfmt-dev:Zverovich; do
     grep -q "${package#*:}" "$prefix/share/doc/tickferry/third-party/${package%:*}.copyright" ||
       fail "${package%:*} is compiled in without its copyright notice"

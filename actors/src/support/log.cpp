@@ -10,7 +10,6 @@
 
 #include "platform/platform.hpp"
 #include "support/fifo.hpp"
-#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -25,17 +24,6 @@ constexpr std::chrono::milliseconds between_offers{10};
 constexpr std::chrono::milliseconds patience_at_the_end{500};
 
 }  // namespace
-
-std::string printable(std::string_view text, std::size_t max_bytes) {
-  std::string result;
-  while (!text.empty()) {
-    const Character character = take_character(text);
-    const std::string_view shown = character.is_printable() ? character.bytes : "?";
-    if (result.size() + shown.size() > max_bytes) break;
-    result += shown;
-  }
-  return result;
-}
 
 /// The queue of lines. One thread at a time writes them, under no lock: one that finds it busy leaves its
 /// line.

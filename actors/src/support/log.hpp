@@ -6,11 +6,9 @@
 #include <string_view>
 
 #include "tickferry/config.hpp"
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
-
-/// `text` as valid UTF-8 with no control character, cut at `max_bytes`: safe in a log or a terminal.
-std::string printable(std::string_view text, std::size_t max_bytes = 1024);
 
 /// A runtime's private logger. Any thread.
 class Log {

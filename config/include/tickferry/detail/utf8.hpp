@@ -1,6 +1,7 @@
 #pragma once
 // Not API: UTF-8, as the configuration, the log, the listeners and the command read it.
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace tickferry::detail {
@@ -19,6 +20,15 @@ struct Character {
 
 /// Removes the first character from `text`, which must not be empty.
 Character take_character(std::string_view& text) noexcept;
+
+/// The offset of the first byte that is not UTF-8, or npos.
+std::size_t find_invalid_utf8(std::string_view text) noexcept;
+
+/// `text` as valid UTF-8 with no control character, cut at `max_bytes`: safe in a log or a terminal.
+std::string printable(std::string_view text, std::size_t max_bytes = 1024);
+
+/// Without the spaces, tabs and line ends around it.
+std::string_view trim(std::string_view text) noexcept;
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
