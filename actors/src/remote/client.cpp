@@ -7,8 +7,8 @@
 
 #include "framework/engine.hpp"
 #include "framework/site_protocol.hpp"
+#include "remote/credentials.hpp"
 #include "remote/relay.hpp"
-#include "remote/remote.hpp"
 #include "remote/remote_inspector.hpp"
 #include "remote/tls_sockets.hpp"
 
@@ -131,39 +131,32 @@ caf::actor remote_site_actor(const Runtime& runtime, const std::string& host, st
   return visit.relay_to(visit.find_site(std::string{site}, signatures));
 }
 
-class RemoteInspector::Client {
- public:
-  explicit Client(const RemoteConfig& config) : runtime_{client_config(config)} {}
+struct RemoteInspector::Client {
+  explicit Client(const RemoteConfig& config) : runtime{client_config(config)} {}
 
-  Snapshot fetch(const std::string& host, std::uint16_t port, Duration timeout) {
-    Visit visit{runtime_, host, port, timeout};
-    std::unique_lock lock{mutex_};
-    caf::actor relay = relays_[{host, port}];
-    lock.unlock();
-    if (!relay || relay->getf(caf::abstract_actor::is_terminated_flag)) {
-      relay = visit.relay_to(visit.connect());
-      lock.lock();
-      relays_[{host, port}] = relay;
-      lock.unlock();
-    }
-    return visit.snapshot(relay);
-  }
-
- private:
-  Runtime runtime_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::uint16_t>, caf::actor> relays_;
+  Runtime runtime;
+  std::mutex mutex;
+  std::map<std::pair<std::string, std::uint16_t>, caf::actor> relays;
 };
 
 RemoteInspector::RemoteInspector(const RemoteConfig& config) {
-  check_credentials(config);
+  load_credentials(config);
   client_ = std::make_unique<Client>(config);
 }
 
 RemoteInspector::~RemoteInspector() = default;
 
 Snapshot RemoteInspector::fetch(const std::string& host, std::uint16_t port, Duration timeout) {
-  return client_->fetch(host, port, timeout);
+  Visit visit{client_->runtime, host, port, timeout};
+  std::unique_lock lock{client_->mutex};
+  caf::actor relay = client_->relays[{host, port}];
+  lock.unlock();
+  if (!relay || relay->getf(caf::abstract_actor::is_terminated_flag)) {
+    relay = visit.relay_to(visit.connect());
+    const std::lock_guard keeping{client_->mutex};
+    client_->relays[{host, port}] = relay;
+  }
+  return visit.snapshot(relay);
 }
 
 }  // namespace tickferry::detail

@@ -1,14 +1,14 @@
 // The files that [remote] names.
+#include "remote/credentials.hpp"
+
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
 #include <memory>
 #include <stdexcept>
 
-#include "remote/remote.hpp"
-#include "remote/tls_session.hpp"
-#include "support/log.hpp"
 #include "tickferry/detail/text_decoder.hpp"
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -96,7 +96,5 @@ TlsContext load_credentials(const RemoteConfig& config) {
   trust(context.get(), {"remote.ca_file", config.ca_file, "cannot be loaded as PEM certificates"});
   return context;
 }
-
-void check_credentials(const RemoteConfig& config) { load_credentials(config); }
 
 }  // namespace tickferry::detail

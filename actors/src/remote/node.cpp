@@ -4,26 +4,44 @@
 #include <caf/openssl/manager.hpp>
 #include <caf/scheduled_actor.hpp>
 #include <caf/send.hpp>
+#include <utility>
 
 #include "framework/engine.hpp"
 #include "framework/pinned_actor.hpp"
+#include "platform/sockets.hpp"
+#include "remote/credentials.hpp"
 #include "remote/link_broker.hpp"
 #include "remote/relay.hpp"
 #include "remote/remote.hpp"
 #include "remote/tls_sockets.hpp"
-#include "remote/wake_sockets.hpp"
 #include "tickferry/caf.hpp"
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail {
 namespace {
 
+using caf::io::network::default_multiplexer;
+using caf::io::network::native_socket;
+using SocketPair = std::pair<native_socket, native_socket>;
+
+SocketPair wake_sockets(const default_multiplexer& multiplexer);
+
+// CAF has no accessor for them, but an explicit instantiation may name a private member.
+template <SocketPair default_multiplexer::*member>
+struct WakeSockets {
+  friend SocketPair wake_sockets(const default_multiplexer& multiplexer) { return multiplexer.*member; }
+};
+template struct WakeSockets<&default_multiplexer::pipe_>;
+
 /// CAF's own, but for the broker.
 class Middleman final : public caf::io::middleman {
  public:
   Middleman(caf::actor_system& system, std::shared_ptr<Log> log)
       : middleman{system}, multiplexer_{&system}, log_{std::move(log)} {
-    keep_from_children(multiplexer_);
+    // On Windows, CAF lets child processes inherit the two sockets that wake the multiplexer's thread.
+    const auto [reader, writer] = wake_sockets(multiplexer_);
+    platform::keep_from_children(reader);
+    platform::keep_from_children(writer);
   }
 
   caf::io::network::multiplexer& backend() override { return multiplexer_; }
@@ -37,7 +55,7 @@ class Middleman final : public caf::io::middleman {
   Relays relays;
 
  private:
-  caf::io::network::default_multiplexer multiplexer_;
+  default_multiplexer multiplexer_;
   std::shared_ptr<Log> log_;
 };
 
@@ -82,7 +100,7 @@ Relays& relays_of(caf::actor_system& system) { return static_cast<Middleman&>(sy
 void start_with_remoting(RuntimeState& runtime) {
   const RemoteConfig config = runtime.config->remote;
   if (!config.certificate_file.empty()) {
-    check_credentials(config);
+    load_credentials(config);  // as for each new link, so that a fault shows now
     runtime.network = std::make_shared<TlsNetwork>(config, runtime.log);
   }
   runtime.start();

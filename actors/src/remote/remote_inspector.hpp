@@ -21,7 +21,7 @@ class RemoteInspector {
   Snapshot fetch(const std::string& host, std::uint16_t port, Duration timeout);
 
  private:
-  class Client;
+  struct Client;
   std::unique_ptr<Client> client_;
 };
 

@@ -15,7 +15,6 @@
 
 #include "platform/sockets.hpp"
 #include "remote/link_broker.hpp"
-#include "remote/remote.hpp"
 #include "remote/tls_stream.hpp"
 #include "tickferry/detail/site_control.hpp"
 
@@ -34,7 +33,7 @@ Value or_empty(const caf::expected<Value>& result) {
 /// One link. Once the broker has it, it belongs to the middleman's thread.
 class TlsLink final : public caf::io::scribe {
  public:
-  TlsLink(caf::actor_system& system, net::native_socket socket, std::unique_ptr<TlsSession> session,
+  TlsLink(caf::actor_system& system, net::native_socket socket, TlsSession session,
           std::shared_ptr<OpenHandshakes> handshakes)
       : scribe{net::conn_hdl_from_socket(socket)},
         stream_{multiplexer_of(system), socket, *this, std::move(session), std::move(handshakes)} {}
@@ -84,7 +83,7 @@ caf::io::scribe_ptr secure(caf::actor_system& system, net::native_socket socket,
                                                .certificate_file = files.openssl_certificate,
                                                .key_file = files.openssl_key});
   net::nonblocking(socket, true);
-  std::unique_ptr<TlsSession> session = TlsSession::start(context, socket, handshakes != nullptr);
+  TlsSession session = begin_tls(context, socket, handshakes != nullptr);
   ERR_clear_error();
   if (!session) return nullptr;
   return caf::make_counted<TlsLink>(system, guard.release(), std::move(session), std::move(handshakes));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "platform/quiet_writes.hpp"
 #include "platform/sockets.hpp"
 #include "remote/link_broker.hpp"
 
@@ -19,7 +20,25 @@ void trim_buffer(std::vector<char>& buffer) {
   if (buffer.capacity() > 2 * buffer.size() + 4 * tls_write_piece) buffer.shrink_to_fit();
 }
 
+/// Makes one call of OpenSSL, any of which may write. False if it failed, and did not only have to wait.
+template <class Call>
+bool tls_goes_on(const TlsSession& session, Call call) {
+  int error = SSL_ERROR_NONE;
+  const auto attempt = [&] { error = SSL_get_error(session.get(), call(session.get())); };
+  ERR_clear_error();  // as OpenSSL requires before each call
+  platform::write_quietly(std::ref(attempt));
+  return error == SSL_ERROR_NONE || error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
+}
+
 }  // namespace
+
+TlsSession begin_tls(const TlsContext& context, net::native_socket socket, bool accepted) {
+  TlsSession session{SSL_new(context.get()), SSL_free};
+  if (!session || SSL_set_fd(session.get(), static_cast<int>(socket)) != 1 ||
+      !tls_goes_on(session, accepted ? SSL_accept : SSL_connect))
+    session.reset();
+  return session;
+}
 
 void OpenHandshakes::add(net::native_socket socket) {
   if (sockets_.size() == limit) {
@@ -30,7 +49,7 @@ void OpenHandshakes::add(net::native_socket socket) {
 }
 
 TlsStream::TlsStream(net::default_multiplexer& multiplexer, net::native_socket socket,
-                     net::stream_manager& link, std::unique_ptr<TlsSession> session,
+                     net::stream_manager& link, TlsSession session,
                      std::shared_ptr<OpenHandshakes> handshakes)
     : stream{multiplexer, socket},
       link_{link},
@@ -70,37 +89,40 @@ void TlsStream::handle_event(net::operation operation) {
   if (link_.detached()) cut_if_stuck();
 }
 
-net::rw_state TlsStream::read_some(std::size_t& count, net::native_socket socket, void* data,
+net::rw_state TlsStream::read_some(std::size_t& count, net::native_socket /*own*/, void* data,
                                    std::size_t size) {
   advance_handshake();
   count = 0;
   if (stage_ == Stage::handshake) return net::rw_state::success;
   if (stage_ == Stage::failed) return net::rw_state::failure;
-  ERR_clear_error();  // as OpenSSL requires before each call
-  return session_->read_some(count, socket, data, size);
+  if (size == 0) return net::rw_state::indeterminate;
+  const auto read = [&](SSL* ssl) { return SSL_read_ex(ssl, data, size, &count); };
+  return tls_goes_on(session_, read) ? net::rw_state::success : net::rw_state::failure;
 }
 
-net::rw_state TlsStream::write_some(std::size_t& count, net::native_socket socket, const void* data,
+net::rw_state TlsStream::write_some(std::size_t& count, net::native_socket /*own*/, const void* data,
                                     std::size_t size) {
-  ERR_clear_error();
-  const net::rw_state result = session_->write_some(count, socket, data, std::min(size, tls_write_piece));
-  if (result == net::rw_state::success) writing_ = count < size ? size - count : wr_buf().size();
-  return result;
+  count = 0;
+  if (size == 0) return net::rw_state::indeterminate;
+  const auto write = [&](SSL* ssl) {
+    return SSL_write_ex(ssl, data, std::min(size, tls_write_piece), &count);
+  };
+  if (!tls_goes_on(session_, write)) return net::rw_state::failure;
+  writing_ = count < size ? size - count : wr_buf().size();
+  return net::rw_state::success;
 }
 
-bool TlsStream::must_read_more(net::native_socket socket, std::size_t wanted) {
-  return session_->must_read_more(socket, wanted);
+bool TlsStream::must_read_more(net::native_socket /*own*/, std::size_t wanted) {
+  return std::cmp_greater_equal(SSL_pending(session_.get()), wanted);
 }
 
-// An empty read only drives the handshake, and CAF calls it indeterminate once there is nothing to drive.
 // Read events are enough to go on, as each side's turn fits in a new socket's buffer.
 void TlsStream::advance_handshake() {
   if (stage_ != Stage::handshake) return;
-  std::size_t count = 0;
-  ERR_clear_error();
-  const net::rw_state result = session_->read_some(count, fd(), nullptr, 0);
-  if (result == net::rw_state::failure) stage_ = Stage::failed;
-  if (result != net::rw_state::indeterminate) return;
+  int result = 0;
+  if (!tls_goes_on(session_, [&](SSL* ssl) { return result = SSL_do_handshake(ssl); }))
+    stage_ = Stage::failed;
+  if (result != 1) return;
   stage_ = Stage::secure;
   leave_handshakes();
   start_writing();

@@ -5,11 +5,17 @@
 #include <memory>
 #include <vector>
 
-#include "remote/tls_session.hpp"
+#include "remote/credentials.hpp"
 
 namespace tickferry::detail {
 
 namespace net = caf::io::network;
+
+/// CAF's own session has OpenSSL open the files, which then reads only UTF-8.
+using TlsSession = std::unique_ptr<SSL, decltype(&SSL_free)>;
+
+/// Begins the handshake on a socket that does not block. Null if that has failed already. Any thread.
+TlsSession begin_tls(const TlsContext& context, net::native_socket socket, bool accepted);
 
 /// The sockets of one listener whose peers have shown no certificate yet. The middleman's thread.
 class OpenHandshakes {
@@ -29,7 +35,7 @@ class TlsStream final : public net::stream {
  public:
   /// `handshakes` is null for an outgoing link.
   TlsStream(net::default_multiplexer& multiplexer, net::native_socket socket, net::stream_manager& link,
-            std::unique_ptr<TlsSession> session, std::shared_ptr<OpenHandshakes> handshakes);
+            TlsSession session, std::shared_ptr<OpenHandshakes> handshakes);
   TlsStream(const TlsStream&) = delete;
   TlsStream& operator=(const TlsStream&) = delete;
   ~TlsStream() override;
@@ -59,7 +65,7 @@ class TlsStream final : public net::stream {
   void cut_if_stuck();
 
   net::stream_manager& link_;
-  std::unique_ptr<TlsSession> session_;
+  TlsSession session_;
   std::shared_ptr<OpenHandshakes> handshakes_;
   Stage stage_ = Stage::handshake;
   std::size_t writing_ = 0;  // what is left of the buffer that CAF has taken from wr_buf()
