@@ -66,6 +66,15 @@ Value& cleared(Value* destination, const char* argument) {
   return *required(destination, argument) = Value{};
 }
 
+/// guarded(), for a function whose one result is what `body` returns.
+template <class Value, class Body>
+tickferry_result guarded(Value* destination, const char* argument, Body&& body) noexcept {
+  return guarded([&] {
+    Value& result = cleared(destination, argument);
+    result = body();
+  });
+}
+
 inline std::span<const std::uint8_t> bytes_at(const void* data, std::size_t size) {
   if (data == nullptr && size != 0) refuse_null("a pointer to bytes");
   return {static_cast<const std::uint8_t*>(data), size};

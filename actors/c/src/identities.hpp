@@ -1,5 +1,5 @@
 #pragma once
-#include <algorithm>
+#include <bit>
 
 #include "handle_table.hpp"
 #include "tickferry/identity.hpp"
@@ -13,10 +13,6 @@ struct HeldIdentity {
 
 inline constinit HandleTable<tickferry_identity, HeldIdentity> identities;
 
-inline PublicKey key_from(const tickferry_public_key& given) noexcept {
-  PublicKey key;
-  std::copy_n(given.bytes, key.bytes.size(), key.bytes.begin());
-  return key;
-}
+inline PublicKey key_from(const tickferry_public_key& given) noexcept { return {std::bit_cast<Key>(given)}; }
 
 }  // namespace tickferry::c

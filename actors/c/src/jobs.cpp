@@ -238,10 +238,7 @@ tickferry_result tickferry_ticket_poll(tickferry_ticket* ticket, tickferry_reply
 }
 
 tickferry_result tickferry_ticket_time_left(tickferry_ticket* ticket, int64_t* time) {
-  return guarded([&] {
-    std::int64_t& left = cleared(time, "time");
-    left = detail::time_left(*tickets.at(ticket).job).count();
-  });
+  return guarded(time, "time", [&] { return detail::time_left(*tickets.at(ticket).job).count(); });
 }
 
 tickferry_result tickferry_ticket_cancel(tickferry_ticket* ticket) {

@@ -153,18 +153,12 @@ tickferry_result tickferry_runtime_destroy(tickferry_runtime* runtime) {
 }
 
 tickferry_result tickferry_runtime_site(tickferry_runtime* runtime, const char* name, tickferry_site** site) {
-  return guarded([&] {
-    tickferry_site*& found = cleared(site, "site");
-    found = runtimes.at(runtime).site(name);
-  });
+  return guarded(site, "site", [&] { return runtimes.at(runtime).site(name); });
 }
 
 tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
                                             tickferry_endpoint** endpoint) {
-  return guarded([&] {
-    tickferry_endpoint*& made = cleared(endpoint, "endpoint");
-    made = runtimes.at(runtime).claim(name);
-  });
+  return guarded(endpoint, "endpoint", [&] { return runtimes.at(runtime).claim(name); });
 }
 
 tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_ports* ports) {
@@ -176,9 +170,8 @@ tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_p
 }
 
 tickferry_result tickferry_runtime_snapshot(tickferry_runtime* runtime, char** json) {
-  return guarded([&] {
-    char*& made = cleared(json, "json");
-    made = text_for_host(detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot()));
+  return guarded(json, "json", [&] {
+    return text_for_host(detail::http::snapshot_to_json(runtimes.at(runtime).runtime.snapshot()));
   });
 }
 

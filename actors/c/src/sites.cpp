@@ -50,10 +50,7 @@ using namespace tickferry;
 using namespace tickferry::c;
 
 tickferry_result tickferry_site_create(const tickferry_site_options* options, tickferry_site** site) {
-  return guarded([&] {
-    tickferry_site*& made = cleared(site, "site");
-    made = sites.make(read_struct(options));
-  });
+  return guarded(site, "site", [&] { return sites.make(read_struct(options)); });
 }
 
 tickferry_result tickferry_site_destroy(tickferry_site* site) {
@@ -131,10 +128,7 @@ tickferry_result tickferry_site_get_stats(tickferry_site* site, tickferry_site_s
 }
 
 tickferry_result tickferry_owner_create(tickferry_site* site, tickferry_owner** owner) {
-  return guarded([&] {
-    tickferry_owner*& made = cleared(owner, "owner");
-    made = owners.make(sites.at(site).site);
-  });
+  return guarded(owner, "owner", [&] { return owners.make(sites.at(site).site); });
 }
 
 tickferry_result tickferry_owner_revoke(tickferry_owner* owner) {
