@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <stdexcept>
 #include <utility>  // before Asio, which forgets it
 
 #include <boost/asio/io_context.hpp>
@@ -78,8 +79,8 @@ std::string HttpClient::get(const Query& query, const detail::platform::Event& i
     throw std::runtime_error{fmt::format("its answer is larger than {} MiB", query.max_mib)};
   if (error) throw std::runtime_error{"it gave no HTTP answer; " + query.if_not_http};
   const unsigned status = parser.get().result_int();
-  if (status != 200)
-    throw HttpRefusal{status, refusal_in_words(status, parser.get().body(), !token_.empty())};
+  if (query.refusals.contains(status)) throw std::runtime_error{query.refusals.at(status)};
+  if (status != 200) throw std::runtime_error{refusal_in_words(status, parser.get().body(), !token_.empty())};
   return std::move(parser.get().body());
 }
 

@@ -33,23 +33,15 @@ std::string fetch_timeline(const HttpClient& client, const TimelineOptions& opti
       .target = has_duration ? fmt::format("/timeline?duration={}ms", length.count()) : "/timeline",
       .timeout = length + options.timeout,
       .max_mib = 256,
-      .if_not_http = "a timeline comes only from the port of [inspector] listen"};
+      .if_not_http = "a timeline comes only from the port of [inspector] listen",
+      .refusals = {{404, "it has no /timeline: it is older than tickferry 0.2.0, or is not an inspector"},
+                   {429, "it is recording a timeline for another client; try again when that has ended"}}};
   std::cerr << fmt::format("waiting for {}, which first records for {:g} s unless it keeps a timeline\n",
                            options.address, std::chrono::duration<double>{length}.count());
-  try {
-    std::string text = client.get(query, detail::platform::Event{});
-    if (!is_chrome_trace(text))
-      throw std::runtime_error{"its answer is not a timeline in Chrome's trace format"};
-    return text;
-  } catch (const HttpRefusal& refusal) {
-    if (refusal.status() == 404)
-      throw std::runtime_error{
-          "it has no /timeline: it is older than tickferry 0.2.0, or is not an inspector"};
-    if (refusal.status() == 429)
-      throw std::runtime_error{
-          "it is recording a timeline for another client; try again when that has ended"};
-    throw;
-  }
+  std::string text = client.get(query, detail::platform::Event{});
+  if (!is_chrome_trace(text))
+    throw std::runtime_error{"its answer is not a timeline in Chrome's trace format"};
+  return text;
 }
 
 /// So that a mistyped path is told before the wait, and not after it.
