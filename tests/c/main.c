@@ -1,4 +1,4 @@
-/* Runs tests/compat/c_0_2.c as a program. */
+/* Runs tests/compat/mod.c as a program. */
 #include <stdio.h>
 #include <tickferry/tickferry.h>
 

@@ -25,7 +25,7 @@ echo "== It exports the header's functions and nothing else, and needs only the 
 diff <(bash "$here/functions.sh") <(nm --dynamic --defined-only --format=just-symbols "$library" | sort)
 diff /dev/null <(readelf --dynamic "$library" | grep NEEDED | grep -vE '\[(libc|libm|ld-linux[^.]*)\.so')
 
-cc -std=c99 -shared -fPIC -I installed/include "$here/../compat/c_0_2.c" "$library" -Wl,-rpath,"$build/installed/lib" -o plugin.so
+cc -std=c99 -shared -fPIC -I installed/include "$here/../compat/mod.c" "$library" -Wl,-rpath,"$build/installed/lib" -o plugin.so
 host=(ccache c++ -std=c++20 -I "$here/.." -pthread)
 "${host[@]}" -c "$here/../support/linux.cpp" -o system.o
 

@@ -137,15 +137,6 @@ TEST(Manual, TheIndexAndTheReadmeListEveryPage) {
   }
 }
 
-TEST(Manual, KeepsEveryPageOfTheFirstRelease) {
-  for (const char* page :
-       {"actors.md", "architecture.md", "bedrock-server.md", "bridge.md", "command.md", "configuration.md",
-        "connections.md", "contributing.md", "embedding.md", "installing.md", "limits.md", "monitoring.md",
-        "operations.md", "performance.md", "security.md", "splicing.md", "wire-formats.md"}) {
-    EXPECT_THAT(pages(), Contains(page));
-  }
-}
-
 TEST(Readme, ShowsTheExampleThatIsCompiled) {
   EXPECT_THAT(read_file(root / "README.md"),
               HasSubstr("```cpp\n" + read_file(root / "docs/examples/quick_start.cpp") + "```"));

@@ -32,7 +32,7 @@ endif()
 
 if(TICKFERRY_LISTENERS AND TICKFERRY_C_SHARED)
   tickferry_link_quickly(tickferry_c_shared)
-  add_library(c_plugin MODULE ../compat/c_0_2.c)
+  add_library(c_plugin MODULE ../compat/mod.c)
   tickferry_configure_c_code(c_plugin)
   target_link_libraries(c_plugin PRIVATE tickferry::c_shared)
   set_target_properties(c_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

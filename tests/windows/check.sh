@@ -25,8 +25,8 @@ check_msvc() {
     grep -qi copyright "package/share/doc/tickferry/third-party/$notice.copyright"
   done
   clang --target=x86_64-pc-windows-msvc -std=c99 -ffreestanding -Wall -Wextra -Wpedantic -Werror -I package/include \
-    -c "$here/msvc_main.c" "$here/../compat/c_0_2.c"
-  lld-link /entry:start /subsystem:console /nodefaultlib /out:package/bin/host.exe msvc_main.o c_0_2.o \
+    -c "$here/msvc_main.c" "$here/../compat/mod.c"
+  lld-link /entry:start /subsystem:console /nodefaultlib /out:package/bin/host.exe msvc_main.o mod.o \
     package/lib/tickferry.lib /usr/x86_64-w64-mingw32/lib/lib{kernel32,ntdllcrt}.a
   wine package/bin/host.exe
 }

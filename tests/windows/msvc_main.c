@@ -1,4 +1,4 @@
-/* Runs tests/compat/c_0_2.c as a program for the MSVC target, with none of its headers or its C library. */
+/* Runs tests/compat/mod.c as a program for the MSVC target, with none of its headers or its C library. */
 int plugin_run(int value);
 void ExitProcess(unsigned status);
 

@@ -1,4 +1,4 @@
-//! A mod as it was written for 0.2.0.
+//! A mod that follows the manual.
 
 use std::future::Future;
 use std::time::Duration;
@@ -115,7 +115,7 @@ fn real_time() -> Result<(), Error> {
     let server = lobby.open(near, &ConnectionOptions { identity: Some(&identity), ..Default::default() })?;
     let client = lobby.open(far, &ConnectionOptions { server_key: Some(key), ..Default::default() })?;
     server.set_rate_limits(RateLimits { packet_rate: Some(100), ..Default::default() })?;
-    client.send_with(b"a", SendOptions { channel: 1, ..Default::default() })?;
+    assert_eq!(client.send_with(b"a", SendOptions { channel: 1, ..Default::default() })?, SendResult::Queued);
     lobby.on_packet(|_, _| ())?;
     lobby.on_close(move |_, CloseReason { code, .. }| closed.send(code).unwrap())?;
     room.on_packet(|from, _| from.close_with_code(7, "full", Duration::ZERO).unwrap())?;

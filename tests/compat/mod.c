@@ -1,4 +1,4 @@
-/* A mod as it was written for 0.2.0, in C99. It needs no C library, so that any compiler can build it. */
+/* A mod that follows the manual, in C99. It needs no C library, so that any compiler can build it. */
 #include <tickferry/tickferry.h>
 
 #define SECOND ((int64_t)1000000000)
