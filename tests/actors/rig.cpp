@@ -46,15 +46,6 @@ std::string noise(std::size_t size, unsigned seed) {
   return bytes;
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto give_up = std::chrono::steady_clock::now() + patience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > give_up) return false;
-    std::this_thread::sleep_for(20us);
-  }
-  return true;
-}
-
 class Wire::Scripted final : public Transport {
  public:
   explicit Scripted(std::shared_ptr<Wire> wire) : wire_{std::move(wire)} {}

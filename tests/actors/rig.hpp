@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "support/eventually.hpp"
 #include "tickferry/chain.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -41,8 +42,6 @@ inline const std::string kilobyte(998, 'k');  // 1000 bytes with its length
 
 /// Bytes that do not compress.
 std::string noise(std::size_t size, unsigned seed = 1);
-/// False if `condition` is still false after half a minute.
-bool eventually(const std::function<bool()>& condition);
 
 /// What a scripted transport has seen.
 struct WireLog {

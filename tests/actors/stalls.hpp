@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/eventually.hpp"
 #include "support/system.hpp"
 #include "tickferry/memory_transport.hpp"
 #include "tickferry/runtime.hpp"
@@ -21,16 +22,7 @@ using namespace std::chrono_literals;
 /// Far longer than anything should take, so that a failure ends.
 inline constexpr Duration patience = 30s;
 
-template <class Condition>
-[[nodiscard]] bool eventually(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(200us);
-  }
-  return true;
-}
-
+using test::eventually;
 using test::this_thread_name;
 
 /// Holds the threads that come to it until it is opened. Any thread.
