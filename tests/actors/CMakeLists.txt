@@ -44,6 +44,6 @@ tickferry_add_test(actors_test
   LIBRARIES tickferry::tickferry tickferry::caf tickferry::platform tickferry_dep::ssl)
 
 tickferry_add_test(http_test
-  SOURCES http/inspector_routes_test.cpp http/operations_test.cpp http/page_test.cpp http/request_reader_test.cpp
+  SOURCES http/inspector_routes_test.cpp http/listener_test.cpp http/operations_test.cpp http/page_test.cpp
           http/traffic_routes_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry_dep::json)

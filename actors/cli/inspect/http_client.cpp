@@ -7,8 +7,8 @@
 #include <utility>  // before Asio, which forgets it
 
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -40,15 +40,16 @@ HttpClient::HttpClient(detail::Address address, const std::string& token_file)
 
 std::string HttpClient::get(const Query& query, const detail::platform::Event& interrupt) const {
   namespace beast = boost::beast;
-  using boost::asio::ip::tcp;
   using std::chrono::steady_clock;
   constexpr std::size_t max_head_bytes = 32 << 10;
   const auto deadline = steady_clock::now() + query.timeout;
 
   boost::asio::io_context io{1};
-  tcp::socket socket{io};
+  beast::tcp_stream stream{io};
+  stream.expires_at(deadline);
   try {
-    socket.assign(tcp::v4(), detail::platform::connect_to(address_.host, address_.port, deadline).release());
+    stream.socket().assign(boost::asio::ip::tcp::v4(),
+                           detail::platform::connect_to(address_.host, address_.port, deadline).release());
   } catch (const std::runtime_error&) {
     throw std::runtime_error{"cannot connect; is it running, with [inspector] listen?"};
   }
@@ -59,22 +60,18 @@ std::string HttpClient::get(const Query& query, const detail::platform::Event& i
   request.keep_alive(false);
   if (!token_.empty()) request.set("Authorization", "Bearer " + token_);
   beast::error_code error;
-  beast::http::write(socket, request, error);  // it fits in a new socket's buffer
+  beast::http::write(stream, request, error);  // it fits in a new socket's buffer
 
   beast::flat_buffer buffer{max_head_bytes};
   beast::http::response_parser<beast::http::string_body> parser;
   parser.body_limit(query.max_mib << 20U);
-  bool busy = false;
-  const auto on_read = [&](beast::error_code result, std::size_t /*size*/) { error = result, busy = false; };
-  while (!error && !parser.is_done()) {
-    detail::platform::Watch interrupted{interrupt.get()};
+  beast::http::async_read(stream, buffer, parser,
+                          [&](beast::error_code result, std::size_t) { error = result; });
+  for (detail::platform::Watch interrupted{interrupt.get()}; !io.stopped() && !interrupted.ready;) {
+    io.run_for(std::chrono::milliseconds{20});
     detail::platform::wait_for_any({&interrupted, 1}, steady_clock::now());
-    if (interrupted.ready || steady_clock::now() >= deadline)
-      throw std::runtime_error{"it did not answer in time"};
-    if (!std::exchange(busy, true)) beast::http::async_read_some(socket, buffer, parser, on_read);
-    io.restart();
-    io.run_one_for(std::chrono::milliseconds{20});
   }
+  if (!io.stopped() || error == beast::error::timeout) throw std::runtime_error{"it did not answer in time"};
   if (error == beast::http::error::body_limit)
     throw std::runtime_error{fmt::format("its answer is larger than {} MiB", query.max_mib)};
   if (error) throw std::runtime_error{"it gave no HTTP answer; " + query.if_not_http};

@@ -2,243 +2,227 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <atomic>
-#include <future>
-#include <thread>
-#include <utility>  // before Asio, which forgets it
-#include <vector>
+#include <charconv>
+#include <condition_variable>
+#include <mutex>
+#include <sstream>
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include "http/tcp_server.hpp"
+#include "http/text.hpp"
+
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
-
-#include "http/request_reader.hpp"
-#include "platform/platform.hpp"
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 
 namespace tickferry::detail::http {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
+namespace beast = boost::beast;
 using boost::system::error_code;
+using ParseError = beast::http::error;
 
-constexpr std::size_t max_clients = 128;  // with the I/O thread; as many again may wait for a worker
-constexpr std::size_t max_unsent_bytes = 64 << 20;
-constexpr std::chrono::seconds client_patience{5};  // for each of the head, the body and the answer
-constexpr std::chrono::milliseconds accept_pause{50};
+// As many clients again may wait for a worker. The patience is for each of the head, the body and the answer.
+constexpr tcp::Server::Limits client_limits{
+    .peers = 128, .bytes = 64 << 20, .patience = std::chrono::seconds{5}};
+constexpr std::size_t max_head_bytes = 32 << 10;
+constexpr const char* bad_framing =
+    "send either one Content-Length that is a number, or Transfer-Encoding: chunked";
 
-/// The I/O thread's. It lives, and its socket stays open, while an operation or a worker holds it.
-struct Client : std::enable_shared_from_this<Client> {
-  enum class Stage : std::uint8_t { head, routed, body, answer };
-
-  explicit Client(asio::io_context& io) : socket{io}, timer{io} {}
-
-  void enter(Stage next) {
-    stage = next;
-    timer.expires_after(client_patience);
-    timer.async_wait([weak = weak_from_this(), next](error_code cancelled) {
-      const auto self = weak.lock();
-      if (cancelled || !self || self->stage != next || next == Stage::routed) return;
-      if (next != Stage::body) return self->drop();
-      self->fail_body(std::make_exception_ptr(Refusal{408, "the body did not arrive in time"}));
-    });
-  }
-  void fail_body(const std::exception_ptr& refusal) {
-    stage = Stage::routed;
-    body.set_exception(refusal);
-  }
-  void drop() {
-    error_code ignored;
-    socket.close(ignored);
-  }
-
-  tcp::socket socket;
-  asio::steady_timer timer;
-  Stage stage = Stage::head;
-  bool reading = false;
-  std::array<char, 16384> block{};
-  RequestReader reader;
-  std::promise<std::string> body;  // a worker waits for it
-  std::string answer;
+/// The I/O thread's, except that a worker has the parser while no read is under way.
+struct Client {
+  tcp::StreamPtr stream;
+  beast::flat_buffer buffer{max_head_bytes};
+  beast::http::request_parser<beast::http::string_body> parser{};
+  bool reading_body = false;
+  std::optional<error_code> body_result{};  // under the listener's mutex
+  std::string answer{};
 };
 using ClientPtr = std::shared_ptr<Client>;
+
+namespace {
+
+/// Throws a Refusal unless the read, of `size` bytes, brought a whole head that is within the limits.
+Request request_of(const Client& client, error_code error, std::size_t size) {
+  if (size > max_head_bytes || error == ParseError::header_limit || error == ParseError::buffer_overflow)
+    throw Refusal{431, "the request line and headers exceed 32 KiB"};
+  if (error == ParseError::bad_content_length || error == ParseError::bad_transfer_encoding) {
+    const std::string rest = beast::buffers_to_string(client.buffer.data());  // from the line at fault
+    const std::string_view value = trimmed(std::string_view{rest}.substr(rest.find(':') + 1));
+    std::uint64_t length = 0;
+    if (std::from_chars(value.data(), value.data() + value.size(), length).ec ==
+        std::errc::result_out_of_range)
+      throw Refusal{413, "the body is larger than any max_body"};
+    throw Refusal{400, bad_framing};
+  }
+  if (error)
+    throw Refusal{
+        400, "the request is malformed; this listener speaks HTTP without TLS, in lines that end in CR LF"};
+  const auto& head = client.parser.get();
+  Request request{.method = std::string{head.method_string()}};
+  for (const auto& field : head) request.headers.emplace_back(field.name_string(), field.value());
+  request.set_target(std::string{head.target()});
+  if (head.version() != 10 && !request.header("Host")) throw Refusal{400, "there is no Host header"};
+  return request;
+}
+
+/// The bytes to send, on a connection that then closes.
+std::string serialize(const Response& response, bool with_body) {
+  beast::http::response<beast::http::empty_body> head;
+  head.result(static_cast<unsigned>(response.status));
+  head.keep_alive(false);
+  head.content_length(response.body.size());
+  head.set("Content-Type", response.content_type);
+  head.set("Cache-Control", "no-store");
+  head.set("X-Content-Type-Options", "nosniff");
+  for (const auto& [name, value] : response.headers) head.set(name, value);
+  std::ostringstream text;
+  text << head.base();
+  return with_body ? text.str() + response.body : text.str();
+}
+
+/// Until the client hangs up: closing with a refused body unread could reset the connection.
+void discard_input(const ClientPtr& client) {
+  client->buffer.clear();
+  client->stream->async_read_some(client->buffer.prepare(max_head_bytes),
+                                  [client](error_code error, std::size_t) {
+                                    if (!error) discard_input(client);
+                                  });
+}
+
+}  // namespace
 
 class Listener {
  public:
   Listener(platform::Descriptor socket, Route route, std::string prompt_path)
-      : route_{std::move(route)}, prompt_path_{std::move(prompt_path)} {
-    acceptor_.assign(tcp::v4(), socket.get());  // the family matters only to calls that we do not make
-    static_cast<void>(socket.release());
-    accept();
-  }
+      : route_{std::move(route)},
+        prompt_path_{std::move(prompt_path)},
+        server_{io_, std::move(socket), client_limits, [this](const auto& stream) { read_head(stream); }} {}
 
   ~Listener() {
     work_.stop();
-    asio::post(io_, [this] {
-      stopping_ = true;
-      for (const auto& held : clients_) {
-        if (const auto client = held.lock(); client && client->stage == Client::Stage::body)
-          client->fail_body(std::make_exception_ptr(RequestReader::broken_body()));
-      }
-    });
+    under_lock([&] { stopping_ = true; });
     for (std::thread& worker : workers_) worker.join();
     asio::post(io_, [this] { io_.stop(); });  // after the last answers have had one try
     if (io_thread_.joinable()) io_thread_.join();
   }
 
   void start(const std::string& name, std::size_t workers) {
-    io_thread_ = std::thread{run, std::ref(io_), name + "-io"};
+    io_thread_ = tcp::run_on_thread(io_, name + "-io");
     while (workers_.size() < workers)
-      workers_.emplace_back(run, std::ref(work_), fmt::format("{}-{}", name, workers_.size()));
+      workers_.push_back(tcp::run_on_thread(work_, fmt::format("{}-{}", name, workers_.size())));
   }
 
  private:
-  static void run(asio::io_context& context, const std::string& name) {
-    platform::name_this_thread(name);
-    const auto busy = asio::make_work_guard(context);
-    while (!context.stopped()) {
-      try {
-        context.run();
-      } catch (...) {  // out of memory: a client loses its answer, and the game keeps its process
-      }
-    }
-  }
-
-  // Asio's own accept makes sockets that child processes inherit.
-  void accept() {
-    acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code /*error*/) {
-      platform::Descriptor socket = platform::accept_from(acceptor_.native_handle());
-      if (!socket) {  // with no descriptor left, the listener would stay ready for ever
-        pause_.expires_after(accept_pause);
-        return pause_.async_wait([this](error_code /*cancelled*/) { accept(); });
-      }
-      accept();
-      const auto client = std::make_shared<Client>(io_);
-      client->socket.assign(tcp::v4(), socket.get());
-      static_cast<void>(socket.release());
-      hold(client, Client::Stage::head);
-    });
-  }
-
-  /// Makes it the newest client, and drops the oldest ones beyond the limits.
-  void hold(const ClientPtr& client, Client::Stage stage) {
-    client->enter(stage);
-    std::erase_if(clients_, [&](const auto& held) { return held.expired() || held.lock() == client; });
-    clients_.push_back(client);
-    std::size_t count = 0;
-    std::size_t unsent = 0;
-    for (auto held = clients_.rbegin(); held != clients_.rend(); ++held) {
-      const ClientPtr each = held->lock();
-      if (!each || each->stage == Client::Stage::routed || each->stage == Client::Stage::body) continue;
-      if (++count > max_clients || (!each->answer.empty() && unsent > max_unsent_bytes)) each->drop();
-      if (each->socket.is_open()) unsent += each->answer.size();
-    }
-    read(client);
-  }
-
-  // It reads on during the answer: closing with a refused body unread could reset the connection.
-  void read(const ClientPtr& client) {
-    if (std::exchange(client->reading, true)) return;
-    client->socket.async_read_some(
-        asio::buffer(client->block), [this, client](error_code error, std::size_t size) {
-          client->reading = false;
-          const std::string_view bytes{client->block.data(), size};
-          if (client->stage == Client::Stage::body) return take_body(client, bytes, error.failed());
-          if (error) return;
-          client->stage == Client::Stage::head ? take_head(client, bytes) : read(client);
+  void read_head(const tcp::StreamPtr& stream) {
+    const ClientPtr client{new Client{stream}};
+    client->parser.header_limit(max_head_bytes);
+    client->parser.body_limit(UINT64_MAX);  // only the route knows it
+    beast::http::async_read_header(
+        *stream, client->buffer, client->parser, [this, client](error_code error, std::size_t size) {
+          if (error == ParseError::end_of_stream || !client->stream->socket().is_open()) return;
+          try {
+            dispatch(client, request_of(*client, error, size));
+          } catch (...) {
+            answer(client, serialize(response_to_current_exception(), true));
+          }
         });
   }
 
-  void take_head(const ClientPtr& client, std::string_view bytes) {
-    try {
-      std::optional<Request> request = client->reader.read_head(bytes);
-      if (!request) return read(client);
-      if (stopping_) throw Refusal{503, "the listener is stopping"};
-      if (!prompt_path_.empty() && request->path == prompt_path_) return answer(client, respond(*request));
-      if (waiting_ >= max_clients) throw Refusal{503, "too many requests are waiting"};
-      client->enter(Client::Stage::routed);
-      ++waiting_;
-      asio::post(work_, [this, held = client, head = std::move(*request)]() mutable {
-        --waiting_;
-        serve(std::move(held), head);
+  void dispatch(const ClientPtr& client, Request request) {
+    if (stopping_) throw Refusal{503, "the listener is stopping"};
+    if (!prompt_path_.empty() && request.path == prompt_path_) return answer(client, respond(request));
+    if (waiting_ >= client_limits.peers) throw Refusal{503, "too many requests are waiting"};
+    server_.stop_waiting_for(client->stream);
+    ++waiting_;
+    asio::post(work_, [this, held = client, head = std::move(request)]() mutable {
+      --waiting_;
+      head.read_body = [&](std::size_t max_body) { return await_body(held, head, max_body); };
+      std::string bytes = respond(head);
+      asio::post(io_, [this, back = std::move(held), text = std::move(bytes)]() mutable {
+        answer(back, std::move(text));
       });
-    } catch (...) {
-      answer(client, serialize(response_to_current_exception(), true));
-    }
-  }
-
-  /// On a worker.
-  void serve(ClientPtr client, Request& request) {
-    request.read_body = [&](std::size_t max_body) {
-      std::future<std::string> body = client->body.get_future();
-      const bool go_on = client->reader.expect_body(request, max_body);
-      asio::post(io_, [this, client, go_on] {
-        client->enter(Client::Stage::body);
-        error_code error;  // the socket's buffer is empty, so this does not block
-        if (go_on)
-          client->socket.send(asio::buffer(std::string_view{"HTTP/1.1 100 Continue\r\n\r\n"}), 0, error);
-        take_body(client, {}, stopping_ || error);
-      });
-      return body.get();
-    };
-    std::string bytes = respond(request);
-    asio::post(io_, [this, held = std::move(client), text = std::move(bytes)]() mutable {
-      answer(held, std::move(text));
     });
   }
 
   [[nodiscard]] std::string respond(const Request& request) const {
-    Response response;
     try {
-      response = route_(request);
+      return serialize(route_(request), request.method != "HEAD");
     } catch (...) {
-      response = response_to_current_exception();
+      return serialize(response_to_current_exception(), request.method != "HEAD");
     }
-    return serialize(response, request.method != "HEAD");
   }
 
-  void take_body(const ClientPtr& client, std::string_view bytes, bool last) {
-    try {
-      std::optional<std::string> body = client->reader.read_body(bytes);
-      if (!body && last) throw RequestReader::broken_body();
-      if (!body) return read(client);
-      client->stage = Client::Stage::routed;
-      client->body.set_value(std::move(*body));
-    } catch (...) {
-      client->fail_body(std::current_exception());
-    }
+  /// On a worker. It keeps the time itself, because the stream's deadline would leave no way to say 408.
+  std::string await_body(const ClientPtr& client, const Request& request, std::size_t max_body) {
+    const std::string too_large = fmt::format("the body is larger than max_body, {} bytes", max_body);
+    if (!same_ignoring_case(request.header("Content-Encoding").value_or("identity"), "identity"))
+      throw Refusal{415, "a Content-Encoding is not accepted; send the body uncompressed"};
+    const bool has_length = request.header("Content-Length").has_value();
+    const auto coding = request.header("Transfer-Encoding");
+    if (coding && (has_length || !same_ignoring_case(*coding, "chunked"))) throw Refusal{400, bad_framing};
+    if (client->parser.content_length().value_or(0) > max_body) throw Refusal{413, too_large};
+    if (client->parser.is_done()) return {};
+    client->parser.body_limit(max_body);
+    asio::post(io_, [this, client, asks = request.header("Expect").has_value()] { read_body(client, asks); });
+
+    std::unique_lock lock{mutex_};
+    if (!changed_.wait_for(lock, client_limits.patience, [&] { return client->body_result || stopping_; }))
+      throw Refusal{408, "the body did not arrive in time"};
+    const error_code error = client->body_result.value_or(asio::error::operation_aborted);
+    if (error == ParseError::body_limit || error == ParseError::buffer_overflow)
+      throw Refusal{413, too_large};
+    if (error) throw Refusal{400, "the body is cut short, or its chunks are malformed"};
+    return std::move(client->parser.get().body());
+  }
+
+  void read_body(const ClientPtr& client, bool waits_to_be_asked) {
+    client->reading_body = true;
+    client->stream->expires_after(2 * client_limits.patience);
+    const std::string_view go_on = waits_to_be_asked ? "HTTP/1.1 100 Continue\r\n\r\n" : "";
+    asio::async_write(*client->stream, asio::buffer(go_on), [this, client](error_code, std::size_t) {
+      beast::http::async_read(*client->stream, client->buffer, client->parser,
+                              [this, client](error_code error, std::size_t) {
+                                client->reading_body = false;
+                                under_lock([&] { client->body_result = error; });
+                              });
+    });
   }
 
   void answer(const ClientPtr& client, std::string bytes) {
     client->answer = std::move(bytes);
-    hold(client, Client::Stage::answer);
-    write(client, 0);
+    server_.wait_for(client->stream, client->answer.size());
+    asio::async_write(*client->stream, asio::buffer(client->answer),
+                      [this, client](error_code error, std::size_t) {
+                        if (error) return;
+                        std::string{}.swap(client->answer);
+                        client->stream->socket().shutdown(asio::socket_base::shutdown_send, error);
+                        server_.wait_for(client->stream);
+                        if (!client->reading_body) discard_input(client);
+                      });
   }
 
-  static void write(const ClientPtr& client, std::size_t sent) {
-    client->socket.async_write_some(asio::buffer(client->answer) + sent,
-                                    [client, sent](error_code error, std::size_t size) {
-                                      if (!error && sent + size < client->answer.size())
-                                        return write(client, sent + size);
-                                      std::string{}.swap(client->answer);
-                                      client->socket.shutdown(tcp::socket::shutdown_send, error);
-                                    });
+  /// For a change that a worker in await_body() may be waiting for.
+  void under_lock(const std::function<void()>& change) {
+    const std::lock_guard lock{mutex_};
+    change();
+    changed_.notify_all();
   }
 
   const Route route_;
   const std::string prompt_path_;
   asio::io_context io_{1};
   asio::io_context work_;  // destroyed first, with the clients that wait in it
-  std::atomic<std::size_t> waiting_{0};
-
-  // The I/O thread's.
-  tcp::acceptor acceptor_{io_};
-  asio::steady_timer pause_{io_};
-  std::vector<std::weak_ptr<Client>> clients_;  // oldest first
-  bool stopping_ = false;
-
+  tcp::Server server_;
+  std::atomic<std::size_t> waiting_{0};  // for a worker
+  std::atomic<bool> stopping_{false};
+  std::mutex mutex_;
+  std::condition_variable changed_;
   std::thread io_thread_;
   std::vector<std::thread> workers_;
 };

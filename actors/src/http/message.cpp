@@ -2,15 +2,46 @@
 
 #include <fmt/core.h>
 
-#include <boost/beast/http/empty_body.hpp>
-#include <boost/beast/http/write.hpp>
+#include <charconv>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "http/text.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail::http {
+namespace {
+
+/// Removes from `text` what is before `separator`, and that too.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
+std::string percent_decoded(std::string_view text, char plus_means) {
+  std::string decoded;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    std::uint8_t byte = 0;
+    const bool escaped = text.size() >= 3 && text[0] == '%' &&
+                         std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr == &text[1] + 2;
+    decoded += escaped ? static_cast<char>(byte) : text[0] == '+' ? plus_means : text[0];
+    if (escaped) text.remove_prefix(2);
+  }
+  return decoded;
+}
+
+}  // namespace
+
+void Request::set_target(std::string_view target) {
+  if (target.size() > (8 << 10)) throw Refusal{414, "the path and query exceed 8 KiB"};
+  target = target.substr(0, target.find('#'));
+  path = percent_decoded(take_until(target, '?'), '+');
+  while (!target.empty()) {
+    std::string_view parameter = take_until(target, '&');
+    const std::string name = percent_decoded(take_until(parameter, '='), ' ');
+    if (!name.empty()) parameters.emplace(name, percent_decoded(parameter, ' '));
+  }
+}
 
 std::optional<std::string> Request::header(std::string_view name) const {
   std::optional<std::string> found;
@@ -32,20 +63,6 @@ Response response_to_current_exception() {
     // Nothing is known here of how far the route got, so there is no "ran".
     return {500, json_line({{"outcome", "unknown"}, {"error", current_exception_text()}})};
   }
-}
-
-std::string serialize(const Response& response, bool with_body) {
-  boost::beast::http::response<boost::beast::http::empty_body> head;
-  head.result(static_cast<unsigned>(response.status));
-  head.keep_alive(false);
-  head.content_length(response.body.size());
-  head.set("Content-Type", response.content_type);
-  head.set("Cache-Control", "no-store");
-  head.set("X-Content-Type-Options", "nosniff");
-  for (const auto& [name, value] : response.headers) head.set(name, value);
-  std::ostringstream text;
-  text << head.base();
-  return with_body ? text.str() + response.body : text.str();
 }
 
 }  // namespace tickferry::detail::http

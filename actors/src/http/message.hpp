@@ -34,6 +34,8 @@ struct Request {
   /// Once. Throws a Refusal if the body is late, broken or larger than `max_body`.
   std::function<std::string(std::size_t max_body)> read_body{};
 
+  /// Sets the path and the parameters. Throws a Refusal if they are too long.
+  void set_target(std::string_view target);
   /// Nothing if it is absent. Throws a Refusal if it is repeated.
   [[nodiscard]] std::optional<std::string> header(std::string_view name) const;
 };
@@ -43,8 +45,5 @@ using Route = std::function<Response(const Request&)>;
 
 /// Call inside a catch block.
 Response response_to_current_exception();
-
-/// The bytes to send, on a connection that then closes.
-std::string serialize(const Response& response, bool with_body);
 
 }  // namespace tickferry::detail::http
