@@ -69,9 +69,9 @@ if(TICKFERRY_LISTENERS)
   endif()
   tickferry_add_unit(tickferry_tickferry http
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
-    src/http/metrics.cpp src/http/operation_routes.cpp src/http/page.cpp src/http/recording_routes.cpp
+    src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp
     src/http/services.cpp src/http/snapshot_json.cpp src/http/tcp_server.cpp src/http/text.cpp
-    src/http/timeline_json.cpp)
+    src/http/timeline_route.cpp)
   include(src/http/page/embed.cmake)
   tickferry_embed_page(tickferry_tickferry)
   target_link_libraries(tickferry_tickferry

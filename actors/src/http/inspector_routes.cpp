@@ -1,10 +1,12 @@
-#include "http/inspector_routes.hpp"
+#include <fmt/core.h>
 
+#include <boost/beast/core/detail/base64.hpp>
+
+#include "http/access.hpp"
 #include "http/metrics.hpp"
-#include "http/page.hpp"
+#include "http/routes.hpp"
 #include "http/snapshot_json.hpp"
-#include "http/timeline_json.hpp"
-#include "tickferry/detail/config_values.hpp"
+#include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail::http {
 namespace {
@@ -15,38 +17,40 @@ Response health(const std::vector<Stall>& stalls) {
   return response;
 }
 
-Duration timeline_length(const Request& request, Duration kept) {
-  using namespace std::chrono_literals;
-  if (request.parameters.empty()) return kept > 0s ? kept : 2s;
-  const auto& [name, text] = *request.parameters.begin();
-  if (request.parameters.size() > 1 || name != "duration")
-    throw Refusal{400, "the only query parameter is duration, once"};
-  const auto length = parse_duration(text);
-  if (!length || *length < 1ms || *length > 1min)
-    throw Refusal{400, "duration takes a time with a unit, from 1ms to 1min"};
-  return *length;
+/// Lets a browser use the page's one element with this tag, and no other.
+std::string hash_source(std::string_view tag) {
+  namespace base64 = boost::beast::detail::base64;
+  const std::string opening = fmt::format("<{}>", tag);
+  const std::string_view rest = page_text().substr(page_text().find(opening) + opening.size());
+  const Digest digest = sha256(rest.substr(0, rest.find(fmt::format("</{}>", tag))));
+  std::string encoded(base64::encoded_size(digest.size()), '\0');
+  base64::encode(encoded.data(), digest.data(), digest.size());
+  return fmt::format("'sha256-{}'", encoded);
 }
 
-Response timeline(RuntimeState& runtime, const Request& request) {
-  const auto view = runtime.timeline.view(timeline_length(request, runtime.config->inspector.timeline));
-  if (!view) throw Refusal{429, "a timeline is being recorded for another client", {{"Retry-After", "1"}}};
-  return {200, timeline_to_json(*view, runtime)};
+Response page_response() {
+  // The one image is the empty icon that keeps a browser from asking for /favicon.ico.
+  const std::string policy = fmt::format(
+      "default-src 'none'; script-src {}; style-src {}; connect-src 'self'; img-src data:; base-uri 'none'; "
+      "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+      hash_source("script"), hash_source("style"));
+  return {200, std::string{page_text()}, "text/html; charset=utf-8", {{"Content-Security-Policy", policy}}};
 }
 
 }  // namespace
 
 Response answer_inspection(RuntimeState& runtime, const Request& request) {
   Inspector& inspector = runtime.inspector;
-  if (request.method != "GET" && request.method != "HEAD") {
+  if (!request.only_reads()) {
     throw Refusal{405, "the inspector takes GET; operations have their own port", {{"Allow", "GET, HEAD"}}};
   }
-  if (asks_for_page(request)) return page_response();
+  if (request.path == "/") return page_response();
   if (request.path == health_path) return health(inspector.stalls());
   if (request.path == "/snapshot") return {200, snapshot_to_json(inspector.snapshot())};
   if (request.path == "/metrics")
     return {200, to_metrics(inspector.summary(), *runtime.config.get()),
             "text/plain; version=0.0.4; charset=utf-8"};
-  if (request.path == "/timeline") return timeline(runtime, request);
+  if (request.path == "/timeline") return answer_timeline(runtime, request);
   throw Refusal{404, "the inspector serves a page at /, and /snapshot, /metrics, /timeline and /healthz"};
 }
 

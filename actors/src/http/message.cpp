@@ -52,6 +52,13 @@ std::optional<std::string> Request::header(std::string_view name) const {
   return found;
 }
 
+std::optional<std::string> Request::only_parameter(const std::string& name) const {
+  if (parameters.empty()) return std::nullopt;
+  if (parameters.size() > 1 || !parameters.contains(name))
+    throw Refusal{400, "the only query parameter is " + name + ", once"};
+  return parameters.begin()->second;
+}
+
 Response response_to_current_exception() {
   try {
     throw;

@@ -38,6 +38,9 @@ struct Request {
   void set_target(std::string_view target);
   /// Nothing if it is absent. Throws a Refusal if it is repeated.
   [[nodiscard]] std::optional<std::string> header(std::string_view name) const;
+  /// Nothing if the query is empty. Throws a Refusal if it has any other.
+  [[nodiscard]] std::optional<std::string> only_parameter(const std::string& name) const;
+  [[nodiscard]] bool only_reads() const { return method == "GET" || method == "HEAD"; }
 };
 
 /// Called on several threads at once.

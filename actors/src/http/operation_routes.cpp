@@ -16,26 +16,19 @@
 namespace tickferry::detail::http {
 namespace {
 
-/// A place among the operations in progress.
-class Place {
- public:
-  Place(std::atomic<std::size_t>& taken, std::size_t places) : taken_{taken} {
-    std::size_t seen = taken.load();
-    do {
-      if (seen >= places) {
-        throw Refusal{503,
-                      fmt::format("as many operations as operations.threads, {}, are in progress", places),
-                      {{"Retry-After", "1"}}};
-      }
-    } while (!taken.compare_exchange_weak(seen, seen + 1));
+/// Counts an operation as in progress, for as long as the result lives.
+auto take_place(std::atomic<std::size_t>& taken, std::size_t places) {
+  std::size_t seen = taken.load();
+  while (seen < places && !taken.compare_exchange_weak(seen, seen + 1)) {
   }
-  Place(const Place&) = delete;
-  Place& operator=(const Place&) = delete;
-  ~Place() { --taken_; }
-
- private:
-  std::atomic<std::size_t>& taken_;
-};
+  if (seen >= places) {
+    throw Refusal{503,
+                  fmt::format("as many operations as operations.threads, {}, are in progress", places),
+                  {{"Retry-After", "1"}}};
+  }
+  const auto leave = [](std::atomic<std::size_t>* count) { --*count; };
+  return std::unique_ptr<std::atomic<std::size_t>, decltype(leave)>{&taken, leave};
+}
 
 struct Meaning {
   int status;
@@ -112,7 +105,7 @@ Response OperationRoutes::answer(const Request& request) {
   if (key && (key->empty() || key->size() > 256)) throw Refusal{400, "an Idempotency-Key has 1 to 256 bytes"};
 
   // Taken before the body is read, so that slow senders cannot occupy the threads that refuse.
-  const Place place{in_progress_, config_.threads};
+  const auto place = take_place(in_progress_, config_.threads);
   const std::string body = request.read_body(config_.max_body);
   const std::string_view json = body.empty() ? "{}" : without_bom(body);
   if (const auto fault = json_fault(json, config_.max_depth))
@@ -140,11 +133,9 @@ const Operation& OperationRoutes::find(const std::string& path) {
 }
 
 Duration OperationRoutes::timeout_of(const Request& request) const {
-  if (request.parameters.empty()) return config_.timeout;
-  const auto& [name, text] = *request.parameters.begin();
-  if (request.parameters.size() > 1 || name != "timeout")
-    throw Refusal{400, "the only query parameter is timeout, once"};
-  const auto timeout = parse_duration(text);
+  const auto asked = request.only_parameter("timeout");
+  if (!asked) return config_.timeout;
+  const auto timeout = parse_duration(*asked);
   if (!timeout || *timeout <= Duration::zero()) {
     throw Refusal{400, "timeout takes a positive time with a unit, such as 500ms or 2s"};
   }

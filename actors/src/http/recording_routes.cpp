@@ -1,9 +1,9 @@
-#include "http/recording_routes.hpp"
-
 #include <charconv>
 
 #include "handoff/recording.hpp"
+#include "http/routes.hpp"
 #include "http/snapshot_json.hpp"
+#include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail::http {
 namespace {

@@ -4,11 +4,9 @@
 #include <stdexcept>
 
 #include "http/access.hpp"
-#include "http/inspector_routes.hpp"
 #include "http/listener.hpp"
 #include "http/operation_routes.hpp"
-#include "http/page.hpp"
-#include "http/recording_routes.hpp"
+#include "http/routes.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/config_values.hpp"
 
@@ -26,46 +24,37 @@ namespace {
 constexpr std::size_t inspector_threads = 2;
 constexpr std::size_t refusing_threads = 1;  // answers while every operation's place is taken
 
-/// The port of one configured listener, and its guard.
-struct Door {
-  platform::Descriptor socket;
-  http::Access access;
-  bool shows_page = false;  ///< To anyone, because a browser sends no token when it opens an address.
-};
-
+/// Starts the listener of one table behind its guard, and returns its port.
 template <class Settings>
-Door open_door(const std::string& table, const Settings& settings, bool any_host_off_loopback) {
+std::uint16_t serve(HttpServices& services, const Settings& settings, std::size_t threads,
+                    http::Route route) {
+  constexpr bool inspects = std::is_same_v<Settings, InspectorConfig>;
+  const std::string table = inspects ? "inspector" : "operations";
+  if (settings.listen.empty()) return 0;
   std::optional<std::string> token;
   if (!settings.token_file.empty()) token = http::token_from_file(settings.token_file, table + ".token_file");
   if (!settings.token_env.empty())
     token = http::token_from_environment(settings.token_env, table + ".token_env");
 
-  const std::string failure = table + ".listen: cannot listen on " + settings.listen + ": ";
   const auto address = parse_address(settings.listen);
-  if (!address) throw std::runtime_error{failure + "it is not an address"};
+  platform::Descriptor socket;
   try {
-    return {platform::listen_on(address->host, address->port),
-            {address->host, any_host_off_loopback && !is_loopback(address->host), token}};
+    if (!address) throw std::runtime_error{"it is not an address"};
+    socket = platform::listen_on(address->host, address->port);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{failure + error.what()};
+    throw std::runtime_error{table + ".listen: cannot listen on " + settings.listen + ": " + error.what()};
   }
-}
-
-/// Returns the port.
-std::uint16_t serve(HttpServices& services, Door door, const char* name, std::size_t threads,
-                    http::Route route, std::string prompt_path = {}) {
-  const std::uint16_t port = platform::local_port(door.socket.get());
-  auto guarded = [access = std::move(door.access), shows_page = door.shows_page,
-                  inner = std::move(route)](const http::Request& request) {
-    if (shows_page && http::asks_for_page(request)) {
-      access.check_host_and_origin(request);
-    } else {
-      access.check(request);
-    }
+  // Off loopback the inspector has a token, and scrapers know the machine by names that it cannot know.
+  const http::Access access{address->host, inspects && !is_loopback(address->host), token};
+  const auto guarded = [access, inner = std::move(route)](const http::Request& request) {
+    // A browser sends no token when it opens an address.
+    const bool for_page = inspects && request.path == "/" && request.only_reads();
+    for_page ? access.check_host_and_origin(request) : access.check(request);
     return inner(request);
   };
-  services.listeners.push_back(http::start_listener(std::move(door.socket), name, threads, std::move(guarded),
-                                                    std::move(prompt_path)));
+  const std::uint16_t port = platform::local_port(socket.get());
+  services.listeners.push_back(http::start_listener(std::move(socket), inspects ? "tf-inspect" : "tf-ops",
+                                                    threads, guarded, inspects ? http::health_path : ""));
   return port;
 }
 
@@ -74,24 +63,15 @@ std::uint16_t serve(HttpServices& services, Door door, const char* name, std::si
 void start_http_services(RuntimeState& runtime) {
   const Config config = *runtime.config.get();
   auto services = std::make_shared<HttpServices>(config.operations);
-  if (!config.inspector.listen.empty()) {
-    // Off loopback it has a token, and scrapers know the machine by names that it cannot know.
-    Door door = open_door("inspector", config.inspector, true);
-    door.shows_page = true;
-    runtime.ports.inspector = serve(
-        *services, std::move(door), "tf-inspect", inspector_threads,
-        [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); },
-        http::health_path);
-  }
-  if (!config.operations.listen.empty()) {
-    runtime.ports.operations = serve(
-        *services, open_door("operations", config.operations, false), "tf-ops",
-        config.operations.threads + refusing_threads,
-        [&runtime, &routes = services->operations](const http::Request& request) {
-          return request.path.starts_with(http::recordings_path) ? http::answer_recording(runtime, request)
-                                                                 : routes.answer(request);
-        });
-  }
+  runtime.ports.inspector =
+      serve(*services, config.inspector, inspector_threads,
+            [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); });
+  runtime.ports.operations = serve(*services, config.operations, config.operations.threads + refusing_threads,
+                                   [&runtime, &routes = services->operations](const http::Request& request) {
+                                     return request.path.starts_with(http::recordings_path)
+                                                ? http::answer_recording(runtime, request)
+                                                : routes.answer(request);
+                                   });
   runtime.http = std::move(services);
 }
 

@@ -1,4 +1,4 @@
-# tickferry_embed_page(TARGET) joins this folder's files into one page, and compiles it in as page_text.hpp says.
+# tickferry_embed_page(TARGET) joins this folder's files into one page, and compiles it in as routes.hpp says.
 function(tickferry_embed_page target)
   set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   # In the order in which they run.
@@ -21,7 +21,7 @@ function(tickferry_embed_page target)
   string(HEX "${page}" characters)
   string(REGEX REPLACE "(..)" "'\\\\x\\1',\n" characters "${characters}")
   file(CONFIGURE OUTPUT page_text.cpp @ONLY CONTENT [[
-#include "http/page_text.hpp"
+#include "http/routes.hpp"
 
 std::string_view tickferry::detail::http::page_text() noexcept {
   static constexpr char text[] = {@characters@};

@@ -1,12 +1,13 @@
-#include "http/timeline_json.hpp"
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "game/connection_state.hpp"
+#include "http/routes.hpp"
 #include "http/text.hpp"
 #include "monitoring/traffic.hpp"
+#include "runtime/runtime_state.hpp"
+#include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail::http {
 namespace {
@@ -23,8 +24,6 @@ std::unordered_map<ConnectionId, std::string> connection_names(Registry& registr
 Event naming(const char* what, std::size_t thread, const std::string& name) {
   return {{"name", what}, {"ph", "M"}, {"pid", 1}, {"tid", thread}, {"args", {{"name", name}}}};
 }
-
-}  // namespace
 
 // Each event is printed on its own, because a tree of them all would take ten times the text's memory.
 std::string timeline_to_json(const TimelineView& view, const RuntimeContext& runtime) {
@@ -64,6 +63,20 @@ std::string timeline_to_json(const TimelineView& view, const RuntimeContext& run
     }
   }
   return text += "]}\n";
+}
+
+}  // namespace
+
+Response answer_timeline(RuntimeState& runtime, const Request& request) {
+  using namespace std::chrono_literals;
+  const Duration kept = runtime.config->inspector.timeline;
+  const auto asked = request.only_parameter("duration");
+  const auto length = asked ? parse_duration(*asked) : kept > 0s ? kept : 2s;
+  if (!length || (asked && (*length < 1ms || *length > 1min)))
+    throw Refusal{400, "duration takes a time with a unit, from 1ms to 1min"};
+  const auto view = runtime.timeline.view(*length);
+  if (!view) throw Refusal{429, "a timeline is being recorded for another client", {{"Retry-After", "1"}}};
+  return {200, timeline_to_json(*view, runtime)};
 }
 
 }  // namespace tickferry::detail::http
