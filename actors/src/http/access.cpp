@@ -74,6 +74,9 @@ Access::Access(std::string host, bool any_host, const std::optional<std::string>
 
 void Access::check(const Request& request) const {
   check_host_and_origin(request);
+  // A browser sends no Origin for another site's <img> or link.
+  if (request.header("Sec-Fetch-Site").value_or("").ends_with("-site"))
+    throw Refusal{403, "the Sec-Fetch-Site header says that another site's page asked for this"};
   if (token_ && !has_token(request, *token_)) {
     throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};
   }

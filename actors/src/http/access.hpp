@@ -23,9 +23,9 @@ class Access {
   /// `host` is the listener's own. With `any_host`, a client may call it by any name.
   Access(std::string host, bool any_host, const std::optional<std::string>& token);
 
-  /// Throws a Refusal for a foreign Host or Origin, or a missing or wrong token.
+  /// Throws a Refusal for a foreign Host, Origin or page, or a missing or wrong token.
   void check(const Request& request) const;
-  /// The same without the token, for an answer that holds no data.
+  /// For an answer that holds no data, and to which any page may link.
   void check_host_and_origin(const Request& request) const;
 
  private:

@@ -1,6 +1,6 @@
 #include "http/listener.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <atomic>
 #include <charconv>
@@ -77,6 +77,7 @@ std::string serialize(const Response& response, bool with_body) {
   head.result(static_cast<unsigned>(response.status));
   head.keep_alive(false);
   head.content_length(response.body.size());
+  head.set("Date", fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
   head.set("Content-Type", response.content_type);
   head.set("Cache-Control", "no-store");
   head.set("X-Content-Type-Options", "nosniff");

@@ -35,7 +35,14 @@ std::string percent_decoded(std::string_view text, char plus_means) {
 void Request::set_target(std::string_view target) {
   if (target.size() > (8 << 10)) throw Refusal{414, "the path and query exceed 8 KiB"};
   target = target.substr(0, target.find('#'));
+  if (const std::size_t scheme = target.find("://"); scheme < target.find('/')) {  // as proxies send it
+    target.remove_prefix(scheme + 3);
+    std::erase_if(headers, [](const auto& each) { return same_ignoring_case(each.first, "Host"); });
+    target.remove_prefix(
+        headers.emplace_back("Host", target.substr(0, target.find_first_of("/?"))).second.size());
+  }
   path = percent_decoded(take_until(target, '?'), '+');
+  if (path.empty()) path = "/";
   while (!target.empty()) {
     std::string_view parameter = take_until(target, '&');
     const std::string name = percent_decoded(take_until(parameter, '='), ' ');

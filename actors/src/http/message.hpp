@@ -34,7 +34,7 @@ struct Request {
   /// Once. Throws a Refusal if the body is late, broken or larger than `max_body`.
   std::function<std::string(std::size_t max_body)> read_body{};
 
-  /// Sets the path and the parameters. Throws a Refusal if they are too long.
+  /// After the headers, since a whole URL replaces their Host. Throws a Refusal if it is too long.
   void set_target(std::string_view target);
   /// Nothing if it is absent. Throws a Refusal if it is repeated.
   [[nodiscard]] std::optional<std::string> header(std::string_view name) const;

@@ -155,6 +155,31 @@ TEST(InspectorRoutes, ConnectionsAreInTheSnapshotAndNotInLabels) {
   EXPECT_EQ(rig.inspect("HEAD /healthz HTTP/1.0\r\n\r\n").status, 200);
 }
 
+TEST(InspectorRoutes, AnotherSitesPageGetsNoDataEvenWithoutAnOrigin) {
+  const Rig rig;
+  const auto from = [&](const std::string& site, const char* path) {
+    return rig.inspect(get(path, own_host + "Sec-Fetch-Site: " + site + "\r\n"));
+  };
+  for (const char* site : {"cross-site", "same-site"}) {
+    expect_refused(from(site, "/snapshot"), 403, "another site");
+    EXPECT_EQ(from(site, "/").status, 200);
+  }
+  for (const char* site : {"same-origin", "none"}) EXPECT_EQ(from(site, "/snapshot").status, 200);
+}
+
+TEST(InspectorRoutes, AWholeUrlAsTheTargetNamesTheHost) {
+  const Rig rig;
+  EXPECT_EQ(rig.inspect(get("http://127.0.0.1:1/healthz", "Host: other.example\r\n")).body, "ok\n");
+  EXPECT_THAT(rig.inspect(get("http://localhost")).head, HasSubstr("text/html"));
+  EXPECT_EQ(rig.inspect(get("/healthz?from=http://other.example/")).status, 200);
+  expect_refused(rig.inspect(get("http://other.example/healthz")), 403, "Host");
+}
+
+TEST(InspectorRoutes, AnAnswerIsDated) {
+  const std::regex date{R"(\r\nDate: [A-Z]\w\w, \d\d [A-Z]\w\w \d{4} \d\d:\d\d:\d\d GMT\r\n)"};
+  EXPECT_TRUE(std::regex_search(Rig{}.inspect(get("/healthz")).head, date));
+}
+
 TEST(InspectorRoutes, AConfiguredTokenGuardsEveryRoute) {
   Config config = listening();
   config.inspector.token_env = config.operations.token_env;
