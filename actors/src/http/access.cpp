@@ -24,7 +24,7 @@ std::string checked_token(std::string_view text, const std::string& source) {
   if (text.size() > max_token_bytes) {
     throw std::runtime_error{fmt::format("{} holds more than {} bytes", source, max_token_bytes)};
   }
-  const std::string_view token = trimmed(without_bom(text));
+  const std::string_view token = trim(without_bom(text));
   if (token.empty()) throw std::runtime_error{source + " is empty; put a long random token in it"};
   if (!std::all_of(token.begin(), token.end(), [](char letter) { return letter > ' ' && letter <= '~'; })) {
     throw std::runtime_error{source + " must hold one word of printable ASCII"};
@@ -107,7 +107,7 @@ bool Access::has_token(const Request& request, const Digest& expected) {
   constexpr std::string_view scheme = "Bearer ";
   const std::string header = request.header("Authorization").value_or("");
   if (!same_ignoring_case(std::string_view{header}.substr(0, scheme.size()), scheme)) return false;
-  const Digest given = sha256(trimmed(std::string_view{header}.substr(scheme.size())));
+  const Digest given = sha256(trim(std::string_view{header}.substr(scheme.size())));
   return CryptoPP::VerifyBufsEqual(given.data(), expected.data(), given.size());
 }
 

@@ -53,7 +53,7 @@ Request request_of(const Client& client, error_code error, std::size_t size) {
     throw Refusal{431, "the request line and headers exceed 32 KiB"};
   if (error == ParseError::bad_content_length || error == ParseError::bad_transfer_encoding) {
     const std::string rest = beast::buffers_to_string(client.buffer.data());  // from the line at fault
-    const std::string_view value = trimmed(std::string_view{rest}.substr(rest.find(':') + 1));
+    const std::string_view value = trim(std::string_view{rest}.substr(rest.find(':') + 1));
     std::uint64_t length = 0;
     if (std::from_chars(value.data(), value.data() + value.size(), length).ec ==
         std::errc::result_out_of_range)

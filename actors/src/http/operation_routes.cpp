@@ -156,7 +156,7 @@ JobRef submit_operation(DrainSite& site, const OperationCall& call, Job* job, co
   const Origin origin = SiteControl::origin_of(site);
   const Submission submission{&message, call.timeout, call.json.size()};
   if (call.key.empty()) return submit(origin, job, submission);
-  std::string request = (std::string{call.path} + ' ').append(http::trimmed(call.json));
+  std::string request = (std::string{call.path} + ' ').append(trim(call.json));
   request.shrink_to_fit();
   try {
     return submit_once(origin, job, submission,

@@ -2,19 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/beast/core/string.hpp>
 #include <nlohmann/json.hpp>
 
-#include "support/log.hpp"
-
 namespace tickferry::detail::http {
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
 
 bool same_ignoring_case(std::string_view first, std::string_view second) {
   return boost::beast::iequals({first.data(), first.size()}, {second.data(), second.size()});
@@ -44,7 +35,7 @@ std::optional<std::string> json_fault(std::string_view text, std::size_t max_dep
     return error.what();
   } catch (const json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.KIND] words"
-    return printable(trimmed(message.substr(message.find(']') + 1)), 256);
+    return printable(trim(message.substr(message.find(']') + 1)), 256);
   }
 }
 

@@ -9,7 +9,6 @@
 
 namespace tickferry::detail::http {
 
-std::string_view trimmed(std::string_view text);
 bool same_ignoring_case(std::string_view first, std::string_view second);
 
 /// One line of ASCII, with its newline. Bytes that are not UTF-8 become U+FFFD.
