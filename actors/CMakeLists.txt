@@ -6,9 +6,9 @@ tickferry_add_library(platform src/platform/${system}.cpp src/platform/${system}
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
-add_subdirectory(src/transports/enet)
+add_subdirectory(src/net/enet)
 if(TICKFERRY_RAKNET_DIR)
-  add_subdirectory(src/transports/raknet)
+  add_subdirectory(src/net/raknet)
 endif()
 tickferry_find_for_core()
 
@@ -32,7 +32,7 @@ tickferry_add_unit(tickferry_runtime runtime
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp
   src/monitoring/timeline.cpp src/monitoring/traffic.cpp
   src/handoff/recorder.cpp src/handoff/recording.cpp src/handoff/track.cpp
-  src/transports/memory_transport.cpp
+  src/net/memory_transport.cpp
   src/support/log.cpp src/support/stopwatch.cpp)
 tickferry_add_unit(tickferry_runtime framework
   src/framework/workers.cpp # first, because it changes a macro that CAF's other headers use

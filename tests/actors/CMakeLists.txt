@@ -3,12 +3,12 @@
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
   SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
-          handoff/handover_test.cpp handoff/report_test.cpp support/log_test.cpp transports/enet_link_watch_test.cpp
-          transports/enet_network_test.cpp transports/enet_places_test.cpp transports/enet_test.cpp
-          transports/peer_channel_test.cpp
+          handoff/handover_test.cpp handoff/report_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
+          net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
+          net/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::enet tickferry_dep::fmt)
 if(LINUX) # they are about cgroups, and about that system's calls on a socket
-  target_sources(parts_test PRIVATE platform/quota_test.cpp transports/enet_socket_test.cpp)
+  target_sources(parts_test PRIVATE platform/quota_test.cpp net/enet_socket_test.cpp)
 endif()
 
 # These tests look inside the runtime for what a host cannot see, such as that every worker is at rest.
@@ -21,7 +21,7 @@ tickferry_add_test(connections_test
           game/faults_test.cpp
           game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
-          runtime/lifecycle_test.cpp transports/memory_test.cpp
+          runtime/lifecycle_test.cpp net/memory_test.cpp
   LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(lag_test
   SOURCES game/drain_meter_test.cpp handoff/recording_test.cpp handoff/track_test.cpp monitoring/slow_drains_test.cpp

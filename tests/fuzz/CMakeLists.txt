@@ -2,7 +2,7 @@ option(TICKFERRY_FUZZ "Build the libFuzzer targets; tests/sanitize.sh sets the f
 
 # The check before RakNet needs no RakNet, so every build tests it.
 set(raknet_guard datagram.cpp guard.cpp)
-list(TRANSFORM raknet_guard PREPEND "${PROJECT_SOURCE_DIR}/actors/src/transports/raknet/")
+list(TRANSFORM raknet_guard PREPEND "${PROJECT_SOURCE_DIR}/actors/src/net/raknet/")
 add_library(raknet_guard STATIC ${raknet_guard})
 tickferry_configure_target(raknet_guard)
 target_include_directories(raknet_guard PUBLIC "${PROJECT_SOURCE_DIR}/actors/src")

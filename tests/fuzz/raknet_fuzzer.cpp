@@ -5,7 +5,7 @@
 #include <set>
 
 #include "frame_input.hpp"
-#include "transports/raknet/guard.hpp"
+#include "net/raknet/guard.hpp"
 
 namespace tickferry::test {
 namespace {

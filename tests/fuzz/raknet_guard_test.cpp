@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "net/raknet/guard.hpp"
+#include "net/raknet/half_open.hpp"
 #include "raknet_wire.hpp"
 #include "tickferry/fault.hpp"
-#include "transports/raknet/guard.hpp"
-#include "transports/raknet/half_open.hpp"
 
 namespace tickferry::detail::raknet {
 namespace {

@@ -1,0 +1,141 @@
+#pragma once
+#include <array>
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "net/enet/exchange.hpp"
+#include "net/enet/link_watch.hpp"
+#include "net/enet/loss_meter.hpp"
+#include "net/enet/resends.hpp"
+#include "net/enet/send_window.hpp"
+#include "net/enet/slots.hpp"
+#include "net/enet/socket.hpp"
+#include "net/enet/unsent_commands.hpp"
+
+namespace tickferry::detail::enet {
+
+/// The I/O thread's work. Only that thread touches ENet's host and peers.
+class IoLoop {
+ public:
+  IoLoop(SocketPtr host, Exchange& exchange, const EnetOptions& options);
+
+  /// Returns after Exchange::stop() and the drain.
+  void run();
+
+ private:
+  using SteadyClock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::milliseconds;
+
+  struct Remote {
+    std::shared_ptr<Channel> channel;
+    ENetPeer* peer = nullptr;
+    bool connected = false;
+    bool in_line = false;
+    bool has_more = false;    // frames that did not fit the window, or a close that waits for those in it
+    bool departing = false;   // it has no claim to its place any more
+    bool leaving = false;     // ENet is saying goodbye
+    enet_uint32 refusal = 0;  // what its call was answered with
+    bool abandoned = false;
+    std::optional<SteadyClock::time_point> closed_at;
+    std::vector<std::unique_ptr<SendWindow>> windows;  // one for each lane, up to the highest that was used
+    std::unique_ptr<UnsentCommands>
+        unsent;  // from its first large frame or second lane; its packets point to the windows
+    Resends resends;
+    LinkWatch link;
+    LossMeter loss;
+    std::optional<SteadyClock::time_point> unanswered_since;
+    std::size_t waiting_bytes = 0;  // of its frames that ENet cannot deliver yet
+    // As they were at the last look.
+    enet_uint32 last_receive_time = 0;
+    enet_uint32 incoming_total = 0;
+
+    [[nodiscard]] std::size_t unsent_commands() const noexcept { return unsent ? unsent->size() : 0; }
+    SendWindow& window(std::size_t lane) {
+      while (windows.size() <= lane) windows.push_back(std::make_unique<SendWindow>());
+      return *windows[lane];
+    }
+  };
+
+  /// ENet passes the event to intercept(), and nothing else of ours.
+  struct OwnEvent : ENetEvent {
+    IoLoop* loop;
+  };
+
+  void turn();
+  bool take_requests();
+  void put_in_line(Remote& remote);
+  void serve_some();
+  /// False if ENet was interrupted each time.
+  bool take_events();
+  void on_event(const ENetEvent& event);
+  static int ENET_CALLBACK intercept(ENetHost* host, ENetEvent* event) noexcept;
+  /// True if ENet may have it.
+  bool on_datagram();
+  /// Reports acknowledgements and ends what is overdue. Returns how long ENet's timers can wait.
+  Milliseconds look_over_remotes();
+  void watch_link(Remote& remote);
+  void report_acknowledged(Remote& remote);
+  static void report_quality(Remote& remote);
+  /// How long it has owed an answer.
+  [[nodiscard]] Milliseconds silence_of(Remote& remote) const;
+  void drop_largest_waiter();
+  /// True if there is a datagram to read.
+  bool wait(Milliseconds timeout) const;
+  /// Hands its frames, and then its close, to ENet. Returns their bytes.
+  std::size_t serve(Remote& remote);
+  /// Gives ENet `outgoing_`, and returns how many bytes it may now send.
+  std::size_t send_outgoing(Remote& remote);
+
+  // In door.cpp.
+  [[nodiscard]] bool is_full() const noexcept {
+    return remotes_.size() - departing_.size() >= options_.max_connections;
+  }
+  [[nodiscard]] bool has_place() const { return !is_full() && !exchange_.is_full(); }
+  void connect(const std::shared_ptr<Channel>& channel);
+  /// True if ENet may answer it.
+  bool on_call(const ENetProtocolConnect& call);
+  /// The slot that ENet will use next, for which another peer may have to give way. Null if none does.
+  ENetPeer* find_slot(enet_uint32 machine);
+  /// False if no peer that waits for accept() has to give way to that machine.
+  bool displace_waiting(enet_uint32 machine);
+  void turn_away(Remote& remote, Cause cause);
+  Remote& add(const std::shared_ptr<Channel>& channel, ENetPeer& peer);
+  void on_connect(ENetPeer& peer);
+  /// For a peer that has called. False if it is turned away.
+  bool welcome(ENetPeer& peer);
+  void notice_close(Remote& remote);
+  /// For one that has closed and is still delivering. True if it has to stop, at which it may be gone.
+  bool limit_delivery(Remote& remote);
+  void vacate(Remote& remote);
+  /// Gives up what is unsent, and says goodbye until the peer answers.
+  void leave(Remote& remote);
+  static enet_uint32 parting_of(Remote& remote);
+  void on_disconnect(Remote& remote, enet_uint32 parting);
+  void time_out(Remote& remote);
+  void drop(Remote& remote, std::string failure);
+  void drop_all(const std::string& failure);
+
+  SocketPtr host_;
+  Exchange& exchange_;
+  const EnetOptions options_;
+  const bool junk_is_filtered_;
+  std::unordered_map<const Channel*, Remote> remotes_;
+  std::vector<Remote*> departing_;  // oldest first
+  Slots slots_{*host_};
+  std::array<SteadyClock::time_point, 2> next_call_{SteadyClock::time_point::min(),
+                                                    SteadyClock::time_point::min()};
+  Requests requests_;
+  std::deque<std::shared_ptr<Channel>> line_;  // to be served
+  std::vector<Channel::Outgoing> outgoing_;
+  SteadyClock::time_point now_;
+  SteadyClock::time_point last_request_;
+  SteadyClock::time_point last_quality_;
+  std::optional<SteadyClock::time_point> stop_at_;
+};
+
+}  // namespace tickferry::detail::enet
