@@ -6,6 +6,17 @@ tickferry_add_library(platform src/platform/${system}.cpp src/platform/${system}
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
+# What the transports share, with each other and with the runtime.
+tickferry_add_library(net src/net/accept_queue.cpp src/net/udp.cpp)
+target_link_libraries(tickferry_net PUBLIC tickferry::peers tickferry::bridge PRIVATE tickferry::platform tickferry_dep::fmt)
+
+# The component tickferry::NAME, from a folder of src/net.
+function(tickferry_add_transport name)
+  tickferry_add_library(${name} ${ARGN})
+  set_property(TARGET tickferry_${name} PROPERTY INTERFACE_INCLUDE_DIRECTORIES "") # its header stands with the runtime's
+  target_link_libraries(tickferry_${name} PUBLIC tickferry::net PRIVATE tickferry::platform tickferry_dep::fmt)
+endfunction()
+
 add_subdirectory(src/net/enet)
 if(TICKFERRY_RAKNET_DIR)
   add_subdirectory(src/net/raknet)

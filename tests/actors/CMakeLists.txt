@@ -5,7 +5,7 @@ tickferry_add_test(parts_test
   SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
           handoff/handover_test.cpp handoff/report_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
           net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
-          net/peer_channel_test.cpp
+          net/accept_queue_test.cpp net/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::enet tickferry_dep::fmt)
 if(LINUX) # they are about cgroups, and about that system's calls on a socket
   target_sources(parts_test PRIVATE platform/quota_test.cpp net/enet_socket_test.cpp)

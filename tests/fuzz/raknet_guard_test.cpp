@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include "net/raknet/guard.hpp"
-#include "net/raknet/half_open.hpp"
 #include "raknet_wire.hpp"
 #include "tickferry/fault.hpp"
 
@@ -129,19 +128,6 @@ TEST_F(RakNetGuard, AFloodWaitsForTheNextSecond) {
   EXPECT_LT(datagrams, 300U);
   now += 1s;
   EXPECT_TRUE(passes(wire_datagram(datagrams, tiny)));
-}
-
-TEST(RakNetHalfOpen, TheOldestOfTheHostWithMostGivesWay) {
-  HalfOpenPeers peers;
-  peers.add({1, 1});
-  for (std::uint16_t port = 1; peers.size() < HalfOpenPeers::most; ++port) {
-    EXPECT_FALSE(peers.in_the_way());
-    peers.add({2, port});
-  }
-  EXPECT_TRUE(peers.in_the_way() == (HalfOpenPeers::Address{2, 1}));
-  peers.remove({3, 1});
-  peers.remove({2, 1});
-  EXPECT_FALSE(peers.in_the_way());
 }
 
 }  // namespace

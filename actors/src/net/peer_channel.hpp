@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,20 +18,6 @@
 #include "tickferry/transport.hpp"
 
 namespace tickferry::detail {
-
-inline void check_option(const char* name, auto value, std::int64_t least, std::int64_t most) {
-  if (std::cmp_less(value, least) || std::cmp_greater(value, most))
-    throw std::invalid_argument{fmt::format("{} must be {} to {}", name, least, most)};
-}
-
-/// A host's filter may throw, which refuses the peer.
-inline bool admits(const std::function<bool(std::string_view)>& admit, std::string_view address) noexcept {
-  try {
-    return !admit || admit(address);
-  } catch (...) {
-    return false;
-  }
-}
 
 struct FrameCount {
   std::size_t frames = 0;
@@ -347,6 +331,8 @@ class ChannelTransport final : public Transport {
     traits_.worker_may_send = traits_.worker_may_destroy = true;
   }
   ~ChannelTransport() override { channel_->close(); }
+
+  [[nodiscard]] const PeerChannel<Frame>* channel() const noexcept { return channel_.get(); }
 
   [[nodiscard]] TransportTraits traits() const override { return traits_; }
   void start(const std::shared_ptr<Inlet>& inlet) override { channel_->start(inlet); }

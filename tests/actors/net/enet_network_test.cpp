@@ -18,6 +18,8 @@ Bytes marked(std::string_view mark, std::size_t size = 0) {
 struct Path {
   explicit Path(const EnetOptions& given = {}, std::chrono::milliseconds first_delay = 0ms)
       : delay{first_delay}, options{given} {}
+  Path(const Clock& stepped, const EnetOptions& given)
+      : delay{0ms}, options{undrained(given)}, clock{&stepped} {}
   Path(const Path&) = delete;
   Path& operator=(const Path&) = delete;
   ~Path() { server.reset(); }  // while the relay can still carry its farewell
@@ -47,9 +49,10 @@ struct Path {
   std::atomic<int> losses_left{1};
   std::atomic<std::chrono::milliseconds> delay;
   const EnetOptions options;
-  std::optional<EnetHost> server = EnetHost::listen(loopback, 0, options);
+  const Clock* const clock = nullptr;
+  std::optional<ClockedHost> server{std::in_place, options, clock};
   Relay relay{server->port(), [this](std::string_view datagram) { return pass(datagram); }};
-  EnetHost client = EnetHost::client(loopback, options);
+  ClockedHost client{options, clock};
   End near{client.connect(loopback, relay.port())};
   End far{accept_one(*server)};
 };
@@ -142,30 +145,33 @@ TEST(EnetNetwork, SequencedFramesBehindALostReliableOneArriveOnceAndInTheirPlace
 }
 
 TEST(EnetNetwork, AnAbandonedConnectionStillDeliversItsLastWord) {
-  EXPECT_TRUE(eventually([] {  // a thread that is held up can miss the grace
-    Path path;
-    path.near.push(marked("LOST goodbye"));
-    path.near.transport->abandon(Cause::rate_limited);
-    const Heard heard = path.far.inlet->at_end();
-    return heard.ending == "closed" && heard.frames == std::vector<Bytes>{marked("LOST goodbye")};
-  }));
+  const ManualClock clock;  // the grace cannot pass
+  Path path{clock, {}};
+  path.near.push(marked("LATE goodbye"));
+  path.near.transport->abandon(Cause::rate_limited);
+  const Heard heard = path.far.inlet->at_end();
+  EXPECT_EQ(heard.ending, "closed");
+  EXPECT_EQ(heard.frames, std::vector<Bytes>{marked("LATE goodbye")});
 }
 
 TEST(EnetNetwork, AnAbandonedConnectionGivesUpItsBacklogAndNamesTheCause) {
-  Path path{{.timeout = 1h}};
+  ManualClock clock;
+  Path path{clock, {.timeout = 1h}};
   path.losses_left = 1'000'000;
   path.near.push(marked("LOST", 50'000));
   path.near.transport->abandon(Cause::rate_limited);
+  EXPECT_GE(step_until(clock, 50ms, [&] { return path.far.inlet->has_ended(); }), 750ms);
   EXPECT_THAT(path.far.inlet->at_end().ending, HasSubstr("dropped the connection: rate_limited"));
   EXPECT_EQ(path.near.inlet->at_end().backlog_at_end, 50'000U);  // lost, and never shown as delivered
 }
 
 TEST(EnetNetwork, APeerThatNeverTakesItsLastFrameLosesItsPlaceAfterAClose) {
-  Path path{{.max_connections = 1, .timeout = 2s, .drain_timeout = 0ms}};
+  ManualClock clock;
+  Path path{clock, {.max_connections = 1, .timeout = 2s}};
   path.use([](std::string_view datagram) {
     if (datagram.find("LOST") != std::string_view::npos) return Relay::Delays{};
     Relay::Delays repeats{0us};  // which pass for signs of life
-    while (repeats.back() < 90s) repeats.push_back(repeats.back() + 250ms);
+    while (repeats.back() < 10s) repeats.push_back(repeats.back() + 5ms);
     return repeats;
   });
   path.far.push(marked("taken"));
@@ -174,10 +180,11 @@ TEST(EnetNetwork, APeerThatNeverTakesItsLastFrameLosesItsPlaceAfterAClose) {
   path.far.transport->close();
   EnetHost other = EnetHost::client(loopback, {.drain_timeout = 0ms});
   std::optional<End> call;
-  EXPECT_TRUE(eventually([&] {
+  const Duration waited = step_until(clock, 20ms, [&] {
     if (!call || call->inlet->has_ended()) call.emplace(other.connect(loopback, path.server->port()));
     return path.server->accept() != nullptr;
-  }));
+  });
+  EXPECT_GE(waited, 2s);
 }
 
 TEST(EnetNetwork, NoFrameCrossesASwitchAndLaterOnesDoNotWait) {
@@ -259,15 +266,14 @@ TEST(EnetNetwork, ARepeatedGoodbyeDoesNotRefuseTheNextCallFromItsSlot) {
 }
 
 TEST(EnetNetwork, AnUnansweredGoodbyeFreesItsSlotBeforeTheTimeout) {
-  Path path{{.max_connections = 1, .timeout = 1h, .drain_timeout = 0ms}};
+  ManualClock clock;
+  Path path{clock, {.max_connections = 1, .timeout = 1h}};
   path.delay = 1h;
   path.near.transport->close();
+  EXPECT_LT(step_until(clock, 50ms, [&] { return path.near.inlet->has_ended(); }), 1h);
   EnetHost other = EnetHost::listen(loopback, 0, path.options);
-  std::optional<End> call;
-  EXPECT_TRUE(eventually([&] {
-    if (!call || call->inlet->has_ended()) call.emplace(path.client.connect(loopback, other.port()));
-    return other.accept() != nullptr;
-  }));
+  const End call{path.client.connect(loopback, other.port())};
+  EXPECT_NE(accept_one(other), nullptr);
 }
 
 TEST(EnetNetwork, ThePeerWithTheMostIncompleteDataIsDroppedAtTheTotal) {

@@ -12,15 +12,19 @@ namespace {
 
 constexpr std::size_t all_slots = 4095;
 
+ENetAddress address_at(const char* host, std::uint16_t port) {
+  return detail::enet::to_enet(detail::Ipv4Address::parse(host, port));
+}
+
 /// ENet as it comes, which does nothing unless it is told to.
 struct PlainEnet {
   explicit PlainEnet(const char* address, std::size_t slots = 1) {
-    const ENetAddress own = detail::enet::parse_address(address, 0);
+    const ENetAddress own = address_at(address, 0);
     enet_initialize();
     host.reset(enet_host_create(&own, slots, 1, 0, 0));
   }
   ENetPeer& call(std::uint16_t port) const {
-    const ENetAddress server = detail::enet::parse_address(loopback, port);
+    const ENetAddress server = address_at(loopback, port);
     ENetPeer& peer = *enet_host_connect(host.get(), &server, 1, 0);
     enet_host_flush(host.get());
     return peer;
@@ -100,13 +104,17 @@ TEST(EnetPlaces, ACallIsAnsweredAgainOnlyWhenItsCallerIsHeardAgain) {
   const PlainEnet mute{loopback};
   mute.call(server.port());
 
-  // The first answer is lost, and then the first receipt for one. That takes the time of a resend or two.
+  // The first answer is lost, and then the first receipt for one.
   const Relay relay{server.port(), [count = 0](std::string_view /*datagram*/) mutable {
                       ++count;
                       return count == 2 || count == 5 ? Relay::Delays{} : Relay::Delays{0us};
                     }};
-  EnetHost client = EnetHost::client(loopback, patient_host);
-  EXPECT_EQ(fate_of(End{client.connect(loopback, relay.port())}), "");
+  ManualClock clock;
+  const ClockedHost client{patient_host, &clock};
+  const End caller{client.connect(loopback, relay.port())};
+  caller.send({1});
+  step_until(clock, 20ms, [&] { return caller.inlet->after(0).backlog == 0; });
+  EXPECT_FALSE(caller.inlet->has_ended());
 
   std::array<char, 100> bytes{};
   const auto has_answer = [&] { return recv(mute.host->socket, bytes.data(), sizeof bytes, 0) > 0; };
@@ -175,7 +183,7 @@ struct EnetSlots : testing::Test {
   ENetPeer& take_call(enet_uint32 machine) {
     ENetPeer& slot = *slots.next();
     slot.state = ENET_PEER_STATE_ACKNOWLEDGING_CONNECT;
-    slot.address = detail::enet::parse_address(loopback, own_port);
+    slot.address = address_at(loopback, own_port);
     slots.add_half_open(slot, machine, now);
     return slot;
   }

@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "net/enet/io_loop.hpp"
+#include "net/host.hpp"
 #include "support/eventually.hpp"
 #include "tickferry/enet.hpp"
 
@@ -108,7 +110,25 @@ struct End {
   std::unique_ptr<Transport> transport;
 };
 
-inline std::unique_ptr<Transport> accept_one(EnetHost& host) {
+/// As EnetHost::listen() on loopback, but on a test's clock, if it is given one.
+struct ClockedHost : detail::OnOwnThread<detail::enet::IoLoop> {
+  ClockedHost(const EnetOptions& options, const Clock* clock)
+      : OnOwnThread{detail::Ipv4Address::parse(loopback, 0), options,
+                    std::make_shared<detail::AcceptQueue>(options.accept_queue), clock} {}
+};
+
+/// On a clock that stands still, a host that waited for its peers would never end.
+inline EnetOptions undrained(EnetOptions options = {}) { return options.drain_timeout = 0ms, options; }
+
+/// Steps `clock` until `condition` holds, and returns how far.
+inline Duration step_until(ManualClock& clock, Duration step, const std::function<bool()>& condition) {
+  const TimePoint start = clock.now();
+  if (!eventually([&] { return condition() || (clock.advance(step), false); }))
+    throw std::runtime_error{"timed out"};
+  return clock.now() - start;
+}
+
+std::unique_ptr<Transport> accept_one(auto& host) {
   std::unique_ptr<Transport> transport;
   if (!eventually([&] { return (transport = host.accept()) != nullptr; }))
     throw std::runtime_error{"nobody came"};

@@ -97,17 +97,16 @@ TEST(Enet, AFullAcceptQueueRefuses) {
 }
 
 TEST(Enet, AnOversizedFrameIsNeitherSentNorTakenIn) {
-  Hosts hosts{{.max_frame = 5000}, {.timeout = 200ms}};
-  std::optional<End> client;
-  std::unique_ptr<Transport> accepted;
-  ASSERT_TRUE(eventually([&] {  // on a slow machine, connecting may time out too
-    if (!client || client->inlet->has_ended()) client.emplace(hosts.connect()).send(Bytes(5001));
-    return (accepted = hosts.server.accept()) != nullptr;
-  }));
-  const End served{std::move(accepted)};
+  ManualClock clock;
+  ClockedHost server{undrained({.max_frame = 5000}), nullptr};
+  ClockedHost caller{undrained(), &clock};
+  const End client{caller.connect(loopback, server.port())};
+  client.send(Bytes(5001));
+  const End served{accept_one(server)};
   EXPECT_THROW(served.send(Bytes(5001)), Fault);
-  EXPECT_THAT(client->inlet->at_end().ending, HasSubstr("timeout"));
-  EXPECT_EQ(client->inlet->when_delivered().backlog_at_end, 5001U);  // lost, and never shown as delivered
+  step_until(clock, 10s, [&] { return client.inlet->has_ended(); });
+  EXPECT_THAT(client.inlet->at_end().ending, HasSubstr("timeout"));
+  EXPECT_EQ(client.inlet->when_delivered().backlog_at_end, 5001U);  // lost, and never shown as delivered
   EXPECT_TRUE(served.inlet->after(0).frames.empty());
 }
 
@@ -118,8 +117,10 @@ TEST(Enet, AConnectionThatCannotBeMadeFails) {
   const End surplus{patient.connect(loopback, deaf.port())};
   EXPECT_THAT(surplus.inlet->at_end().ending, HasSubstr("max_connections = 1"));
 
-  EnetHost hasty = EnetHost::client(loopback, {.timeout = 50ms});
-  const End unanswered{hasty.connect(loopback, deaf.port())};
+  ManualClock clock;
+  const ClockedHost caller{undrained(), &clock};
+  const End unanswered{caller.connect(loopback, deaf.port())};
+  EXPECT_GE(step_until(clock, 1s, [&] { return unanswered.inlet->has_ended(); }), 10s);
   EXPECT_THAT(unanswered.inlet->at_end().ending, HasSubstr("no answer from 127.0.0.1:"));
 }
 

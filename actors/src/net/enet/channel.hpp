@@ -21,8 +21,6 @@ class Channel final : public PeerChannel<PacketPtr>, public std::enable_shared_f
 
   [[nodiscard]] const ENetAddress& enet_address() const noexcept { return enet_address_; }
 
-  bool came_to_a_crowd = false;  // set before it is offered to accept()
-
  private:
   [[nodiscard]] PacketPtr pack(ByteView frame, Reliability reliability) const override;
   void wake() override;

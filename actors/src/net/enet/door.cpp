@@ -6,6 +6,7 @@
 #include "net/enet/io_loop.hpp"
 #include "net/enet/parting.hpp"
 #include "net/enet/peer_upkeep.hpp"
+#include "net/host.hpp"
 
 namespace tickferry::detail::enet {
 namespace {
@@ -22,9 +23,9 @@ constexpr std::size_t last_places = 128;
 
 }  // namespace
 
-void IoLoop::connect(const std::shared_ptr<Channel>& channel) {
+void IoLoop::call(const std::shared_ptr<Channel>& channel) {
   const ENetAddress& address = channel->enet_address();
-  if (is_full() || find_slot(address.host) == nullptr) {
+  if (is_full() || find_slot(address) == nullptr) {
     return channel->end(fmt::format("cannot connect: EnetOptions::max_connections = {} are in use",
                                     options_.max_connections));
   }
@@ -40,14 +41,14 @@ bool IoLoop::on_call(const ENetProtocolConnect& call) {
   if (ENetPeer* known = slots_.find_call(caller, call.connectID)) return answer_again(*known), false;
   const auto refuse = [&](enet_uint32 parting) { return refuse_call(*host_, call, parting), false; };
   if (stop_at_) return refuse(parting_refused);
-  if (!has_place() && !exchange_.can_give_way_to(caller.host)) return refuse(parting_full);
+  if (!has_place() && !queue_->can_give_way_to(text_of(caller))) return refuse(parting_full);
   // Machines that have a call open already share one allowance, which leaves the other to the rest.
-  SteadyClock::time_point& turn = next_call_[slots_.half_open(caller.host) == 0 ? 0 : 1];
+  TimePoint& turn = next_call_[slots_.half_open(caller.host) == 0 ? 0 : 1];
   if (turn > now_) return false;
   if (options_.admit && !admits(options_.admit, text_of(caller))) return refuse(parting_refused);
   turn = std::max(turn, now_ - burst_of_calls) + time_per_call;
 
-  ENetPeer* slot = find_slot(caller.host);
+  ENetPeer* slot = find_slot(caller);
   if (slot == nullptr) return slots_.half_open() == 0 && refuse(parting_full);
   slots_.add_half_open(*slot, caller.host, now_);
   answer_only_once(*slot);
@@ -56,23 +57,24 @@ bool IoLoop::on_call(const ENetProtocolConnect& call) {
 }
 
 // A call may be forged, so a peer that waits for accept() gives way to it only if no half-open one could.
-ENetPeer* IoLoop::find_slot(enet_uint32 machine) {
+ENetPeer* IoLoop::find_slot(const ENetAddress& address) {
   for (;;) {
     if (ENetPeer* slot = slots_.next()) return slot;
     if (!departing_.empty()) {
       drop(*departing_.front(), "its place was needed");
     } else if (slots_.half_open() == 0) {
-      if (!displace_waiting(machine)) return nullptr;
-    } else if (!slots_.displace_half_open(slots_.half_open(machine) + exchange_.waiting(machine), now_)) {
+      if (!displace_waiting(address)) return nullptr;
+    } else if (!slots_.displace_half_open(slots_.half_open(address.host) + queue_->waiting(text_of(address)),
+                                          now_)) {
       return nullptr;
     }
   }
 }
 
-bool IoLoop::displace_waiting(enet_uint32 machine) {
-  const std::shared_ptr<Channel> channel = exchange_.give_way_to(machine);
-  if (!channel) return false;
-  const auto found = remotes_.find(channel.get());
+bool IoLoop::displace_waiting(const ENetAddress& address) {
+  const std::unique_ptr<Transport> waiting = queue_->give_way_to(text_of(address));
+  if (!waiting) return false;
+  const auto found = remotes_.find(static_cast<ChannelTransport<PacketPtr>&>(*waiting).channel());
   if (found != remotes_.end()) turn_away(found->second, Cause::too_many_connections);
   return true;
 }
@@ -103,14 +105,15 @@ void IoLoop::on_connect(ENetPeer& peer) {
 
 bool IoLoop::welcome(ENetPeer& peer) {
   slots_.remove_half_open(peer);
-  while (!has_place() && displace_waiting(peer.address.host)) continue;
+  while (!has_place() && displace_waiting(peer.address)) continue;
   const bool fits = has_place();
-  Remote& remote = add(std::make_shared<Channel>(options_, peer.address, exchange_), peer);
-  remote.channel->came_to_a_crowd =
-      remotes_.size() - departing_.size() + last_places > ENET_PROTOCOL_MAXIMUM_PEER_ID;
-  if (fits && exchange_.offer(remote.channel)) return true;
-  turn_away(remote, fits ? Cause::shutdown : Cause::too_many_connections);
-  return false;
+  Remote& remote = add(std::make_shared<Channel>(options_, peer.address, *exchange_), peer);
+  if (!fits || stop_at_)
+    return turn_away(remote, fits ? Cause::shutdown : Cause::too_many_connections), false;
+  const bool crowded = remotes_.size() - departing_.size() + last_places > ENET_PROTOCOL_MAXIMUM_PEER_ID;
+  queue_->add(
+      std::make_unique<ChannelTransport<PacketPtr>>(remote.channel, TransportTraits{.nearly_full = crowded}));
+  return true;
 }
 
 void IoLoop::notice_close(Remote& remote) {

@@ -23,11 +23,6 @@ void Exchange::stop() {
   wake();
 }
 
-std::shared_ptr<Channel> Exchange::accept() {
-  const std::lock_guard lock{mutex_};
-  return accepted_.empty() ? nullptr : accepted_.take_oldest();
-}
-
 void Exchange::take(Requests& requests) {
   const std::lock_guard lock{mutex_};
   asleep_ = false;
@@ -38,34 +33,6 @@ bool Exchange::prepare_to_sleep() {
   const std::lock_guard lock{mutex_};
   asleep_ = requests_.empty();
   return asleep_;
-}
-
-bool Exchange::offer(std::shared_ptr<Channel> channel) {
-  const std::lock_guard lock{mutex_};
-  if (stopped_) return false;
-  const enet_uint32 machine = channel->enet_address().host;
-  accepted_.add(std::move(channel), machine);
-  return true;
-}
-
-bool Exchange::is_full() {
-  const std::lock_guard lock{mutex_};
-  return accepted_.size() >= accept_limit_;
-}
-
-std::size_t Exchange::waiting(enet_uint32 machine) {
-  const std::lock_guard lock{mutex_};
-  return accepted_.count(machine);
-}
-
-bool Exchange::can_give_way_to(enet_uint32 machine) {
-  const std::lock_guard lock{mutex_};
-  return accepted_.can_give_way(accepted_.count(machine));
-}
-
-std::shared_ptr<Channel> Exchange::give_way_to(enet_uint32 machine) {
-  const std::lock_guard lock{mutex_};
-  return accepted_.can_give_way(accepted_.count(machine)) ? accepted_.give_way() : nullptr;
 }
 
 void Exchange::wake() {

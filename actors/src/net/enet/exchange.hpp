@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "net/enet/channel.hpp"
-#include "net/enet/crowd.hpp"
 
 namespace tickferry::detail::enet {
 
@@ -17,47 +16,35 @@ struct Requests {
   [[nodiscard]] bool empty() const noexcept { return to_connect.empty() && to_serve.empty() && !stop; }
 };
 
-/// Carries requests to the I/O thread and new peers back.
+/// Carries requests to the I/O thread.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   /// The I/O thread sleeps on `socket`, so a datagram to `own_address` wakes it on every platform.
   Exchange(ENetSocket socket, const ENetAddress& own_address, const EnetOptions& options)
       : early_budget{std::make_shared<EarlyBudget>("EnetOptions", options)},
         socket_{socket},
-        own_address_{own_address},
-        accept_limit_{options.accept_queue} {}
+        own_address_{own_address} {}
 
   // Any thread.
   const std::shared_ptr<EarlyBudget> early_budget;
   void connect(std::shared_ptr<Channel> channel);
   void serve(std::shared_ptr<Channel> channel);
   void stop();
-  std::shared_ptr<Channel> accept();
 
   // The I/O thread.
   /// Fills `requests`, which must be empty.
   void take(Requests& requests);
   /// False if a request is waiting. After true, the next request wakes the thread.
   bool prepare_to_sleep();
-  /// Queues it for accept(). False if the host is stopping.
-  bool offer(std::shared_ptr<Channel> channel);
-  /// About the peers that wait for accept().
-  bool is_full();
-  std::size_t waiting(enet_uint32 machine);
-  bool can_give_way_to(enet_uint32 machine);
-  /// Takes out the one that has to, if any.
-  std::shared_ptr<Channel> give_way_to(enet_uint32 machine);
 
  private:
   void wake();
 
   const ENetSocket socket_;
   const ENetAddress own_address_;
-  const std::size_t accept_limit_;
 
   std::mutex mutex_;
   Requests requests_;
-  Crowd<std::shared_ptr<Channel>> accepted_;
   bool asleep_ = false;
   bool stopped_ = false;
 };

@@ -1,7 +1,7 @@
 #include "net/enet/io_loop.hpp"
 
 #include <algorithm>
-#include <exception>
+#include <stdexcept>
 #include <utility>
 
 #include "net/enet/datagram.hpp"
@@ -28,20 +28,36 @@ constexpr auto longest_goodbye = 3000ms;
 
 constexpr const char* host_destroyed = "its EnetHost was destroyed";
 
+ENetAddress reachable(ENetAddress address) {
+  return address.host == ENET_HOST_ANY ? to_enet(Ipv4Address::parse("127.0.0.1", address.port)) : address;
+}
+
 }  // namespace
 
-IoLoop::IoLoop(SocketPtr host, Exchange& exchange, const EnetOptions& options)
-    : host_{std::move(host)},
-      exchange_{exchange},
+IoLoop::IoLoop(Ipv4Address address, const EnetOptions& options, std::shared_ptr<AcceptQueue> queue,
+               const Clock* clock)
+    : host_{open_socket(address, options, queue != nullptr)},
+      exchange_{std::make_shared<Exchange>(host_->socket, reachable(host_->address), options)},
+      queue_{queue ? std::move(queue) : std::make_shared<AcceptQueue>(0)},
+      clock_{clock},
       options_{options},
       junk_is_filtered_{platform::drop_datagrams_outside(host_->socket, 1, ENET_PROTOCOL_MAXIMUM_MTU)} {
   host_->intercept = intercept;
 }
 
+std::unique_ptr<Transport> IoLoop::connect(std::string_view address, std::uint16_t port) const {
+  if (port == 0) throw std::invalid_argument{"cannot connect to port 0"};
+  const auto channel =
+      std::make_shared<Channel>(options_, to_enet(Ipv4Address::parse(address, port)), *exchange_);
+  auto transport = std::make_unique<ChannelTransport<PacketPtr>>(channel);
+  exchange_->connect(channel);
+  return transport;
+}
+
 void IoLoop::run() {
   while (!stop_at_ || (!remotes_.empty() && now_ < *stop_at_)) {
     try {
-      turn();
+      turn(read_clock(clock_));
     } catch (const std::exception& error) {
       outgoing_.clear();
       drop_all(error.what());  // a frame may be lost, and nothing says whose
@@ -50,8 +66,8 @@ void IoLoop::run() {
   drop_all(host_destroyed);
 }
 
-void IoLoop::turn() {
-  now_ = SteadyClock::now();
+void IoLoop::turn(TimePoint now) {
+  now_ = now;
   if (take_requests()) last_request_ = now_;
   serve_some();
   const enet_uint32 read_before = host_->totalReceivedPackets;
@@ -65,8 +81,9 @@ void IoLoop::turn() {
     if (junk_is_filtered_ || !wait(0ms)) platform::sleep_briefly(gather_time);
   } else if (stop_at_ || !finished || now_ - last_request_ < burst_gap) {
     wait(burst_gap);  // the rest of a burst gathers meanwhile, and its senders need not wake this thread
-  } else if (exchange_.prepare_to_sleep()) {
-    wait(timers);
+  } else if (exchange_->prepare_to_sleep()) {
+    wait(clock_ == nullptr ? timers
+                           : std::min(timers, burst_gap));  // nothing says that a test's clock has moved
   }
 }
 
@@ -74,9 +91,9 @@ bool IoLoop::take_requests() {
   requests_.to_connect.clear();
   requests_.to_serve.clear();
   requests_.stop = false;
-  exchange_.take(requests_);
+  exchange_->take(requests_);
   if (requests_.stop) stop_at_ = now_ + options_.drain_timeout;
-  for (const auto& channel : requests_.to_connect) connect(channel);
+  for (const auto& channel : requests_.to_connect) call(channel);
   for (const auto& channel : requests_.to_serve) {
     const auto found = remotes_.find(channel.get());
     if (found != remotes_.end()) put_in_line(found->second);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "net/accept_queue.hpp"
 #include "net/enet/exchange.hpp"
 #include "net/enet/link_watch.hpp"
 #include "net/enet/loss_meter.hpp"
@@ -16,19 +17,29 @@
 #include "net/enet/slots.hpp"
 #include "net/enet/socket.hpp"
 #include "net/enet/unsent_commands.hpp"
+#include "tickferry/clock.hpp"
 
 namespace tickferry::detail::enet {
 
 /// The I/O thread's work. Only that thread touches ENet's host and peers.
 class IoLoop {
  public:
-  IoLoop(SocketPtr host, Exchange& exchange, const EnetOptions& options);
+  static constexpr const char* thread_name = "tf-enet";
 
-  /// Returns after Exchange::stop() and the drain.
+  /// Without a `queue` it only makes connections. Throws as EnetHost::listen().
+  IoLoop(Ipv4Address address, const EnetOptions& options, std::shared_ptr<AcceptQueue> queue,
+         const Clock* clock = nullptr);
+
+  /// Returns after stop() and the drain.
   void run();
 
+  // Any thread.
+  void stop() { exchange_->stop(); }
+  [[nodiscard]] std::uint16_t port() const noexcept { return host_->address.port; }
+  [[nodiscard]] std::unique_ptr<Transport> accept() const { return queue_->take(); }
+  [[nodiscard]] std::unique_ptr<Transport> connect(std::string_view address, std::uint16_t port) const;
+
  private:
-  using SteadyClock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::milliseconds;
 
   struct Remote {
@@ -41,14 +52,14 @@ class IoLoop {
     bool leaving = false;     // ENet is saying goodbye
     enet_uint32 refusal = 0;  // what its call was answered with
     bool abandoned = false;
-    std::optional<SteadyClock::time_point> closed_at;
+    std::optional<TimePoint> closed_at;
     std::vector<std::unique_ptr<SendWindow>> windows;  // one for each lane, up to the highest that was used
     std::unique_ptr<UnsentCommands>
         unsent;  // from its first large frame or second lane; its packets point to the windows
     Resends resends;
     LinkWatch link;
     LossMeter loss;
-    std::optional<SteadyClock::time_point> unanswered_since;
+    std::optional<TimePoint> unanswered_since;
     std::size_t waiting_bytes = 0;  // of its frames that ENet cannot deliver yet
     // As they were at the last look.
     enet_uint32 last_receive_time = 0;
@@ -66,7 +77,7 @@ class IoLoop {
     IoLoop* loop;
   };
 
-  void turn();
+  void turn(TimePoint now);
   bool take_requests();
   void put_in_line(Remote& remote);
   void serve_some();
@@ -95,14 +106,14 @@ class IoLoop {
   [[nodiscard]] bool is_full() const noexcept {
     return remotes_.size() - departing_.size() >= options_.max_connections;
   }
-  [[nodiscard]] bool has_place() const { return !is_full() && !exchange_.is_full(); }
-  void connect(const std::shared_ptr<Channel>& channel);
+  [[nodiscard]] bool has_place() const { return !is_full() && !queue_->is_full(); }
+  void call(const std::shared_ptr<Channel>& channel);
   /// True if ENet may answer it.
   bool on_call(const ENetProtocolConnect& call);
   /// The slot that ENet will use next, for which another peer may have to give way. Null if none does.
-  ENetPeer* find_slot(enet_uint32 machine);
-  /// False if no peer that waits for accept() has to give way to that machine.
-  bool displace_waiting(enet_uint32 machine);
+  ENetPeer* find_slot(const ENetAddress& address);
+  /// False if no peer that waits for accept() has to give way to that address.
+  bool displace_waiting(const ENetAddress& address);
   void turn_away(Remote& remote, Cause cause);
   Remote& add(const std::shared_ptr<Channel>& channel, ENetPeer& peer);
   void on_connect(ENetPeer& peer);
@@ -121,21 +132,22 @@ class IoLoop {
   void drop_all(const std::string& failure);
 
   SocketPtr host_;
-  Exchange& exchange_;
+  const std::shared_ptr<Exchange> exchange_;
+  const std::shared_ptr<AcceptQueue> queue_;
+  const Clock* const clock_;
   const EnetOptions options_;
   const bool junk_is_filtered_;
-  std::unordered_map<const Channel*, Remote> remotes_;
+  std::unordered_map<const PeerChannel<PacketPtr>*, Remote> remotes_;
   std::vector<Remote*> departing_;  // oldest first
   Slots slots_{*host_};
-  std::array<SteadyClock::time_point, 2> next_call_{SteadyClock::time_point::min(),
-                                                    SteadyClock::time_point::min()};
+  std::array<TimePoint, 2> next_call_{TimePoint::min(), TimePoint::min()};
   Requests requests_;
   std::deque<std::shared_ptr<Channel>> line_;  // to be served
   std::vector<Channel::Outgoing> outgoing_;
-  SteadyClock::time_point now_;
-  SteadyClock::time_point last_request_;
-  SteadyClock::time_point last_quality_;
-  std::optional<SteadyClock::time_point> stop_at_;
+  TimePoint now_;
+  TimePoint last_request_;
+  TimePoint last_quality_;
+  std::optional<TimePoint> stop_at_;
 };
 
 }  // namespace tickferry::detail::enet

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <deque>
 
-#include "net/enet/crowd.hpp"
+#include "net/crowd.hpp"
 
 namespace tickferry::detail::enet {
 

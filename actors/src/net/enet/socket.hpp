@@ -1,11 +1,10 @@
 #pragma once
 #include <enet/enet.h>
 
-#include <cstdint>
 #include <memory>
 #include <string>
-#include <string_view>
 
+#include "net/udp.hpp"
 #include "tickferry/enet.hpp"
 
 namespace tickferry::detail::enet {
@@ -15,12 +14,12 @@ struct CloseSocket {
 };
 using SocketPtr = std::unique_ptr<ENetHost, CloseSocket>;
 
-enum class Callers { heard, ignored };
-/// Throws as EnetHost::listen().
-SocketPtr open_socket(const ENetAddress& address, const EnetOptions& options, Callers callers);
+/// Throws as EnetHost::listen(). Unless it `listens`, it ignores calls.
+SocketPtr open_socket(Ipv4Address address, const EnetOptions& options, bool listens);
 
-/// Throws std::invalid_argument.
-ENetAddress parse_address(std::string_view address, std::uint16_t port);
-std::string text_of(const ENetAddress& address);
+inline ENetAddress to_enet(Ipv4Address address) { return {address.host, address.port}; }
+inline std::string text_of(const ENetAddress& address) {
+  return Ipv4Address{address.host, address.port}.text();
+}
 
 }  // namespace tickferry::detail::enet

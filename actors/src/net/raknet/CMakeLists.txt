@@ -38,12 +38,6 @@ target_compile_options(tickferry_raknet_objects PRIVATE
   -include platform/linux_raknet.hpp)
 target_include_directories(tickferry_raknet_objects PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
-tickferry_add_library(raknet datagram.cpp guard.cpp link.cpp raknet_host.cpp server.cpp socket.cpp
+tickferry_add_transport(raknet datagram.cpp guard.cpp link.cpp raknet_host.cpp server.cpp socket.cpp
                       $<TARGET_OBJECTS:tickferry_raknet_objects>)
-# Its header stands with the runtime's.
-set_property(TARGET tickferry_raknet PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
-target_include_directories(tickferry_raknet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/actors/include>
-                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(tickferry_raknet PUBLIC tickferry::peers
-                                       PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers> tickferry::platform
-                                               tickferry_dep::fmt Threads::Threads)
+target_link_libraries(tickferry_raknet PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers>)

@@ -9,6 +9,8 @@
 #include <random>
 #include <utility>
 
+#include "net/host.hpp"
+
 namespace tickferry::detail::raknet {
 namespace {
 
@@ -20,17 +22,19 @@ constexpr auto grace = 500ms;  // for a last word to a peer that is given up
 // The runtime no longer counts a closed connection, so its peer must not stay by acknowledging a little.
 constexpr int closing_timeouts = 6;
 constexpr int datagrams_per_turn = 256;
+constexpr std::size_t most_half_open = 1024;
 constexpr std::size_t least_mtu = 576;
 constexpr std::size_t ip_and_udp_bytes = 28;
 
-HalfOpenPeers::Address plain(const Address& address) {
-  return {address.address.addr4.sin_addr.s_addr, address.GetPort()};
+std::uint32_t machine_at(const Address& address) { return address.address.addr4.sin_addr.s_addr; }
+std::string describe(const Address& address) {
+  return Ipv4Address{machine_at(address), address.GetPort()}.text();
 }
 
-std::string describe(const Address& address) {
-  std::array<char, 64> text{};
-  address.ToString(true, text.data(), ':');
-  return text.data();
+const RakNetOptions& checked(const RakNetOptions& options) {
+  constexpr std::int64_t most_bytes = std::int64_t{128} << 20U;  // RakNet counts bits in an int
+  check_host_options("RakNetOptions::", options, UINT16_MAX, most_bytes);
+  return options;
 }
 
 void write_mark(RakNet::BitStream& stream) {
@@ -56,11 +60,12 @@ std::uint64_t new_guid() {
 
 }  // namespace
 
-Server::Server(const std::string& address, std::uint16_t port, const RakNetOptions& options)
-    : options_{options},
+Server::Server(Ipv4Address address, const RakNetOptions& options, std::shared_ptr<AcceptQueue> queue)
+    : options_{checked(options)},
       early_budget_{early_budget_of(options)},
+      queue_{std::move(queue)},
       guid_{new_guid()},
-      socket_{address, port},
+      socket_{address},
       port_{platform::local_port(socket_.get())} {
   // RakNet's clock starts at its first use, with no lock.
   [[maybe_unused]] static const RakNet::TimeUS clock_started = RakNet::GetTimeUS();
@@ -71,17 +76,14 @@ void Server::stop() {
   woken_.raise();
 }
 
-std::shared_ptr<Channel> Server::accept() {
+void Server::set_ping_reply(std::string_view text) {
+  constexpr std::size_t most = 397;  // RakNet takes less than 400 bytes, of which two are the length
+  if (text.size() > most)
+    throw std::invalid_argument{
+        fmt::format("a ping reply holds at most {} bytes, not {}", most, text.size())};
   const std::lock_guard lock{mutex_};
-  if (accepted_.empty()) return nullptr;
-  std::shared_ptr<Channel> channel = std::move(accepted_.front());
-  accepted_.pop_front();
-  return channel;
-}
-
-void Server::set_ping_reply(std::string text) {
-  const std::lock_guard lock{mutex_};
-  ping_reply_ = std::move(text);
+  ping_reply_ = {static_cast<char>(text.size() >> 8U), static_cast<char>(text.size() & 0xffU)};
+  ping_reply_ += text;
 }
 
 void Server::wake(const Address& address) {
@@ -215,15 +217,10 @@ void Server::answer(const Address& from, const Knock& knock) {
     if (earlier != peers_.end()) forget(earlier, {});
     if (is_full()) return refuse(from, ID_NO_FREE_INCOMING_CONNECTIONS);
     if (!admits(options_.admit, describe(from))) return refuse(from, ID_CONNECTION_BANNED);
-    if (const auto oldest = half_open_.in_the_way()) {
-      Address address = from;
-      address.address.addr4.sin_addr.s_addr = oldest->host;
-      address.SetPortHostOrder(oldest->port);
-      forget(peers_.find(address), {});
-    }
+    if (half_open_.size() >= most_half_open) forget(peers_.find(half_open_.give_way()), {});
     auto link = std::make_unique<Link>(socket_, from, mtu, options_);
     peers_[from] = {.link = std::move(link), .guid = knock.guid, .deadline = now_ + options_.timeout};
-    half_open_.add(plain(from));
+    half_open_.add(from, machine_at(from));
   }
   RakNet::BitStream reply;
   begin_answer(reply, ID_OPEN_CONNECTION_REPLY_2, guid_);
@@ -257,16 +254,13 @@ void Server::receive(Peers::iterator entry, ByteView bytes, const Datagram& data
 }
 
 void Server::connect(const Address& address, Peer& peer) {
-  std::unique_lock lock{mutex_};
-  if (is_full() || accepted_.size() >= options_.accept_queue) {
-    lock.unlock();
-    return dismiss(peer, {}, grace);
-  }
-  half_open_.remove(plain(address));
+  if (is_full() || queue_->is_full()) return dismiss(peer, {}, grace);
+  half_open_.remove(address);
   peer.deadline = Time::max();
   peer.channel = std::make_shared<Channel>(options_, describe(address), early_budget_,
                                            [this, address] { wake(address); });
-  accepted_.push_back(peer.channel);
+  queue_->add(
+      std::make_unique<ChannelTransport<Message>>(peer.channel, TransportTraits{.for_bedrock = true}));
 }
 
 void Server::serve(Peers::iterator entry) {
@@ -323,7 +317,7 @@ void Server::drop(Peers::iterator peer, std::string failure) {
 void Server::forget(Peers::iterator peer, std::string failure) {
   const std::shared_ptr<Channel> channel = std::move(peer->second.channel);
   held_ -= peer->second.held;
-  half_open_.remove(plain(peer->first));
+  half_open_.remove(peer->first);
   peers_.erase(peer);
   if (channel) channel->end(std::move(failure));
 }

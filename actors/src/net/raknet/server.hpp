@@ -1,14 +1,13 @@
 #pragma once
 #include <atomic>
 #include <chrono>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "net/raknet/half_open.hpp"
+#include "net/accept_queue.hpp"
 #include "net/raknet/link.hpp"
 
 namespace tickferry::detail::raknet {
@@ -17,8 +16,10 @@ namespace tickferry::detail::raknet {
 /// every empty place, bans whole addresses, and lets a peer fill its queues.
 class Server {
  public:
+  static constexpr const char* thread_name = "tf-raknet";
+
   /// Throws as RakNetHost::listen().
-  Server(const std::string& address, std::uint16_t port, const RakNetOptions& options);
+  Server(Ipv4Address address, const RakNetOptions& options, std::shared_ptr<AcceptQueue> queue);
 
   /// The I/O thread. Returns after stop(), when the peers have what was sent or `drain_timeout` has passed.
   void run();
@@ -26,8 +27,8 @@ class Server {
   // Any thread.
   void stop();
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
-  std::shared_ptr<Channel> accept();
-  void set_ping_reply(std::string text);
+  [[nodiscard]] std::unique_ptr<Transport> accept() const { return queue_->take(); }
+  void set_ping_reply(std::string_view text);
 
  private:
   using Time = Link::Time;
@@ -64,6 +65,7 @@ class Server {
 
   const RakNetOptions options_;
   const std::shared_ptr<EarlyBudget> early_budget_;
+  const std::shared_ptr<AcceptQueue> queue_;
   const std::uint64_t guid_;
   Socket socket_;
   const std::uint16_t port_;
@@ -72,7 +74,7 @@ class Server {
 
   // The I/O thread's.
   Peers peers_;
-  HalfOpenPeers half_open_;
+  Crowd<Address> half_open_;  // they have knocked and not yet connected, and have none of the places
   std::size_t held_ = 0;
   std::vector<Address> due_;
   std::vector<Channel::Outgoing> outgoing_;
@@ -82,7 +84,6 @@ class Server {
   bool stopped_ = false;
 
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Channel>> accepted_;
   std::vector<Address> with_output_;
   std::string ping_reply_;
 };

@@ -1,28 +1,10 @@
 #include "net/raknet/socket.hpp"
 
-#include <arpa/inet.h>
-#include <fmt/core.h>
-
-#include <stdexcept>
+#include <utility>
 
 #include "platform/native_sockets.hpp"
 
 namespace tickferry::detail::raknet {
-
-Socket::Socket(const std::string& address, std::uint16_t port) {
-  sockaddr_in local{};
-  local.sin_family = AF_INET;
-  local.sin_port = htons(port);
-  if (inet_pton(AF_INET, address.c_str(), &local.sin_addr) != 1) {
-    throw std::invalid_argument{"'" + address + "' is not a numeric IPv4 address, such as 127.0.0.1"};
-  }
-  if (!descriptor_ || bind(get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0) {
-    const std::error_code error = platform::last_socket_error();
-    throw std::system_error{error, fmt::format("cannot use the UDP port {}:{}", address, port)};
-  }
-  const int room = 8 << 20;  // the system may grant less
-  for (const int way : {SO_RCVBUF, SO_SNDBUF}) setsockopt(get(), SOL_SOCKET, way, &room, sizeof room);
-}
 
 std::optional<Socket::Received> Socket::receive() {
   Received received;

@@ -4,9 +4,8 @@
 
 #include <array>
 #include <optional>
-#include <string>
 
-#include "platform/sockets.hpp"
+#include "net/udp.hpp"
 #include "tickferry/bytes.hpp"
 
 namespace tickferry::detail::raknet {
@@ -17,7 +16,7 @@ using Address = RakNet::SystemAddress;
 class Socket {
  public:
   /// Throws as RakNetHost::listen().
-  Socket(const std::string& address, std::uint16_t port);
+  explicit Socket(Ipv4Address address) : descriptor_{bind_udp(address, std::size_t{8} << 20U)} {}
 
   [[nodiscard]] platform::NativeSocket get() const noexcept { return descriptor_.get(); }
 
@@ -30,7 +29,7 @@ class Socket {
   void send(const Address& to, ByteView datagram) const;
 
  private:
-  platform::Descriptor descriptor_ = platform::open_udp_socket();
+  platform::Descriptor descriptor_;
   std::array<std::uint8_t, MAXIMUM_MTU_SIZE> buffer_{};
 };
 

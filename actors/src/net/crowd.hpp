@@ -6,17 +6,17 @@
 #include <map>
 #include <utility>
 
-namespace tickferry::detail::enet {
+namespace tickferry::detail {
 
 /// Peers that hold a place and have not earned it yet, oldest first, counted by their machine's address. One
 /// thread at a time.
-template <class Item>
+template <class Item, class Machine = std::uint32_t>
 class Crowd {
  public:
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] const Item& oldest() const noexcept { return entries_.front().item; }
-  [[nodiscard]] std::size_t count(std::uint32_t machine) const {
+  [[nodiscard]] std::size_t count(const Machine& machine) const {
     const auto found = counts_.find(machine);
     return found == counts_.end() ? 0 : found->second;
   }
@@ -25,7 +25,7 @@ class Crowd {
     return !empty() && largest()->machine->second > held + 1;
   }
 
-  void add(Item item, std::uint32_t machine) {
+  void add(Item item, const Machine& machine) {
     ++entries_.emplace_back(Entry{std::move(item), counts_.try_emplace(machine).first}).machine->second;
   }
   Item take_oldest() { return take(entries_.begin()); }
@@ -38,10 +38,10 @@ class Crowd {
   }
 
  private:
-  using Counts = std::map<std::uint32_t, std::size_t>;
+  using Counts = std::map<Machine, std::size_t>;
   struct Entry {
     Item item;
-    Counts::iterator machine;
+    typename Counts::iterator machine;
   };
   using Entries = std::deque<Entry>;
 
@@ -61,4 +61,4 @@ class Crowd {
   Counts counts_;
 };
 
-}  // namespace tickferry::detail::enet
+}  // namespace tickferry::detail

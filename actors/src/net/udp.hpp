@@ -1,0 +1,25 @@
+#pragma once
+// UDP over IPv4, which is all that ENet and RakNet have. Any thread.
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "platform/sockets.hpp"
+
+namespace tickferry::detail {
+
+struct Ipv4Address {
+  std::uint32_t host = 0;  // in the network's byte order
+  std::uint16_t port = 0;
+
+  /// Throws std::invalid_argument.
+  static Ipv4Address parse(std::string_view host, std::uint16_t port);
+  /// Such as "203.0.113.7:5000".
+  [[nodiscard]] std::string text() const;
+};
+
+/// It does not block, and asks for so many bytes of buffer each way. Throws std::system_error.
+platform::Descriptor bind_udp(Ipv4Address address, std::size_t buffer);
+
+}  // namespace tickferry::detail
