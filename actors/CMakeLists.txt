@@ -25,29 +25,30 @@ tickferry_find_for_core()
 
 # Everything but Runtime's constructor, which decides whether the listeners and their libraries are linked.
 tickferry_add_library(runtime)
-tickferry_add_unit(tickferry_runtime connections
-  src/game/connection.cpp src/game/connection_state.cpp src/game/dispatcher.cpp src/game/drain_causes.cpp
-  src/game/drain_meter.cpp src/game/endpoint.cpp
-  src/game/endpoint_state.cpp src/game/evictor.cpp src/game/game_thread_mark.cpp
-  src/game/group.cpp src/game/group_state.cpp
-  src/game/hook_list.cpp src/game/journey.cpp src/game/memberships.cpp src/game/opening.cpp
-  src/game/receive_queue.cpp src/game/send_limits.cpp src/game/send_queue.cpp src/game/session.cpp
-  src/codec/backlog.cpp src/codec/batch_merger.cpp src/codec/handshake.cpp src/codec/intake.cpp
-  src/codec/outlet.cpp src/codec/pipeline.cpp
-  src/handoff/arrivals.cpp src/handoff/batch_arena.cpp src/handoff/command_queue.cpp
-  src/handoff/report_queue.cpp src/handoff/report_streams.cpp src/handoff/strangers.cpp)
-tickferry_add_unit(tickferry_runtime splice src/game/splice_link.cpp) # apart, so that only its users link it
+tickferry_add_unit(tickferry_runtime game
+  src/game/connection.cpp src/game/connection_state.cpp src/game/endpoint.cpp src/game/endpoint_state.cpp
+  src/game/evictor.cpp src/game/hook_list.cpp src/game/login.cpp src/game/move.cpp src/game/opening.cpp
+  src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp
+  src/game/receive/dispatcher.cpp src/game/receive/receive_queue.cpp src/game/receive/report_streams.cpp
+  src/game/send/group.cpp src/game/send/outbound.cpp src/game/send/send_limits.cpp src/game/send/send_queue.cpp
+  src/observe/drain_causes.cpp src/observe/drain_meter.cpp)
+tickferry_add_unit(tickferry_runtime loop
+  src/core/backlog.cpp src/core/pipeline.cpp
+  src/loop/arrivals.cpp src/loop/batch_arena.cpp src/loop/batch_merger.cpp src/loop/command_queue.cpp
+  src/loop/driver.cpp src/loop/intake.cpp src/loop/outlet.cpp src/loop/report_queue.cpp src/loop/router.cpp
+  src/loop/scheduler.cpp)
+tickferry_add_unit(tickferry_runtime splice src/splice/splice_link.cpp) # apart, so that only its users link it
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/runtime.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp
   src/monitoring/timeline.cpp src/monitoring/traffic.cpp
-  src/handoff/recorder.cpp src/handoff/recording.cpp src/handoff/track.cpp
+  src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp
   src/net/memory_transport.cpp
-  src/support/log.cpp src/support/stopwatch.cpp)
+  src/support/game_thread_mark.cpp src/support/log.cpp src/support/stopwatch.cpp)
 tickferry_add_unit(tickferry_runtime framework
   src/framework/workers.cpp # first, because it changes a macro that CAF's other headers use
-  src/framework/bridge_actor.cpp src/framework/codec_actors.cpp src/framework/engine.cpp
+  src/framework/bridge_actor.cpp src/framework/loop_actors.cpp src/framework/engine.cpp
   src/framework/host_types.cpp src/framework/inspector_actor.cpp src/framework/standing_actor.cpp)
 target_link_libraries(tickferry_runtime PUBLIC tickferry::config
                                         PRIVATE tickferry::platform tickferry_dep::caf tickferry_dep::spdlog)

@@ -1,9 +1,14 @@
 tickferry_find_for_peers()
 tickferry_add_library(peers
-  src/batching_peer.cpp src/bedrock.cpp src/chain.cpp src/cipher_peer.cpp src/ciphers.cpp src/codec_options.cpp
-  src/compression_cache.cpp src/compression_peer.cpp src/compressors.cpp src/datagram_cipher.cpp
-  src/diagnosis.cpp src/fault.cpp src/handshake_peer.cpp src/key_pair.cpp src/noise.cpp src/piece_peer.cpp
-  src/quick_deflate.cpp)
+  src/core/chain.cpp src/core/codec.cpp src/core/codec_options.cpp src/core/compression_cache.cpp
+  src/core/compression_peer.cpp src/core/compressors.cpp src/core/fault.cpp src/core/quick_deflate.cpp
+  src/formats/diagnosis.cpp src/formats/formats.cpp src/formats/stream_framing.cpp
+  src/formats/bedrock/format.cpp src/formats/bedrock/key_pair.cpp src/formats/bedrock/packet.cpp
+  src/formats/custom/format.cpp
+  src/formats/native/datagram_cipher.cpp src/formats/native/format.cpp src/formats/native/handshake.cpp
+  src/formats/native/noise.cpp
+  src/formats/nethernet/format.cpp)
+target_include_directories(tickferry_peers PRIVATE src)
 target_link_libraries(tickferry_peers PRIVATE tickferry_dep::cryptopp tickferry_dep::deflate
                                               tickferry_dep::snappy tickferry_dep::lz4
                                               $<BUILD_INTERFACE:tickferry_dep::xxhash>)

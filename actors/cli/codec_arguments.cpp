@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "hex.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 #include "whole_number.hpp"
 
 namespace tickferry::cli {
@@ -94,7 +94,7 @@ std::unique_ptr<Chain> CodecArguments::make_chain(Transport& transport, Directio
                                .id_byte = !no_id_byte,
                                .plain_if_larger = plain_if_larger},
                               direction);
-    detail::check_supported(wire, chosen);  // before a key is asked for
+    detail::check_supported(detail::wire_format(wire), chosen);  // before a key is asked for
     chain->enable_encryption(chosen, parse_key(key, chosen), direction);
   } catch (const std::invalid_argument& error) {
     throw CLI::ValidationError{"--format " + std::string{to_string(wire)}, error.what()};

@@ -9,7 +9,7 @@
 #include "hex.hpp"
 #include "output.hpp"
 #include "support/log.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -34,10 +34,10 @@ class Remarks {
     const auto say = [&](const std::string& what) {
       std::cerr << fmt::format("frame {} ({}) {}\n", number, where, what);
     };
-    const std::uint64_t discarded = detail::ChainControl::discarded(chain);
+    const std::uint64_t discarded = chain.codec().state.discarded;
     if (std::exchange(discarded_, discarded) != discarded)
       say("is dropped: it is unreliable, and repeated, late or damaged");
-    const CloseReason* goodbye = detail::ChainControl::goodbye(chain);
+    const CloseReason* goodbye = chain.codec().state.goodbye.get();
     if (goodbye != nullptr && !std::exchange(closed_, true))
       say(fmt::format("closes with code {}: {}", goodbye->code, detail::printable(goodbye->detail)));
   }
@@ -64,12 +64,12 @@ void decode(const CodecArguments& arguments) {
         if (!line.empty()) line += ' ';
         append_hex(line, *packet);
       }
-      if (detail::ChainControl::joining(*chain) != 0) continue;
+      if (chain->codec().state.joining != 0) continue;
       print(line += '\n');
       flush_output();
       remarks.after_frame(*chain, number++, where);
     }
-    detail::ChainControl::end_input(*chain);
+    chain->codec().framing().end_input();
   } catch (const Fault& fault) {
     throw std::runtime_error{
         fmt::format("{} at frame {} ({}): {}", to_string(fault.cause()), number, where, fault.what())};

@@ -8,8 +8,8 @@
 #include "hosts.hpp"
 #include "schema.hpp"
 #include "text.hpp"
-#include "tickferry/detail/chain_control.hpp"
 #include "tickferry/detail/config_values.hpp"
+#include "tickferry/detail/format.hpp"
 #include "units.hpp"
 
 namespace tickferry::settings {
@@ -43,9 +43,10 @@ void check_codec(const CodecOptions& codec, Report& report) {
   if (report.failed("codec.format")) return;
   const Compression algorithm = codec.compression_options().algorithm;
   check_format_has(codec.format, algorithm, Compression::lz4, "codec.compression", report);
-  if (codec.format == Format::nethernet && codec.effective_cipher() != Cipher::none) {
-    report.add("codec.cipher", fmt::format(R"(format "nethernet" has no cipher: {}; remove this key)",
-                                           detail::why_nethernet_has_no_cipher));
+  const detail::WireFormat& format = detail::wire_format(codec.format);
+  if (format.ciphers.empty() && codec.effective_cipher() != Cipher::none) {
+    report.add("codec.cipher", fmt::format(R"(format "{}" has no cipher: {}; remove this key)", format.name,
+                                           format.why_no_cipher));
   } else {
     check_format_has(codec.format, codec.effective_cipher(), Cipher::aes_gcm_salted, "codec.cipher", report);
   }

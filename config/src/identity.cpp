@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "source_text.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/handshake.hpp"
 #include "tickferry/detail/noise.hpp"
 #include "tickferry/detail/utf8.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "setting.hpp"
 #include "tickferry/config.hpp"
-#include "tickferry/detail/packet_type.hpp"
+#include "tickferry/detail/format.hpp"
 
 namespace tickferry::settings {
 

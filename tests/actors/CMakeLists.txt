@@ -2,8 +2,9 @@
 
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
-  SOURCES codec/intake_test.cpp codec/outlet_test.cpp codec/pipeline_test.cpp handoff/arrivals_test.cpp
-          handoff/handover_test.cpp handoff/report_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
+  SOURCES core/pipeline_test.cpp loop/arrivals_test.cpp loop/driver_test.cpp loop/intake_test.cpp loop/outlet_test.cpp
+          loop/report_test.cpp loop/scheduler_test.cpp
+          splice/handover_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
           net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
           net/accept_queue_test.cpp net/peer_channel_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::enet tickferry_dep::fmt)
@@ -17,14 +18,14 @@ tickferry_use_gtest(actors_rig)
 target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test_support PRIVATE tickferry_dep::caf)
 
 tickferry_add_test(connections_test
-  SOURCES codec/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
+  SOURCES core/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
           game/faults_test.cpp
           game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
           runtime/lifecycle_test.cpp net/memory_test.cpp
   LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(lag_test
-  SOURCES game/drain_meter_test.cpp handoff/recording_test.cpp handoff/track_test.cpp monitoring/slow_drains_test.cpp
+  SOURCES observe/drain_meter_test.cpp observe/recording_test.cpp observe/track_test.cpp monitoring/slow_drains_test.cpp
           monitoring/traffic_test.cpp runtime/reload_test.cpp
   LIBRARIES actors_rig tickferry_trace)
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)

@@ -16,8 +16,6 @@
 namespace tickferry::bench {
 namespace {
 
-using detail::ChainControl;
-
 struct AsioLoop {
   explicit AsioLoop(bool zlib) : compressor{zlib}, thread{[this] { context.run(); }} {}
   AsioLoop(const AsioLoop&) = delete;
@@ -91,7 +89,7 @@ class AsioConnection final : public Inlet {
   /// On the loop.
   void write(const Outgoing& tick) {
     const auto write_part = [&](ByteView part) {
-      if (!part.empty()) ChainControl::send_batch(*codec_, loop.compressor.payload_of(part), {});
+      if (!part.empty()) codec_->codec().send_batch(loop.compressor.payload_of(part), {});
     };
     const ByteView batch = bytes_of(tick.batch);
     std::size_t written = 0;
@@ -101,15 +99,15 @@ class AsioConnection final : public Inlet {
       Broadcast& news = *shared;
       std::call_once(news.compressed,
                      [&] { news.payload = text_of(loop.compressor.payload_of(bytes_of(news.batch))); });
-      ChainControl::send_batch(*codec_, bytes_of(news.payload), {});
+      codec_->codec().send_batch(bytes_of(news.payload), {});
     }
     write_part(batch.subspan(written));
   }
 
   FeedResult feed(ByteView frame) override {
     asio::post(loop.context, [this, bytes = std::string{text_of(frame)}] {
-      ChainControl::feed(*codec_, bytes_of(bytes));
-      while (const auto batch = ChainControl::receive_batch(*codec_)) decoded.push(batch->bytes);
+      codec_->codec().feed(bytes_of(bytes));
+      while (const auto batch = codec_->codec().receive_batch()) decoded.push(batch->bytes);
     });
     if (!fed.load(std::memory_order_relaxed)) fed = true;
     return FeedResult::accepted;

@@ -7,7 +7,7 @@
 
 #include "measure.hpp"
 #include "tickferry/chain.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 #include "traffic.hpp"
 
 namespace tickferry::bench {
@@ -53,7 +53,7 @@ class WireTransport final : public Transport {
 /// A Bedrock codec with compression and encryption on, as after a handshake.
 inline std::unique_ptr<Chain> make_codec(Transport& transport, std::size_t connection,
                                          detail::Workspace& workspace) {
-  auto chain = detail::ChainControl::make(transport, {.max_packets = SIZE_MAX}, workspace);
+  auto chain = std::make_unique<Chain>(transport, ChainOptions{.max_packets = SIZE_MAX}, &workspace);
   chain->enable_compression({});
   chain->enable_encryption(Cipher::bedrock_ctr, key_of(connection));
   return chain;
@@ -66,7 +66,7 @@ class Client {
 
   /// Takes the frame's packets off `expected`, and throws if they are not the first there.
   void check(ByteView frame, Packets& expected) {
-    detail::ChainControl::feed(*chain_, frame);
+    chain_->codec().feed(frame);
     while (const auto packet = chain_->receive()) {
       if (expected.empty() || text_of(*packet) != text_of(expected.front()))
         throw std::runtime_error{"a frame decodes to the wrong packet"};

@@ -4,7 +4,7 @@
 #include "process.hpp"
 #include "support/vectors.hpp"
 #include "tickferry/chain.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -69,7 +69,7 @@ TEST(DatagramCodec, DecodesLostAndLateFramesAndSaysWhyOneHasNoPackets) {
     chain.send({&number, 1}, {.reliability = Reliability::unreliable, .channel = 2});
     chain.flush();
   }
-  detail::ChainControl::send_goodbye(chain, 7, "over\x1b");
+  chain.codec().framing().send_goodbye(7, "over\x1b");
   const auto& frames = capture.lines;
   ASSERT_EQ(frames.size(), 4U);
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "frame_input.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 #include "tickferry/detail/handshake.hpp"
 #include "tickferry/detail/noise.hpp"
 
@@ -106,14 +106,13 @@ void fuzz_handshake(Side side, const std::vector<Bytes>& frames) {
   const detail::HandshakeKey key{server_key, is_server ? &identity : nullptr, is_server ? &seen : nullptr};
   detail::Workspace workspace;
   WiredChain wire;
-  const auto chain =
-      detail::ChainControl::make(wire, {.format = Format::native, .side = side}, workspace, &key);
-  if (!is_server) detail::ChainControl::send_hello(*chain);
+  detail::Codec codec{wire, {.format = Format::native, .side = side}, workspace, &key};
+  if (!is_server) codec.framing().send_hello();
   try {
     for (const Bytes& frame : frames) {
-      detail::ChainControl::feed(*chain, frame);
-      require(!detail::ChainControl::receive_batch(*chain), "a stranger delivers nothing");
-      require(!detail::ChainControl::is_secured(*chain), "a stranger does not finish the handshake");
+      codec.feed(frame);
+      require(!codec.receive_batch(), "a stranger delivers nothing");
+      require(!codec.state.secured, "a stranger does not finish the handshake");
     }
   } catch (const Fault& fault) {
     require(*fault.what() != '\0', "a fault has a detail");

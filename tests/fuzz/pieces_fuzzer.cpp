@@ -1,6 +1,6 @@
 // NetherNet's joiner against a model of it, whose frames go to a chain that does not join.
 #include "frame_input.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -31,7 +31,7 @@ void fuzz_pieces(Compression compression, const std::vector<Bytes>& messages) {
     const Decoded expected = due < 0 ? whole.decode({std::exchange(frame, {})}) : Decoded{};
     require(got.batches == expected.batches && got.outcome == expected.outcome, "joining changes no result");
     if (got.outcome != "ok") return;
-    require(detail::ChainControl::joining(joiner.chain) == frame.size(), "what is held is counted");
+    require(joiner.chain.codec().state.joining == frame.size(), "what is held is counted");
   }
 }
 

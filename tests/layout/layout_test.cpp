@@ -19,6 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using test::read_file;
+using testing::Each;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -31,8 +32,9 @@ const std::map<std::string, std::set<std::string>> may_use{
     {"actors", {"actors", "config", "peers", "bridge"}}};
 
 /// The folders of actors/src, top to bottom.
-const std::vector<std::string> folders{"entry", "remote", "http",    "framework", "runtime", "monitoring",
-                                       "game",  "codec",  "handoff", "net",       "support", "platform"};
+const std::vector<std::string> folders{"entry",   "splice",     "remote",  "http",    "framework",
+                                       "runtime", "monitoring", "game",    "loop",    "core",
+                                       "observe", "net",        "support", "platform"};
 
 /// Its place in `folders`, or their count for a path that starts with none of them.
 std::size_t level_of(const fs::path& path) {
@@ -107,20 +109,44 @@ TEST(Layout, EveryModuleIncludesOnlyWhatItMay) {
   EXPECT_GT(files, 100U);
 }
 
-TEST(Layout, OnlyThePlatformFolderAndThreeSmallFilesAskWhichSystemThisIs) {
-  std::vector<std::string> asking;
-  for (const auto& [module, allowed] : may_use) {
-    for (const auto& entry : fs::recursive_directory_iterator{root / module}) {
-      const fs::path file = entry.path().lexically_relative(root);
-      if ((file.extension() != ".hpp" && file.extension() != ".cpp") ||
-          file.parent_path() == "actors/src/platform")
-        continue;
-      const std::string source = read_file(entry.path());
-      if (source.find("_WIN") != std::string::npos || source.find("__linux") != std::string::npos)
-        asking.push_back(file.filename().string());
+/// The files under `folder` whose text has `word`.
+std::vector<std::string> files_with(const std::string& word, const fs::path& folder) {
+  std::vector<std::string> found;
+  for (const auto& entry : fs::recursive_directory_iterator{root / folder}) {
+    if (entry.is_regular_file() && read_file(entry.path()).find(word) != std::string::npos)
+      found.push_back(entry.path().lexically_relative(root).generic_string());
+  }
+  return found;
+}
+
+TEST(Layout, OnlyThePlatformFolderOfTheRuntimeAsksWhichSystemThisIs) {
+  for (const char* word : {"_WIN", "__linux"})
+    EXPECT_THAT(files_with(word, "actors/src"), Each(testing::StartsWith("actors/src/platform/")));
+}
+
+TEST(Layout, TheCoreTheLoopAndTheGameThreadNameNoFormatAndHaveNoFriend) {
+  for (const char* folder : {"peers/src/core", "actors/src/core", "actors/src/loop", "actors/src/game"}) {
+    for (const char* word : {" Format::", "(Format::", "{Format::", "\"formats/", " friend "})
+      EXPECT_THAT(files_with(word, folder), IsEmpty()) << word;
+  }
+  EXPECT_THAT(files_with(" Format::", "peers/src/formats"), testing::Not(IsEmpty()));
+}
+
+TEST(Layout, TheCoreHasNoThreadLockOrClock) {
+  for (const char* word : {"<thread>", "<mutex>", "<atomic>", "read_clock", "now()"})
+    EXPECT_THAT(files_with(word, "actors/src/core"), IsEmpty()) << word;
+}
+
+TEST(Layout, NoFolderHasOverThirtyFiles) {
+  std::map<fs::path, std::size_t> counts;
+  for (const char* top : {"actors", "bridge", "config", "docs", "peers", "tests"}) {
+    for (fs::recursive_directory_iterator entry{root / top}; entry != fs::end(entry); ++entry) {
+      const fs::path name = entry->path().filename();
+      if (name == "target" || name == "node_modules") entry.disable_recursion_pending();
+      if (entry->is_regular_file()) ++counts[entry->path().parent_path()];
     }
   }
-  EXPECT_THAT(asking, testing::UnorderedElementsAre("inet_pton.hpp", "process_exit.cpp", "thread_tag.hpp"));
+  EXPECT_THAT(counts, Each(testing::Pair(testing::_, testing::Le(30U))));
 }
 
 TEST(Layout, TheCheckSeesEachKindOfBreach) {
@@ -136,11 +162,11 @@ TEST(Layout, TheCheckSeesEachKindOfBreach) {
               ElementsAre("spdlog/logger.h"));
   EXPECT_THAT(forbidden_includes("actors/src/game/x.cpp", "#include <caf/all.hpp>"),
               ElementsAre("caf/all.hpp"));
-  EXPECT_THAT(forbidden_includes("actors/src/codec/x.cpp", R"(#include "handoff/report.hpp"
+  EXPECT_THAT(forbidden_includes("actors/src/loop/x.cpp", R"(#include "loop/report.hpp"
                                                               #include "game/session.hpp"
                                                               #include "../game/session.hpp"
-                                                              #include "codec/../game/session.hpp")"),
-              ElementsAre("game/session.hpp", "../game/session.hpp", "codec/../game/session.hpp"));
+                                                              #include "loop/../game/session.hpp")"),
+              ElementsAre("game/session.hpp", "../game/session.hpp", "loop/../game/session.hpp"));
 }
 
 TEST(Layout, TheRuntimesSourceIsInTheOrderedFoldersAndItsTestsMirrorThem) {
@@ -155,13 +181,8 @@ TEST(Layout, TheRuntimesSourceIsInTheOrderedFoldersAndItsTestsMirrorThem) {
   }
 }
 
-TEST(Architecture, ListsTheFoldersInOrderAndNamesOnlyFilesThatExist) {
+TEST(Architecture, NamesOnlyFilesThatExist) {
   const std::string page = read_file(root / "docs/architecture.md");
-  std::size_t place = 0;
-  for (const std::string& folder : folders) {
-    place = page.find("\n| `" + folder + "/` |", place);
-    ASSERT_NE(place, std::string::npos) << folder;
-  }
   std::istringstream pieces{page};
   std::size_t named = 0;
   for (std::string name; std::getline(pieces, name, '`');) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "peers/wired_chain.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -47,7 +47,7 @@ TEST_F(DatagramCipher, LostRepeatedAndReorderedFramesArriveAtMostOnce) {
   for (const auto& [time, datagram] : network)
     ASSERT_EQ(read(datagram.second),
               carried.erase(datagram.first) != 0 ? std::to_string(datagram.first) : "");
-  EXPECT_GT(detail::ChainControl::discarded(receiver.chain), 3000U);
+  EXPECT_GT(receiver.chain.codec().state.discarded, 3000U);
 }
 
 TEST_F(DatagramCipher, TheWindowHolds1024Counters) {

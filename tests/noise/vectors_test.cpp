@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "../../peers/src/aes.hpp"
+#include "../../peers/src/formats/aes.hpp"
 #include "peers/wired_chain.hpp"
 #include "support/paths.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 #include "tickferry/detail/noise.hpp"
 
 namespace tickferry::test {
@@ -113,12 +113,12 @@ TEST(DatagramVectors, TheManualsFramesAreWrittenAndRead) {
     server.chain.flush();
   }
   EXPECT_EQ(server.encode(), lines["server"]);
-  detail::ChainControl::send_goodbye(server.chain, 7, "bye");
+  server.chain.codec().framing().send_goodbye(7, "bye");
   EXPECT_EQ(server.encode(), lines["goodbye"]);
 
   EXPECT_EQ(client.decode(lines["server"]).batches, Batches(6, {from_hex("68656c6c6f")}));
   EXPECT_EQ(client.decode(lines["goodbye"]).outcome, "ok");
-  EXPECT_THAT(detail::ChainControl::goodbye(client.chain),
+  EXPECT_THAT(client.chain.codec().state.goodbye.get(),
               testing::Pointee(CloseReason{Cause::remote_close, "bye", 7}));
 }
 

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -36,7 +36,7 @@ std::vector<Bytes> gameplay(unsigned first, unsigned seed) {
 class Sender final : private Transport {
  public:
   explicit Sender(detail::Workspace& workspace, const CompressionOptions& options = {})
-      : chain_{detail::ChainControl::make(*this, {}, workspace)} {
+      : chain_{new Chain{*this, {}, &workspace}} {
     chain_->enable_compression(options);
   }
 

@@ -1,7 +1,5 @@
 // Connections and groups.
 #include "endpoints.hpp"
-#include "game/connection_state.hpp"
-#include "game/session.hpp"
 #include "tickferry/clock.hpp"
 
 namespace tickferry::c {
@@ -62,8 +60,8 @@ tickferry_result tickferry_connection_send(tickferry_connection* connection, con
   if (held == nullptr) [[unlikely]]
     return send_checked(connection, packet, size, nullptr);
   const ByteView bytes{static_cast<const std::uint8_t*>(packet), size};
-  detail::OpenBatch& batch = detail::Session::batch_of(held->connection);
-  if (!batch.gate().on_game_thread() || !batch.fits(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
+  detail::OpenBatch& batch = *held->connection.batch();
+  if (!batch.takes(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
     return send_guarded(held->connection, bytes);
   if (!detail::is_short(bytes)) [[unlikely]]
     return copy_long(batch, bytes);
@@ -97,16 +95,14 @@ tickferry_result tickferry_connection_receive(tickferry_connection* connection, 
 tickferry_result tickferry_connection_enable_compression(tickferry_connection* connection, int32_t direction,
                                                          const tickferry_compression_options* options) {
   return guarded([&] {
+    if (options == nullptr) return connection_at(connection).enable_compression(direction_of(direction));
     const tickferry_compression_options given = read_struct(options);
-    const detail::Session* session = detail::Session::of(connection_at(connection), "enable_compression");
-    if (session == nullptr) return;
-    CompressionOptions chosen =
-        options != nullptr ? session->compression() : session->codec().compression_options();
+    CompressionChange chosen;
     if (given.algorithm != nullptr)
       chosen.algorithm = enum_named(Compression::lz4, given.algorithm, "algorithm");
     set_if_given(chosen.threshold, given.threshold);
     set_if_given(chosen.level, given.level);
-    chosen.id_byte = chosen.id_byte && given.no_id_byte == 0;
+    if (given.no_id_byte != 0) chosen.id_byte = false;
     connection_at(connection).enable_compression(chosen, direction_of(direction));
   });
 }
@@ -187,7 +183,7 @@ tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
     const Connection found = connection_at(connection);
     const std::optional<CloseReason> reason = found.close_reason();
     const ConnectionInfo known = found.info();
-    const std::string& lasting_address = detail::Session::state_of(found)->address;
+    const std::string& lasting_address = detail::address_of(found);
     output.write({0, lasting_address.c_str(), known.rtt.count(), known.loss, known.stale_packets,
                   reason ? reason->code : 0, 0});
   });

@@ -9,12 +9,11 @@
 #include <stdexcept>
 
 #include "platform/platform.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::cli {
 namespace {
 
-using detail::ChainControl;
 using Seconds = std::chrono::duration<double>;
 
 constexpr int rounds = 6;
@@ -99,12 +98,12 @@ class Bench {
   std::unique_ptr<Chain> chain_for(const Trial& trial) {
     const Format other = trial.compression == Compression::lz4 ? Format::native : Format::bedrock;
     const Format format = supports(codec_.format, trial.compression) ? Format{codec_.format} : other;
-    auto chain = ChainControl::make(store_,
-                                    {.format = format,
-                                     .max_batch = batches_.bytes.size(),
-                                     .max_packets = SIZE_MAX,
-                                     .piece_size = codec_.piece_size},
-                                    workspace_);
+    auto chain = std::make_unique<Chain>(store_,
+                                         ChainOptions{.format = format,
+                                                      .max_batch = batches_.bytes.size(),
+                                                      .max_packets = SIZE_MAX,
+                                                      .piece_size = codec_.piece_size},
+                                         &workspace_);
     chain->enable_compression({.algorithm = trial.compression,
                                .threshold = codec_.threshold,
                                .level = trial.level,
@@ -121,20 +120,20 @@ class Bench {
         reported = entry.offset;
         progress_(fmt::format("{}: {}%", label, 100 * reported / batches_.bytes.size()));
       }
-      ChainControl::send_batch(chain, batches_.view(entry), {}, entry.only_small);
+      chain.codec().send_batch(batches_.view(entry), {}, entry.only_small);
     }
   }
 
   void receive_all(Chain& chain) {
     store_.rewind();
-    for (bool more = true; more;) more = ChainControl::receive_batch(chain).has_value();
+    for (bool more = true; more;) more = chain.codec().receive_batch().has_value();
   }
 
   /// Batches may come back in more parts than they went, so they are compared as one run of bytes.
   void check_round_trip(Chain& chain) {
     store_.rewind();
     std::string_view expected = text_of(batches_.bytes.view());
-    while (const auto batch = ChainControl::receive_batch(chain)) {
+    while (const auto batch = chain.codec().receive_batch()) {
       if (!expected.starts_with(text_of(batch->bytes)))
         throw std::runtime_error{"a packet came back changed"};
       expected.remove_prefix(batch->bytes.size());

@@ -7,7 +7,7 @@
 
 #include "inspect/cells.hpp"
 #include "tickferry/detail/batch.hpp"
-#include "tickferry/detail/chain_control.hpp"
+#include "tickferry/detail/codec.hpp"
 
 namespace tickferry::cli {
 namespace {

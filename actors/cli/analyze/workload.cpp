@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "tickferry/detail/batch.hpp"
-#include "tickferry/detail/packet_type.hpp"
+#include "tickferry/detail/format.hpp"
 #include "trace.hpp"
 
 namespace tickferry::cli {
@@ -32,7 +32,7 @@ Workload load_workload(const std::filesystem::path& trace, const Config& config)
       workload.large_packet_bytes += packet.size();
     }
 
-    const std::uint16_t type = detail::type_of(config.codec.format, packet);
+    const std::uint16_t type = detail::type_of(detail::wire_format(config.codec.format).typing, packet);
     TypeTotal& total = workload.types[type];
     total = {type, total.packets + 1, total.bytes + packet.size()};
     workload.ticks += is_new_tick ? 1 : 0;

@@ -4,7 +4,7 @@
 #include <bitset>
 
 #include "demo/protocol.hpp"
-#include "tickferry/detail/packet_type.hpp"
+#include "tickferry/detail/format.hpp"
 
 namespace tickferry::cli {
 
@@ -12,7 +12,8 @@ void name_packet_types(Config& config, const Script* replayed) {
   const Format format = config.codec.format;
   std::bitset<detail::packet_type_count> foreign;
   if (replayed != nullptr) {
-    for (const ByteView packet : replayed->packets()) foreign.set(detail::type_of(format, packet));
+    for (const ByteView packet : replayed->packets())
+      foreign.set(detail::type_of(detail::wire_format(format).typing, packet));
   }
   // Each first byte is below 128, so every format reads it as the whole type.
   const auto add = [&](auto first_byte, const char* name) {

@@ -21,9 +21,6 @@
 namespace tickferry {
 
 class Endpoint;
-namespace detail {
-class Session;
-}
 
 /// Names a connection. Never 0, and never reused within a runtime.
 using ConnectionId = std::uint64_t;
@@ -113,8 +110,7 @@ class Connection {
   /// A change of reliability or channel starts a new batch.
   [[gnu::always_inline]] SendResult send(ByteView packet, SendOptions options) const {
     detail::OpenBatch* batch = batch_.get();
-    if (batch == nullptr || !batch->gate().on_game_thread() || !batch->fits(packet, options))
-      return send_checked(packet, options);
+    if (batch == nullptr || !batch->takes(packet, options)) return send_checked(packet, options);
     if (batch->must_wait(packet)) return send_hooked(*batch, packet, options);
     batch->copy(packet, options);
     return SendResult::queued;
@@ -167,18 +163,25 @@ class Connection {
   /// Closes without waiting for a transport that refuses frames. The open batch is dropped.
   void abort(std::string detail = {}) const;
 
-  friend bool operator==(const Connection& left, const Connection& right) noexcept {
-    return left.batch_ == right.batch_;
-  }
+  bool operator==(const Connection& other) const noexcept { return batch_ == other.batch_; }
+
+  /// @private
+  Connection(std::shared_ptr<detail::OpenBatch> batch, ConnectionId id) noexcept
+      : batch_{std::move(batch)}, id_{id} {}
+  /// @private
+  [[nodiscard]] detail::OpenBatch* batch() const noexcept { return batch_.get(); }
 
  private:
-  friend class detail::Session;
-
   SendResult send_checked(ByteView packet, SendOptions options) const;
   static SendResult send_hooked(detail::OpenBatch& batch, ByteView packet, SendOptions options);
 
   std::shared_ptr<detail::OpenBatch> batch_;
   ConnectionId id_ = 0;
 };
+
+namespace detail {
+/// As ConnectionInfo::address, but it lasts as long as any handle does. The handle is not empty.
+const std::string& address_of(const Connection& connection) noexcept;
+}  // namespace detail
 
 }  // namespace tickferry

@@ -103,12 +103,14 @@ class Endpoint {
     return site_.drain(budget);
   }
 
- private:
-  friend class Connection;
-  friend class detail::EndpointState;
+  /// @private
   Endpoint(detail::EndpointState& state, DrainSite& site) noexcept : state_{state}, site_{site} {}
-  ~Endpoint() = default;
+  /// @private
+  [[nodiscard]] detail::EndpointState& state() const noexcept { return state_; }
+  /// @private
+  [[nodiscard]] std::atomic<bool>& polled_flag() noexcept { return has_polled_; }
 
+ private:
   [[nodiscard]] bool has_polled() const noexcept { return has_polled_.load(std::memory_order_relaxed); }
   void poll_before_drain(Duration decode_wait);
 

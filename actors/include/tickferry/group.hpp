@@ -31,9 +31,10 @@ class Group {
   /// As Connection::send() to each member, for the price of one copy. Returns for how many it was queued.
   std::size_t send(ByteView packet, SendOptions options = {}) const;
 
- private:
-  friend class detail::GroupState;
+  /// @private
+  explicit Group(std::shared_ptr<detail::GroupState> state) noexcept : state_{std::move(state)} {}
 
+ private:
   std::shared_ptr<detail::GroupState> state_;
 };
 

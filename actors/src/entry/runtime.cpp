@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "handoff/recording.hpp"
+#include "observe/recording.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/process_exit.hpp"
 

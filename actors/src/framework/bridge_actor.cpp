@@ -1,4 +1,4 @@
-// A site's bridge actor, at home on the control worker. It fills the site's report queue, and holds the
+// A site's bridge actor, at home on the control worker. It delivers the loops' reports, and holds the
 // promises of CAF requests, because only the actor that made a promise may deliver it.
 #include <fmt/core.h>
 
@@ -72,7 +72,7 @@ class BridgeActor final : public StandingActor {
           serve_other(content, std::nullopt);
           return caf::delegated<caf::message>{};
         });
-    return {[this](ReportList& reports) { endpoint_.report_queue->push(std::move(reports)); },
+    return {[this](ReportList& reports) { endpoint_.router.push(std::move(reports)); },
             [this](Answer& answer) { conclude(answer); },
             [this](relayed_atom /*relayed*/, std::string& origin, caf::message& content) {
               serve_other(content, std::move(origin));

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "framework/workers.hpp"
-#include "handoff/report.hpp"
+#include "loop/report.hpp"
 #include "runtime/runtime_state.hpp"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::ReportList)

@@ -50,7 +50,6 @@ class Inspecting final : public StandingActor {
     const Duration threshold = runtime_.config->inspector.watchdog.value_or(Duration::zero());
     watching_ = threshold > Duration::zero();
     if (!watching_) return;
-    runtime_.shared.pulse.set(runtime_.shared.now());
     watchdog_.check();
     delayed_anon_send(this, std::clamp<Duration>(threshold / 4, milliseconds{1}, milliseconds{250}),
                       WatchdogTick{});

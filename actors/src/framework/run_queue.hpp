@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "handoff/counters.hpp"
+#include "support/counters.hpp"
 #include "support/fifo.hpp"
 
 namespace tickferry::detail {

@@ -1,5 +1,7 @@
 #include "game/connection_state.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -10,16 +12,18 @@ namespace {
 
 constexpr std::size_t longest_connection_name = 64;
 
-bool has_peer_below_cipher(const ConnectionOptions& options) {
-  return std::any_of(options.peers.begin(), options.peers.end(),
-                     [](const HostPeer& host) { return host.position == Position::below_cipher; });
+/// A pool is known by its first loop.
+std::uint16_t first_loop_of(std::string_view pool, const std::vector<std::unique_ptr<Loop>>& loops) {
+  const auto first =
+      std::find_if(loops.begin(), loops.end(), [&](const auto& loop) { return loop->pool == pool; });
+  return static_cast<std::uint16_t>(first - loops.begin());
 }
 
 }  // namespace
 
 ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
-                                 std::unique_ptr<Transport> transport, ConnectionOptions& options,
-                                 std::unique_ptr<Handshake> handshake)
+                                 std::unique_ptr<Transport> transport, const ConnectionOptions& options,
+                                 CodecSetup setup)
     : home{&first},
       report_queue{first.report_queue.get()},
       lasting{first.runtime.lasting},
@@ -29,20 +33,11 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
       address{printable(transport->describe_address(), 128)},
       traits{transport->traits()},
       side{options.side},
-      lanes_in_sight{options.codec->format == Format::native && !has_peer_below_cipher(options)},
-      owned_session{first.session_pool->make(*this, first, *options.codec, options.pool)},
-      pipeline{context(),
-               {.format = options.codec->format,
-                .side = options.side,
-                .peers = std::move(options.peers),
-                .piece_size = options.codec->piece_size},
-               intake,
-               outlet,
-               first.codec_thread,
-               first,
-               std::move(handshake)},
-      outlet{context(), std::move(transport), first, *this},
-      intake{context(), *this} {}
+      owned_session{first.sessions.session_pool->make(
+          *this, first, setup.key ? Login::Kind::secure : Login::Kind::by_host, *options.codec,
+          first_loop_of(options.pool, first.runtime.loops))},
+      driver{context(setup.chain), std::move(transport), std::move(setup), first.codec_thread, *this, *this} {
+}
 
 std::string ConnectionState::name() const {
   const std::lock_guard lock{lasting->names_mutex};
@@ -55,8 +50,14 @@ void ConnectionState::set_name(std::string_view name) {
   guarded_name.swap(shown);
 }
 
+void ConnectionState::log(LogLevel level, std::string_view rest) const {
+  const std::string known = name();
+  endpoint().runtime.log->write(
+      level, fmt::format("connection {}{}{}", id, known.empty() ? "" : " (" + known + ")", rest));
+}
+
 std::shared_ptr<Inlet> ConnectionState::make_inlet() {
-  return {&intake, [owner = shared_from_this()](Intake* released) mutable {
+  return {&driver.intake, [owner = shared_from_this()](Intake* released) mutable {
             released->abandon();
             owner.reset();
           }};
@@ -67,14 +68,26 @@ void ConnectionState::on_excess_input(QueueDepth frame) {
 }
 
 void ConnectionState::on_send_progress() {
-  if (outlet.watched.load() && !outbound().exceeds(writable_depth(*endpoint().shared.limits.get())) &&
-      outlet.watched.exchange(false)) {
+  if (driver.outlet.watched.load() && !outbound().exceeds(writable_depth(*endpoint().shared.limits.get())) &&
+      driver.outlet.watched.exchange(false)) {
     report_queue.load()->push_ready_quietly(shared_from_this());
   }
 }
 
-CodecContext ConnectionState::context() const noexcept {
-  return {endpoint().shared, session.receiver(), id, traits, side, lanes_in_sight};
+bool ConnectionState::leads_shutdown() const { return endpoint().leads_shutdown; }
+
+CodecContext ConnectionState::context(const ChainOptions& chain) const {
+  const WireFormat& format = wire_format(chain.format);
+  const bool hidden = std::any_of(chain.peers.begin(), chain.peers.end(), [](const HostPeer& host) {
+    return host.position == Position::below_cipher;
+  });
+  return {endpoint().shared,
+          session.receiver,
+          id,
+          traits,
+          side,
+          format.typing,
+          hidden ? nullptr : format.may_be_lost};
 }
 
 }  // namespace tickferry::detail

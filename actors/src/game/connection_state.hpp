@@ -3,55 +3,59 @@
 #include <memory>
 #include <string>
 
-#include "codec/pipeline.hpp"
-#include "game/evictor.hpp"
 #include "game/runtime_context.hpp"
 #include "game/session.hpp"
-#include "handoff/report_queue.hpp"
+#include "loop/router.hpp"
 
 namespace tickferry::detail {
 
-enum class Phase : std::uint8_t { handshake, active, closing, finished };
 /// Whether a connection counts against `max_connections_per_address`.
 enum class HostCount : std::uint8_t { exempt, while_limited, counted };
 
-/// Owns a connection's parts and joins them. Each has its own thread and cache lines. Handles, the
+/// Owns a connection's two halves and joins them. Each has its own thread and cache lines. Handles, the
 /// transport's inlet and the actor keep it alive, perhaps past the runtime; by then no part follows its
 /// references.
-struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, private CodecListener {
+struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
+                               private CodecListener,
+                               private ReportSink {
   ConnectionState(EndpointState& first, ConnectionId number, std::unique_ptr<Transport> transport,
-                  ConnectionOptions& options, std::unique_ptr<Handshake> handshake);
+                  const ConnectionOptions& options, CodecSetup setup);
 
   /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
   [[nodiscard]] QueueDepth unsent() const noexcept {
-    const QueueDepth completed = outlet.completed();
-    return session.send_queue().limits().submitted() - completed;
+    const QueueDepth completed = driver.outlet.completed();
+    return session.send_queue.limits().submitted() - completed;
   }
   /// Any thread: that, and what the transport still holds.
-  [[nodiscard]] QueueDepth outbound() const noexcept { return unsent() + QueueDepth{0, intake.backlog()}; }
+  [[nodiscard]] QueueDepth outbound() const noexcept {
+    return unsent() + QueueDepth{0, driver.intake.backlog()};
+  }
   /// Any thread: it was closed gracefully, and its transport is still at work on the last frames.
   [[nodiscard]] bool delivering() const noexcept {
-    return outlet.handed_over() && intake.unacknowledged() != 0 && !intake.backlog_is_final();
+    return driver.outlet.handed_over() && driver.intake.unacknowledged() != 0 &&
+           !driver.intake.backlog_is_final();
   }
   /// Any thread: what the transport has taken and the peer may lack, but for the library's own goodbye.
   [[nodiscard]] std::size_t unacknowledged() const noexcept {
-    const std::size_t held = intake.unacknowledged();
-    const std::size_t goodbye = pipeline.counters.goodbye_bytes.get();
+    const std::size_t held = driver.intake.unacknowledged();
+    const std::size_t goodbye = driver.counters.goodbye_bytes.get();
     return held >= goodbye ? held - goodbye : held;
   }
   /// Any thread: decoded, but not yet delivered.
   [[nodiscard]] QueueDepth undelivered() const noexcept {
-    return pipeline.counters.decoded.get() - session.receiver().delivered.get();
+    return driver.counters.decoded.get() - session.receiver.delivered.get();
   }
 
   /// Any thread.
   [[nodiscard]] std::uint64_t stale_packets() const noexcept {
-    return pipeline.counters.stale_packets.get() + outlet.stale_packets();
+    return driver.counters.stale_packets.get() + driver.outlet.stale_packets();
   }
 
   /// Any thread.
   [[nodiscard]] std::string name() const;
   void set_name(std::string_view name);
+  /// Any thread. `rest` follows its number and its name.
+  void log(LogLevel level, std::string_view rest) const;
 
   /// Any thread: the one that it is at or, during a move, on its way to.
   [[nodiscard]] EndpointState& endpoint() const noexcept { return *home.load(std::memory_order_acquire); }
@@ -70,33 +74,26 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>, pr
   const std::string address;
   const TransportTraits traits;
   const Side side;
-  const bool lanes_in_sight;
   HostCount host_count = HostCount::exempt;
   std::atomic<bool> displaced{false};  // a stranger that has to give way; any game thread sets it
   // Written by the game thread.
-  std::atomic<Phase> phase{Phase::handshake};
   std::atomic<bool> given_up{false};  // aborted before any shutdown, which so owes it nothing
-  std::atomic<Loop*> loop{nullptr};   // null while the codec is on the game thread
+  std::atomic<Loop*> loop{nullptr};   // null while the driver is on the game thread
+  Router* router = nullptr;           // likewise; the game thread's
 
   const SlotPool<Session>::Pointer owned_session;
   Session& session{*owned_session};
 
-  // The loop's.
-  alignas(cache_line_size) Footprint send_footprint;
-  ConnectionMailbox* actor = nullptr;
-  Footprint receive_footprint;
-  Pipeline pipeline;
-  Outlet outlet;
-  const LoopMailbox* port = nullptr;  // of the endpoint whose commands it takes
-
-  alignas(cache_line_size) Intake intake;
+  Driver driver;
 
  private:
-  [[nodiscard]] CodecContext context() const noexcept;
+  [[nodiscard]] CodecContext context(const ChainOptions& chain) const;
+  void report(const Report& report, ByteView payload) override { session.absorb(report, payload); }
+  [[nodiscard]] bool leads_shutdown() const override;
   void on_excess_input(QueueDepth frame) override;
-  void on_large_backlog(bool large) override { session.send_queue().limits().note_large_backlog(large); }
+  void on_large_backlog(bool large) override { session.send_queue.limits().note_large_backlog(large); }
   void on_send_progress() override;
-  void on_peer_gone() override { outlet.note_peer_gone(); }
+  void on_peer_gone() override { driver.outlet.note_peer_gone(); }
 };
 
 }  // namespace tickferry::detail

@@ -1,7 +1,8 @@
 #include "tickferry/endpoint.hpp"
 
 #include "game/endpoint_state.hpp"
-#include "game/group_state.hpp"
+#include "game/opening.hpp"
+#include "game/session.hpp"
 
 namespace tickferry {
 
@@ -9,54 +10,54 @@ const std::string& Endpoint::name() const noexcept { return state_.name; }
 
 Connection Endpoint::open(std::unique_ptr<Transport> transport, ConnectionOptions options) {
   state_.require_game_thread("open");
-  return state_.open(std::move(transport), std::move(options));
+  return detail::open_connection(state_, std::move(transport), std::move(options));
 }
 
 void Endpoint::on_packet(std::function<void(const Connection&, Packet)> handler) {
   state_.require_game_thread_if_known("on_packet");
-  state_.set_handler(state_.packet_handler, std::move(handler));
-  for (detail::Session* session : state_.sessions()) state_.dispatcher.schedule(*session);
+  state_.in.set_handler(state_.in.packet_handler, std::move(handler));
+  for (detail::Session* session : state_.sessions.all()) state_.in.schedule(*session);
 }
 
 void Endpoint::on_close(std::function<void(const Connection&, const CloseReason&)> handler) {
   state_.require_game_thread_if_known("on_close");
-  state_.set_handler(state_.close_handler, std::move(handler));
+  state_.in.set_handler(state_.in.close_handler, std::move(handler));
 }
 
 void Endpoint::on_writable(std::function<void(const Connection&)> handler) {
   state_.require_game_thread_if_known("on_writable");
-  state_.set_handler(state_.writable_handler, std::move(handler));
+  state_.in.set_handler(state_.in.writable_handler, std::move(handler));
 }
 
 HookId Endpoint::add_send_hook(Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_send_hook");
-  return state_.add_hook(state_.send_hooks, std::nullopt, std::move(hook), owner);
+  return state_.out.add_hook(std::nullopt, std::move(hook), owner);
 }
 
 HookId Endpoint::add_receive_hook(Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_receive_hook");
-  return state_.add_hook(state_.receive_hooks, std::nullopt, std::move(hook), owner);
+  return state_.in.hooks.add(std::nullopt, std::move(hook), owner);
 }
 
 HookId Endpoint::add_send_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_send_hook_for");
-  return state_.add_hook(state_.send_hooks, detail::type_set(types), std::move(hook), owner);
+  return state_.out.add_hook(detail::type_set(types), std::move(hook), owner);
 }
 
 HookId Endpoint::add_receive_hook_for(const std::vector<PacketType>& types, Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_receive_hook_for");
-  return state_.add_hook(state_.receive_hooks, detail::type_set(types), std::move(hook), owner);
+  return state_.in.hooks.add(detail::type_set(types), std::move(hook), owner);
 }
 
 bool Endpoint::remove_hook(HookId id) {
   state_.require_game_thread_if_known("remove_hook");
-  return state_.send_hooks.remove(id) || state_.receive_hooks.remove(id);
+  return state_.out.hooks.remove(id) || state_.in.hooks.remove(id);
 }
 
 std::size_t Endpoint::broadcast(std::span<const Connection> recipients, ByteView packet,
                                 SendOptions options) {
   state_.require_game_thread("broadcast");
-  return state_.broadcast(recipients, packet, options);
+  return state_.out.broadcast(recipients, packet, options);
 }
 
 Group Endpoint::make_group() {
@@ -71,11 +72,11 @@ void Endpoint::flush() {
 
 void Endpoint::update() {
   state_.require_game_thread("update");
-  if (has_polled()) state_.poll({});
+  if (has_polled()) state_.in.poll({});
 }
 
 void Endpoint::poll_before_drain(Duration decode_wait) {
-  if (detail::SiteControl::bind_if_unbound(site_) && !site_.is_draining()) state_.poll(decode_wait);
+  if (detail::SiteControl::bind_if_unbound(site_) && !site_.is_draining()) state_.in.poll(decode_wait);
 }
 
 }  // namespace tickferry

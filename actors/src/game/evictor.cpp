@@ -47,7 +47,7 @@ void Evictor::note_excess_output(QueueDepth excess) {
 }
 
 void Evictor::note_excess_input(QueueDepth excess) {
-  note_excess({[](const ConnectionState& connection) { return connection.intake.queued(); },
+  note_excess({[](const ConnectionState& connection) { return connection.driver.intake.queued(); },
                Cause::receive_overflow,
                "undecoded frames exceed ",
                {limits->total_receive_frames, "limits.total_receive_frames"},
@@ -68,8 +68,8 @@ void Evictor::note_excess(const Total& total, Credit& credit, QueueDepth excess)
        {std::pair{&QueueDepth::bytes, total.bytes}, std::pair{&QueueDepth::items, total.items}}) {
     std::vector<Holder> holders;
     for (const auto& connection : connections) {
-      if (!connection->intake.doomed())
-        holders.emplace_back(total.held_by(*connection).*unit, &connection->intake);
+      if (!connection->driver.intake.doomed())
+        holders.emplace_back(total.held_by(*connection).*unit, &connection->driver.intake);
     }
     evict_largest(holders, limit.value, {total.cause, total.complaint + limit.text()});
   }

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include "handoff/counters.hpp"
-#include "handoff/registry.hpp"
+#include "game/registry.hpp"
+#include "support/counters.hpp"
 #include "support/versioned.hpp"
 #include "tickferry/limits.hpp"
 

@@ -1,6 +1,7 @@
 #include "game/hook_list.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
 #include <string>
 
@@ -19,8 +20,8 @@ void call_hook(void* hook, void* argument) {
 
 void destroy_hook(void* hook) { delete static_cast<Hook*>(hook); }
 
-bool has_type(const TypeSet& types, Format format, ByteView packet) noexcept {
-  return !packet.empty() && types[type_of(format, packet)];
+bool has_type(const TypeSet& types, Typing typing, ByteView packet) noexcept {
+  return !packet.empty() && types[type_of(typing, packet)];
 }
 
 }  // namespace
@@ -35,8 +36,10 @@ TypeSet type_set(const std::vector<PacketType>& types) {
   return set;
 }
 
-void HookList::add(HookId id, const std::optional<TypeSet>& types, Hook hook, const Owner* owner) {
+HookId HookList::add(const std::optional<TypeSet>& types, Hook hook, const Owner* owner) {
   if (!hook) throw std::invalid_argument{"a hook is empty"};
+  static std::atomic<std::uint64_t> last_id{0};
+  const HookId id{++last_id};
   // Swapped, not moved: a moved-from std::function may keep a copy of the closure.
   auto stored = std::make_unique<Hook>();
   stored->swap(hook);
@@ -44,6 +47,7 @@ void HookList::add(HookId id, const std::optional<TypeSet>& types, Hook hook, co
   entries_.push_back({plain, types ? std::make_unique<const TypeSet>(*types) : nullptr,
                       std::make_unique<OwnedClosure>(owner, stored.release(), &destroy_hook), id});
   mark_hooked(entries_.back());
+  return id;
 }
 
 // Whatever the format: a Bedrock id's low seven bits are in the first byte, and the eighth says that more
@@ -66,13 +70,13 @@ bool HookList::remove(HookId id) {
   return true;
 }
 
-void HookList::run(const Connection& connection, const Format& format, PacketEvent& event) {
+void HookList::run(const Connection& connection, const Typing& typing, PacketEvent& event) {
   ++running_;
   try {
     // A hook that is added meanwhile starts with the next packet.
     for (std::size_t index = 0, count = entries_.size(); index < count && !event.cancelled(); ++index) {
       const Hook* plain = entries_[index].plain;
-      plain != nullptr ? (*plain)(connection, event) : call_checked(index, connection, format, event);
+      plain != nullptr ? (*plain)(connection, event) : call_checked(index, connection, typing, event);
     }
   } catch (...) {
     --running_;
@@ -83,10 +87,10 @@ void HookList::run(const Connection& connection, const Format& format, PacketEve
   if (any_removed_) sweep();
 }
 
-void HookList::call_checked(std::size_t index, const Connection& connection, const Format& format,
+void HookList::call_checked(std::size_t index, const Connection& connection, const Typing& typing,
                             PacketEvent& event) {
   const Entry& entry = entries_[index];
-  if (entry.id == removed || (entry.types && !has_type(*entry.types, format, event.bytes()))) return;
+  if (entry.id == removed || (entry.types && !has_type(*entry.types, typing, event.bytes()))) return;
   HookCall call{connection, event};
   if (!entry.hook->visit(&call_hook, &call)) mark_removed(entries_[index]);
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tickferry/detail/packet_type.hpp"
+#include "tickferry/detail/format.hpp"
 #include "tickferry/detail/site_control.hpp"
 #include "tickferry/endpoint.hpp"
 
@@ -26,10 +26,10 @@ class HookList {
   [[nodiscard]] bool may_want(ByteView packet) const noexcept { return hooked_[packet.front()]; }
 
   /// With no `types`, it wants every packet.
-  void add(HookId id, const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
+  HookId add(const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
   bool remove(HookId id);
   /// Lets through what a hook throws.
-  void run(const Connection& connection, const Format& format, PacketEvent& event);
+  void run(const Connection& connection, const Typing& typing, PacketEvent& event);
 
  private:
   struct Entry {
@@ -40,7 +40,7 @@ class HookList {
   };
   static constexpr HookId removed{0};
 
-  [[gnu::noinline]] void call_checked(std::size_t index, const Connection& connection, const Format& format,
+  [[gnu::noinline]] void call_checked(std::size_t index, const Connection& connection, const Typing& typing,
                                       PacketEvent& event);
   [[gnu::noinline]] void sweep();
   void mark_removed(Entry& entry) noexcept;

@@ -1,8 +1,11 @@
 #include "game/opening.hpp"
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 
 #include "game/connection_state.hpp"
+#include "game/endpoint_state.hpp"
 #include "tickferry/detail/config_values.hpp"
 
 namespace tickferry::detail {
@@ -15,13 +18,13 @@ std::string host_of(const std::string& address) {
 }
 
 /// The codec of a connection that brings its own key.
-void make_native(ConnectionOptions& options, const CodecOptions& configured) {
+void make_secure(ConnectionOptions& options, const CodecOptions& configured) {
   if (options.identity && (options.server_key || options.side == Side::client))
     throw std::invalid_argument{"an identity is for the server's end, and a server_key for the client's"};
   if (options.server_key) options.side = Side::client;
-  if (!options.codec && configured.format != Format::native)
-    options.codec = {.format = Format::native, .threshold = configured.threshold};
-  if (options.codec && options.codec->format != Format::native) {
+  if (!options.codec && !wire_format(configured.format).secure)
+    options.codec = {.format = secure_format(), .threshold = configured.threshold};
+  if (options.codec && !wire_format(options.codec->format).secure) {
     throw std::invalid_argument{"only the native format has the secure handshake, and this codec's is " +
                                 std::string{to_string(options.codec->format)}};
   }
@@ -31,58 +34,50 @@ void make_native(ConnectionOptions& options, const CodecOptions& configured) {
 bool make_room(std::optional<ConnectionId> stranger, const std::string& why, RuntimeContext& runtime) {
   if (const auto found = stranger ? runtime.registry->find(*stranger) : nullptr) {
     found->displaced = true;
-    found->intake.evict({Cause::too_many_connections, "it had not logged in, and " + why});
+    found->driver.intake.evict({Cause::too_many_connections, "it had not logged in, and " + why});
     found->on_input();
   }
   return stranger.has_value();
 }
 
-}  // namespace
-
-std::unique_ptr<Handshake> complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
-  for (const HostPeer& host : options.peers) {
-    if (!host.peer) throw std::invalid_argument{"a host peer is null"};
-  }
+/// Fills in the codec and the side, and takes the peers.
+CodecSetup complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
   const std::shared_ptr<const Config> config = runtime.config.get();
   if (options.pool != "default" && !config->pools.contains(options.pool)) {
     throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
                                 " in the configuration"};
   }
-  if (options.identity || options.server_key) make_native(options, config->codec);
+  if (options.identity || options.server_key) make_secure(options, config->codec);
   CodecOptions& codec = options.codec ? *options.codec : options.codec.emplace(config->codec);
-  check_supported(codec.format, codec.compression_options());
-  check_supported(codec.format, codec.effective_cipher());
+  const WireFormat& format = wire_format(codec.format);
+  check_supported(format, codec.compression_options());
+  check_supported(format, codec.effective_cipher());
+  CodecSetup setup{.chain = {.format = codec.format,
+                             .side = options.side,
+                             .peers = std::move(options.peers),
+                             .piece_size = codec.piece_size},
+                   .seen_salts = &runtime.seen_salts};
+  if (!format.secure) return setup;
 
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
   const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
-  const bool is_server = options.side == Side::server;
-  // Whoever forgets the side would otherwise send a login in the clear.
-  if (codec.format == Format::native && is_server && server_key && !identity) {
+  if (options.side == Side::client) {
+    if (server_key) setup.key = {server_key->bytes};
+  } else if (identity) {
+    setup.key = {identity->public_key().bytes, &IdentityAccess::private_key(*identity), &runtime.seen_hellos};
+  } else if (server_key) {  // whoever forgets the side would otherwise send a login in the clear
     throw std::invalid_argument{
         "handshake.server_key is for clients: open this connection with Side::client, or give it an "
         "identity"};
   }
-  if (codec.format != Format::native || (is_server ? !identity : !server_key)) return nullptr;
+  if (!setup.key) return setup;
   codec.cipher = Cipher::aes_gcm_datagram;
-  auto handshake = std::make_unique<Handshake>();
-  handshake->compression = with_id_byte(codec.compression_options());
-  if (is_server && identity) {
-    handshake->identity = identity;
-    handshake->server_key = identity->public_key();
-    handshake->seen = &runtime.seen_hellos;
-  } else if (server_key) {
-    handshake->server_key = *server_key;
-  }
-  return handshake;
+  setup.compression = with_id_byte(codec.compression_options());
+  return setup;
 }
 
-std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Registry& registry) {
-  if (limits.max_connections_per_address == 0 || connection.host_count != HostCount::while_limited) return 0;
-  const std::size_t count = registry.count_host(host_of(connection.address));
-  connection.host_count = HostCount::counted;
-  return count;
-}
-
+/// Counts a new connection against the limits. A stranger may have to give way to it. Returns why it must
+/// close at once, if it must. Otherwise a server's end is now among the strangers.
 std::optional<CloseReason> count_connection(ConnectionState& connection, const Limits& limits,
                                             RuntimeContext& runtime) {
   const bool is_server = connection.side == Side::server;
@@ -121,17 +116,57 @@ std::optional<CloseReason> count_connection(ConnectionState& connection, const L
   return std::nullopt;
 }
 
-void uncount_connection(const ConnectionState& connection, RuntimeContext& runtime) {
-  runtime.shared.totals.connections -= 1;
-  runtime.strangers.remove(connection.id);
-  if (connection.host_count == HostCount::counted)
-    runtime.registry->uncount_host(host_of(connection.address));
-}
-
+/// `detail` with no mention of that peer's address.
 std::string without_address(std::string detail, const std::string& address) {
   const std::size_t at = address.empty() ? std::string::npos : detail.find(address);
   if (at == std::string::npos) return detail;
   return detail.substr(0, at) + "the peer" + without_address(detail.substr(at + address.size()), address);
+}
+
+}  // namespace
+
+std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Registry& registry) {
+  if (limits.max_connections_per_address == 0 || connection.host_count != HostCount::while_limited) return 0;
+  const std::size_t count = registry.count_host(host_of(connection.address));
+  connection.host_count = HostCount::counted;
+  return count;
+}
+
+Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> transport,
+                           ConnectionOptions options) {
+  if (!transport) throw std::invalid_argument{"open() needs a transport"};
+  RuntimeContext& runtime = endpoint.runtime;
+  endpoint.catch_up();
+  if (options.pool.empty()) options.pool = endpoint.default_pool;
+  CodecSetup setup = complete_options(options, runtime);
+  const auto connection = std::make_shared<ConnectionState>(endpoint, runtime.registry->next_id(),
+                                                            std::move(transport), options, std::move(setup));
+  runtime.registry->add(connection->id, connection);
+  endpoint.sessions.add(connection->session);
+  const Sequencer::Turn turn{endpoint.sequencer};  // the transport or a wake callback may drain, or shut down
+  connection->session.start(count_connection(*connection, endpoint.limits(), runtime));
+  return connection->session.handle();
+}
+
+void record_end(const ConnectionState& connection, RuntimeContext& runtime) {
+  runtime.shared.totals.connections -= 1;
+  runtime.strangers.remove(connection.id);
+  if (connection.host_count == HostCount::counted)
+    runtime.registry->uncount_host(host_of(connection.address));
+
+  const CloseReason& reason = connection.driver.reason();
+  std::string shown = printable(reason.detail, 256);
+  if (!runtime.config->inspector.show_addresses)
+    shown = without_address(std::move(shown), connection.address);
+  runtime.registry->remove(
+      {connection.id, connection.name(), {reason.cause, std::move(shown)}, runtime.shared.now()},
+      connection.delivering());
+  runtime.shared.recorder.end(connection.id, "closed");
+  if (const LogLevel level = reason.is_fault() ? LogLevel::warning : LogLevel::debug;
+      runtime.log->wants(level)) {
+    connection.log(level, fmt::format(" closed: {}{}{}", to_string(reason.cause),
+                                      reason.detail.empty() ? "" : ": ", reason.detail));
+  }
 }
 
 }  // namespace tickferry::detail

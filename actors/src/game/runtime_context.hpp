@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "codec/codec_thread.hpp"
 #include "game/evictor.hpp"
-#include "handoff/registry.hpp"
-#include "handoff/shared_state.hpp"
-#include "handoff/strangers.hpp"
+#include "game/registry.hpp"
+#include "game/strangers.hpp"
+#include "loop/codec_thread.hpp"
+#include "loop/shared_state.hpp"
 #include "support/log.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/detail/handshake.hpp"

@@ -1,106 +1,98 @@
 #pragma once
-#include <map>
-#include <optional>
-#include <string>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string_view>
 
-#include "codec/rate_limiter.hpp"
-#include "game/journey.hpp"
-#include "game/receive_queue.hpp"
-#include "game/send_queue.hpp"
-#include "handoff/command_queue.hpp"
+#include "game/codec_port.hpp"
+#include "game/login.hpp"
+#include "game/receive/receive_queue.hpp"
+#include "game/send/send_queue.hpp"
+#include "game/sequencer.hpp"
+#include "game/session_table.hpp"
 #include "support/fair_queue.hpp"
 #include "support/slot_pool.hpp"
 
 namespace tickferry::detail {
 
-using Deadlines = std::multimap<TimePoint, Session*>;
-
-/// How far a connection has come towards its end. A later state implies the earlier ones.
-enum class CloseState : std::uint8_t {
-  open,
-  requested,  // it takes no more calls, but those that a hook put off may still send
-  queued,     // the close has its place among the commands, so nothing more is sent
-  lingering,  // the transport has everything, and stays open for a while
-  ended,      // the codec has made its last report
-  finished,   // the endpoint has let go of it
+/// How far a connection has come, as its game thread sees it. It only goes forward, and may leave any out.
+enum class Phase : std::uint8_t {
+  handshake,
+  active,
+  close_requested,  // it takes no more calls, but those that a hook put off may still send
+  close_queued,     // the close has its place among the commands, so nothing more is sent
+  lingering,        // the transport has everything, and stays open for a while
+  ended,            // the driver has made its last report
+  finished,         // the endpoint has let go of it
 };
 
-/// The game thread's half of a connection: its two queues, and its life from opening to the close event.
+/// The game thread's half of a connection: its parts, and its way from a close to the close event.
 class Session {
  public:
-  Session(ConnectionState& connection, EndpointState& endpoint, const CodecOptions& codec,
-          std::string_view pool);
+  Session(ConnectionState& owner, EndpointState& endpoint, Login::Kind kind, const CodecOptions& codec,
+          std::uint16_t pool);
 
   /// The session behind a handle, or null if the handle is empty or the endpoint has let go of it.
   /// Throws std::logic_error, naming `call`, off the game thread.
   static Session* of(const Connection& handle, const char* call);
+  /// Any thread. Null only if the handle is empty.
+  static Session* behind(const Connection& handle) noexcept {
+    return handle.batch() != nullptr ? &static_cast<SendQueue*>(handle.batch())->session() : nullptr;
+  }
+
+  [[nodiscard]] const Connection& handle() const noexcept { return receiver.handle; }
+  [[nodiscard]] EndpointState& endpoint() const noexcept { return send_queue.endpoint(); }
   /// Any thread.
-  static const ConnectionState* state_of(const Connection& handle) noexcept;
-  /// Any thread. The handle must not be empty.
-  static OpenBatch& batch_of(const Connection& handle) noexcept { return *handle.batch_; }
+  [[nodiscard]] bool reached(Phase phase) const noexcept {
+    return phase_.load(std::memory_order_acquire) >= phase;
+  }
+  /// Any thread: whether that endpoint has it. A callback may have moved it.
+  [[nodiscard]] bool is_at(const EndpointState& here) const noexcept;
+  void advance_to(Phase phase) noexcept;
 
-  [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
-  [[nodiscard]] ReceiveQueue& receive_queue() noexcept { return receive_queue_; }
-  [[nodiscard]] const Connection& handle() const noexcept { return receiver_->handle; }
-  [[nodiscard]] Receiver& receiver() const noexcept { return *receiver_; }
-  [[nodiscard]] ConnectionState& connection() const noexcept { return connection_; }
-  [[nodiscard]] const CodecOptions& codec() const noexcept { return codec_; }
-  /// What a switch does not set stays as it is here.
-  [[nodiscard]] const CompressionOptions& compression() const noexcept { return compression_; }
-  /// Null until it has ended.
-  [[nodiscard]] const CloseReason* reason() const noexcept;
-  [[nodiscard]] bool reached(CloseState state) const noexcept { return close_state_ >= state; }
-  /// Null while the codec is on the game thread.
-  [[nodiscard]] CommandQueue* commands() const noexcept { return commands_; }
+  /// Makes the call now, or after the outbound call that this one is inside.
+  template <class Call>
+  void in_order(Call call) {
+    Sequencer& order = sequencer();
+    order.busy() ? order.run([alive = handle(), call = std::move(call)]() mutable { call(); })
+                 : order.run(std::move(call));
+  }
+  /// Gives `control` to the driver, after the batches sealed so far.
+  void command(Control control);
+  /// The same, and it counts against the limits on batches.
+  void counted_command(Control control);
 
-  // The calls of Connection that are neither a send nor a read.
-  void switch_codec(Control control);
-  void activate();
+  // Each of these ends still delivers the packets that have come, unless the receive queue drops them.
+  void close(CloseReason reason, Duration linger = {});
+  void abort(CloseReason reason);
+  /// Call inside a catch block. What was queued before the failure still goes out.
+  [[gnu::noinline]] void close_for_throw(const char* thrower);
+  /// Likewise, but it only logs. Any thread.
+  void log_throw(const char* thrower) const;
+
   void set_rate_limits(const RateLimits& limits);
+
+  // In move.cpp.
   bool move_to(EndpointState& destination, std::function<void(const Connection&)> arrived);
+  /// On the game thread of `here`: whether the session is that endpoint's. If it was on its way there, it has
+  /// now arrived.
+  bool claim(EndpointState& here);
   /// Calls the callback of the last move_to(), if that is still to do.
   bool deliver_arrival();
-  void close(CloseReason reason, Duration linger);
-  void abort(CloseReason reason);
-  /// As abort(), but the packets that have come are still delivered.
-  void fail(CloseReason reason);
 
-  // For its queues and the dispatcher.
-  /// Gives `control` to the codec, wherever that is, after the batches sealed so far.
-  void command(Control control);
-  /// Call inside a catch block.
-  [[gnu::noinline]] void fail_in_handler(const char* what);
-  /// The same, where what threw had no received packet in hand, so that those that wait are still delivered.
-  [[gnu::noinline]] void fail_in_callback(const char* what);
-  /// The game has taken a stranger's packet, and has neither held nor closed it.
-  void note_accepted();
-  /// Input has been held or resumed, or has come to its end.
-  void watch_held_input();
+  // For the dispatcher.
   void absorb(const Report& report, ByteView payload);
-  /// On the game thread of `here`, whether or not the session is still there: it has arrived, its codec has
-  /// input on this thread, its transit has reports, or its transport has made room.
-  void on_ready(EndpointState& here);
-  /// Likewise: whether the session is that endpoint's. If it was on its way there, it has now arrived.
-  bool claim(EndpointState& here);
-  /// Whether the codec's reports come by way of its endpoint.
-  [[nodiscard]] bool attached() const noexcept { return !journey_ || journey_->attached; }
-
-  // A turn, for the dispatcher.
-  /// Counts the turn, and says whether it must wait for another drain.
-  bool has_had_enough(std::uint32_t drain) noexcept;
-  [[nodiscard]] bool has_event() const noexcept { return receiver_->arriving || send_queue_.has_event(); }
-  /// One event, or else one packet. False if the host was not called.
-  bool deliver_one();
-  [[nodiscard]] bool has_more_at_hand() const noexcept {
-    return send_queue_.has_event() || receive_queue_.has_packet_at_hand();
-  }
-  enum class Next : std::uint8_t { rest, another_turn, finish };
-  Next end_turn();
+  /// It has arrived, its driver has input on this thread, or its transport has made room.
+  void on_ready();
+  [[nodiscard]] bool has_event() const noexcept { return receiver.arriving || send_queue.has_event(); }
+  /// False if the host was not called.
+  bool deliver_event() { return receiver.arriving ? deliver_arrival() : send_queue.deliver_event(); }
   /// Delivers the close event. It may destroy the session.
   void finish();
 
-  // For the endpoint and the runtime.
+  // For its parts, the endpoint and the runtime.
   void start(std::optional<CloseReason> refusal);
+  void renew_deadline();
   void on_deadline();
   /// After a reload.
   void follow_limits();
@@ -109,64 +101,45 @@ class Session {
   void detach() noexcept;
   void release_resources() noexcept;
 
-  /// Only for a splice, whose input does not pass the codec.
-  std::unique_ptr<InboundRates>& splice_rates() noexcept { return splice_rates_; }
+  // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
+  [[no_unique_address]] SendQueue send_queue;
 
  private:
-  friend class EndpointState;  // for deadline_ and polled_index_
-  friend class SendQueue;      // for memberships_ and flushes_
-  friend class Dispatcher;     // for scheduled_ and mark_
+  std::atomic<Phase> phase_{Phase::handshake};  // in its padding
 
-  void advance_to(CloseState state) noexcept;
-  void drive_outlet(OutletCall call, ByteView frame);
-  void begin_close(CloseReason reason, Duration linger);
-  void begin_abort(CloseReason reason);
-  void keep_input();
-  void drop_input();
-  CloseReason reason_of_throw(const char* what);
-  void note_output_ended(Cause cause);
+ public:
+  CodecPort port;
+  Memberships memberships;
+  FlushCallbacks flushes;
+  ConnectionState& connection;
+  const SlotPool<Receiver>::Pointer owned_receiver;
+  Receiver& receiver{*owned_receiver};
+  ReceiveQueue receive_queue;
+  Login login;
+  SessionTable::Entry entry;
+  FairQueue<Session*>::Place turn;
+  /// Only for a splice, whose input does not pass the driver.
+  std::unique_ptr<InboundRates> splice_rates;
+
+ private:
+  /// What it needs once it has been moved.
+  struct Journey {
+    std::function<void(const Connection&)> arrived;
+    /// The last to drop it lets go of the session's own handle, which a handler that moved it may still be
+    /// using.
+    std::shared_ptr<const void> handle_lease;
+  };
+
+  [[nodiscard]] Sequencer& sequencer() const noexcept;
+  void stop_sending(Phase phase) noexcept;
+  void close_by(TimePoint deadline);
   void conclude();
-  void offload();
-  [[nodiscard]] TimePoint handshake_deadline() const;
-  void renew_deadline();
-  void on_handshake_deadline();
-  void stop_being_stranger() noexcept;
-  void note_secured();
   void prepare_to_leave();
-  void leave_endpoint();
-  void read_transit();
-  void reattach();
 
-  // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
-  SendQueue send_queue_;
-  CommandQueue* commands_ = nullptr;
-  CloseState close_state_ = CloseState::open;
-  bool scheduled_ = false;
-  bool activated_ = false;
-  bool outbound_key_ = false;
-  bool inbound_key_ = false;
-  bool secure_ = false;
-  const std::uint16_t pool_;  // its first loop
-
-  Memberships memberships_;
-  FlushCallbacks flushes_;
-  EndpointState* endpoint_;
-  ConnectionState& connection_;
-  const SlotPool<Receiver>::Pointer receiver_;
-  ReceiveQueue receive_queue_;
-  FairQueue<Session*>::Mark mark_{};
-  std::size_t polled_index_ = 0;
-  bool keeps_input_ = false;
-  bool input_ends_ = false;  // no further frame will be taken in
+  bool closed_here_ = false;  // by this side, also for a fault
   Duration linger_{};
-  TimePoint close_by_ = never;    // of the close, or of its linger
-  TimePoint held_until_ = never;  // when the packets that keep a close event waiting are dropped
-  TimePoint reprieve_{};          // for a stranger whose first packet came in time, and waits for a drain
-  CompressionOptions compression_;
-  std::optional<Deadlines::iterator> deadline_;
+  TimePoint close_by_ = never;  // of the close, or of its linger
   std::unique_ptr<Journey> journey_;
-  std::unique_ptr<InboundRates> splice_rates_;
-  const CodecOptions codec_;
 };
 
 }  // namespace tickferry::detail

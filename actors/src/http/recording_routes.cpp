@@ -1,8 +1,8 @@
 #include <charconv>
 
-#include "handoff/recording.hpp"
 #include "http/routes.hpp"
 #include "http/snapshot_json.hpp"
+#include "observe/recording.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail::http {

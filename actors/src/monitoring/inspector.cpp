@@ -81,29 +81,29 @@ FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, const Count
   return flow;
 }
 
-const char* to_string(Phase phase) {
-  if (phase == Phase::handshake) return "handshake";
-  return phase == Phase::active ? "active" : "closing";
+const char* state_of(const Session& session) {
+  if (session.reached(Phase::close_requested)) return "closing";
+  return session.reached(Phase::active) ? "active" : "handshake";
 }
 
 ConnectionSnapshot describe(const ConnectionState& connection) {
-  const CodecCounters& codec = connection.pipeline.counters;
+  const CodecCounters& codec = connection.driver.counters;
   const Loop* loop = connection.loop.load();
   return {.id = connection.id,
           .name = connection.name(),
           .site = connection.endpoint().name,
-          .state = to_string(connection.phase.load()),
+          .state = state_of(connection.session),
           .loop = loop != nullptr ? loop->name : "",
-          .out = describe_flow(connection.outbound(), connection.session.send_queue().packets_sent(),
+          .out = describe_flow(connection.outbound(), connection.session.send_queue.packets_sent(),
                                codec.batch_bytes_out, codec.wire_bytes_out, connection.stale_packets()),
-          .in = describe_flow(connection.intake.queued() + connection.undelivered(), codec.packets_in.get(),
-                              codec.decoded.bytes, codec.wire_bytes_in,
-                              codec.frames_discarded.get() + connection.intake.dropped()),
+          .in = describe_flow(connection.driver.intake.queued() + connection.undelivered(),
+                              codec.packets_in.get(), codec.decoded.bytes, codec.wire_bytes_in,
+                              codec.frames_discarded.get() + connection.driver.intake.dropped()),
           .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
           .mailbox_messages = codec.mailbox_messages.get(),
           .address = connection.endpoint().runtime.config->inspector.show_addresses ? connection.address : "",
-          .rtt_seconds = seconds(connection.intake.rtt()),
-          .loss = connection.intake.loss()};
+          .rtt_seconds = seconds(connection.driver.intake.rtt()),
+          .loss = connection.driver.intake.loss()};
 }
 
 void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
@@ -134,7 +134,7 @@ void add_backlogs(const RuntimeContext& runtime, const Endpoints& endpoints, con
   std::unordered_map<const EndpointState*, std::uint64_t> on_site;
   for (const auto& connection : connections) {
     const Loop* loop = connection->loop.load();
-    const std::uint64_t frames = connection->intake.queued().items;
+    const std::uint64_t frames = connection->driver.intake.queued().items;
     on_loop[loop] += connection->unsent().items + frames;
     on_site[&connection->endpoint()] += connection->undelivered().items + (loop == nullptr ? frames : 0);
   }

@@ -26,7 +26,7 @@ std::string waiting_in_words(std::size_t jobs) {
 TimePoint work_waits_since(const EndpointState& endpoint, const SiteStats& stats, TimePoint now) {
   TimePoint since = endpoint.report_queue->filled_since();
   if (stats.depth != 0) since = std::min(since, now - stats.oldest_wait);
-  if (endpoint.dispatcher.left_work()) since = std::min(since, endpoint.dispatcher.last_drain());
+  if (endpoint.in.left_work()) since = std::min(since, endpoint.in.last_drain());
   return since;
 }
 
@@ -59,7 +59,7 @@ void SiteWatch::follow_drains(const EndpointState& endpoint, const SiteStats& st
                               Duration threshold) {
   const bool drained = std::exchange(drain_calls_, stats.drain_calls) != stats.drain_calls;
   const TimePoint previous_sample = std::exchange(sampled_, now);
-  const TimePoint last_busy_drain = endpoint.dispatcher.last_drain();
+  const TimePoint last_busy_drain = endpoint.in.last_drain();
   const TimePoint since = std::max(work_waits_since(endpoint, stats, now), last_busy_drain);
 
   // Jobs that time out sooner than the threshold take turns to wait, and are one wait all the same.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "codec/codec_thread.hpp"
+#include "loop/codec_thread.hpp"
 #include "monitoring/inspector.hpp"
 #include "monitoring/seconds.hpp"
 #include "tickferry/config.hpp"

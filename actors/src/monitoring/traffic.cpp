@@ -39,7 +39,7 @@ void TrafficWatch::sample(const RuntimeContext& runtime, const Endpoints& endpoi
     if (out[type].items + in[type].items == 0) continue;
     Duration handled{};
     for (const auto& [name, endpoint] : endpoints)
-      handled += endpoint->meter.stopwatch.to_time(endpoint->meter.type_ticks[type].get());
+      handled += Duration{endpoint->meter.type_nanoseconds[type].get()};
     const auto rates =
         rates_.try_emplace(type, sampled_).first->second.sample({out[type].bytes, in[type].bytes}, now);
     snapshot.packet_types.push_back({type, packet_type_name(*runtime.config.get(), type), out[type].items,

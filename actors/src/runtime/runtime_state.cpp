@@ -18,6 +18,7 @@ std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
   const auto add = [&, cores = platform::usable_cores()](const std::string& pool, auto threads) {
     for (std::size_t index = 0; index < thread_count(threads, cores); ++index) {
       Loop& loop = *loops.emplace_back(std::make_unique<Loop>());
+      loop.number = loops.size() - 1;
       loop.pool = pool;
       loop.name = fmt::format("{}-{}", pool, index);
       loop.thread.workspace.cache.set_capacity(config.network.compression_cache);
@@ -68,7 +69,7 @@ Endpoints RuntimeState::make_endpoints() {
   Endpoints made;
   const std::shared_ptr<const Config> current = config.get();
   for (const auto& [name, site] : current->sites)
-    made.emplace(name, std::make_unique<EndpointState>(*this, name, timer));
+    made.emplace(name, std::make_unique<EndpointState>(*this, made.size(), name, timer));
   return made;
 }
 
@@ -136,13 +137,13 @@ void RuntimeState::stop() {
   for (const auto& [name, endpoint] : endpoints) {
     endpoint->gate->gone = true;
     endpoint->report_queue->detach();
-    for (const auto& queue : endpoint->command_queues) queue->mailbox = nullptr;
-    for (Session* session : endpoint->sessions()) sessions.push_back(session);
+    for (const auto& queue : endpoint->out.command_queues) queue->mailbox = nullptr;
+    for (Session* session : endpoint->sessions.all()) sessions.push_back(session);
   }
   for (Session* session : sessions) session->detach();
-  for (const auto& [name, endpoint] : endpoints) endpoint->dispatcher.stop();
+  for (const auto& [name, endpoint] : endpoints) endpoint->in.stop();
   for (const auto& [name, endpoint] : endpoints) SiteControl::end_drains(endpoint->site);
-  for (Session* session : sessions) session->send_queue().call_last_callbacks();
+  for (Session* session : sessions) session->send_queue.call_last_callbacks();
   for (Session* session : sessions) session->release_resources();
   shared.recorder.finish();
 }

@@ -24,7 +24,7 @@ class Shutdown {
       if (own) endpoint->leads_shutdown = true;
       (own ? own_ : foreign_).push_back(endpoint.get());
     }
-    const auto closed = [](const auto& connection) { return connection->outlet.closed(); };
+    const auto closed = [](const auto& connection) { return connection->driver.outlet.closed(); };
     const auto first_closed = std::partition(connections_.begin(), connections_.end(), std::not_fn(closed));
     departed_.insert(departed_.end(), first_closed, connections_.end());
     connections_.erase(first_closed, connections_.end());
@@ -59,34 +59,33 @@ class Shutdown {
 
   [[nodiscard]] bool finished() const {
     const auto done = [&](const auto& connection) {
-      return connection->outlet.closed() ? !connection->delivering() : !can_close(*connection);
+      return connection->driver.outlet.closed() ? !connection->delivering() : !can_close(*connection);
     };
     return std::all_of(connections_.begin(), connections_.end(), done) &&
            std::all_of(departed_.begin(), departed_.end(), done);
   }
 
-  void tell_foreign_loops(Control::Kind kind) {
-    for (EndpointState* endpoint : foreign_) {
-      for (const auto& queue : endpoint->command_queues) {
-        if (queue->mailbox != nullptr)
-          queue->mailbox->post_to_all({.kind = kind, .reason = {Cause::shutdown}});
-      }
+  // Each site's queue to a loop has that loop's one mailbox.
+  void tell_foreign_loops(Control::Kind end) {
+    if (foreign_.empty()) return;
+    for (const auto& queue : foreign_.front()->out.command_queues) {
+      if (queue->mailbox != nullptr) queue->mailbox->post(StandingOrder{end});
     }
   }
 
   void serve_own_endpoints() {
     for (EndpointState* endpoint : own_) {
-      endpoint->dispatcher.absorb_all();
+      endpoint->in.absorb_all();
       endpoint->shut_down();
     }
   }
 
   void take_stock() {
     for (const auto& connection : connections_) {
-      ++(connection->outlet.closed() ? report_.connections_closed : report_.connections_left);
+      ++(connection->driver.outlet.closed() ? report_.connections_closed : report_.connections_left);
       if (connection->given_up) continue;
       report_.unsent_bytes += connection->unsent().bytes + connection->unacknowledged();
-      if (connection->session.send_queue().has_open_batch()) ++report_.unsent_open_batches;
+      if (connection->session.send_queue.has_open_batch()) ++report_.unsent_open_batches;
     }
     for (const auto& connection : departed_) report_.unsent_bytes += connection->unacknowledged();
     report_.complete =
@@ -105,8 +104,9 @@ class Shutdown {
   void abort_the_rest() {
     tell_foreign_loops(Control::Kind::abort);
     for (const auto& connection : connections_) {
-      if (!is_own(*connection) || connection->outlet.closed()) continue;
+      if (!is_own(*connection) || connection->driver.outlet.closed()) continue;
       connection->session.claim(connection->endpoint());
+      connection->session.receive_queue.drop();
       connection->session.abort(
           {Cause::close_timeout,
            fmt::format("{} bytes were unsent at the shutdown's deadline", connection->unsent().bytes)});

@@ -4,44 +4,57 @@
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
+#include <unordered_set>
 #include <vector>
 
 namespace tickferry::detail {
 
 /// Start-time fair queueing: the next turn goes to whoever has had the least time, and among equals to
-/// whoever came first. Each user keeps the mark that its last turn left it.
+/// whoever came first.
 template <class T>
 class FairQueue {
- public:
   using Mark = std::chrono::nanoseconds;
 
-  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
-  [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
+ public:
+  /// What each user keeps.
+  struct Place {
+    Mark mark{};  // that its last turn left it
+    std::uint64_t arrival = 0;
+    bool wanted = false;  // it waits for a turn, or is having one
+  };
+
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size() - erased_.size(); }
 
   /// Time spent away earns nothing.
-  void push(T item, Mark mark) {
-    entries_.push_back({std::max(mark, now_), ++arrivals_, item});
+  void push(T item, Place& place) {
+    entries_.push_back({std::max(place.mark, now_), place.arrival = ++arrivals_, item});
     std::push_heap(entries_.begin(), entries_.end());
   }
 
   T pop() {
-    std::pop_heap(entries_.begin(), entries_.end());
-    const Entry next = entries_.back();
-    entries_.pop_back();
+    Entry next{};
+    do {
+      std::pop_heap(entries_.begin(), entries_.end());
+      next = entries_.back();
+      entries_.pop_back();
+    } while (!erased_.empty() && erased_.erase(next.arrival) != 0);
     now_ = next.start;
     return next.item;
   }
 
-  void erase(T item) {
-    if (std::erase_if(entries_, [&](const Entry& entry) { return entry.item == item; }) != 0)
-      std::make_heap(entries_.begin(), entries_.end());
+  /// The entry is only noted, until most of them are.
+  void erase(const Place& place) {
+    erased_.insert(place.arrival);
+    if (erased_.size() * 2 <= entries_.size()) return;
+    std::erase_if(entries_, [&](const Entry& entry) { return erased_.erase(entry.arrival) != 0; });
+    std::make_heap(entries_.begin(), entries_.end());
   }
 
-  /// The mark of the item that was popped last, after a turn of `time`.
-  [[nodiscard]] Mark charge(std::chrono::nanoseconds time) noexcept {
-    const Mark mark = now_ + std::max(time, Mark{1});
-    latest_ = std::max(latest_, mark);
-    return mark;
+  /// For the item that was popped last, after a turn of `time`.
+  void charge(Place& place, std::chrono::nanoseconds time) noexcept {
+    place.mark = now_ + std::max(time, Mark{1});
+    latest_ = std::max(latest_, place.mark);
   }
 
   /// Makes all earlier marks equal.
@@ -60,6 +73,7 @@ class FairQueue {
   };
 
   std::vector<Entry> entries_;  // a heap
+  std::unordered_set<std::uint64_t> erased_;
   Mark now_{};
   Mark latest_{};
   std::uint64_t arrivals_ = 0;

@@ -25,9 +25,6 @@ class Stopwatch {
     if (ticks > INT64_MAX) return {};
     return Duration{static_cast<Duration::rep>(static_cast<double>(ticks) * nanoseconds_per_tick_)};
   }
-  [[nodiscard]] std::uint64_t to_ticks(Duration time) const noexcept {
-    return static_cast<std::uint64_t>(static_cast<double>(time.count()) / nanoseconds_per_tick_);
-  }
 
  private:
   [[nodiscard]] double calibrate() const noexcept;

@@ -13,8 +13,7 @@
 namespace tickferry {
 
 namespace detail {
-class ChainControl;
-struct HandshakeKey;
+class Codec;
 struct Workspace;
 }  // namespace detail
 
@@ -30,12 +29,12 @@ struct ChainOptions {
 };
 
 /// One connection's codec: batching, compression, cipher and the host's peers, over a transport.
-/// A Runtime runs one for each connection; use it directly in tools that need no threads.
+/// A Runtime does the same for each connection; use this in tools that need no threads.
 /// One thread at a time. Broken input throws Fault, after which the chain is of no further use.
 class Chain {
  public:
-  /// `transport` must outlive the chain, and take every frame that it is offered.
-  explicit Chain(Transport& transport, ChainOptions options = {});
+  /// `transport` must outlive the chain, and take every frame that it is offered. Leave `workspace` out.
+  explicit Chain(Transport& transport, ChainOptions options = {}, detail::Workspace* workspace = nullptr);
   Chain(const Chain&) = delete;
   Chain& operator=(const Chain&) = delete;
   ~Chain();
@@ -59,13 +58,12 @@ class Chain {
   /// lacks, and std::logic_error for a second key in one direction.
   void enable_encryption(Cipher cipher, const Key& key, Direction direction = Direction::both);
 
- private:
-  friend class detail::ChainControl;
-  struct Stages;
-  Chain(Transport& transport, ChainOptions options, detail::Workspace* workspace,
-        const detail::HandshakeKey* handshake);
+  /// @private
+  [[nodiscard]] detail::Codec& codec() const noexcept;
 
-  std::unique_ptr<Stages> stages_;
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace tickferry

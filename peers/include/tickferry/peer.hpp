@@ -10,6 +10,10 @@
 
 namespace tickferry {
 
+namespace detail {
+class Codec;
+}
+
 /// Whether a packet may be lost, and whether it keeps its order. docs/real-time.md describes each.
 enum class Reliability : std::uint8_t { reliable_ordered, reliable, unreliable_sequenced, unreliable };
 
@@ -50,7 +54,7 @@ class Peer {
   [[nodiscard]] Peer& next() const noexcept { return *next_; }
 
  private:
-  friend class Chain;
+  friend class detail::Codec;
   Peer* next_ = nullptr;
 };
 

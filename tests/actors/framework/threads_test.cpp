@@ -154,10 +154,7 @@ class CountingMailbox final : public detail::LoopMailbox {
   explicit CountingMailbox(detail::CommandQueue& queue)
       : queue_{queue}, real_{std::exchange(queue.mailbox, this)} {}
   ~CountingMailbox() override { queue_.mailbox = real_; }
-  void post(detail::CommandList& list) override { ++messages, real_->post(list); }
-  void post(std::vector<detail::Buffer> garbage) override { ++messages, real_->post(std::move(garbage)); }
-  void post_to_all(const detail::Control& control) override { ++messages, real_->post_to_all(control); }
-  void report(const detail::Report& report, ByteView payload) override { real_->report(report, payload); }
+  void post(detail::LoopMessage message) override { ++messages, real_->post(std::move(message)); }
 
   int messages = 0;
 
@@ -172,7 +169,7 @@ TEST_F(Loops, OneFlushIsOneMessageForEachLoop) {
   std::vector<Player*> players;
   while (all.size() < 40) all.push_back(players.emplace_back(&join())->connection);
   std::list<CountingMailbox> mailboxes;
-  for (const auto& queue : detail::state_of(runtime()).endpoints.at("main")->command_queues)
+  for (const auto& queue : detail::state_of(runtime()).endpoints.at("main")->out.command_queues)
     mailboxes.emplace_back(*queue);
   for (const Connection& connection : all) connection.send(bytes_of("direct"));
   game().broadcast(all, bytes_of(noise(5000)));

@@ -72,6 +72,11 @@ struct OpenBatch {
            suits(options) && (is_short(packet) || !packet.empty());
   }
 
+  /// Any thread: whether a send is a copy, unless it must wait.
+  [[nodiscard, gnu::always_inline]] bool takes(ByteView packet, SendOptions options) const noexcept {
+    return gate().on_game_thread() && fits(packet, options);
+  }
+
   [[gnu::always_inline]] void copy(ByteView packet, SendOptions options) noexcept {
     if (gated && reads_log && log_seen != gate().log_position) [[unlikely]] {
       log_seen = gate().log_position;

@@ -69,7 +69,6 @@ class SpliceLink {
   void flush_here(std::function<void()> done);
 
   Connection connection_;
-  ByteView unread_;
   bool active_ = false;
   std::shared_ptr<State> state_;  // callbacks watch it, since they may outlive the link
 };

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "tickferry/bytes.hpp"
 #include "tickferry/peer.hpp"
@@ -74,7 +76,10 @@ inline ByteView take_packet(ByteView& batch) noexcept {
   return {cursor, size};
 }
 
-/// The same, with its length in front.
+/// The same, but the batch stays as it is.
+inline ByteView first_packet(ByteView batch) noexcept { return take_packet(batch); }
+
+/// As take_packet(), with its length in front.
 inline ByteView take_framed(ByteView& batch) noexcept {
   const std::uint8_t* begin = batch.data();
   take_packet(batch);
@@ -100,5 +105,17 @@ struct CheckedBatch {
   ByteView bytes;
   std::size_t packets = 0;
 };
+
+/// A limit with the setting to name when it is met.
+struct NamedLimit {
+  std::size_t value;
+  std::string_view setting;  // a literal
+
+  /// Such as "limits.max_batch = 16777216".
+  [[nodiscard]] std::string text() const { return std::string{setting} + " = " + std::to_string(value); }
+};
+
+/// Throws Fault unless `bytes` is a batch within the limits.
+CheckedBatch check_batch(ByteView bytes, NamedLimit max_batch, NamedLimit max_packets);
 
 }  // namespace tickferry::detail

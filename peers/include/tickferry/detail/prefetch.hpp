@@ -36,7 +36,7 @@ inline void prefetch_to_write([[maybe_unused]] const void* memory) noexcept {
 /// The separate allocations that one piece of work touches, in the order in which it touches them.
 class Footprint {
  public:
-  enum class Part : std::uint8_t { actor, pipeline, chain };
+  enum class Part : std::uint8_t { actor, driver, codec };
 
   /// What is added from now on belongs to that part.
   void begin(Part part) noexcept { part_ = part; }
@@ -67,7 +67,7 @@ class Footprint {
     return reinterpret_cast<std::uintptr_t>(memory) % cache_line_size;
   }
 
-  std::array<const char*, 13> places_{};  // each points into its first line, as far as it has lines
+  std::array<const char*, 15> places_{};  // each points into its first line, as far as it has lines
   std::array<std::uint8_t, 3> ends_{};    // of each part
   Part part_ = Part::actor;
 };
