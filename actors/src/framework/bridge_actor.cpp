@@ -14,14 +14,6 @@
 
 namespace tickferry::detail {
 
-/// A request of a known type, as it waits in the mailbox.
-struct WeighedRequest {
-  caf::message content;
-  std::optional<std::string> origin;  // who sent it to a relay
-  CafRoute route;
-  std::size_t bytes;
-  std::shared_ptr<void> room;  // gives those bytes back to the mailbox
-};
 struct Answer {
   std::uint64_t serial;
   caf::message content;
@@ -29,7 +21,6 @@ struct Answer {
 
 }  // namespace tickferry::detail
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::WeighedRequest)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::Answer)
 
 namespace tickferry::detail {
@@ -55,10 +46,9 @@ class ReturnPath {
 class BridgeActor final : public StandingActor {
  public:
   BridgeActor(caf::actor_config& config, Engine* engine, EndpointState* endpoint)
-      : StandingActor{config, *engine},
+      : StandingActor{config, *engine, SiteControl::capacity_of(endpoint->site), calls_beyond_capacity},
         endpoint_{*endpoint},
-        timer_{*engine->runtime.timer},
-        capacity_{SiteControl::capacity_of(endpoint->site)} {
+        timer_{*engine->runtime.timer} {
     if (const auto& setup = engine->runtime.options.caf) {
       for (const CafType& type : setup->types) routes_.push_back(type.route);
     }
@@ -69,17 +59,13 @@ class BridgeActor final : public StandingActor {
     set_default_handler(
         [this](caf::scheduled_actor* /*self*/, caf::message_view& view) -> caf::result<caf::message> {
           caf::message content = view.move_content_to_message();
-          serve_other(content, std::nullopt);
+          serve(content, std::nullopt);
           return caf::delegated<caf::message>{};
         });
     return {[this](ReportList& reports) { endpoint_.router.push(std::move(reports)); },
             [this](Answer& answer) { conclude(answer); },
             [this](relayed_atom /*relayed*/, std::string& origin, caf::message& content) {
-              serve_other(content, std::move(origin));
-              return caf::delegated<caf::message>{};
-            },
-            [this](WeighedRequest& request) {
-              serve(request);
+              serve(content, std::move(origin));
               return caf::delegated<caf::message>{};
             },
             on_dismiss()};
@@ -90,27 +76,6 @@ class BridgeActor final : public StandingActor {
     const std::lock_guard lock{routes_mutex_};
     const auto same = [&](const CafRoute& known) { return *known.request == *route.request; };
     if (std::none_of(routes_.begin(), routes_.end(), same)) routes_.push_back(route);
-  }
-
-  using StandingActor::enqueue;
-  /// The sender's thread, so that a request is weighed before it waits.
-  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* senders) override {
-    const caf::type_erased_tuple& outer = message->content();
-    const bool relayed = outer.match_elements<caf::atom_value, std::string, caf::message>() &&
-                         outer.get_as<caf::atom_value>(0) == relayed_atom::value;
-    const caf::type_erased_tuple& content = relayed ? outer.get_as<caf::message>(2) : outer;
-    if (const std::optional<CafRoute> route = route_for(content)) {
-      const std::size_t bytes = route->weigh(content.get(0));
-      std::shared_ptr<void> room = take_room(bytes);
-      if (!room) return refuse_as_too_heavy(*message);
-      std::optional<std::string> origin;
-      if (relayed) origin = outer.get_as<std::string>(1);
-      caf::message request = relayed ? outer.get_as<caf::message>(2) : message->move_content_to_message();
-      message = caf::make_mailbox_element(
-          std::move(message->sender), message->mid, std::move(message->stages),
-          WeighedRequest{std::move(request), std::move(origin), *route, bytes, std::move(room)});
-    }
-    StandingActor::enqueue(std::move(message), senders);
   }
 
   void on_exit() override {
@@ -124,7 +89,6 @@ class BridgeActor final : public StandingActor {
  private:
   /// Retries and deferred replies take no place in the site's queue, so they need a limit here.
   static constexpr std::size_t calls_beyond_capacity = 16384;
-  [[nodiscard]] std::size_t mailbox_limit() const override { return capacity_->jobs + calls_beyond_capacity; }
 
   /// The sender, the actor that it relays for, and the request's id.
   using Name = std::tuple<caf::actor_addr, std::string, std::uint64_t>;
@@ -140,7 +104,15 @@ class BridgeActor final : public StandingActor {
     return content.match_elements<Answer>();
   }
 
-  std::optional<CafRoute> route_for(const caf::type_erased_tuple& content) {
+  [[nodiscard]] std::size_t weigh(const caf::type_erased_tuple& outer) const override {
+    const bool relayed = outer.match_elements<caf::atom_value, std::string, caf::message>() &&
+                         outer.get_as<caf::atom_value>(0) == relayed_atom::value;
+    const caf::type_erased_tuple& content = relayed ? outer.get_as<caf::message>(2) : outer;
+    const std::optional<CafRoute> route = route_for(content);
+    return route ? route->weigh(content.get(0)) : 0;
+  }
+
+  std::optional<CafRoute> route_for(const caf::type_erased_tuple& content) const {
     const std::lock_guard lock{routes_mutex_};
     for (const CafRoute& route : routes_) {
       if (content.size() == 1 && content.matches(0, 0, route.request)) return route;
@@ -148,46 +120,20 @@ class BridgeActor final : public StandingActor {
     return std::nullopt;
   }
 
-  /// Null if the mailbox cannot take so many more.
-  std::shared_ptr<void> take_room(std::size_t bytes) {
-    std::size_t held = *mailbox_bytes_;
-    do {
-      if (held + bytes > capacity_->bytes) return nullptr;
-    } while (!mailbox_bytes_->compare_exchange_weak(held, held + bytes));
-    return {mailbox_bytes_.get(), [total = mailbox_bytes_, bytes](void* /*total*/) { *total -= bytes; }};
-  }
+  /// `origin` is who sent it to a relay.
+  void serve(caf::message& content, const std::optional<std::string>& origin) {
+    const std::size_t bytes = take_weight();  // the site counts it from here on
+    // Before the promise, which takes the sender with it.
+    Name name{caf::actor_cast<caf::actor_addr>(current_sender()), origin.value_or(""), 0};
+    const std::uint64_t serial = ++last_serial_;
+    calls_.emplace(serial, Call{make_response_promise(), origin.has_value()});
 
-  void refuse_as_too_heavy(const caf::mailbox_element& message) {
-    if (!message.sender || message.mid.is_response()) return;
-    const Status full{.outcome = Outcome::full,
-                      .error = fmt::format("the actor's mailbox is at its limit: capacity_bytes = {}",
-                                           capacity_->bytes.load()),
-                      .capacity = capacity_->jobs};
-    message.sender->enqueue(ctrl(), message.mid.response_id(), caf::make_message(to_error(full)), nullptr);
-  }
-
-  std::uint64_t open_call(const std::optional<std::string>& origin) {
-    calls_.emplace(++last_serial_, Call{make_response_promise(), origin.has_value()});
-    return last_serial_;
-  }
-
-  /// Before open_call(), whose promise takes the sender with it.
-  Name sender_of(const std::optional<std::string>& origin) {
-    return {caf::actor_cast<caf::actor_addr>(current_sender()), origin.value_or(""), 0};
-  }
-
-  void serve_other(const caf::message& content, const std::optional<std::string>& origin) {
-    Name name = sender_of(origin);
-    const std::uint64_t serial = open_call(origin);
-    if (!content.match_elements<Cancel>()) return refuse(serial, caf::sec::unexpected_message);
-    std::get<2>(name) = content.get_as<Cancel>(0).id;
-    cancel(serial, name);
-  }
-
-  void serve(WeighedRequest& request) {
-    request.room = nullptr;  // the site counts it from here on
-    Name name = sender_of(request.origin);
-    const std::uint64_t serial = open_call(request.origin);
+    if (content.match_elements<Cancel>()) {
+      std::get<2>(name) = content.get_as<Cancel>(0).id;
+      return cancel(serial, name);
+    }
+    const std::optional<CafRoute> route = route_for(content);
+    if (!route) return refuse(serial, caf::sec::unexpected_message);
     if (calls_.size() > mailbox_limit()) {
       return refuse(
           serial,
@@ -197,13 +143,10 @@ class BridgeActor final : public StandingActor {
                     .depth = calls_.size() - 1,
                     .capacity = capacity_->jobs}));
     }
-    submit(serial, request, std::move(name));
-  }
 
-  void submit(std::uint64_t serial, WeighedRequest& request, Name name) {
     CafSubmission submission{};
     try {
-      submission = request.route.submit(endpoint_.site, request.content, request.bytes);
+      submission = route->submit(endpoint_.site, content, bytes);
     } catch (...) {  // a bad key
       return refuse(serial, to_error({.outcome = Outcome::failed, .error = current_exception_text()}));
     }
@@ -254,10 +197,7 @@ class BridgeActor final : public StandingActor {
 
   EndpointState& endpoint_;
   Timer& timer_;
-  const std::shared_ptr<const Capacity> capacity_;  // a handle may outlive the site
-  const std::shared_ptr<std::atomic<std::size_t>> mailbox_bytes_{
-      std::make_shared<std::atomic<std::size_t>>(0)};
-  std::mutex routes_mutex_;
+  mutable std::mutex routes_mutex_;
   std::vector<CafRoute> routes_;
   std::shared_ptr<ReturnPath> way_back_{std::make_shared<ReturnPath>()};
   std::uint64_t last_serial_ = 0;

@@ -23,7 +23,7 @@ namespace {
 class Inspecting final : public StandingActor {
  public:
   Inspecting(caf::actor_config& config, Engine* engine, std::map<std::string, caf::actor> bridges)
-      : StandingActor{config, *engine},
+      : StandingActor{config, *engine, std::make_shared<Capacity>(), most_waiting},
         runtime_{engine->runtime},
         bridges_{std::move(bridges)},
         watchdog_{runtime_.inspector, *runtime_.log} {}
@@ -40,7 +40,8 @@ class Inspecting final : public StandingActor {
   void on_exit() override { bridges_.clear(); }
 
  private:
-  [[nodiscard]] std::size_t mailbox_limit() const override { return 1024; }
+  static constexpr std::size_t most_waiting = 1024;  // it has no site, whose capacity would add to this
+
   [[nodiscard]] bool is_internal(const caf::type_erased_tuple& content) const override {
     return content.match_elements<WatchdogTick>();
   }

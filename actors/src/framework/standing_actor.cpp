@@ -7,16 +7,24 @@
 #include "tickferry/detail/caf_routes.hpp"
 
 namespace tickferry::detail {
-namespace {
 
 /// A message that gives its place in the mailbox back when it is destroyed, handled or not.
-class CountedMessage final : public caf::mailbox_element {
+class StandingActor::CountedMessage final : public caf::mailbox_element {
  public:
-  CountedMessage(caf::mailbox_element_ptr message, std::shared_ptr<std::atomic<std::size_t>> waiting)
+  CountedMessage(caf::mailbox_element_ptr message, std::shared_ptr<Load> load, std::size_t bytes)
       : mailbox_element{std::move(message->sender), message->mid, std::move(message->stages)},
         message_{std::move(message)},
-        waiting_{std::move(waiting)} {}
-  ~CountedMessage() override { --*waiting_; }
+        load_{std::move(load)},
+        bytes_{bytes} {}
+  ~CountedMessage() override {
+    --load_->messages;
+    load_->bytes -= bytes_;
+  }
+
+  std::size_t take_weight() {
+    load_->bytes -= bytes_;
+    return std::exchange(bytes_, 0);
+  }
 
   caf::type_erased_tuple& content() override { return message_->content(); }
   [[nodiscard]] const caf::type_erased_tuple& content() const override { return message_->content(); }
@@ -27,10 +35,9 @@ class CountedMessage final : public caf::mailbox_element {
 
  private:
   caf::mailbox_element_ptr message_;
-  std::shared_ptr<std::atomic<std::size_t>> waiting_;
+  std::shared_ptr<Load> load_;
+  std::size_t bytes_;
 };
-
-}  // namespace
 
 void StandingActor::enqueue(caf::mailbox_element_ptr message, caf::execution_unit* senders) {
   const caf::type_erased_tuple& content = message->content();
@@ -39,20 +46,39 @@ void StandingActor::enqueue(caf::mailbox_element_ptr message, caf::execution_uni
     const caf::exit_msg harmless{content.get_as<caf::exit_msg>(0).source, caf::exit_reason::user_shutdown};
     message = caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, harmless);
   } else if (!is_internal(content) && !content.match_elements<Dismiss>()) {
-    const bool has_room = (*waiting_)++ < mailbox_limit();
-    message.reset(new CountedMessage{std::move(message), waiting_});
-    if (!has_room) return refuse_as_full(*message);
+    if (const std::optional<Status> full = admit(message)) {
+      if (message->sender && !message->mid.is_response())
+        message->sender->enqueue(ctrl(), message->mid.response_id(), caf::make_message(to_error(*full)),
+                                 nullptr);
+      return;
+    }
   }
   PinnedActor::enqueue(std::move(message), senders);
 }
 
-void StandingActor::refuse_as_full(const caf::mailbox_element& message) {
-  if (!message.sender || message.mid.is_response()) return;
-  const Status full{.outcome = Outcome::full,
-                    .error = fmt::format("the actor's mailbox is at its limit of {}", mailbox_limit()),
-                    .depth = mailbox_limit(),
-                    .capacity = mailbox_limit()};
-  message.sender->enqueue(ctrl(), message.mid.response_id(), caf::make_message(to_error(full)), nullptr);
+std::optional<Status> StandingActor::admit(caf::mailbox_element_ptr& message) {
+  const std::size_t bytes = weigh(message->content());
+  std::size_t held = load_->bytes;
+  do {
+    if (const std::size_t most = capacity_->bytes; bytes != 0 && held + bytes > most) {
+      return Status{.outcome = Outcome::full,
+                    .error = fmt::format("the actor's mailbox is at its limit: capacity_bytes = {}", most),
+                    .capacity = capacity_->jobs};
+    }
+  } while (!load_->bytes.compare_exchange_weak(held, held + bytes));
+
+  const std::size_t limit = mailbox_limit();
+  const bool has_room = load_->messages++ < limit;
+  message.reset(new CountedMessage{std::move(message), load_, bytes});
+  if (has_room) return std::nullopt;
+  return Status{.outcome = Outcome::full,
+                .error = fmt::format("the actor's mailbox is at its limit of {}", limit),
+                .depth = limit,
+                .capacity = limit};
+}
+
+std::size_t StandingActor::take_weight() {
+  return dynamic_cast<CountedMessage&>(*current_mailbox_element()).take_weight();
 }
 
 }  // namespace tickferry::detail
