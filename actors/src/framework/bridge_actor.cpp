@@ -153,21 +153,19 @@ class BridgeActor final : public StandingActor {
     std::get<2>(name) = submission.id;
     if (submission.id != 0 && std::get<0>(name) != nullptr)
       calls_.at(serial).name = cancellable_.emplace(std::move(name), submission);
-    touch_tickets(submission.keyed, [ticket = submission.ticket, way_back = way_back_, serial] {
-      ticket->then([way_back, serial](caf::message reply) { way_back->send({serial, std::move(reply)}); });
+    touch_tickets(submission.keyed, [then = submission.then, way_back = way_back_, serial] {
+      then([way_back, serial](caf::message reply) { way_back->send({serial, std::move(reply)}); });
     });
   }
 
   void cancel(std::uint64_t serial, const Name& name) {
-    std::vector<std::shared_ptr<CafTicket>> tickets;
-    bool keyed = false;
-    for (auto [each, end] = cancellable_.equal_range(name); each != end; ++each) {
-      tickets.push_back(each->second.ticket);
-      keyed = keyed || each->second.keyed;
-    }
-    touch_tickets(keyed, [tickets, way_back = way_back_, serial] {
+    std::vector<CafSubmission> named;
+    for (auto [each, end] = cancellable_.equal_range(name); each != end; ++each)
+      named.push_back(each->second);
+    const bool keyed = std::any_of(named.begin(), named.end(), std::mem_fn(&CafSubmission::keyed));
+    touch_tickets(keyed, [named, way_back = way_back_, serial] {
       bool withdrawn = false;
-      for (const auto& ticket : tickets) withdrawn = ticket->cancel() || withdrawn;
+      for (const CafSubmission& each : named) withdrawn = each.cancel() || withdrawn;
       way_back->send({serial, caf::make_message(withdrawn)});
     });
   }

@@ -28,40 +28,22 @@ namespace tickferry::detail {
 /// The inverse of status_of().
 caf::error to_error(const Status& status);
 
-/// A ticket whose reply is a CAF message: the value, nothing for `void`, or an error. Any thread.
-class CafTicket {
- public:
-  virtual ~CafTicket() = default;
-  virtual void then(std::function<void(caf::message)> answer) = 0;
-  virtual bool cancel() = 0;
-};
-
+/// The value, nothing for `void`, or an error.
 template <class T>
-class CafTicketFor final : public CafTicket {
- public:
-  explicit CafTicketFor(Ticket<T> ticket) : ticket_{std::move(ticket)} {}
-
-  void then(std::function<void(caf::message)> answer) override {
-    ticket_.then([send = std::move(answer)](Reply<T> reply) { send(to_message(std::move(reply))); });
+caf::message to_message(Reply<T>&& reply) {
+  if (reply.outcome != Outcome::done) return caf::make_message(to_error(reply));
+  if constexpr (std::is_void_v<T>) {
+    return {};
+  } else {
+    if (reply) return caf::make_message(std::move(reply).value());
+    return caf::make_message(to_error({.outcome = Outcome::dropped, .started = true}));
   }
-  bool cancel() override { return ticket_.cancel(); }
+}
 
- private:
-  static caf::message to_message(Reply<T>&& reply) {
-    if (reply.outcome != Outcome::done) return caf::make_message(to_error(reply));
-    if constexpr (std::is_void_v<T>) {
-      return {};
-    } else {
-      if (reply) return caf::make_message(std::move(reply).value());
-      return caf::make_message(to_error({.outcome = Outcome::dropped, .started = true}));
-    }
-  }
-
-  Ticket<T> ticket_;
-};
-
+/// A request's ticket, whose reply is a CAF message. Any thread.
 struct CafSubmission {
-  std::shared_ptr<CafTicket> ticket;
+  std::function<void(std::function<void(caf::message)> answer)> then;
+  std::function<bool()> cancel;
   std::uint64_t id;
   bool keyed;
 };
@@ -117,16 +99,19 @@ CafSubmission submit_request(DrainSite& site, caf::message& message, std::size_t
   using M = decltype(request.message);
   using Value = typename M::Reply;
   const bool keyed = !request.key.empty();
-  Ticket<Value> ticket;
+  const auto ticket = std::make_shared<Ticket<Value>>();
   if (keyed) {
     IdempotencyKey key = key_for(request.key, request.message);
-    ticket = {submit_once(SiteControl::origin_of(site), make_message_job(std::move(request.message)),
-                          {&typeid(M), request.timeout, bytes}, std::move(key)),
-              &copy_value<Stored<Value>>};
+    *ticket = {submit_once(SiteControl::origin_of(site), make_message_job(std::move(request.message)),
+                           {&typeid(M), request.timeout, bytes}, std::move(key)),
+               &copy_value<Stored<Value>>};
   } else {
-    ticket = site.request(std::move(request.message), request.timeout, {.extra_bytes = bytes});
+    *ticket = site.request(std::move(request.message), request.timeout, {.extra_bytes = bytes});
   }
-  return {std::make_shared<CafTicketFor<Value>>(std::move(ticket)), request.id, keyed};
+  const auto then = [ticket](std::function<void(caf::message)> answer) {
+    ticket->then([send = std::move(answer)](Reply<Value> reply) { send(to_message(std::move(reply))); });
+  };
+  return {then, [ticket] { return ticket->cancel(); }, request.id, keyed};
 }
 
 template <class Envelope>
