@@ -1,32 +1,13 @@
 #include "framework/engine.hpp"
 
-#include <algorithm>
 #include <caf/scoped_actor.hpp>
 
 #include "framework/standing_actor.hpp"
 #include "game/endpoint_state.hpp"
 
 namespace tickferry::detail {
-namespace {
 
-// With `async` off there are no loops, and a host's own actors still need a worker.
-std::vector<std::string> worker_names(const RuntimeState& runtime) {
-  std::vector<std::string> names;
-  names.reserve(runtime.loops.size());
-  for (const auto& loop : runtime.loops) names.push_back(loop->name);
-  if (names.empty()) names.emplace_back("default-0");
-  return names;
-}
-
-std::size_t default_pool_size(const RuntimeState& runtime) {
-  const auto count = std::count_if(runtime.loops.begin(), runtime.loops.end(),
-                                   [](const auto& loop) { return loop->pool == "default"; });
-  return std::max<std::size_t>(static_cast<std::size_t>(count), 1);
-}
-
-}  // namespace
-
-Engine::Engine(RuntimeState& state) : runtime{state}, workers{worker_names(state), default_pool_size(state)} {
+Engine::Engine(RuntimeState& state) : runtime{state}, workers{state} {
   workers.install(config_);
   config_.set("logger.file-verbosity", caf::atom("quiet"));
   config_.set("logger.inline-output", true);  // no logger thread

@@ -12,6 +12,7 @@
 #include <caf/scheduler/coordinator.hpp>
 #include <caf/thread_hook.hpp>
 
+#include "runtime/runtime_state.hpp"
 #include "runtime/timer.hpp"
 
 namespace tickferry::detail {
@@ -94,8 +95,13 @@ class ThreadWatch final : public caf::thread_hook {
 
 }  // namespace
 
-Workers::Workers(std::vector<std::string> loop_names, std::size_t default_pool_size)
-    : names_{std::move(loop_names)}, default_pool_size_{default_pool_size} {
+Workers::Workers(const RuntimeState& runtime) {
+  for (const auto& loop : runtime.loops) {
+    names_.push_back(loop->name);
+    if (loop->pool == "default") default_pool_size_ = names_.size();
+  }
+  // With `async` off there are no loops, and a host's own actors still need a worker.
+  if (names_.empty()) names_.emplace_back("default-0");
   names_.emplace_back("tf-control");
   while (queues_.size() < names_.size()) queues_.push_back(std::make_unique<RunQueue>());
 }

@@ -10,11 +10,13 @@
 
 namespace tickferry::detail {
 
+struct RuntimeState;
+
 /// The threads of one actor system: the default pool's loops, the other loops, and last the control worker.
 /// It outlives that system.
 class Workers {
  public:
-  Workers(std::vector<std::string> loop_names, std::size_t default_pool_size);
+  explicit Workers(const RuntimeState& runtime);
   /// Waits for the threads that CAF detaches and never joins.
   ~Workers();
 
@@ -34,7 +36,7 @@ class Workers {
 
  private:
   std::vector<std::string> names_;
-  std::size_t default_pool_size_;
+  std::size_t default_pool_size_ = 1;
   std::vector<std::unique_ptr<RunQueue>> queues_;
   std::mutex mutex_;
   std::vector<platform::LeavingThread> leaving_;
