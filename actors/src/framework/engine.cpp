@@ -14,7 +14,6 @@ Engine::Engine(RuntimeState& state) : runtime{state}, workers{state} {
   announce_host_types(config_, runtime.options);
   if (runtime.network) runtime.network->configure(config_);
   system_.emplace(config_);
-  if (runtime.network) runtime.network->on_start(*system_);
   // An actor that the host forgot to stop must not hang its exit. CAF still waits for detached ones.
   system_->await_actors_before_shutdown(false);
 

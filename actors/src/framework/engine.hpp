@@ -29,7 +29,6 @@ class Network {
  public:
   virtual ~Network() = default;
   virtual void configure(caf::actor_system_config& config) = 0;
-  virtual void on_start(caf::actor_system& system) = 0;
 };
 
 /// A runtime's actor system and its standing actors. Any thread.

@@ -48,7 +48,10 @@ class Middleman final : public caf::io::middleman {
 
   void start() override {
     // CAF makes a broker of this name only if there is none.
-    actor_behind<LinkBroker>(named_broker<LinkBroker>(caf::atom("BASP"))).log_to(log_);
+    auto& broker = actor_behind<LinkBroker>(named_broker<LinkBroker>(caf::atom("BASP")));
+    broker.log_to(log_);
+    // CAF leaves a broker's mailbox open when it ends. A heartbeat that then came would hold it for ever.
+    broker.attach_functor([&broker] { broker.scheduled_actor::cleanup(caf::error{}, nullptr); });
     middleman::start();
   }
 
@@ -78,14 +81,6 @@ class TlsNetwork final : public Network {
     config.add_message_type<Cancel>("tickferry::Cancel");
     config.add_message_type<GetSnapshot>("tickferry::GetSnapshot");
     config.add_message_type<Snapshot>("tickferry::Snapshot");
-  }
-
-  // CAF leaves a broker's mailbox open when it ends. A heartbeat that then came would hold the broker for
-  // ever.
-  void on_start(caf::actor_system& system) override {
-    auto* broker =
-        static_cast<caf::scheduled_actor*>(caf::actor_cast<caf::abstract_actor*>(link_broker(system)));
-    broker->attach_functor([broker] { broker->scheduled_actor::cleanup(caf::error{}, nullptr); });
   }
 
  private:
