@@ -73,7 +73,7 @@ if(TICKFERRY_LISTENERS)
   tickferry_add_unit(tickferry_tickferry remote
     src/entry/runtime_with_listeners.cpp
     src/remote/client.cpp src/remote/credentials.cpp src/remote/link_broker.cpp src/remote/node.cpp
-    src/remote/relay.cpp src/remote/tls_sockets.cpp src/remote/tls_stream.cpp)
+    src/remote/relay.cpp src/remote/tls_sockets.cpp)
   if(WIN32)
     # It must come before any header of Asio or Beast, in every file that has one.
     set_property(TARGET tickferry_dep::boost APPEND PROPERTY INTERFACE_COMPILE_OPTIONS

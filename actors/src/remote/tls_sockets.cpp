@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "platform/sockets.hpp"
+#include "remote/credentials.hpp"
 #include "remote/link_broker.hpp"
 #include "remote/tls_stream.hpp"
 #include "tickferry/detail/site_control.hpp"
@@ -83,9 +84,11 @@ caf::io::scribe_ptr secure(caf::actor_system& system, net::native_socket socket,
                                                .certificate_file = files.openssl_certificate,
                                                .key_file = files.openssl_key});
   net::nonblocking(socket, true);
-  TlsSession session = begin_tls(context, socket, handshakes != nullptr);
+  TlsSession session{SSL_new(context.get()), SSL_free};
+  const bool begun = session && SSL_set_fd(session.get(), static_cast<int>(socket)) == 1 &&
+                     tls_goes_on(session, handshakes ? SSL_accept : SSL_connect);
   ERR_clear_error();
-  if (!session) return nullptr;
+  if (!begun) return nullptr;
   return caf::make_counted<TlsLink>(system, guard.release(), std::move(session), std::move(handshakes));
 }
 
