@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "owner_state.hpp"
-#include "owner_wait.hpp"
 #include "site_core.hpp"
+#include "tickferry/detail/flag_lock.hpp"
 #include "tickferry/detail/process_exit.hpp"
 
 namespace tickferry {
@@ -32,6 +32,32 @@ void move_handlers(const OwnerState* owner, std::vector<std::unique_ptr<Handler>
     if (handler->owner == owner) to.push_back(std::move(handler));
   }
   std::erase(from, nullptr);
+}
+
+/// A thread's wait for all threads to leave an owner's code. Waits are listed across sites, so that one that
+/// could never end is known before it begins.
+struct OwnerWait {
+  OwnerState& owner;
+  std::thread::id thread;
+  OwnerWait* next = nullptr;
+  bool on_path = false;
+};
+
+constinit FlagLock waits_lock;
+constinit OwnerWait* first_wait = nullptr;
+
+/// A thread inside the owner that cannot leave while `caller` waits, which may be the caller.
+/// A waiting thread enters and leaves nothing, so the last to join a ring sees all of it.
+std::optional<std::thread::id> find_blocker(OwnerWait& wait, std::thread::id caller) {
+  if (wait.owner.has_inside(caller)) return caller;
+  std::optional<std::thread::id> found;
+  wait.on_path = true;
+  for (OwnerWait* other = first_wait; other != nullptr && !found; other = other->next) {
+    if (other->on_path || !wait.owner.has_inside(other->thread)) continue;
+    if (find_blocker(*other, caller)) found = other->thread;
+  }
+  wait.on_path = false;
+  return found;
 }
 
 }  // namespace
@@ -72,13 +98,23 @@ bool OwnerState::has_inside(std::thread::id thread) {
 }
 
 bool OwnerState::wait_until_unused() {
-  const OwnerWait wait{*this};
-  if (wait.blocker() != std::thread::id{}) {
-    unfinished_on_ = wait.blocker();
-    return false;
+  OwnerWait wait{*this, std::this_thread::get_id()};
+  {
+    const std::lock_guard listing{waits_lock};
+    if (const auto blocker = find_blocker(wait, wait.thread)) {
+      unfinished_on_ = *blocker;
+      return false;
+    }
+    wait.next = std::exchange(first_wait, &wait);
   }
-  std::unique_lock lock{mutex_};
-  unused_.wait(lock, [&] { return game_scopes_.load() == 0 && other_scopes_.empty(); });
+  {
+    std::unique_lock lock{mutex_};
+    unused_.wait(lock, [&] { return game_scopes_.load() == 0 && other_scopes_.empty(); });
+  }
+  const std::lock_guard listing{waits_lock};
+  OwnerWait** link = &first_wait;
+  while (*link != &wait) link = &(*link)->next;
+  *link = wait.next;
   return true;
 }
 

@@ -39,6 +39,7 @@ class OwnerState {
   friend class OwnerScope;
   using Closure = std::pair<void*, void (*)(void*)>;
 
+  /// False if the wait could never end. Not under a site's or an owner's lock.
   [[nodiscard]] bool wait_until_unused();
   std::vector<Job*> retain_jobs();
   void cancel_jobs();
