@@ -86,6 +86,15 @@ SiteStats DrainSite::stats() const { return core().stats(); }
 
 namespace detail {
 
+std::uint64_t this_thread_serial() noexcept {
+  // Not zero: mold 1.10 can mislink a program whose only thread-local data is.
+  constexpr std::uint64_t unnumbered = 1;
+  static constinit std::atomic<std::uint64_t> last{unnumbered};
+  static constinit thread_local std::uint64_t serial = unnumbered;  // no destructor keeps a plugin loaded
+  if (serial == unnumbered) serial = ++last;
+  return serial;
+}
+
 void SiteControl::attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver) {
   site.core().source = &source;
   site.core().driver = std::move(driver);

@@ -7,7 +7,6 @@
 #include <functional>
 
 #include "tickferry/clock.hpp"
-#include "tickferry/detail/thread_serial.hpp"
 #include "tickferry/owner.hpp"
 #include "tickferry/site_options.hpp"
 #include "tickferry/site_stats.hpp"
@@ -17,6 +16,11 @@ namespace tickferry {
 
 namespace detail {
 class SiteControl;
+
+/// A number that no other thread ever has, where a std::thread::id passes to a new thread. Never 0.
+/// Each copy of the bridge in a process counts for itself, so a site asks only the copy that constructed it.
+std::uint64_t this_thread_serial() noexcept;
+using ThreadSerialSource = std::uint64_t (*)() noexcept;
 
 /// All that an empty drain touches.
 struct Gate {
