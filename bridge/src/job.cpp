@@ -102,7 +102,7 @@ void check_room_to_run(Job& job, TimePoint now) noexcept {
   if (!limit && !job.keyed) return;
   std::vector<Job*> dead;
   std::unique_lock lock{site.mutex};
-  if (!limit) limit = site.keys.limit_for_reply(now, dead);
+  if (!limit) limit = site.keys.limit_for_bytes(0, now, dead);
   std::unique_ptr<Status> refusal = limit ? site.describe(*limit) : nullptr;
   lock.unlock();
   release_all(dead);

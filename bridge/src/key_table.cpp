@@ -47,19 +47,15 @@ Job* KeyTable::find(const Job& retry, TimePoint now, std::vector<Job*>& dead) {
 }
 
 std::optional<MetLimit> KeyTable::limit_for_new(const Job& job, TimePoint now, std::vector<Job*>& dead) {
-  while (size() >= max_keys_) {
-    if (!forget_oldest(now, dead)) return MetLimit{"max_keys", max_keys_};
+  while (size() >= limits_.max_keys) {
+    if (!forget_oldest(now, dead)) return MetLimit{"max_keys", limits_.max_keys};
   }
   return limit_for_bytes(job.key->request_bytes, now, dead);
 }
 
-std::optional<MetLimit> KeyTable::limit_for_reply(TimePoint now, std::vector<Job*>& dead) {
-  return limit_for_bytes(0, now, dead);
-}
-
 std::optional<MetLimit> KeyTable::limit_for_bytes(std::size_t more, TimePoint now, std::vector<Job*>& dead) {
-  while (more > max_bytes_ || bytes_ > max_bytes_ - more) {
-    if (!forget_oldest(now, dead)) return MetLimit{"max_key_bytes", max_bytes_};
+  while (more > limits_.max_key_bytes || bytes_ > limits_.max_key_bytes - more) {
+    if (!forget_oldest(now, dead)) return MetLimit{"max_key_bytes", limits_.max_key_bytes};
   }
   return std::nullopt;
 }

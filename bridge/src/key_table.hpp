@@ -44,20 +44,15 @@ struct KeyRecord {
 /// appended to `dead`, for the caller to release outside that lock. No call looks through the keys.
 class KeyTable {
  public:
-  explicit KeyTable(const SiteOptions& options) { set_limits(options); }
-
-  void set_limits(const SiteOptions& options) noexcept {
-    max_keys_ = options.max_keys;
-    max_bytes_ = options.max_key_bytes;
-    lifetime_ = options.key_lifetime;
-  }
+  explicit KeyTable(const SiteOptions& options) : limits_{options} {}
+  void set_limits(const SiteOptions& options) noexcept { limits_ = options; }
 
   /// The attempt under the same key that has run or still may, or null.
   Job* find(const Job& retry, TimePoint now, std::vector<Job*>& dead);
   /// The limit that one more attempt would pass, once the keys past their lifetime have given way.
   std::optional<MetLimit> limit_for_new(const Job& job, TimePoint now, std::vector<Job*>& dead);
-  /// The same for running one that is in the table, since replies have no size until they are given.
-  std::optional<MetLimit> limit_for_reply(TimePoint now, std::vector<Job*>& dead);
+  /// The same for so many more bytes. A reply has no size until it is given, so it asks for none.
+  std::optional<MetLimit> limit_for_bytes(std::size_t more, TimePoint now, std::vector<Job*>& dead);
   void insert(Job& job);
 
   /// Starts the key's lifetime or, if the attempt never ran, forgets it.
@@ -88,14 +83,11 @@ class KeyTable {
 
   static Name name_of(const Job& job) noexcept { return {job.handler, job.key->poster, job.key->text}; }
   [[nodiscard]] bool is_old(const Job& job, TimePoint now) const noexcept {
-    return after(job.key->ended, lifetime_) <= now;
+    return after(job.key->ended, limits_.key_lifetime) <= now;
   }
   bool forget_oldest(TimePoint now, std::vector<Job*>& dead);
-  std::optional<MetLimit> limit_for_bytes(std::size_t more, TimePoint now, std::vector<Job*>& dead);
 
-  std::size_t max_keys_ = 0;
-  std::size_t max_bytes_ = 0;
-  Duration lifetime_{};
+  SiteOptions limits_;
   std::size_t bytes_ = 0;
   std::unordered_map<Name, Job*, Hash> index_;
   std::list<Job*> unfinished_;
