@@ -21,8 +21,10 @@ DrainSite::~DrainSite() {
   {
     std::vector<detail::Job*> dead;
     std::unique_lock lock{core->mutex};
-    core->for_each_job([&](detail::Job& job) { dead.push_back(&job); });
-    for (auto* jobs : {&core->inbox, &core->batch, &core->deferred}) jobs->clear();
+    for (auto* jobs : {&core->deferred, &core->batch, &core->inbox}) {
+      dead.insert(dead.end(), jobs->begin(), jobs->end());
+      jobs->clear();
+    }
     core->expiries = {};
     core->keys.forget_all(dead);
     core->gate = nullptr;

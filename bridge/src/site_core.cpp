@@ -1,8 +1,6 @@
 // What any thread may do to a whole site: wake, expire, close and count.
 #include "site_core.hpp"
 
-#include <algorithm>
-
 namespace tickferry::detail {
 
 void SiteCore::refresh_departures() noexcept {
@@ -87,16 +85,10 @@ TimePoint SiteCore::expire(TimePoint now) {
 }
 
 std::size_t SiteCore::close() {
-  std::vector<Job*> jobs;
-  {
-    const std::lock_guard lock{mutex};
-    closed = true;
-    for_each_job([&](Job& job) {
-      if (job.follower) return;
-      detail::retain(job);
-      jobs.push_back(&job);
-    });
-  }
+  std::unique_lock lock{mutex};
+  closed = true;
+  std::vector<Job*> jobs = retain_jobs([](const Job* job) { return !job->follower; });
+  lock.unlock();
   std::size_t never_ran = 0;
   for (Job* job : jobs) {
     if (withdraw(*job, Outcome::closed)) {
@@ -112,14 +104,10 @@ std::size_t SiteCore::close() {
 
 // They stay in their queues, where a later drain passes them as it does any job that has ended.
 void SiteCore::run_continuations() {
-  std::vector<Job*> waiting;
   std::unique_lock lock{mutex};
   if (draining.load(std::memory_order_relaxed)) return;
-  for_each_job([&](Job& job) {
-    if (job.follower && job.waiting()) waiting.push_back(&job);
-  });
+  std::vector<Job*> waiting = retain_jobs([](const Job* job) { return job->follower && job->waiting(); });
   if (waiting.empty()) return;
-  for (Job* follower : waiting) detail::retain(*follower);
   draining.store(true, std::memory_order_relaxed);
   lock.unlock();
   for (Job* follower : waiting) run_follower(*follower);

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <condition_variable>
@@ -98,11 +99,14 @@ struct SiteCore {
   void refresh_departures() noexcept;
   [[nodiscard]] std::size_t depth() const noexcept { return admitted - departed_seen; }
   [[nodiscard]] std::size_t depth_bytes() const noexcept { return admitted_bytes - departed_bytes_seen; }
-  template <class Visitor>
-  void for_each_job(Visitor visit) {
-    for (const auto* jobs : {&deferred, &batch, &inbox}) {
-      for (Job* job : *jobs) visit(*job);
-    }
+  /// The queued and deferred jobs that are `wanted`, for release_all().
+  template <class Predicate>
+  std::vector<Job*> retain_jobs(Predicate wanted) {
+    std::vector<Job*> found;
+    for (const auto* jobs : {&deferred, &batch, &inbox})
+      std::copy_if(jobs->begin(), jobs->end(), std::back_inserter(found), wanted);
+    for (Job* job : found) detail::retain(*job);
+    return found;
   }
 
   // Seldom written.
