@@ -170,10 +170,7 @@ tickferry_result tickferry_connection_is_open(tickferry_connection* connection) 
 }
 
 tickferry_result tickferry_connection_id(tickferry_connection* connection, uint64_t* id) {
-  return guarded([&] {
-    std::uint64_t& found = cleared(id, "id");
-    found = connection_at(connection).id();
-  });
+  return guarded(id, "id", [&] { return connection_at(connection).id(); });
 }
 
 tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
@@ -190,10 +187,7 @@ tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
 }
 
 tickferry_result tickferry_group_create(tickferry_endpoint* endpoint, tickferry_group** group) {
-  return guarded([&] {
-    tickferry_group*& made = cleared(group, "group");
-    made = endpoints.at(endpoint).on_game_thread().make_group();
-  });
+  return guarded(group, "group", [&] { return endpoints.at(endpoint).on_game_thread().make_group(); });
 }
 
 tickferry_result tickferry_group_destroy(tickferry_group* group) {

@@ -183,8 +183,7 @@ tickferry_result tickferry_enet_accept(tickferry_enet* host, tickferry_transport
 
 tickferry_result tickferry_enet_connect(tickferry_enet* host, const char* address, uint16_t port,
                                         tickferry_transport** transport) {
-  return guarded([&] {
-    tickferry_transport*& made = cleared(transport, "transport");
-    made = transports.make(enet_hosts.at(host).host.connect(required(address, "address"), port));
+  return guarded(transport, "transport", [&] {
+    return transports.make(enet_hosts.at(host).host.connect(required(address, "address"), port));
   });
 }
