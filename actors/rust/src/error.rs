@@ -107,6 +107,13 @@ pub(crate) fn check(result: i32) -> Result<usize, Error> {
     usize::try_from(result).map_err(|_| Error::of_result(result))
 }
 
+/// The handle that a C function writes.
+#[inline]
+pub(crate) fn made(make: impl FnOnce(&mut ffi::Handle) -> i32) -> Result<ffi::Handle, Error> {
+    let mut handle = ffi::Handle::default();
+    check(make(&mut handle)).map(|_| handle)
+}
+
 /// For a name or a setting, which a zero would cut short.
 pub(crate) fn c_name(text: &str) -> Result<CString, Error> {
     CString::new(text).map_err(|_| Error::Misuse(format!("{text:?} holds a zero byte")))

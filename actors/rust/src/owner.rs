@@ -2,7 +2,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use crate::callback::{bytes_at, fallible, hand_over, lock, value_at};
-use crate::error::{c_message, c_name, check};
+use crate::error::{c_message, c_name, check, made};
 use crate::{ffi, shutdown, Error, Queue};
 
 /// A share of a site. It is a [`Queue`], and all that was given through it can be taken back at once.
@@ -33,9 +33,8 @@ impl Drop for OwnerHandle {
 
 impl Owner {
     pub(crate) fn new(site: &Queue) -> Result<Self, Error> {
-        let mut handle = ffi::Handle::default();
         // SAFETY: the site's handle is live.
-        check(unsafe { ffi::tickferry_owner_create(site.site, &mut handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_owner_create(site.site, handle) })?;
         let kept = Arc::new(OwnerHandle { handle, _site: site.keep.clone() });
         shutdown::remember_owner(&kept);
         Ok(Self { queue: Queue { site: site.site, owner: handle, keep: Some(kept) } })
@@ -54,8 +53,8 @@ impl Owner {
             call: ffi::Call,
         ) -> i32 {
             fallible(|| {
-                let mut handle = ffi::Handle::default();
-                check(unsafe { ffi::tickferry_call_defer(call, &mut handle) }).map_err(|error| error.to_string())?;
+                let handle = made(|handle| unsafe { ffi::tickferry_call_defer(call, handle) })
+                    .map_err(|error| error.to_string())?;
                 let handler = unsafe { value_at::<Mutex<F>>(context) };
                 lock(handler)(unsafe { bytes_at(data, size) }, Promise { handle });
                 Ok(0)

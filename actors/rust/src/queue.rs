@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::callback::{contain, hand_over, value_at};
 use crate::error::{c_name, check};
-use crate::job::Job;
+use crate::job::{Job, ReplyBytes};
 use crate::{ffi, Error, Owner, Ticket};
 
 /// What one drain did.
@@ -129,7 +129,7 @@ impl Queue {
         let options = ffi::RequestOptions { owner: self.owner, key, ..Default::default() };
         let (data, size, within) = (message.as_ptr(), message.len(), ffi::nanoseconds(timeout));
         // SAFETY: the texts and the message are copied.
-        Ticket::for_request(|ticket| unsafe {
+        Ticket::submitted(Arc::new(ReplyBytes), |ticket| unsafe {
             ffi::tickferry_request(self.site, name.as_ptr(), data, size, within, &options, ticket)
         })
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::callback::{contain, hand_over, lock};
 use crate::error::check;
-use crate::job::{ReplyBytes, Source};
+use crate::job::Source;
 use crate::{ffi, timer, Error};
 
 /// The caller's end of one job. Wait for it, or `await` it on any executor: either ends by the job's deadline.
@@ -52,12 +52,6 @@ impl Drop for RingWhenDropped {
     fn drop(&mut self) {
         self.0.continuation_gone.store(true, Ordering::SeqCst);
         self.0.ring();
-    }
-}
-
-impl Ticket<Vec<u8>> {
-    pub(crate) fn for_request(submit: impl FnOnce(&mut ffi::Handle) -> i32) -> Self {
-        Self::submitted(Arc::new(ReplyBytes), submit)
     }
 }
 

@@ -6,7 +6,7 @@ use std::{mem, ptr};
 
 use super::{ffi, optional, text_of, Connection, Direction, Group, Identity, PublicKey, Shared, Transport};
 use crate::callback::{self, bytes_at, contain, fallible, hand_over, text_at, value_at};
-use crate::error::check;
+use crate::error::{check, made};
 use crate::{DrainResult, Error};
 
 /// End it with `..Default::default()`, since fields may be added.
@@ -102,9 +102,10 @@ impl Endpoint {
             server_key: options.server_key.as_ref().map_or(ptr::null(), |key| &key.0),
             ..Default::default()
         };
-        let mut handle = ffi::Handle::default();
         // SAFETY: the call takes the transport, even if it fails.
-        check(unsafe { ffi::tickferry_endpoint_open(self.handle, transport.into_handle(), &given, &mut handle) })?;
+        let handle = made(|handle| unsafe {
+            ffi::tickferry_endpoint_open(self.handle, transport.into_handle(), &given, handle)
+        })?;
         Ok(Connection::of(handle))
     }
 
@@ -223,9 +224,8 @@ impl Endpoint {
 
     /// A group with no members yet.
     pub fn group(&self) -> Result<Group, Error> {
-        let mut handle = ffi::Handle::default();
         // SAFETY: the handle is live.
-        check(unsafe { ffi::tickferry_group_create(self.handle, &mut handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_group_create(self.handle, handle) })?;
         Ok(Group::of(handle))
     }
 }

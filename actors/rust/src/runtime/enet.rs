@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{ffi, Transport};
 use crate::callback::{self, fallible, hand_over, lock, text_at, value_at};
-use crate::error::{c_message, check};
+use crate::error::{c_message, check, made};
 use crate::shutdown::WITH_THREADS;
 use crate::Error;
 
@@ -65,9 +65,9 @@ impl EnetHost {
             ..rest
         };
         let host = c_message(&address.ip().to_string());
-        let mut handle = ffi::Handle::default();
         // SAFETY: the text is copied, and a closure is `Send` and behind a lock.
-        check(unsafe { ffi::tickferry_enet_create(host.as_ptr(), address.port(), &given, &mut handle) })?;
+        let handle =
+            made(|handle| unsafe { ffi::tickferry_enet_create(host.as_ptr(), address.port(), &given, handle) })?;
         WITH_THREADS.fetch_add(1, Ordering::Relaxed);
         Ok(Self { handle })
     }
@@ -90,9 +90,8 @@ impl EnetHost {
     pub fn connect(&self, server: SocketAddrV4) -> Result<Transport, Error> {
         let host = c_message(&server.ip().to_string());
         // SAFETY: the handle is live, and the text is copied.
-        Transport::made(|handle| unsafe {
-            ffi::tickferry_enet_connect(self.handle, host.as_ptr(), server.port(), handle)
-        })
+        made(|handle| unsafe { ffi::tickferry_enet_connect(self.handle, host.as_ptr(), server.port(), handle) })
+            .map(Transport::of)
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::{ffi, name_of, text_made};
-use crate::error::{c_message, c_name, check};
+use crate::error::{c_message, c_name, check, made};
 use crate::Error;
 
 /// What a client knows its server by: an X25519 public key. It is no secret. Its text is 64 hex digits.
@@ -36,18 +36,19 @@ pub struct Identity {
 impl Identity {
     /// A new one, from the system's randomness.
     pub fn generate() -> Result<Self, Error> {
-        Self::made(|handle| unsafe { ffi::tickferry_identity_generate(handle) })
+        made(|handle| unsafe { ffi::tickferry_identity_generate(handle) }).map(|handle| Self { handle })
     }
 
     /// From a file of `tickferry keygen`. Anything else is an [`Error::Config`].
     pub fn load(file: impl AsRef<Path>) -> Result<Self, Error> {
         let name = c_name(name_of(file.as_ref())?)?;
-        Self::made(|handle| unsafe { ffi::tickferry_identity_load(name.as_ptr(), handle) })
+        made(|handle| unsafe { ffi::tickferry_identity_load(name.as_ptr(), handle) }).map(|handle| Self { handle })
     }
 
     /// From the text of such a file. The error quotes none of it.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Self::made(|handle| unsafe { ffi::tickferry_identity_parse(c_message(text).as_ptr(), handle) })
+        made(|handle| unsafe { ffi::tickferry_identity_parse(c_message(text).as_ptr(), handle) })
+            .map(|handle| Self { handle })
     }
 
     /// What to give its clients.
@@ -60,11 +61,6 @@ impl Identity {
     /// The text of its file, which holds the private key.
     pub fn to_secret_text(&self) -> Result<String, Error> {
         unsafe { text_made(|text| ffi::tickferry_identity_secret_text(self.handle, text)) }
-    }
-
-    fn made(make: impl FnOnce(&mut ffi::Handle) -> i32) -> Result<Self, Error> {
-        let mut handle = ffi::Handle::default();
-        check(make(&mut handle)).map(|_| Self { handle })
     }
 }
 

@@ -35,7 +35,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::callback::{self, contain, hand_over, text_at, value_at};
-use crate::error::{c_name, check};
+use crate::error::{c_name, check, made};
 use crate::shutdown::WITH_THREADS;
 use crate::{Error, Queue};
 
@@ -181,26 +181,25 @@ impl Runtime {
             given.log = Some(log);
             (given.context, given.free) = hand_over(sink);
         }
-        let mut handle = ffi::Handle::default();
         // SAFETY: the texts are copied, and the sink may be called and dropped on any thread.
-        check(unsafe { ffi::tickferry_runtime_create(&given, &mut handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_runtime_create(&given, handle) })?;
         WITH_THREADS.fetch_add(1, Ordering::Relaxed);
         Ok(Self { shared: Arc::new(Shared(handle)) })
     }
 
     /// Makes the calling thread the game thread of that site, such as "main". It fails while another has it.
     pub fn endpoint(&self, site: &str) -> Result<Endpoint, Error> {
-        let mut handle = ffi::Handle::default();
+        let site = c_name(site)?;
         // SAFETY: the runtime's handle is live.
-        check(unsafe { ffi::tickferry_runtime_endpoint(self.shared.0, c_name(site)?.as_ptr(), &mut handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_runtime_endpoint(self.shared.0, site.as_ptr(), handle) })?;
         Ok(Endpoint::new(handle, Arc::clone(&self.shared)))
     }
 
     /// The way into that site for other threads.
     pub fn queue(&self, site: &str) -> Result<Queue, Error> {
-        let mut handle = ffi::Handle::default();
+        let site = c_name(site)?;
         // SAFETY: the runtime's handle is live.
-        check(unsafe { ffi::tickferry_runtime_site(self.shared.0, c_name(site)?.as_ptr(), &mut handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_runtime_site(self.shared.0, site.as_ptr(), handle) })?;
         Ok(Queue { keep: Some(self.shared.clone()), ..Queue::of(handle) })
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{ffi, Reliability};
 use crate::callback::{bytes_at, fallible, hand_over, lock, value_at};
-use crate::error::{c_message, check};
+use crate::error::{c_message, check, made};
 use crate::Error;
 
 /// Your own way to carry one connection's frames, whole. An error or a panic closes the connection.
@@ -134,20 +134,15 @@ impl Transport {
             ..Default::default()
         };
         // SAFETY: the carrier is `Send`, and behind a lock.
-        Self::made(|handle| unsafe { ffi::tickferry_transport_create(&callbacks, handle) })
+        made(|handle| unsafe { ffi::tickferry_transport_create(&callbacks, handle) }).map(Self::of)
     }
 
     /// Two transports joined in memory, for tests and for a client inside the server's process.
     pub fn pair() -> Result<(Self, Self), Error> {
         let mut handle = ffi::Handle::default();
         // SAFETY: it only writes the two handles.
-        let first = Self::made(|first| unsafe { ffi::tickferry_transport_create_pair(first, &mut handle) })?;
-        Ok((first, Self { handle }))
-    }
-
-    pub(super) fn made(make: impl FnOnce(&mut ffi::Handle) -> i32) -> Result<Self, Error> {
-        let mut handle = ffi::Handle::default();
-        check(make(&mut handle)).map(|_| Self { handle })
+        let first = made(|first| unsafe { ffi::tickferry_transport_create_pair(first, &mut handle) })?;
+        Ok((Self::of(first), Self::of(handle)))
     }
 
     pub(super) fn of(handle: ffi::Handle) -> Self {
