@@ -41,8 +41,7 @@ tickferry_add_unit(tickferry_runtime splice src/splice/splice_link.cpp) # apart,
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/runtime.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
-  src/monitoring/inspector.cpp src/monitoring/stalls.cpp
-  src/monitoring/timeline.cpp src/monitoring/traffic.cpp
+  src/monitoring/inspector.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
   src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp
   src/net/memory_transport.cpp
   src/support/game_thread_mark.cpp src/support/log.cpp src/support/stopwatch.cpp)

@@ -6,7 +6,7 @@
 #include <map>
 #include <string_view>
 
-#include "monitoring/traffic.hpp"
+#include "monitoring/inspector.hpp"
 #include "support/log.hpp"
 
 namespace tickferry::detail::http {

@@ -5,7 +5,7 @@
 #include "game/connection_state.hpp"
 #include "http/routes.hpp"
 #include "http/text.hpp"
-#include "monitoring/traffic.hpp"
+#include "monitoring/inspector.hpp"
 #include "runtime/runtime_state.hpp"
 #include "tickferry/detail/config_values.hpp"
 

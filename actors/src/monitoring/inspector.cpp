@@ -1,14 +1,8 @@
 #include "monitoring/inspector.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <unordered_map>
 
 #include "game/connection_state.hpp"
-#include "game/endpoint_state.hpp"
-#include "monitoring/rates.hpp"
-#include "monitoring/stalls.hpp"
-#include "monitoring/traffic.hpp"
 
 namespace tickferry::detail {
 
@@ -144,97 +138,136 @@ void add_backlogs(const RuntimeContext& runtime, const Endpoints& endpoints, con
   for (const auto& [name, endpoint] : endpoints) (site++)->waiting_batches = on_site[endpoint.get()];
 }
 
+void add_up(const Traffic& traffic, TrafficSnapshot& sum, std::vector<QueueDepth>& by_type) {
+  sum.wire_bytes += traffic.wire_bytes.get();
+  for (std::size_t type = 0; type < packet_type_count; ++type) {
+    const QueueDepth counted = traffic.types[type].get();
+    by_type[type] += counted;
+    sum.packets += counted.items;
+    sum.packet_bytes += counted.bytes;
+  }
+}
+
+void add_slow_drains(const RuntimeContext& runtime, const Endpoints& endpoints, Snapshot& snapshot) {
+  const TimePoint now = runtime.shared.now();
+  for (const auto& [name, endpoint] : endpoints) {
+    for (auto& [ended, slow] : endpoint->meter.slow_drains()) {
+      slow.age_seconds = seconds(elapsed(ended, now));
+      for (DrainCause& cause : slow.causes) {
+        if (cause.type == no_packet_type) {
+          cause.type = 0;
+        } else {
+          cause.type_name = packet_type_name(*runtime.config.get(), cause.type);
+        }
+      }
+      snapshot.slow_drains.push_back(std::move(slow));
+    }
+  }
+  std::stable_sort(snapshot.slow_drains.begin(), snapshot.slow_drains.end(),
+                   [](const auto& left, const auto& right) { return left.age_seconds < right.age_seconds; });
+}
+
 }  // namespace
 
-/// The earlier samples: a fixed amount for each loop, site and open connection. Only observers take its
-/// locks.
-class Inspector::Samples {
- public:
-  explicit Samples(TimePoint start) : traffic{start}, start_{start} {}
+std::string packet_type_name(const Config& config, std::uint64_t type) {
+  const auto named = config.packet_types.find(static_cast<std::uint16_t>(type));
+  return named != config.packet_types.end() ? printable(named->second) : std::to_string(type);
+}
 
-  /// Fills in the loops, the sites and the stalls.
-  std::vector<Stall> add_threads(const RuntimeContext& runtime, const Endpoints& endpoints,
-                                 Snapshot& snapshot) {
-    const Duration threshold = stall_threshold(*runtime.config.get());
-    std::vector<Stall> stalls;
-    const auto note = [&](std::optional<Stall> stall) {
-      if (!stall) return;
-      snapshot.stalls.push_back(stall->description);
-      stalls.push_back(std::move(*stall));
-    };
+std::vector<Stall> Inspector::add_threads(Snapshot& snapshot) {
+  const Duration threshold = stall_threshold(*runtime_.config.get());
+  std::vector<Stall> stalls;
+  const auto note = [&](std::optional<Stall> stall) {
+    if (!stall) return;
+    snapshot.stalls.push_back(stall->description);
+    stalls.push_back(std::move(*stall));
+  };
 
-    const std::lock_guard lock{threads_mutex_};
-    const TimePoint now = runtime.shared.now();
-    snapshot.uptime_seconds = seconds(elapsed(start_, now));
-    for (const auto& [name, endpoint] : endpoints) {
-      SiteWatch& watch = sites_.try_emplace(endpoint.get(), start_).first->second;
-      const SiteStats stats = endpoint->site.stats();
-      note(watch.sample(*endpoint, stats, now, threshold));
-      snapshot.sites.push_back(describe(*endpoint, stats, elapsed(watch.last_drain(), now)));
-    }
-    for (const auto& loop : runtime.loops) {
-      const CodecWork work{loop->thread, now};
-      Rates<1>& busy = loops_.try_emplace(loop.get(), start_).first->second;
-      const double share = busy.sample({static_cast<std::uint64_t>(work.busy.count())}, now)[0] * nanosecond;
-      note(work.stall("loop", loop->name, threshold));
-      snapshot.loops.push_back({.name = loop->name,
-                                .pool = loop->pool,
-                                .connections = loop->connections.load(),
-                                .busy_share = std::min(share, 1.0),
-                                .busy_seconds = seconds(work.busy),
-                                .running = work.stage,
-                                .running_connection = work.connection,
-                                .running_seconds = seconds(work.age),
-                                .compression_cache = describe(loop->thread.workspace.cache)});
-    }
-    return stalls;
+  const std::lock_guard lock{mutex_};
+  const TimePoint now = runtime_.shared.now();
+  snapshot.uptime_seconds = seconds(elapsed(start_, now));
+  for (const auto& [name, endpoint] : endpoints_) {
+    SiteWatch& watch = sites_.try_emplace(endpoint.get(), start_).first->second;
+    const SiteStats stats = endpoint->site.stats();
+    note(watch.sample(*endpoint, stats, now, threshold));
+    snapshot.sites.push_back(describe(*endpoint, stats, elapsed(watch.last_drain(), now)));
   }
-
-  void add_connections(const RuntimeContext& runtime, const Connections& connections, Snapshot& snapshot) {
-    snapshot.connections.reserve(connections.size());
-    const std::lock_guard lock{connections_mutex_};
-    const TimePoint now = runtime.shared.now();
-    auto earlier = std::exchange(connections_, {});
-    for (const auto& connection : connections) {
-      connections_.insert(earlier.extract(connection->id));
-      ConnectionSnapshot& described = snapshot.connections.emplace_back(describe(*connection));
-      FlowSnapshot& out = described.out;
-      FlowSnapshot& in = described.in;
-      const auto rates =
-          connections_.try_emplace(connection->id, connection->opened)
-              .first->second.sample({out.packets, out.wire_bytes, in.packets, in.wire_bytes}, now);
-      out.packets_per_second = rates[0];
-      out.wire_bytes_per_second = rates[1];
-      in.packets_per_second = rates[2];
-      in.wire_bytes_per_second = rates[3];
-    }
+  for (const auto& loop : runtime_.loops) {
+    const CodecWork work{loop->thread, now};
+    Rates<1>& busy = loops_.try_emplace(loop.get(), start_).first->second;
+    const double share = busy.sample({static_cast<std::uint64_t>(work.busy.count())}, now)[0] * nanosecond;
+    note(work.stall("loop", loop->name, threshold));
+    snapshot.loops.push_back({.name = loop->name,
+                              .pool = loop->pool,
+                              .connections = loop->connections.load(),
+                              .busy_share = std::min(share, 1.0),
+                              .busy_seconds = seconds(work.busy),
+                              .running = work.stage,
+                              .running_connection = work.connection,
+                              .running_seconds = seconds(work.age),
+                              .compression_cache = describe(loop->thread.workspace.cache)});
   }
+  return stalls;
+}
 
-  TrafficWatch traffic;
+void Inspector::add_traffic(Snapshot& snapshot) {
+  std::vector<QueueDepth> out(packet_type_count);
+  std::vector<QueueDepth> in(packet_type_count);
+  const auto add_thread = [&](const CodecThread& thread) {
+    add_up(thread.out, snapshot.out, out);
+    add_up(thread.in, snapshot.in, in);
+  };
+  const std::lock_guard lock{mutex_};
+  const TimePoint now = runtime_.shared.now();
+  for (const auto& loop : runtime_.loops) add_thread(loop->thread);
+  for (const auto& [name, endpoint] : endpoints_) add_thread(endpoint->codec_thread);
 
- private:
-  const TimePoint start_;
-  std::mutex threads_mutex_;
-  std::unordered_map<const EndpointState*, SiteWatch> sites_;
-  std::unordered_map<const Loop*, Rates<1>> loops_;
-  std::mutex connections_mutex_;
-  std::unordered_map<ConnectionId, Rates<4>> connections_;
-};
+  for (std::size_t type = 0; type < packet_type_count; ++type) {
+    if (out[type].items + in[type].items == 0) continue;
+    Duration handled{};
+    for (const auto& [name, endpoint] : endpoints_)
+      handled += Duration{endpoint->meter.type_nanoseconds[type].get()};
+    const auto rates =
+        types_.try_emplace(type, types_sampled_).first->second.sample({out[type].bytes, in[type].bytes}, now);
+    snapshot.packet_types.push_back({type, packet_type_name(*runtime_.config.get(), type), out[type].items,
+                                     out[type].bytes, rates[0], in[type].items, in[type].bytes, rates[1],
+                                     seconds(handled)});
+  }
+  if (elapsed(types_sampled_, now) >= std::chrono::seconds{2}) types_sampled_ = now - std::chrono::seconds{1};
+}
+
+void Inspector::add_connections(const Connections& connections, Snapshot& snapshot) {
+  snapshot.connections.reserve(connections.size());
+  const std::lock_guard lock{connections_mutex_};
+  const TimePoint now = runtime_.shared.now();
+  auto earlier = std::exchange(connections_, {});
+  for (const auto& connection : connections) {
+    connections_.insert(earlier.extract(connection->id));
+    ConnectionSnapshot& described = snapshot.connections.emplace_back(describe(*connection));
+    FlowSnapshot& out = described.out;
+    FlowSnapshot& in = described.in;
+    const auto rates =
+        connections_.try_emplace(connection->id, connection->opened)
+            .first->second.sample({out.packets, out.wire_bytes, in.packets, in.wire_bytes}, now);
+    out.packets_per_second = rates[0];
+    out.wire_bytes_per_second = rates[1];
+    in.packets_per_second = rates[2];
+    in.wire_bytes_per_second = rates[3];
+  }
+}
 
 Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints)
-    : runtime_{runtime}, endpoints_{endpoints}, samples_{std::make_unique<Samples>(runtime.shared.now())} {}
-
-Inspector::~Inspector() = default;
+    : runtime_{runtime}, endpoints_{endpoints} {}
 
 std::vector<Stall> Inspector::stalls() {
   Snapshot unused;
-  return samples_->add_threads(runtime_, endpoints_, unused);
+  return add_threads(unused);
 }
 
 Snapshot Inspector::summary() {
   Snapshot snapshot;
-  samples_->add_threads(runtime_, endpoints_, snapshot);
-  samples_->traffic.sample(runtime_, endpoints_, snapshot);
+  add_threads(snapshot);
+  add_traffic(snapshot);
   add_totals(runtime_, snapshot);
   const QueueTotals& queued = snapshot.queued;
   if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
@@ -244,8 +277,8 @@ Snapshot Inspector::summary() {
 
 Snapshot Inspector::snapshot() {
   Snapshot snapshot;
-  samples_->add_threads(runtime_, endpoints_, snapshot);
-  samples_->traffic.sample(runtime_, endpoints_, snapshot);
+  add_threads(snapshot);
+  add_traffic(snapshot);
   add_totals(runtime_, snapshot);
   add_slow_drains(runtime_, endpoints_, snapshot);
   snapshot.recordings = runtime_.shared.recorder.describe();
@@ -253,7 +286,7 @@ Snapshot Inspector::snapshot() {
   std::sort(connections.begin(), connections.end(),
             [](const auto& left, const auto& right) { return left->id < right->id; });
   add_backlogs(runtime_, endpoints_, connections, snapshot);
-  samples_->add_connections(runtime_, connections, snapshot);
+  add_connections(connections, snapshot);
   return snapshot;
 }
 

@@ -1,24 +1,21 @@
 #pragma once
-#include <cstdint>
-#include <memory>
+#include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "game/endpoint_state.hpp"
-#include "tickferry/snapshot.hpp"
+#include "monitoring/rates.hpp"
+#include "monitoring/stalls.hpp"
 
 namespace tickferry::detail {
 
-struct Stall {
-  StallSnapshot description;
-  /// With its kind and place, tells this stall from a later one.
-  std::uint64_t episode = 0;
-};
+/// From `[packet_types]`, or else the number.
+std::string packet_type_name(const Config& config, std::uint64_t type);
 
 /// Reads what the game threads and the loops publish, and never asks or waits for them. Any thread.
 class Inspector {
  public:
   Inspector(RuntimeContext& runtime, const Endpoints& endpoints);
-  ~Inspector();
 
   [[nodiscard]] Snapshot snapshot();
   /// For metrics: with no slow drains, recordings or connections. It visits the connections only while some
@@ -28,11 +25,24 @@ class Inspector {
   [[nodiscard]] std::vector<Stall> stalls();
 
  private:
-  class Samples;
+  /// Fills in the loops, the sites and the stalls.
+  std::vector<Stall> add_threads(Snapshot& snapshot);
+  /// Fills in the two directions and the packet types.
+  void add_traffic(Snapshot& snapshot);
+  void add_connections(const std::vector<std::shared_ptr<ConnectionState>>& connections, Snapshot& snapshot);
 
   RuntimeContext& runtime_;
   const Endpoints& endpoints_;
-  std::unique_ptr<Samples> samples_;
+  const TimePoint start_ = runtime_.shared.now();
+
+  // The earlier samples: a fixed amount for each thread, packet type and open connection.
+  std::mutex mutex_;
+  std::unordered_map<const EndpointState*, SiteWatch> sites_;
+  std::unordered_map<const Loop*, Rates<1>> loops_;
+  std::unordered_map<std::size_t, Rates<2>> types_;
+  TimePoint types_sampled_ = start_;  // a type that is new had no traffic then
+  std::mutex connections_mutex_;      // apart, so that many connections do not hold up the watchdog
+  std::unordered_map<ConnectionId, Rates<4>> connections_;
 };
 
 }  // namespace tickferry::detail

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "game/endpoint_state.hpp"
-#include "support/log.hpp"
+#include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
 namespace {

@@ -2,15 +2,18 @@
 // What counts as a stall.
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "loop/codec_thread.hpp"
-#include "monitoring/inspector.hpp"
+#include "game/endpoint_state.hpp"
 #include "monitoring/seconds.hpp"
-#include "tickferry/config.hpp"
-#include "tickferry/site_stats.hpp"
+#include "tickferry/snapshot.hpp"
 
 namespace tickferry::detail {
+
+struct Stall {
+  StallSnapshot description;
+  /// With its kind and place, tells this stall from a later one.
+  std::uint64_t episode = 0;
+};
 
 Duration stall_threshold(const Config& config) noexcept;
 
