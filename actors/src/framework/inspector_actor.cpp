@@ -1,11 +1,12 @@
-// The inspector actor, on the control worker. It also drives the watchdog, and is what [remote] publishes.
+// The inspector actor, on the control worker. It is also the watchdog, and is what [remote] publishes.
 #include <algorithm>
 #include <caf/event_based_actor.hpp>
+#include <set>
+#include <tuple>
 
 #include "framework/engine.hpp"
 #include "framework/site_protocol.hpp"
 #include "framework/standing_actor.hpp"
-#include "monitoring/watchdog.hpp"
 
 namespace tickferry::detail {
 
@@ -25,8 +26,7 @@ class Inspecting final : public StandingActor {
   Inspecting(caf::actor_config& config, Engine* engine, std::map<std::string, caf::actor> bridges)
       : StandingActor{config, *engine, std::make_shared<Capacity>(), most_waiting},
         runtime_{engine->runtime},
-        bridges_{std::move(bridges)},
-        watchdog_{runtime_.inspector, *runtime_.log} {}
+        bridges_{std::move(bridges)} {}
 
   caf::behavior make_behavior() override {
     return {[this](const GetSnapshot& /*request*/) { return runtime_.inspector.snapshot(); },
@@ -51,7 +51,11 @@ class Inspecting final : public StandingActor {
     const Duration threshold = runtime_.config->inspector.watchdog.value_or(Duration::zero());
     watching_ = threshold > Duration::zero();
     if (!watching_) return;
-    watchdog_.check();
+    const auto logged = std::exchange(stalls_, {});
+    for (const auto& [stall, episode] : runtime_.inspector.stalls()) {
+      if (!logged.contains(*stalls_.emplace(stall.kind, stall.where, episode).first))
+        runtime_.log->write(LogLevel::warning, "stall: " + stall.message);
+    }
     delayed_anon_send(this, std::clamp<Duration>(threshold / 4, milliseconds{1}, milliseconds{250}),
                       WatchdogTick{});
   }
@@ -67,7 +71,7 @@ class Inspecting final : public StandingActor {
 
   RuntimeState& runtime_;
   std::map<std::string, caf::actor> bridges_;
-  Watchdog watchdog_;
+  std::set<std::tuple<std::string, std::string, std::uint64_t>> stalls_;  // so that each is logged once
   bool watching_ = false;
 };
 
