@@ -23,7 +23,8 @@ Response response_with(const RecordingSnapshot& recording, int status) {
 
 Response start(RuntimeState& runtime, ConnectionId connection, Duration patience) {
   try {
-    return response_with(runtime.start_recording(connection)->await_files(patience), 200);
+    return response_with(runtime.start_recording(connection)->await(Recording::Progress::writing, patience),
+                         200);
   } catch (const RecordingRefused& refused) {
     if (refused.kind == RecordingRefused::Kind::busy) throw Refusal{409, refused.reason};
     throw Refusal{refused.kind == RecordingRefused::Kind::not_allowed ? 403 : 404, refused.reason};
@@ -35,7 +36,7 @@ Response stop(Recorder& recorder, ConnectionId connection, Duration patience) {
   recorder.end(connection, "stopped");
   const std::shared_ptr<Recording> latest = recorder.latest_of(connection);
   if (!latest) throw Refusal{404, "connection " + std::to_string(connection) + " has no recording"};
-  const RecordingSnapshot recording = latest->await_end(patience);
+  const RecordingSnapshot recording = latest->await(Recording::Progress::done, patience);
   return response_with(recording, recording.state == "recording" ? 202 : 200);
 }
 

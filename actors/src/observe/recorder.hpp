@@ -1,5 +1,4 @@
 #pragma once
-#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -28,7 +27,7 @@ class Recorder {
  public:
   /// A batch whose lengths are right. While nothing is being recorded, it costs one test.
   void offer(std::uint64_t connection, Direction direction, ByteView batch, TimePoint time) noexcept {
-    if (any_.load(std::memory_order_relaxed)) [[unlikely]]
+    if (may_be_recorded(connection)) [[unlikely]]
       add(connection, direction, batch, time);
   }
 
@@ -47,23 +46,22 @@ class Recorder {
   [[nodiscard]] std::vector<RecordingSnapshot> describe() const;
 
  private:
-  static constexpr std::size_t most_at_once = 8;
+  using Recordings = std::vector<std::shared_ptr<Recording>>;
 
+  static std::uint64_t bit_of(std::uint64_t connection) noexcept { return 1ULL << (connection % 64); }
+  [[nodiscard]] bool may_be_recorded(std::uint64_t connection) const noexcept {
+    return (filter_.load() & bit_of(connection)) != 0;
+  }
   void add(std::uint64_t connection, Direction direction, ByteView batch, TimePoint time) noexcept;
-  /// `most_at_once` if it has none.
-  [[nodiscard]] std::size_t slot_of(std::uint64_t connection) const noexcept;
-  void free_ended_slots() noexcept;
-  [[nodiscard]] std::uint64_t room_used(const std::string& directory) const;
-  /// Newest first. A copy, so that nobody waits for a recording's lock while holding this one.
-  [[nodiscard]] std::vector<std::shared_ptr<Recording>> recent() const;
+  void update_filter() noexcept;
+  /// A copy, so that nobody waits for a recording's lock while holding this one.
+  [[nodiscard]] Recordings recent() const;
 
-  std::atomic<bool> any_{false};
-  std::array<std::atomic<std::uint64_t>, most_at_once> connections_{};  // written under the lock; 0 is free
-  std::mutex starting_mutex_;  // held while the folder is listed, which no loop must wait for
-  mutable std::mutex mutex_;
-  std::array<std::shared_ptr<Recording>, most_at_once> slots_{};
-  std::vector<std::shared_ptr<Recording>> recent_;  // oldest first; each has its thread until it is dropped
+  std::atomic<std::uint64_t> filter_{0};  // the bits of those in progress, so that few others take the lock
+  std::mutex starting_mutex_;             // held while the folder is listed, which no loop must wait for
   std::uint64_t started_ = 0;
+  mutable std::mutex mutex_;
+  Recordings recent_;  // newest first; each has its thread until it is dropped
 };
 
 }  // namespace tickferry::detail

@@ -175,9 +175,4 @@ RecordingSnapshot Recording::await(Progress progress, Duration patience) const {
   return status_;
 }
 
-RecordingSnapshot Recording::await_files(Duration patience) const {
-  return await(Progress::writing, patience);
-}
-RecordingSnapshot Recording::await_end(Duration patience) const { return await(Progress::done, patience); }
-
 }  // namespace tickferry::detail

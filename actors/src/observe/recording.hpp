@@ -19,6 +19,8 @@ std::filesystem::path utf8_path(const std::string& text);
 /// touches the disk. What waits for the disk counts towards `recording.max_size`, which so bounds it.
 class Recording {
  public:
+  enum class Progress : std::uint8_t { starting, writing, done };
+
   /// `stem` starts the names of the files.
   Recording(std::uint64_t connection, const std::string& stem, RecordingConfig config,
             std::shared_ptr<Log> log);
@@ -34,11 +36,11 @@ class Recording {
   [[nodiscard]] bool has_ended() const noexcept { return ending_.load() != nullptr; }
   [[nodiscard]] bool is_writing() const noexcept { return progress_ != Progress::done; }
 
+  [[nodiscard]] std::uint64_t connection() const noexcept { return status_.connection; }  // never changes
   [[nodiscard]] RecordingSnapshot describe() const;
   [[nodiscard]] std::uint64_t final_size_at_most() const;
-  // These give up after `patience`.
-  [[nodiscard]] RecordingSnapshot await_files(Duration patience) const;
-  [[nodiscard]] RecordingSnapshot await_end(Duration patience) const;
+  /// Gives up after `patience`.
+  [[nodiscard]] RecordingSnapshot await(Progress progress, Duration patience) const;
 
  private:
   struct Stream {
@@ -53,12 +55,10 @@ class Recording {
     /// After the last write, which may have failed. False if that leaves no file.
     [[nodiscard]] bool trim() const noexcept;
   };
-  enum class Progress : std::uint8_t { starting, writing, done };
 
   void append(Stream& stream, ByteView batch, TimePoint time);
   void run() noexcept;
   void write_files(std::array<MadeFile, 2>& made);
-  [[nodiscard]] RecordingSnapshot await(Progress progress, Duration patience) const;
 
   const RecordingConfig config_;
   const std::shared_ptr<Log> log_;
