@@ -18,74 +18,38 @@ std::vector<std::string> keys_of(const Table& table) {
   return keys;
 }
 
-/// Advice on a name that the schema does not have.
-class Adviser {
- public:
-  Adviser() {
-    sample_.pools["NAME"];
-    sample_.sites["NAME"];
-    tables_ = tables_of(sample_);
+/// For a name that the schema does not have. `table` is null at the top of the file.
+std::string advice_on(const Node& node, const Table* table) {
+  if (lower_case(node.name) == "token") {
+    return "a token must not stand in the configuration; put it in a file and set token_file, or in an "
+           "environment variable and set token_env";
   }
-  Adviser(const Adviser&) = delete;
-  Adviser& operator=(const Adviser&) = delete;
-
-  [[nodiscard]] std::string at_top(const Node& node) const {
-    const std::string what = is_table(node) ? "unknown table" : "unknown key";
-    if (std::string home = exact_home(node); !home.empty()) return home;
-    if (const std::string meant = nearest(node.name, table_names()); !meant.empty()) {
-      return what + "; did you mean [" + meant + "]?";
+  Config sample;
+  sample.pools["NAME"];
+  sample.sites["NAME"];
+  std::vector<std::string> tables;
+  std::vector<std::string> keys;
+  std::map<std::string, std::vector<std::string>> homes;  // of each key
+  for (const Table& known : tables_of(sample)) {
+    tables.push_back(known.path.substr(0, known.path.find('.')));
+    if (is_table(node)) continue;  // it is no key that has strayed
+    for (const Setting& setting : known.settings) {
+      keys.push_back(setting.name);
+      homes[setting.name].push_back('[' + known.path + ']');
     }
-    if (std::string home = likely_home(node); !home.empty()) return home;
-    return what + "; a table is one of " + one_of(table_names());
   }
+  if (homes.contains(node.name))
+    return "unknown key here; " + node.name + " belongs in " + one_of(homes[node.name]);
 
-  [[nodiscard]] std::string in(const Table& table, const Node& node) const {
-    if (std::string home = exact_home(node); !home.empty()) return home;
-    if (const std::string meant = nearest(node.name, keys_of(table)); !meant.empty()) {
-      return "unknown key; did you mean " + meant + "?";
-    }
-    if (std::string home = likely_home(node); !home.empty()) return home;
-    return "unknown key; here a key is one of " + one_of(keys_of(table));
-  }
-
- private:
-  [[nodiscard]] std::vector<std::string> table_names() const {
-    std::vector<std::string> names;
-    names.reserve(tables_.size());
-    for (const Table& table : tables_) names.push_back(table.path.substr(0, table.path.find('.')));
-    return names;
-  }
-
-  [[nodiscard]] std::string homes_of(const std::string& key) const {
-    std::vector<std::string> homes;
-    for (const Table& table : tables_) {
-      const auto keys = keys_of(table);
-      if (std::find(keys.begin(), keys.end(), key) != keys.end()) homes.push_back('[' + table.path + ']');
-    }
-    return one_of(homes);
-  }
-
-  [[nodiscard]] std::string exact_home(const Node& node) const {
-    if (lower_case(node.name) == "token") {
-      return "a token must not stand in the configuration; put it in a file and set token_file, or in an "
-             "environment variable and set token_env";
-    }
-    const std::string homes = is_table(node) ? "" : homes_of(node.name);
-    return homes.empty() ? "" : "unknown key here; " + node.name + " belongs in " + homes;
-  }
-
-  [[nodiscard]] std::string likely_home(const Node& node) const {
-    std::vector<std::string> all;
-    for (const Table& table : tables_) {
-      for (const Setting& setting : table.settings) all.push_back(setting.name);
-    }
-    const std::string meant = is_table(node) ? "" : nearest(node.name, all);
-    return meant.empty() ? "" : "unknown key; did you mean " + meant + " in " + homes_of(meant) + "?";
-  }
-
-  Config sample_;
-  std::vector<Table> tables_;
-};
+  const bool at_top = table == nullptr;
+  const std::string what = at_top && is_table(node) ? "unknown table" : "unknown key";
+  const std::vector<std::string> allowed = at_top ? tables : keys_of(*table);
+  if (const std::string meant = nearest(node.name, allowed); !meant.empty())
+    return what + "; did you mean " + (at_top ? '[' + meant + ']' : meant) + "?";
+  if (const std::string meant = nearest(node.name, keys); !meant.empty())
+    return what + "; did you mean " + meant + " in " + one_of(homes[meant]) + "?";
+  return what + (at_top ? "; a table is one of " : "; here a key is one of ") + one_of(allowed);
+}
 
 class Reader {
  public:
@@ -109,7 +73,7 @@ class Reader {
       } else if (path == "sites") {
         read_named(node, config.sites, site_table);
       } else {
-        report_.add(path, adviser_.at_top(node));
+        report_.add(path, advice_on(node, nullptr));
       }
     }
     return config;
@@ -171,7 +135,7 @@ class Reader {
       const auto setting = std::find_if(table.settings.begin(), table.settings.end(),
                                         [&](const Setting& known) { return known.name == node.name; });
       if (setting == table.settings.end()) {
-        report_.add(key, adviser_.in(table, node));
+        report_.add(key, advice_on(node, &table));
       } else if (const std::string fault = setting->read(node); !fault.empty()) {
         report_.add(key, setting->explain(fault));
       }
@@ -179,7 +143,6 @@ class Reader {
   }
 
   Report& report_;
-  Adviser adviser_;
 };
 
 }  // namespace
