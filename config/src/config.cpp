@@ -1,29 +1,9 @@
 #include "tickferry/config.hpp"
 
 #include "checks.hpp"
-#include "reader.hpp"
 #include "schema.hpp"
-#include "source_text.hpp"
 
 namespace tickferry {
-namespace {
-
-Config from_text(std::string_view text, std::string_view table, std::string_view source) {
-  const settings::Node document = settings::parse_document(text, source);
-  settings::Report report{table};
-  Config result = settings::read(settings::select_table(document, table, source), report);
-  settings::check(result, report);
-  report.throw_if_any(source);
-  return result;
-}
-
-}  // namespace
-
-Config Config::load(const std::filesystem::path& file, std::string_view table) {
-  return from_text(settings::read_source(file), table, file.string());
-}
-
-Config Config::parse(std::string_view toml, std::string_view table) { return from_text(toml, table, {}); }
 
 void Config::validate() const {
   settings::Report report;

@@ -1,9 +1,10 @@
-#include "reader.hpp"
-
+// From TOML to a Config.
 #include <algorithm>
 #include <charconv>
 
+#include "checks.hpp"
 #include "schema.hpp"
+#include "source_text.hpp"
 #include "text.hpp"
 
 namespace tickferry::settings {
@@ -51,102 +52,80 @@ std::string advice_on(const Node& node, const Table* table) {
   return what + (at_top ? "; a table is one of " : "; here a key is one of ") + one_of(allowed);
 }
 
-class Reader {
- public:
-  explicit Reader(Report& report) : report_{report} {}
+bool expect_table(const Node& node, const std::string& path, const std::string& header, Report& report) {
+  if (!is_table(node)) report.add(path, "expected a table; write [" + header + "], with its keys below it");
+  return is_table(node);
+}
 
-  Config read(const Node& root) {
-    Config config;
-    const std::vector<Table> tables = tables_of(config);
-    for (const Node& node : root.children) {
-      if (report_.full()) break;
-      const std::string path = dotted({}, node.name);
-      report_.locate(path, node.line);
-      const auto table =
-          std::find_if(tables.begin(), tables.end(), [&](const Table& known) { return known.path == path; });
-      if (path == "packet_types") {
-        read_packet_types(node, config.packet_types);
-      } else if (table != tables.end()) {
-        read_table(node, *table);
-      } else if (path == "pools") {
-        read_named(node, config.pools, pool_table);
-      } else if (path == "sites") {
-        read_named(node, config.sites, site_table);
-      } else {
-        report_.add(path, advice_on(node, nullptr));
-      }
+/// Gives `visit` each entry of the table at `path`, with its dotted key.
+void for_each_entry(const Node& table, const std::string& path, Report& report, const auto& visit) {
+  for (const Node& node : table.children) {
+    if (report.full()) return;
+    const std::string key = dotted(path, node.name);
+    report.locate(key, node.line);
+    visit(node, key);
+  }
+}
+
+void read_table(const Node& from, const Table& table, Report& report) {
+  if (!expect_table(from, table.path, table.path, report)) return;
+  for_each_entry(from, table.path, report, [&](const Node& node, const std::string& key) {
+    const auto setting = std::find_if(table.settings.begin(), table.settings.end(),
+                                      [&](const Setting& known) { return known.name == node.name; });
+    if (setting == table.settings.end()) return report.add(key, advice_on(node, &table));
+    if (const std::string fault = setting->read(node); !fault.empty())
+      report.add(key, setting->explain(fault));
+  });
+}
+
+void read_named(const Node& group, auto& entries, const auto& table_of, Report& report) {
+  const std::string header = group.name + ".NAME";
+  if (!expect_table(group, group.name, header, report)) return;
+  for_each_entry(group, group.name, report, [&](const Node& node, const std::string& path) {
+    if (expect_table(node, path, header, report))
+      read_table(node, table_of(node.name, entries[node.name]), report);
+  });
+}
+
+void read_packet_types(const Node& from, std::map<std::uint16_t, std::string>& names, Report& report) {
+  if (!expect_table(from, from.name, from.name, report)) return;
+  for_each_entry(from, from.name, report, [&](const Node& node, const std::string& key) {
+    const bool is_hex = node.name.starts_with("0x") || node.name.starts_with("0X");
+    const char* const end = node.name.data() + node.name.size();
+    std::uint16_t type = 0;
+    const auto [stop, error] =
+        std::from_chars(node.name.data() + (is_hex ? 2 : 0), end, type, is_hex ? 16 : 10);
+    if (error != std::errc{} || stop != end || type >= packet_type_count)
+      return report.add(
+          key, R"(a key here is a packet type, 0 to 1023, and its value the name: 19 = "move_player")");
+    if (names.contains(type)) return report.add(key, "type " + std::to_string(type) + " is named twice");
+    // Checked here, where the key is known as it was spelt.
+    std::string name;
+    const Setting setting = packet_type_name(type, name);
+    std::string fault = setting.read(node);
+    if (fault.empty()) fault = setting.check();
+    if (!fault.empty()) return report.add(key, setting.explain(fault));
+    names[type] = name;
+  });
+}
+
+/// Reports unknown keys and wrong types. Ranges, and rules between keys, are left to check().
+Config read_tables(const Node& root, Report& report) {
+  Config config;
+  const std::vector<Table> tables = tables_of(config);
+  for_each_entry(root, {}, report, [&](const Node& node, const std::string& path) {
+    if (path == "packet_types") return read_packet_types(node, config.packet_types, report);
+    if (path == "pools") return read_named(node, config.pools, pool_table, report);
+    if (path == "sites") return read_named(node, config.sites, site_table, report);
+    for (const Table& table : tables) {
+      if (table.path == path) return read_table(node, table, report);
     }
-    return config;
-  }
+    report.add(path, advice_on(node, nullptr));
+  });
+  return config;
+}
 
- private:
-  bool expect_table(const Node& node, const std::string& path, const std::string& header) {
-    if (!is_table(node))
-      report_.add(path, "expected a table; write [" + header + "], with its keys below it");
-    return is_table(node);
-  }
-
-  template <class Entry>
-  void read_named(const Node& group, std::map<std::string, Entry>& entries,
-                  Table (*describe)(const std::string&, Entry&)) {
-    if (!expect_table(group, group.name, group.name + ".NAME")) return;
-    for (const Node& node : group.children) {
-      const std::string path = dotted(group.name, node.name);
-      report_.locate(path, node.line);
-      if (expect_table(node, path, group.name + ".NAME")) {
-        read_table(node, describe(node.name, entries[node.name]));
-      }
-    }
-  }
-
-  void read_packet_types(const Node& from, std::map<std::uint16_t, std::string>& names) {
-    if (!expect_table(from, from.name, from.name)) return;
-    for (const Node& node : from.children) {
-      if (report_.full()) return;
-      const std::string key = dotted(from.name, node.name);
-      report_.locate(key, node.line);
-      const bool is_hex = node.name.starts_with("0x") || node.name.starts_with("0X");
-      const char* const end = node.name.data() + node.name.size();
-      std::uint16_t type = 0;
-      const auto [stop, error] =
-          std::from_chars(node.name.data() + (is_hex ? 2 : 0), end, type, is_hex ? 16 : 10);
-      if (error != std::errc{} || stop != end || type >= packet_type_count) {
-        report_.add(key,
-                    R"(a key here is a packet type, 0 to 1023, and its value the name: 19 = "move_player")");
-      } else if (names.contains(type)) {
-        report_.add(key, "type " + std::to_string(type) + " is named twice");
-      } else {
-        // Checked here, where the key is known as it was spelt.
-        std::string name;
-        const Setting setting = packet_type_name(type, name);
-        std::string fault = setting.read(node);
-        if (fault.empty()) fault = setting.check();
-        fault.empty() ? void(names[type] = name) : report_.add(key, setting.explain(fault));
-      }
-    }
-  }
-
-  void read_table(const Node& from, const Table& table) {
-    if (!expect_table(from, table.path, table.path)) return;
-    for (const Node& node : from.children) {
-      if (report_.full()) return;
-      const std::string key = dotted(table.path, node.name);
-      report_.locate(key, node.line);
-      const auto setting = std::find_if(table.settings.begin(), table.settings.end(),
-                                        [&](const Setting& known) { return known.name == node.name; });
-      if (setting == table.settings.end()) {
-        report_.add(key, advice_on(node, &table));
-      } else if (const std::string fault = setting->read(node); !fault.empty()) {
-        report_.add(key, setting->explain(fault));
-      }
-    }
-  }
-
-  Report& report_;
-};
-
-}  // namespace
-
+/// The table at a dotted `path`; the document itself for an empty one.
 const Node& select_table(const Node& document, std::string_view path, std::string_view source) {
   const Node* table = &document;
   for (std::size_t start = 0; !path.empty() && start <= path.size();) {
@@ -173,6 +152,26 @@ const Node& select_table(const Node& document, std::string_view path, std::strin
   return *table;
 }
 
-Config read(const Node& root, Report& report) { return Reader{report}.read(root); }
+Config read_config(std::string_view text, std::string_view table, std::string_view source) {
+  const Node document = parse_document(text, source);
+  Report report{table};
+  Config config = read_tables(select_table(document, table, source), report);
+  check(config, report);
+  report.throw_if_any(source);
+  return config;
+}
 
+}  // namespace
 }  // namespace tickferry::settings
+
+namespace tickferry {
+
+Config Config::load(const std::filesystem::path& file, std::string_view table) {
+  return settings::read_config(settings::read_source(file), table, file.string());
+}
+
+Config Config::parse(std::string_view toml, std::string_view table) {
+  return settings::read_config(toml, table, {});
+}
+
+}  // namespace tickferry
