@@ -36,23 +36,6 @@ std::string store(std::int64_t value, Integer& field, const Node& node) {
   return "";
 }
 
-template <class Integer>
-Setting whole_number(std::string&& name, Integer& field, Range range) {
-  return {
-      .name = std::move(name),
-      .allowed = fmt::format("a whole number from {} to {}", range.least, range.most),
-      .read =
-          [&field](const Node& node) {
-            if (node.kind == Kind::integer) return store(std::stoll(node.text), field, node);
-            const bool digits =
-                !node.text.empty() && node.text.find_first_not_of("0123456789") == std::string::npos;
-            return wrong_type(node) + (digits ? " (remove the quotes)" : "");
-          },
-      .check = [&field, range] { return range_fault(field, range, std::to_string(field)); },
-      .print = [&field] { return std::to_string(field); },
-  };
-}
-
 std::string size_text(std::size_t size) {
   if (size == 0 || !std::in_range<std::int64_t>(size)) return std::to_string(size);
   const std::string spelt = format_amount(static_cast<std::int64_t>(size), Measure::bytes);
@@ -61,34 +44,6 @@ std::string size_text(std::size_t size) {
 
 std::string time_text(Duration span) {
   return in_quotes(span == forever ? "forever" : format_amount(span.count(), Measure::nanoseconds));
-}
-
-template <class Field>
-Setting time_span(std::string&& name, Field& field, TimeRange range) {
-  const auto value = [&field, range] { return std::optional<Duration>{field}.value_or(range.least); };
-  return {
-      .name = std::move(name),
-      .allowed = "a time from " + time_text(range.least) + " to " + time_text(range.most) +
-                 (range.or_forever ? ", or \"forever\"" : ""),
-      .read = [&field](const Node& node) -> std::string {
-        if (node.kind != Kind::string && node.kind != Kind::integer && node.kind != Kind::decimal) {
-          return wrong_type(node);
-        }
-        if (lower_case(trim(node.text)) == "forever") {
-          field = forever;
-          return "";
-        }
-        const Amount amount = parse_amount(node.text, Measure::nanoseconds);
-        if (!amount.fault.empty()) return shown(node) + ' ' + amount.fault;
-        field = Duration{amount.value};
-        return "";
-      },
-      .check = [value, range]() -> std::string {
-        if (value() == forever && range.or_forever) return "";
-        return range_fault(value().count(), {range.least.count(), range.most.count()}, time_text(value()));
-      },
-      .print = [value] { return time_text(value()); },
-  };
 }
 
 std::string allowed_text(TextKind kind) {
@@ -144,13 +99,24 @@ Setting flag(std::string name, bool& field) {
   };
 }
 
-Setting count(std::string name, std::size_t& field, Range range) {
-  return whole_number(std::move(name), field, range);
+template <class Integer>
+Setting count(std::string name, Integer& field, Range range) {
+  return {
+      .name = std::move(name),
+      .allowed = fmt::format("a whole number from {} to {}", range.least, range.most),
+      .read =
+          [&field](const Node& node) {
+            if (node.kind == Kind::integer) return store(std::stoll(node.text), field, node);
+            const bool digits =
+                !node.text.empty() && node.text.find_first_not_of("0123456789") == std::string::npos;
+            return wrong_type(node) + (digits ? " (remove the quotes)" : "");
+          },
+      .check = [&field, range] { return range_fault(field, range, std::to_string(field)); },
+      .print = [&field] { return std::to_string(field); },
+  };
 }
-
-Setting count(std::string name, int& field, Range range) {
-  return whole_number(std::move(name), field, range);
-}
+template Setting count(std::string, std::size_t&, Range);
+template Setting count(std::string, int&, Range);
 
 Setting size(std::string name, std::size_t& field, Range range) {
   return {
@@ -168,13 +134,35 @@ Setting size(std::string name, std::size_t& field, Range range) {
   };
 }
 
-Setting time(std::string name, Duration& field, TimeRange range) {
-  return time_span(std::move(name), field, range);
+template <class Field>
+Setting time(std::string name, Field& field, TimeRange range) {
+  const auto value = [&field, range] { return std::optional<Duration>{field}.value_or(range.least); };
+  return {
+      .name = std::move(name),
+      .allowed = "a time from " + time_text(range.least) + " to " + time_text(range.most) +
+                 (range.or_forever ? ", or \"forever\"" : ""),
+      .read = [&field](const Node& node) -> std::string {
+        if (node.kind != Kind::string && node.kind != Kind::integer && node.kind != Kind::decimal) {
+          return wrong_type(node);
+        }
+        if (lower_case(trim(node.text)) == "forever") {
+          field = forever;
+          return "";
+        }
+        const Amount amount = parse_amount(node.text, Measure::nanoseconds);
+        if (!amount.fault.empty()) return shown(node) + ' ' + amount.fault;
+        field = Duration{amount.value};
+        return "";
+      },
+      .check = [value, range]() -> std::string {
+        if (value() == forever && range.or_forever) return "";
+        return range_fault(value().count(), {range.least.count(), range.most.count()}, time_text(value()));
+      },
+      .print = [value] { return time_text(value()); },
+  };
 }
-
-Setting time(std::string name, std::optional<Duration>& field, TimeRange range) {
-  return time_span(std::move(name), field, range);
-}
+template Setting time(std::string, Duration&, TimeRange);
+template Setting time(std::string, std::optional<Duration>&, TimeRange);
 
 Setting text(std::string name, std::string& field, TextKind kind) {
   return {

@@ -41,11 +41,13 @@ struct TimeRange {
 enum class TextKind : std::uint8_t { name, label, path, folder, address, variable, public_key };
 
 Setting flag(std::string name, bool& field);
-Setting count(std::string name, std::size_t& field, Range range);
-Setting count(std::string name, int& field, Range range);
+/// `Integer` is std::size_t or int.
+template <class Integer>
+Setting count(std::string name, Integer& field, Range range);
 Setting size(std::string name, std::size_t& field, Range range);
-Setting time(std::string name, Duration& field, TimeRange range);
-Setting time(std::string name, std::optional<Duration>& field, TimeRange range);
+/// `Field` is a Duration, or an optional one.
+template <class Field>
+Setting time(std::string name, Field& field, TimeRange range);
 Setting text(std::string name, std::string& field, TextKind kind);
 
 /// An enum whose values, counted from 0, are spelt `words`. `get` gives nothing while it is unset.
