@@ -45,22 +45,13 @@ void Track::stop() noexcept {
 }
 
 Track::Contents Track::contents() const {
-  Contents contents;
-  contents.spans.resize(ring_.size());  // only observers change that, and the pages are touched unlocked
-  std::unique_lock lock{mutex_};
-  const std::size_t added = added_;
-  std::copy_n(ring_.begin(), std::min(added, ring_.size()), contents.spans.begin());
-  lock.unlock();
-
-  std::vector<Span>& spans = contents.spans;
-  contents.full = added > spans.size();
-  if (contents.full) {
-    std::rotate(spans.begin(), spans.begin() + static_cast<std::ptrdiff_t>(added % spans.size()),
-                spans.end());
-  } else {
-    spans.resize(added);
-  }
-  return contents;
+  std::vector<Span> spans(ring_.size());  // only observers change that, and the pages are touched unlocked
+  const std::lock_guard lock{mutex_};
+  const bool full = added_ > ring_.size();
+  if (!full) spans.resize(added_);
+  const Span* const ring = ring_.data();
+  std::rotate_copy(ring, ring + (full ? added_ % ring_.size() : 0), ring + spans.size(), spans.begin());
+  return {std::move(spans), full};
 }
 
 }  // namespace tickferry::detail
