@@ -108,7 +108,7 @@ Workers::Workers(const RuntimeState& runtime) {
 
 Workers::~Workers() {
   const std::lock_guard lock{mutex_};
-  for (const platform::LeavingThread& thread : leaving_) thread.wait_until_gone();
+  for (const auto& wait_until_gone : leaving_) wait_until_gone();
 }
 
 void Workers::install(caf::actor_system_config& config) {
@@ -139,7 +139,7 @@ void Workers::thread_leaving() {
   constexpr std::size_t remembered = 2048;
   const std::lock_guard lock{mutex_};
   if (leaving_.size() == remembered) leaving_.erase(leaving_.begin());
-  leaving_.emplace_back();
+  leaving_.push_back(platform::watch_this_thread());
 }
 
 }  // namespace tickferry::detail

@@ -39,7 +39,7 @@ class Workers {
   std::size_t default_pool_size_ = 1;
   std::vector<std::unique_ptr<RunQueue>> queues_;
   std::mutex mutex_;
-  std::vector<platform::LeavingThread> leaving_;
+  std::vector<std::function<void()>> leaving_;  // each waits for a thread that is on its way out
 };
 
 }  // namespace tickferry::detail

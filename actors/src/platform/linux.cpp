@@ -17,7 +17,6 @@
 
 #include "platform/native_sockets.hpp"
 #include "platform/platform.hpp"
-#include "platform/quiet_writes.hpp"
 
 namespace tickferry::detail::platform {
 namespace {
@@ -96,18 +95,12 @@ std::chrono::nanoseconds thread_time() {
   return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
-struct LeavingThread::Identity {
-  long number = syscall(SYS_gettid);
-};
-
-LeavingThread::LeavingThread() : identity_{std::make_shared<Identity>()} {}
-
-void LeavingThread::wait_until_gone() const {
-  // Bounded, because the kernel may give the number to a new thread.
-  for (int attempt = 0; attempt < 10'000 && syscall(SYS_tgkill, getpid(), identity_->number, 0) == 0;
-       ++attempt) {
-    sleep_briefly(std::chrono::microseconds{100});
-  }
+std::function<void()> watch_this_thread() {
+  return [number = syscall(SYS_gettid)] {
+    // Bounded, because the kernel may give the number to a new thread.
+    for (int attempt = 0; attempt < 10'000 && syscall(SYS_tgkill, getpid(), number, 0) == 0; ++attempt)
+      sleep_briefly(std::chrono::microseconds{100});
+  };
 }
 
 ThreadEndHook::ThreadEndHook(void (*at_end)(void*)) {

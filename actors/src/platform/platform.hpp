@@ -3,7 +3,7 @@
 // Each system has a file of its own beside this one.
 #include <chrono>
 #include <cstddef>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,16 +24,9 @@ void sleep_briefly(std::chrono::microseconds time);
 /// This thread's CPU time. Windows counts that in whole ticks of the scheduler, so there it is elapsed time.
 std::chrono::nanoseconds thread_time();
 
-/// A detached thread that is on its way out, and so cannot be joined. It makes this itself.
-class LeavingThread {
- public:
-  LeavingThread();
-  void wait_until_gone() const;
-
- private:
-  struct Identity;
-  std::shared_ptr<const Identity> identity_;
-};
+/// For a detached thread that is on its way out, and so cannot be joined. On another thread, the result waits
+/// until this one is gone.
+std::function<void()> watch_this_thread();
 
 /// Calls a function as a thread ends. Unlike a thread_local's destructor, it keeps no plugin loaded.
 /// On Windows the end of a fiber, and this object's own end, call it too.
@@ -54,6 +47,10 @@ class ThreadEndHook {
 
 /// The process's own, and not the copy of one of its C libraries.
 std::optional<std::string> environment_variable(const std::string& name);
+
+/// Within `writes`, which must not throw, a write to a closed pipe or socket, or past the limit on file
+/// sizes, only fails. The signal that would end the process is taken back, and no handler is installed.
+void write_quietly(const std::function<void()>& writes) noexcept;
 
 /// Gives standard error what it takes without waiting, and says how many bytes that was. Nothing if it has
 /// failed, as when its reader has gone. It raises no signal, and changes none of the file's flags.

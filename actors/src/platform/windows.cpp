@@ -4,15 +4,13 @@
 #include <mswsock.h>
 #include <windows.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdio>
+#include <memory>
 #include <thread>
 
 #include "platform/platform.hpp"
-#include "platform/quiet_writes.hpp"
 
 namespace tickferry::detail::platform {
 namespace {
@@ -66,13 +64,10 @@ void sleep_briefly(std::chrono::microseconds time) {
 
 std::chrono::nanoseconds thread_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
-struct LeavingThread::Identity {
-  Handle thread{OpenThread(SYNCHRONIZE, FALSE, GetCurrentThreadId()), CloseHandle};
-};
-
-LeavingThread::LeavingThread() : identity_{std::make_shared<Identity>()} {}
-
-void LeavingThread::wait_until_gone() const { WaitForSingleObject(identity_->thread.get(), INFINITE); }
+std::function<void()> watch_this_thread() {
+  const std::shared_ptr<void> thread{OpenThread(SYNCHRONIZE, FALSE, GetCurrentThreadId()), CloseHandle};
+  return [thread] { WaitForSingleObject(thread.get(), INFINITE); };
+}
 
 ThreadEndHook::ThreadEndHook(void (*at_end)(void*)) : slot_{FlsAlloc(at_end)} {
   if (slot_ == FLS_OUT_OF_INDEXES) {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "platform/quiet_writes.hpp"
+#include "platform/platform.hpp"
 #include "platform/sockets.hpp"
 #include "remote/link_broker.hpp"
 
