@@ -50,7 +50,11 @@ void Server::admit() {
   while (auto transport = host_.accept()) {
     Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
     const Connection connection = endpoint->open(std::move(transport), {.identity = plan_.identity});
-    players_.emplace(connection.id(), Player{endpoint, connection});
+    players_.emplace(connection.id(), Player{connection});
+  }
+  for (auto& [id, player] : players_) {
+    if (player.key.valid() && player.key.wait_for(Duration::zero()) == std::future_status::ready)
+      guarded(player.connection, [this](Player& agreed) { welcome(agreed); });
   }
 }
 
@@ -67,9 +71,10 @@ void Server::log_in(Player& player, ByteView packet) {
   } else if (player.expected == Step::login) {
     const ByteView client_key = body_of(packet, Step::login);
     connection.hold_input();
-    key_desk_.agree(
-        client_key, player.endpoint->site(),
-        [this, connection](const KeyDesk::Agreement& agreement) { welcome(connection, agreement); });
+    player.salt = random_bytes(salt_size);
+    // It takes a millisecond, which is too long for the game thread.
+    player.key = std::async(std::launch::async, &KeyPair::agree, &keys_,
+                            Bytes{client_key.begin(), client_key.end()}, player.salt);
     player.expected = Step::ready;
   } else {
     body_of(packet, Step::ready);
@@ -80,14 +85,11 @@ void Server::log_in(Player& player, ByteView packet) {
   }
 }
 
-void Server::welcome(const Connection& connection, const KeyDesk::Agreement& agreement) {
-  guarded(connection, [&](const Player& /*player*/) {
-    if (!agreement.error.empty()) throw std::runtime_error{agreement.error};
-    send_step(connection, Step::welcome, {agreement.salt, key_desk_.public_key()});
-    if (runtime_.config().codec.effective_cipher() != Cipher::none)
-      connection.enable_encryption(agreement.key);
-    connection.resume_input();
-  });
+void Server::welcome(Player& player) {
+  const Key key = player.key.get();
+  send_step(player.connection, Step::welcome, {player.salt, keys_.public_key()});
+  if (runtime_.config().codec.effective_cipher() != Cipher::none) player.connection.enable_encryption(key);
+  player.connection.resume_input();
 }
 
 void Server::start() {

@@ -1,14 +1,15 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "demo/key_desk.hpp"
 #include "demo/protocol.hpp"
 #include "tickferry/enet.hpp"
+#include "tickferry/key_pair.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::cli {
@@ -18,7 +19,7 @@ class Server {
  public:
   Server(const Plan& plan, const Config& config, std::uint16_t port);
 
-  /// Opens a connection for each client that has arrived.
+  /// Opens a connection for each client that has arrived, and welcomes each whose key is ready.
   void admit();
   /// Tells the players to begin.
   void start();
@@ -44,22 +45,23 @@ class Server {
     Verifier verifier;
   };
   struct Player {
-    Endpoint* endpoint;
     Connection connection;
     Step expected = Step::hello;
     std::size_t number = 0;  // from its hello
     std::optional<Streams> streams{};
+    Bytes salt{};
+    std::future<Key> key{};  // from its login until its welcome
   };
 
   template <class Action>
   void guarded(const Connection& connection, const Action& action);
   void log_in(Player& player, ByteView packet);
-  void welcome(const Connection& connection, const KeyDesk::Agreement& agreement);
+  void welcome(Player& player);
 
   const Plan& plan_;
   EnetHost host_;  // outlives the runtime, so that its last frames are delivered
   Runtime runtime_;
-  KeyDesk key_desk_;
+  const KeyPair keys_ = KeyPair::generate();
   std::vector<Endpoint*> endpoints_;
   std::unordered_map<ConnectionId, Player> players_;
   std::size_t ready_ = 0;
