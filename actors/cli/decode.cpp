@@ -27,33 +27,19 @@ class OneFrame final : public Transport {
   std::optional<ByteView> frame_;
 };
 
-/// Says why a frame of a datagram cipher gave no packets. A connection would take either without a fault.
-class Remarks {
- public:
-  void after_frame(const Chain& chain, std::size_t number, const std::string& where) {
-    const auto say = [&](const std::string& what) {
-      std::cerr << fmt::format("frame {} ({}) {}\n", number, where, what);
-    };
-    const std::uint64_t discarded = chain.codec().state.discarded;
-    if (std::exchange(discarded_, discarded) != discarded)
-      say("is dropped: it is unreliable, and repeated, late or damaged");
-    const CloseReason* goodbye = chain.codec().state.goodbye.get();
-    if (goodbye != nullptr && !std::exchange(closed_, true))
-      say(fmt::format("closes with code {}: {}", goodbye->code, detail::printable(goodbye->detail)));
-  }
-
- private:
-  std::uint64_t discarded_ = 0;
-  bool closed_ = false;
-};
-
 void decode(const CodecArguments& arguments) {
   OneFrame transport;
   const auto chain = arguments.make_chain(transport, Direction::inbound);
   HexReader reader{arguments.file};
-  Remarks remarks;
   std::size_t number = 1;
   std::string where;
+  // Says why a frame of a datagram cipher gave no packets. A connection would take either without a fault.
+  const auto remark = [&](const std::string& what) {
+    std::cerr << fmt::format("frame {} ({}) {}\n", number, where, what);
+  };
+  const detail::CodecState& state = chain->codec().state;
+  std::uint64_t discarded = 0;
+  bool closed = false;
   try {
     while (const auto words = reader.next()) {
       where = reader.where();
@@ -62,12 +48,17 @@ void decode(const CodecArguments& arguments) {
       std::string line;
       while (const auto packet = chain->receive()) {
         if (!line.empty()) line += ' ';
-        append_hex(line, *packet);
+        line += as_hex(*packet);
       }
-      if (chain->codec().state.joining != 0) continue;
+      if (state.joining != 0) continue;
       print(line += '\n');
       flush_output();
-      remarks.after_frame(*chain, number++, where);
+      if (std::exchange(discarded, state.discarded) != state.discarded)
+        remark("is dropped: it is unreliable, and repeated, late or damaged");
+      if (state.goodbye && !std::exchange(closed, true))
+        remark(fmt::format("closes with code {}: {}", state.goodbye->code,
+                           detail::printable(state.goodbye->detail)));
+      ++number;
     }
     chain->codec().framing().end_input();
   } catch (const Fault& fault) {

@@ -14,9 +14,7 @@ class FramePrinter final : public Transport {
  public:
   [[nodiscard]] TransportTraits traits() const override { return {}; }
   bool send(ByteView frame, Reliability /*reliability*/) override {
-    std::string line;
-    append_hex(line, frame);
-    print(line += '\n');
+    print(as_hex(frame) + '\n');
     return true;
   }
   void flush() override { flush_output(); }

@@ -1,6 +1,6 @@
 #include "hex.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -72,13 +72,7 @@ Bytes join(const std::vector<Bytes>& words) {
   return joined;
 }
 
-void append_hex(std::string& text, ByteView bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  for (const std::uint8_t byte : bytes) {
-    text += digits[byte >> 4U];
-    text += digits[byte & 0xfU];
-  }
-}
+std::string as_hex(ByteView bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 HexReader::HexReader(const std::string& path)
     : name_{path == "-" ? "standard input" : path},

@@ -15,7 +15,7 @@ namespace tickferry::cli {
 /// The words between a line's spaces. Throws std::invalid_argument, naming the column, for anything else.
 std::vector<Bytes> parse_hex_words(std::string_view line);
 Bytes join(const std::vector<Bytes>& words);
-void append_hex(std::string& text, ByteView bytes);
+std::string as_hex(ByteView bytes);
 
 /// Reads a file, or standard input for "-", a line at a time. Throws std::runtime_error.
 class HexReader {
