@@ -11,7 +11,7 @@ endif()
 tickferry_find_for_command()
 
 add_library(tickferry_demo STATIC demo/clients.cpp demo/phase.cpp demo/protocol.cpp demo/script.cpp
-                                  demo/server.cpp demo/simulation.cpp demo/type_names.cpp)
+                                  demo/server.cpp demo/simulation.cpp)
 tickferry_configure_target(tickferry_demo)
 target_link_libraries(tickferry_demo PUBLIC tickferry::tickferry tickferry_trace tickferry_dep::fmt
                                      PRIVATE tickferry::platform)

@@ -8,7 +8,6 @@
 
 #include "commands.hpp"
 #include "demo/phase.hpp"
-#include "demo/type_names.hpp"
 #include "format_option.hpp"
 #include "output.hpp"
 #include "whole_number.hpp"

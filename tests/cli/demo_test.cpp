@@ -3,8 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "actors/http/http_rig.hpp"
-#include "demo/script.hpp"
-#include "demo/type_names.hpp"
+#include "demo/protocol.hpp"
 #include "process.hpp"
 #include "tickferry/enet.hpp"
 #include "tickferry/identity.hpp"

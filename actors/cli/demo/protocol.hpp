@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "demo/script.hpp"
+#include "tickferry/config.hpp"
 #include "tickferry/connection.hpp"
 #include "tickferry/enet.hpp"
 
@@ -63,5 +64,9 @@ inline EnetOptions enet_options(std::size_t connections) {
 }
 
 std::string describe(const CloseReason& reason);
+
+/// Adds the demo's own packets to `[packet_types]`. It leaves out a type or a name that the configuration has
+/// already, and a type that `replayed`, if not null, uses for packets of its own.
+void name_packet_types(Config& config, const Script* replayed);
 
 }  // namespace tickferry::cli
