@@ -3,7 +3,7 @@ function(tickferry_embed_page target)
   set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   # In the order in which they run.
   set(script_files dom.js format.js trend.js chart.js charts.js table.js causes.js tables.js summary.js server.js
-                   poller.js timeline.js main.js)
+                   timeline.js main.js)
   set(style_files style.css)
   set(markup_files index.html)
   foreach(part script style markup)

@@ -1,6 +1,10 @@
 // The state of the page, and what changes it.
 "use strict";
 
+const pollSeconds = 1;
+const lateSeconds = 3;
+const patienceSeconds = 15;
+
 const server = new Server();
 const trend = new Trend();
 const tokenField = /** @type {HTMLInputElement} */ (byId("token"));
@@ -11,6 +15,8 @@ let paused = false;
 let locked = false;
 /** Why the server counts as not answering, or empty. */
 let outage = "";
+let asking = false;
+let nextPoll = 0;
 
 /** @returns {[string, string]} Its name and its style. */
 function currentState() {
@@ -57,30 +63,50 @@ function askForToken(wasWrong) {
   tokenField.focus();
 }
 
-const poller = new Poller(server, {
-  wanted: () => !paused && !locked && !document.hidden,
-  answered(snapshot, askedAt) {
-    if (paused) return;
-    outage = "";
-    trend.add(snapshot, askedAt, secondsNow());
-    draw();
-  },
-  late() {
-    outage = `A request has waited for over ${lateSeconds} s.`;
-    drawState();
-  },
-  failed(error) {
+/** @param {string} why */
+function showOutage(why) {
+  outage = why;
+  drawState();
+}
+
+/** Asks for one snapshot, and says how many seconds to wait before the next. */
+async function ask() {
+  const askedAt = Date.now() / 1000;
+  const late = setTimeout(showOutage, lateSeconds * 1000, `A request has waited for over ${lateSeconds} s.`);
+  try {
+    const snapshot = parseSnapshot(await server.get("snapshot", patienceSeconds));
+    if (!paused) {
+      outage = "";
+      trend.add(snapshot, askedAt, Date.now() / 1000);
+      draw();
+    }
+    // A snapshot of many connections costs the server too, so a slow one is asked for less often.
+    return Math.min(Math.max(pollSeconds, 2 * (Date.now() / 1000 - askedAt)), 5 * pollSeconds);
+  } catch (error) {
     trend.interrupt();
-    if (error instanceof Refusal && error.status === 401) return askForToken(server.token !== "");
-    outage = error.message;
-    drawState();
-  },
-});
+    if (error instanceof Refusal && error.status === 401) askForToken(server.token !== "");
+    else showOutage(/** @type {Error} */ (error).message);
+    return pollSeconds;
+  } finally {
+    clearTimeout(late);
+  }
+}
+
+/** Asks for snapshots, one at a time, for as long as they are wanted. */
+function poll() {
+  if (asking || paused || locked || document.hidden) return;
+  clearTimeout(nextPoll);
+  asking = true;
+  ask().then((wait) => {
+    asking = false;
+    nextPoll = setTimeout(poll, wait * 1000);
+  });
+}
 
 function startOrStop() {
   trend.interrupt();
   drawState();
-  poller.poll();
+  poll();
 }
 
 byId("login").addEventListener("submit", (event) => {

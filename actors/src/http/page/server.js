@@ -1,5 +1,5 @@
 // Requests to the inspector, with the token if there is one.
-/* exported Server, Refusal */
+/* exported Server, Refusal, parseSnapshot */
 "use strict";
 
 /** An answer other than 200. */
@@ -9,6 +9,17 @@ class Refusal extends Error {
     super(`The answer had the status ${status}.`);
     this.status = status;
   }
+}
+
+/** @param {string} body */
+function parseSnapshot(body) {
+  try {
+    const snapshot = /** @type {Snapshot} */ (JSON.parse(body));
+    if (Array.isArray(snapshot.slow_drains)) return snapshot;
+  } catch (error) {
+    // A proxy's own page, for one.
+  }
+  throw new Error("The answer was not a snapshot.");
 }
 
 class Server {
