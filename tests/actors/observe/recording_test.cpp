@@ -112,6 +112,26 @@ TEST_P(Recordings, EndWithTheirConnectionOrTheRuntime) {
   EXPECT_THAT(records_in(file), ElementsAre("0:last"));
 }
 
+TEST_P(Recordings, KeepApartConnectionsThatShareABitOfTheFilter) {
+  Player& first = join();
+  for (int between = 0; between < 63; ++between) join();
+  Player& twin = join();
+  ASSERT_EQ(twin.connection.id(), first.connection.id() + 64);
+  start(first);
+  twin.send("unrecorded");
+  tick();
+  EXPECT_FALSE(runtime().stop_recording(twin.connection.id()));
+  start(twin);
+  first.send("first");
+  tick();
+  runtime().stop_recording(first.connection.id());
+  twin.send("twin");
+  tick();
+  runtime().stop_recording(twin.connection.id());
+  EXPECT_THAT(records_in(ended(1).out_file), ElementsAre("0:first"));
+  EXPECT_THAT(records_in(ended(0).out_file), ElementsAre("0:twin"));
+}
+
 TEST_P(Recordings, AreRefusedWithTheReason) {
   const std::string directory = std::exchange(config.recording.directory, "");
   Player& player = join();
