@@ -100,9 +100,9 @@ Setting flag(std::string name, bool& field) {
 }
 
 template <class Integer>
-Setting count(std::string name, Integer& field, Range range) {
+Setting count(const std::string& name, Integer& field, Range range) {
   return {
-      .name = std::move(name),
+      .name = name,
       .allowed = fmt::format("a whole number from {} to {}", range.least, range.most),
       .read =
           [&field](const Node& node) {
@@ -115,8 +115,8 @@ Setting count(std::string name, Integer& field, Range range) {
       .print = [&field] { return std::to_string(field); },
   };
 }
-template Setting count(std::string, std::size_t&, Range);
-template Setting count(std::string, int&, Range);
+template Setting count(const std::string&, std::size_t&, Range);
+template Setting count(const std::string&, int&, Range);
 
 Setting size(std::string name, std::size_t& field, Range range) {
   return {
@@ -135,10 +135,10 @@ Setting size(std::string name, std::size_t& field, Range range) {
 }
 
 template <class Field>
-Setting time(std::string name, Field& field, TimeRange range) {
+Setting time(const std::string& name, Field& field, TimeRange range) {
   const auto value = [&field, range] { return std::optional<Duration>{field}.value_or(range.least); };
   return {
-      .name = std::move(name),
+      .name = name,
       .allowed = "a time from " + time_text(range.least) + " to " + time_text(range.most) +
                  (range.or_forever ? ", or \"forever\"" : ""),
       .read = [&field](const Node& node) -> std::string {
@@ -161,8 +161,8 @@ Setting time(std::string name, Field& field, TimeRange range) {
       .print = [value] { return time_text(value()); },
   };
 }
-template Setting time(std::string, Duration&, TimeRange);
-template Setting time(std::string, std::optional<Duration>&, TimeRange);
+template Setting time(const std::string&, Duration&, TimeRange);
+template Setting time(const std::string&, std::optional<Duration>&, TimeRange);
 
 Setting text(std::string name, std::string& field, TextKind kind) {
   return {

@@ -43,11 +43,11 @@ enum class TextKind : std::uint8_t { name, label, path, folder, address, variabl
 Setting flag(std::string name, bool& field);
 /// `Integer` is std::size_t or int.
 template <class Integer>
-Setting count(std::string name, Integer& field, Range range);
+Setting count(const std::string& name, Integer& field, Range range);
 Setting size(std::string name, std::size_t& field, Range range);
 /// `Field` is a Duration, or an optional one.
 template <class Field>
-Setting time(std::string name, Field& field, TimeRange range);
+Setting time(const std::string& name, Field& field, TimeRange range);
 Setting text(std::string name, std::string& field, TextKind kind);
 
 /// An enum whose values, counted from 0, are spelt `words`. `get` gives nothing while it is unset.
