@@ -10,7 +10,7 @@ static_assert(static_cast<int>(SendResult::closed) == TICKFERRY_SEND_CLOSED &&
 
 /// A copy, since a call may wake a host that drains at once, which may free the handle. A send needs none: a
 /// drain inside it delivers no event.
-Connection connection_at(const tickferry_connection* handle) { return connections.at(handle).connection; }
+Connection connection_at(const tickferry_connection* handle) { return connections.at(handle); }
 
 [[noreturn, gnu::noinline]] void refuse_channel(std::size_t channel) {
   throw std::invalid_argument{"channel " + std::to_string(channel) + " is not below limits.channels"};
@@ -41,9 +41,8 @@ Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbou
 [[gnu::noinline]] tickferry_result send_checked(const tickferry_connection* connection, const void* packet,
                                                 std::size_t size,
                                                 const tickferry_send_options* options) noexcept {
-  return guarded([&] {
-    return connections.at(connection).connection.send(bytes_at(packet, size), send_options(options));
-  });
+  return guarded(
+      [&] { return connections.at(connection).send(bytes_at(packet, size), send_options(options)); });
 }
 
 }  // namespace
@@ -56,13 +55,13 @@ tickferry_result tickferry_connection_send(tickferry_connection* connection, con
                                            const tickferry_send_options* options) {
   if (packet == nullptr || options != nullptr) [[unlikely]]
     return send_checked(connection, packet, size, options);
-  const HeldConnection* held = connections.find(connection);
+  const Connection* held = connections.find(connection);
   if (held == nullptr) [[unlikely]]
     return send_checked(connection, packet, size, nullptr);
   const ByteView bytes{static_cast<const std::uint8_t*>(packet), size};
-  detail::OpenBatch& batch = *held->connection.batch();
+  detail::OpenBatch& batch = *held->batch();
   if (!batch.takes(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
-    return send_guarded(held->connection, bytes);
+    return send_guarded(*held, bytes);
   if (!detail::is_short(bytes)) [[unlikely]]
     return copy_long(batch, bytes);
   batch.copy(bytes, {});

@@ -3,7 +3,6 @@
 #include "identities.hpp"
 #include "sites.hpp"
 #include "tickferry/detail/process_exit.hpp"
-#include "transports.hpp"
 
 struct tickferry_event {
   tickferry::c::Lent kind;
@@ -53,7 +52,7 @@ EndpointBinding::~EndpointBinding() {
   open.reserve(on_their_way.size() + connections_.size());
   for (const auto& [number, expected] : on_their_way) open.push_back(expected.connection);
   for (const auto& [id, handle] : connections_) {
-    open.push_back(connections.at(handle).connection);
+    open.push_back(connections.at(handle));
     connections.destroy(handle);
   }
   connections_.clear();
@@ -94,7 +93,7 @@ tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport
                             .pool = std::string{text_or_empty(given.pool)},
                             .side = given.is_client != 0 ? Side::client : Side::server,
                             .codec = codec_for(codec_, given)};
-  if (given.identity != nullptr) options.identity = identities.at(given.identity).identity;
+  if (given.identity != nullptr) options.identity = identities.at(given.identity);
   if (given.server_key != nullptr) options.server_key = key_from(*given.server_key);
   return adopt(endpoint.open(std::move(transport), std::move(options)));
 }
@@ -102,7 +101,7 @@ tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport
 tickferry_connection* EndpointBinding::adopt(const Connection& connection) {
   try {
     tickferry_connection*& handle = connections_[connection.id()];
-    handle = connections.make(HeldConnection{connection});
+    handle = connections.make(connection);
     connections.aside(handle) = this;
     return handle;
   } catch (...) {
@@ -114,7 +113,7 @@ tickferry_connection* EndpointBinding::adopt(const Connection& connection) {
 
 bool EndpointBinding::move(tickferry_connection* handle, const char* site, tickferry_arrival_handler handler,
                            Context context) {
-  const Connection connection = connections.at(handle).connection;
+  const Connection connection = connections.at(handle);
   if (!arrivals_at_(site).bring({connection, handler, std::move(context)})) return false;
   // A host that drains as soon as it is woken may have it back here already, under a new handle.
   if (handle_of(connection) == handle) connections_.erase(connection.id());
@@ -217,7 +216,7 @@ tickferry_result tickferry_endpoint_open(tickferry_endpoint* endpoint, tickferry
                                          tickferry_connection** connection) {
   if (connection != nullptr) *connection = nullptr;
   return guarded([&] {
-    std::unique_ptr<Transport> taken = std::move(transports.at(transport).transport);
+    std::unique_ptr<Transport> taken = std::move(transports.at(transport));
     transports.destroy(transport);
     tickferry_connection*& made = cleared(connection, "connection");
     made = endpoints.at(endpoint).on_game_thread().open(std::move(taken), read_struct(options));

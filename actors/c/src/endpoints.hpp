@@ -14,8 +14,6 @@ namespace tickferry::c {
 /// What C adds to an endpoint: the handles that it owns. Game thread.
 class EndpointBinding {
  public:
-  static constexpr const char* kind = "endpoint";
-
   /// Finds a site of the same runtime by its name.
   using ArrivalsAt = std::function<Arrivals&(const char* site)>;
 
@@ -69,19 +67,15 @@ class EndpointBinding {
   std::shared_ptr<const Context> close_context_;
 };
 
-struct HeldConnection {
-  static constexpr const char* kind = "connection";
-  Connection connection;
-};
-
 struct HeldGroup {
-  static constexpr const char* kind = "group";
   Group group;
   EndpointBinding* binding;
 };
 
+/// Those that no connection has taken yet.
+inline constinit HandleTable<tickferry_transport, std::unique_ptr<Transport>> transports;
 inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
-inline constinit HandleTable<tickferry_connection, HeldConnection, 4096, EndpointBinding*> connections;
+inline constinit HandleTable<tickferry_connection, Connection, 4096, EndpointBinding*> connections;
 inline constinit HandleTable<tickferry_group, HeldGroup> groups;
 
 /// The value that the configuration spells so, among those up to `last`.

@@ -7,7 +7,6 @@
 #include <new>
 #include <string>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -15,20 +14,23 @@
 
 namespace tickferry::c {
 
-template <class Handle, class First, class... Rest>
-constexpr std::uintptr_t place_among() {
-  if constexpr (std::is_same_v<Handle, First>) {
-    return 0;
-  } else {
-    return 1 + place_among<Handle, Rest...>();
-  }
-}
+struct Kind {
+  std::uintptr_t number;  // which each of its handles carries
+  const char* name;       // for messages
+};
 
-template <class Handle>
-inline constexpr std::uintptr_t type_number =
-    place_among<Handle, tickferry_site, tickferry_owner, tickferry_ticket, tickferry_promise,
-                tickferry_runtime, tickferry_identity, tickferry_transport, tickferry_inlet, tickferry_enet,
-                tickferry_endpoint, tickferry_connection, tickferry_group>();
+constexpr Kind kind_of(const tickferry_site* /*handle*/) { return {0, "site"}; }
+constexpr Kind kind_of(const tickferry_owner* /*handle*/) { return {1, "owner"}; }
+constexpr Kind kind_of(const tickferry_ticket* /*handle*/) { return {2, "ticket"}; }
+constexpr Kind kind_of(const tickferry_promise* /*handle*/) { return {3, "promise"}; }
+constexpr Kind kind_of(const tickferry_runtime* /*handle*/) { return {4, "runtime"}; }
+constexpr Kind kind_of(const tickferry_identity* /*handle*/) { return {5, "identity"}; }
+constexpr Kind kind_of(const tickferry_transport* /*handle*/) { return {6, "transport"}; }
+constexpr Kind kind_of(const tickferry_inlet* /*handle*/) { return {7, "inlet"}; }
+constexpr Kind kind_of(const tickferry_enet* /*handle*/) { return {8, "ENet host"}; }
+constexpr Kind kind_of(const tickferry_endpoint* /*handle*/) { return {9, "endpoint"}; }
+constexpr Kind kind_of(const tickferry_connection* /*handle*/) { return {10, "connection"}; }
+constexpr Kind kind_of(const tickferry_group* /*handle*/) { return {11, "group"}; }
 
 /// The objects behind one type of handle. A handle is a count of its slot's uses, its type, the slot's index
 /// and a set bit. So one that was freed, never made or made by another table is told from a live one without
@@ -50,7 +52,7 @@ class HandleTable {
     }
     std::uintptr_t& uses = history_of(index).uses;
     if ((++uses << (type_bits + index_bits + 1)) == 0) uses = 1;
-    const std::uintptr_t bits = ((uses << type_bits | type_number<Handle>) << index_bits | index) << 1U | 1U;
+    const std::uintptr_t bits = ((uses << type_bits | kind.number) << index_bits | index) << 1U | 1U;
     slot.handle.store(bits, std::memory_order_release);
     return reinterpret_cast<Handle*>(bits);  // NOLINT(performance-no-int-to-ptr): it is never dereferenced
   }
@@ -97,7 +99,8 @@ class HandleTable {
   static constexpr unsigned index_bits = 20;
   static constexpr std::uint32_t max_slots = std::uint32_t{1} << index_bits;
   static constexpr unsigned type_bits = 5;
-  static_assert(type_number<Handle> >> type_bits == 0);
+  static constexpr Kind kind = kind_of(static_cast<Handle*>(nullptr));
+  static_assert(kind.number >> type_bits == 0);
 
   static std::uint32_t index_in(std::uintptr_t bits) noexcept {
     return static_cast<std::uint32_t>((bits >> 1U) % max_slots);
@@ -121,8 +124,8 @@ class HandleTable {
   };
 
   [[noreturn]] static void refuse(const Handle* handle) {
-    if (handle == nullptr) refuse_null(Object::kind);
-    throw StaleHandle{std::string{"this "} + Object::kind + " has been freed, or never was one"};
+    if (handle == nullptr) refuse_null(kind.name);
+    throw StaleHandle{std::string{"this "} + kind.name + " has been freed, or never was one"};
   }
 
   Block& block_of(std::uint32_t index) noexcept { return *blocks_[index / BlockSize].load(); }
@@ -143,7 +146,7 @@ class HandleTable {
     const std::uint64_t index = used_.fetch_add(1);
     if (index >= max_slots) {
       throw Refusal{TICKFERRY_NO_MEMORY,
-                    std::string{"at most 1,048,576 handles of one type can be live; free a "} + Object::kind};
+                    std::string{"at most 1,048,576 handles of one type can be live; free a "} + kind.name};
     }
     std::atomic<Block*>& block = blocks_[index / BlockSize];
     if (index < BlockSize) {

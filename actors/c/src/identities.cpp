@@ -11,7 +11,7 @@ template <class Make>
 tickferry_result make_identity(tickferry_identity** identity, const Make& make) noexcept {
   return guarded(identity, "identity", [&] {
     try {
-      return identities.make(HeldIdentity{make()});
+      return identities.make(make());
     } catch (const ConfigError& error) {
       throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
     }
@@ -48,12 +48,11 @@ tickferry_result tickferry_identity_destroy(tickferry_identity* identity) {
 }
 
 tickferry_result tickferry_identity_public_key(tickferry_identity* identity, tickferry_public_key* key) {
-  return guarded(key, "key", [&] { return key_for_host(identities.at(identity).identity.public_key()); });
+  return guarded(key, "key", [&] { return key_for_host(identities.at(identity).public_key()); });
 }
 
 tickferry_result tickferry_identity_secret_text(tickferry_identity* identity, char** text) {
-  return guarded(text, "text",
-                 [&] { return text_for_host(identities.at(identity).identity.to_secret_text()); });
+  return guarded(text, "text", [&] { return text_for_host(identities.at(identity).to_secret_text()); });
 }
 
 tickferry_result tickferry_public_key_parse(const char* text, tickferry_public_key* key) {

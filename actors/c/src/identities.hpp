@@ -6,12 +6,7 @@
 
 namespace tickferry::c {
 
-struct HeldIdentity {
-  static constexpr const char* kind = "identity";
-  Identity identity;
-};
-
-inline constinit HandleTable<tickferry_identity, HeldIdentity> identities;
+inline constinit HandleTable<tickferry_identity, Identity> identities;
 
 inline PublicKey key_from(const tickferry_public_key& given) noexcept { return {std::bit_cast<Key>(given)}; }
 

@@ -30,12 +30,6 @@ struct NamedMessage {
   Payload bytes;
 };
 
-struct HeldPromise {
-  static constexpr const char* kind = "promise";
-  explicit HeldPromise(detail::Job& job) noexcept : promise{detail::JobRef::share(job)} {}
-  Promise<Payload> promise;
-};
-
 tickferry_reply fields_of(const Status& status, const Payload* value) noexcept {
   return {.size = sizeof(tickferry_reply),
           .outcome = static_cast<std::int32_t>(status.outcome),
@@ -60,8 +54,6 @@ Reply<Payload> reply_of(detail::Job& job) {
 /// It keeps the final reply, for the pointers that the host is given. Any thread, and several at once.
 class HeldTicket {
  public:
-  static constexpr const char* kind = "ticket";
-
   detail::JobRef job;
 
   tickferry_reply collect() {
@@ -79,7 +71,7 @@ class HeldTicket {
   std::optional<Reply<Payload>> final_;
 };
 
-constinit HandleTable<tickferry_promise, HeldPromise> promises;
+constinit HandleTable<tickferry_promise, Promise<Payload>> promises;
 constinit HandleTable<tickferry_ticket, HeldTicket> tickets;
 
 detail::Origin origin_of(const tickferry_site* site, const tickferry_owner* owner) {
@@ -199,17 +191,17 @@ tickferry_result tickferry_call_defer(tickferry_call* call, tickferry_promise** 
     tickferry_promise*& made = cleared(promise, "promise");
     if (lent_as(Lent::call, call, "call").request == nullptr)
       throw std::logic_error{"only a handler can defer its reply, and only once"};
-    made = promises.make(*call->request);
+    made = promises.make(detail::JobRef::share(*call->request));
     call->request = nullptr;
   });
 }
 
 tickferry_result tickferry_promise_fulfil(tickferry_promise* promise, const void* data, size_t size) {
-  return guarded([&] { return promises.at(promise).promise.fulfil(payload_of(data, size)); });
+  return guarded([&] { return promises.at(promise).fulfil(payload_of(data, size)); });
 }
 
 tickferry_result tickferry_promise_fail(tickferry_promise* promise, const char* error) {
-  return guarded([&] { return promises.at(promise).promise.fail(required(error, "error")); });
+  return guarded([&] { return promises.at(promise).fail(required(error, "error")); });
 }
 
 tickferry_result tickferry_promise_release(tickferry_promise* promise) {

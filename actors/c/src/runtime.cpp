@@ -23,8 +23,6 @@ Config config_from(const char* toml, const char* file, const char* table) {
 /// A runtime, and the handles of its sites and endpoints. Any thread.
 class HeldRuntime {
  public:
-  static constexpr const char* kind = "runtime";
-
   HeldRuntime(const Config& config, RuntimeOptions options) : runtime{config, std::move(options)} {
     for (const auto& [name, site] : runtime.config().sites) parts_[&runtime.endpoint(name)];
   }

@@ -7,8 +7,6 @@
 namespace tickferry::c {
 
 struct Site {
-  static constexpr const char* kind = "site";
-
   explicit Site(const tickferry_site_options& options);
   /// A runtime's.
   explicit Site(DrainSite& borrowed) noexcept : site{borrowed} {}
@@ -17,13 +15,8 @@ struct Site {
   DrainSite& site;
 };
 
-struct SiteOwner : Owner {
-  static constexpr const char* kind = "owner";
-  using Owner::Owner;
-};
-
 inline constinit HandleTable<tickferry_site, Site> sites;
-inline constinit HandleTable<tickferry_owner, SiteOwner> owners;
+inline constinit HandleTable<tickferry_owner, Owner> owners;
 
 /// Null for null. Throws unless it is an owner of that site.
 const Owner* owner_on(const DrainSite& site, const tickferry_owner* owner);

@@ -1,6 +1,5 @@
 // A host's own transport, the pair in memory, and ENet.
-#include "transports.hpp"
-
+#include "endpoints.hpp"
 #include "tickferry/clock.hpp"
 #include "tickferry/enet.hpp"
 #include "tickferry/memory_transport.hpp"
@@ -11,20 +10,13 @@ namespace {
 static_assert(static_cast<int>(FeedResult::closed) == TICKFERRY_FEED_CLOSED &&
               static_cast<int>(Reliability::unreliable) == TICKFERRY_UNRELIABLE);
 
-struct HeldInlet {
-  static constexpr const char* kind = "inlet";
-  explicit HeldInlet(std::shared_ptr<Inlet> given) noexcept : inlet{std::move(given)} {}
-  std::shared_ptr<Inlet> inlet;
-};
-
 struct HeldEnet {
-  static constexpr const char* kind = "ENet host";
   HeldEnet(Context given, EnetHost made) noexcept : context{std::move(given)}, host{std::move(made)} {}
   Context context;  // freed after the I/O thread has been joined
   EnetHost host;
 };
 
-constinit HandleTable<tickferry_inlet, HeldInlet> inlets;
+constinit HandleTable<tickferry_inlet, std::shared_ptr<Inlet>> inlets;
 constinit HandleTable<tickferry_enet, HeldEnet> enet_hosts;
 
 class CallbackTransport final : public Transport {
@@ -109,28 +101,27 @@ tickferry_result tickferry_transport_destroy(tickferry_transport* transport) {
 }
 
 tickferry_result tickferry_inlet_feed(tickferry_inlet* inlet, const void* frame, size_t size) {
-  return guarded([&] { return inlets.at(inlet).inlet->feed(bytes_at(frame, size)); });
+  return guarded([&] { return inlets.at(inlet)->feed(bytes_at(frame, size)); });
 }
 
 tickferry_result tickferry_inlet_close(tickferry_inlet* inlet, const char* error) {
   return guarded([&] {
-    Inlet& found = *inlets.at(inlet).inlet;
+    Inlet& found = *inlets.at(inlet);
     error != nullptr ? found.failed(error) : found.closed();
   });
 }
 
 tickferry_result tickferry_inlet_writable(tickferry_inlet* inlet) {
-  return guarded([&] { inlets.at(inlet).inlet->writable(); });
+  return guarded([&] { inlets.at(inlet)->writable(); });
 }
 
 tickferry_result tickferry_inlet_set_backlog(tickferry_inlet* inlet, size_t bytes) {
-  return guarded([&] { inlets.at(inlet).inlet->set_backlog(bytes); });
+  return guarded([&] { inlets.at(inlet)->set_backlog(bytes); });
 }
 
 tickferry_result tickferry_inlet_set_quality(tickferry_inlet* inlet, int64_t rtt, double loss) {
-  return guarded([&] {
-    inlets.at(inlet).inlet->set_quality(std::chrono::duration<double>{Duration{rtt}}.count(), loss);
-  });
+  return guarded(
+      [&] { inlets.at(inlet)->set_quality(std::chrono::duration<double>{Duration{rtt}}.count(), loss); });
 }
 
 tickferry_result tickferry_inlet_release(tickferry_inlet* inlet) {
