@@ -30,8 +30,6 @@ tickferry_result result_of_current_exception() noexcept {
     throw;
   } catch (const Refusal& error) {
     return set_message(error.result(), error.what());
-  } catch (const StaleHandle& error) {
-    return set_message(TICKFERRY_STALE_HANDLE, error.what());
   } catch (const detail::WrongThread& error) {
     return set_message(TICKFERRY_WRONG_THREAD, error.what());
   } catch (const std::invalid_argument& error) {

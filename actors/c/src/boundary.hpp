@@ -16,11 +16,6 @@
 
 namespace tickferry::c {
 
-class StaleHandle : public std::logic_error {
- public:
-  using std::logic_error::logic_error;
-};
-
 /// An error whose kind the bridge, which is all that this file may know, has no type for.
 class Refusal : public std::runtime_error {
  public:

@@ -125,7 +125,8 @@ class HandleTable {
 
   [[noreturn]] static void refuse(const Handle* handle) {
     if (handle == nullptr) refuse_null(kind.name);
-    throw StaleHandle{std::string{"this "} + kind.name + " has been freed, or never was one"};
+    throw Refusal{TICKFERRY_STALE_HANDLE,
+                  std::string{"this "} + kind.name + " has been freed, or never was one"};
   }
 
   Block& block_of(std::uint32_t index) noexcept { return *blocks_[index / BlockSize].load(); }
@@ -179,7 +180,8 @@ template <class Object>
 Object& lent_as(Lent expected, Object* object, const char* argument) {
   const bool is_handle = (reinterpret_cast<std::uintptr_t>(required(object, argument)) & 1U) != 0;
   if (is_handle || std::memcmp(object, &expected, sizeof expected) != 0)
-    throw StaleHandle{std::string{"this is not the "} + argument + " that a callback was given"};
+    throw Refusal{TICKFERRY_STALE_HANDLE,
+                  std::string{"this is not the "} + argument + " that a callback was given"};
   return *object;
 }
 
