@@ -40,8 +40,7 @@ EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
       arrivals_at_{std::move(arrivals_at)},
       arrivals_{arrivals_at_(bound.name().c_str())} {
   endpoint.site().bind();
-  endpoint.on_close(
-      [this](const Connection& connection, const CloseReason& reason) { closed(connection, reason); });
+  on_close(nullptr, {nullptr, nullptr});
   arrivals_.open(*this);
 }
 
@@ -59,7 +58,6 @@ EndpointBinding::~EndpointBinding() {
   for (const tickferry_group* group : groups_) groups.destroy(group);
   if (detach_at_end) detach(open);
   on_their_way.clear();
-  close_context_.reset();
   claimed_ = nullptr;
 }
 
@@ -126,17 +124,6 @@ tickferry_connection* EndpointBinding::handle_of(const Connection& connection) c
   return found != connections_.end() ? found->second : nullptr;
 }
 
-void EndpointBinding::closed(const Connection& connection, const CloseReason& reason) {
-  tickferry_connection* const handle = handle_of(connection);
-  if (handle == nullptr) return;
-  if (const auto context = close_context_) {  // a copy, since the handler may replace itself
-    close_handler_(context->get(), handle, std::string{to_string(reason.cause)}.c_str(),
-                   reason.detail.c_str());
-  }
-  connections_.erase(connection.id());
-  connections.destroy(handle);
-}
-
 tickferry_group* EndpointBinding::make_group() {
   return *groups_.insert(groups.make(HeldGroup{endpoint.make_group(), this})).first;
 }
@@ -154,9 +141,17 @@ void EndpointBinding::on_packet(tickferry_packet_handler handler, Context contex
   });
 }
 
+// Without a handler too, since a connection's handle ends with it.
 void EndpointBinding::on_close(tickferry_close_handler handler, Context context) {
-  const auto replaced = std::exchange(close_context_, handler != nullptr ? context.share() : nullptr);
-  close_handler_ = handler;
+  const auto shared = handler != nullptr ? context.share() : nullptr;
+  endpoint.on_close([this, handler, shared](const Connection& connection, const CloseReason& reason) {
+    tickferry_connection* const handle = handle_of(connection);
+    if (handle == nullptr) return;
+    if (handler != nullptr)
+      handler(shared->get(), handle, std::string{to_string(reason.cause)}.c_str(), reason.detail.c_str());
+    connections_.erase(connection.id());
+    connections.destroy(handle);
+  });
 }
 
 void EndpointBinding::on_writable(tickferry_writable_handler handler, Context context) {

@@ -52,7 +52,6 @@ class EndpointBinding {
  private:
   /// Null for a connection that an earlier binding opened.
   [[nodiscard]] tickferry_connection* handle_of(const Connection& connection) const;
-  void closed(const Connection& connection, const CloseReason& reason);
   void detach(const std::vector<Connection>& open) noexcept;
 
   const CodecOptions codec_;
@@ -63,8 +62,6 @@ class EndpointBinding {
   std::unordered_map<ConnectionId, tickferry_connection*> connections_;
   std::unordered_set<tickferry_group*> groups_;
   std::unordered_set<HookId> hooks_;
-  tickferry_close_handler close_handler_ = nullptr;
-  std::shared_ptr<const Context> close_context_;
 };
 
 struct HeldGroup {
