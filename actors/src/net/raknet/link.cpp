@@ -94,26 +94,17 @@ std::optional<Link::Event> Link::handle(ByteView message, Time now) {
     // Answers would pile up for a peer that takes none.
     if (layer_.GetStatistics(&statistics_)->messageInSendBuffer[IMMEDIATE_PRIORITY] >= 16)
       return std::nullopt;
-    RakNet::BitStream pong;
-    pong.Write(RakNet::MessageID{ID_CONNECTED_PONG});
-    pong.Write(time_at(message, 1));
-    pong.Write(RakNet::GetTime());
-    queue(bytes_in(pong), IMMEDIATE_PRIORITY, UNRELIABLE);
+    queue(compose(ID_CONNECTED_PONG, time_at(message, 1), RakNet::GetTime()), IMMEDIATE_PRIORITY, UNRELIABLE);
   }
   return std::nullopt;
 }
 
 void Link::accept_request(RakNet::Time sent) {
-  RakNet::BitStream answer;
-  answer.Write(RakNet::MessageID{ID_CONNECTION_REQUEST_ACCEPTED});
-  answer.Write(address_);
-  answer.Write(RakNet::SystemIndex{0});
   // This machine's addresses would stand here. The peer has no use for them.
-  for (int count = 0; count < MAXIMUM_NUMBER_OF_INTERNAL_IDS; ++count)
-    answer.Write(RakNet::UNASSIGNED_SYSTEM_ADDRESS);
-  answer.Write(sent);
-  answer.Write(RakNet::GetTime());
-  queue(bytes_in(answer), IMMEDIATE_PRIORITY, RELIABLE_ORDERED);
+  const std::vector<Address> own(MAXIMUM_NUMBER_OF_INTERNAL_IDS, RakNet::UNASSIGNED_SYSTEM_ADDRESS);
+  queue(
+      compose(ID_CONNECTION_REQUEST_ACCEPTED, address_, RakNet::SystemIndex{0}, own, sent, RakNet::GetTime()),
+      IMMEDIATE_PRIORITY, RELIABLE_ORDERED);
 }
 
 void Link::send(const Message& message) {
@@ -135,27 +126,20 @@ void Link::update(Time now) {
 }
 
 void Link::ping(PacketReliability reliability) {
-  RakNet::BitStream message;
-  message.Write(RakNet::MessageID{ID_CONNECTED_PING});
-  message.Write(RakNet::GetTime());
-  queue(bytes_in(message), IMMEDIATE_PRIORITY, reliability);
+  queue(compose(ID_CONNECTED_PING, RakNet::GetTime()), IMMEDIATE_PRIORITY, reliability);
 }
 
 void Link::leave() {
   if (is_ending()) return;
   state_ = State::leaving;
-  queue(std::array<std::uint8_t, 1>{ID_DISCONNECTION_NOTIFICATION}, frame_priority, RELIABLE_ORDERED);
+  queue(compose(ID_DISCONNECTION_NOTIFICATION), frame_priority, RELIABLE_ORDERED);
 }
 
 // Past the layer, whose queue and window may both be full.
 void Link::part() {
-  RakNet::BitStream datagram;
-  datagram.Write(std::uint8_t{0x80});
-  datagram.Write(RakNet::uint24_t{datagrams_sent_});
-  datagram.Write(std::uint8_t{UNRELIABLE});
-  datagram.Write(std::uint16_t{8});  // bits
-  datagram.Write(RakNet::MessageID{ID_DISCONNECTION_NOTIFICATION});
-  socket_.send(address_, bytes_in(datagram));
+  constexpr std::uint16_t bits = 8;
+  socket_.send(address_, compose(0x80, RakNet::uint24_t{datagrams_sent_}, std::uint8_t{UNRELIABLE}, bits,
+                                 compose(ID_DISCONNECTION_NOTIFICATION)));
 }
 
 bool Link::finished() {

@@ -25,6 +25,7 @@ constexpr int datagrams_per_turn = 256;
 constexpr std::size_t most_half_open = 1024;
 constexpr std::size_t least_mtu = 576;
 constexpr std::size_t ip_and_udp_bytes = 28;
+constexpr std::uint8_t no_encryption = 0;  // of RakNet's own
 
 std::uint32_t machine_at(const Address& address) { return address.address.addr4.sin_addr.s_addr; }
 std::string describe(const Address& address) {
@@ -35,16 +36,6 @@ const RakNetOptions& checked(const RakNetOptions& options) {
   constexpr std::int64_t most_bytes = std::int64_t{128} << 20U;  // RakNet counts bits in an int
   check_host_options("RakNetOptions::", options, UINT16_MAX, most_bytes);
   return options;
-}
-
-void write_mark(RakNet::BitStream& stream) {
-  stream.WriteAlignedBytes(offline_mark.data(), offline_mark.size());
-}
-
-void begin_answer(RakNet::BitStream& stream, RakNet::MessageID kind, std::uint64_t guid) {
-  stream.Write(kind);
-  write_mark(stream);
-  stream.Write(guid);
 }
 
 // An even share is among those that can wait for accept(), since the places may be many more.
@@ -179,33 +170,21 @@ bool Server::is_full() const noexcept {
 
 void Server::answer(const Address& from, const ListPing& ping) {
   if (ping.only_if_open && is_full()) return;
-  RakNet::BitStream pong;
-  pong.Write(RakNet::MessageID{ID_UNCONNECTED_PONG});
-  pong.Write(ping.time);
-  pong.Write(guid_);
-  write_mark(pong);
-  {
-    const std::lock_guard lock{mutex_};
-    pong.Write(ping_reply_.data(), static_cast<unsigned>(ping_reply_.size()));
-  }
-  socket_.send(from, bytes_in(pong));
+  std::unique_lock lock{mutex_};
+  const Bytes pong = compose(ID_UNCONNECTED_PONG, ping.time, guid_, offline_mark, ping_reply_);
+  lock.unlock();
+  socket_.send(from, pong);
 }
 
 void Server::answer(const Address& from, const Probe& probe, std::size_t size) {
-  RakNet::BitStream reply;
-  if (probe.protocol == options_.protocol) {
-    const std::size_t mtu = std::min<std::size_t>(size + ip_and_udp_bytes, MAXIMUM_MTU_SIZE);
-    begin_answer(reply, ID_OPEN_CONNECTION_REPLY_1, guid_);
-    reply.Write(std::uint8_t{0});  // none of RakNet's own encryption
-    reply.Write(static_cast<std::uint16_t>(mtu));
-    reply.PadWithZeroToByteLength(static_cast<unsigned>(mtu - ip_and_udp_bytes));  // it probes the way back
-  } else {
-    reply.Write(RakNet::MessageID{ID_INCOMPATIBLE_PROTOCOL_VERSION});
-    reply.Write(options_.protocol);
-    write_mark(reply);
-    reply.Write(guid_);
-  }
-  socket_.send(from, bytes_in(reply));
+  if (probe.protocol != options_.protocol)
+    return socket_.send(from,
+                        compose(ID_INCOMPATIBLE_PROTOCOL_VERSION, options_.protocol, offline_mark, guid_));
+  const auto mtu =
+      static_cast<std::uint16_t>(std::min<std::size_t>(size + ip_and_udp_bytes, MAXIMUM_MTU_SIZE));
+  Bytes reply = compose(ID_OPEN_CONNECTION_REPLY_1, offline_mark, guid_, no_encryption, mtu);
+  reply.resize(std::max(reply.size(), mtu - ip_and_udp_bytes));  // it probes the way back
+  socket_.send(from, reply);
 }
 
 void Server::answer(const Address& from, const Knock& knock) {
@@ -222,18 +201,11 @@ void Server::answer(const Address& from, const Knock& knock) {
     peers_[from] = {.link = std::move(link), .guid = knock.guid, .deadline = now_ + options_.timeout};
     half_open_.add(from, machine_at(from));
   }
-  RakNet::BitStream reply;
-  begin_answer(reply, ID_OPEN_CONNECTION_REPLY_2, guid_);
-  reply.Write(from);
-  reply.Write(mtu);
-  reply.Write(std::uint8_t{0});
-  socket_.send(from, bytes_in(reply));
+  socket_.send(from, compose(ID_OPEN_CONNECTION_REPLY_2, offline_mark, guid_, from, mtu, no_encryption));
 }
 
 void Server::refuse(const Address& from, RakNet::MessageID reason) {
-  RakNet::BitStream reply;
-  begin_answer(reply, reason, guid_);
-  socket_.send(from, bytes_in(reply));
+  socket_.send(from, compose(reason, offline_mark, guid_));
 }
 
 void Server::receive(Peers::iterator entry, ByteView bytes, const Datagram& datagram) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <ranges>
 
 #include "net/udp.hpp"
 #include "tickferry/bytes.hpp"
@@ -33,8 +34,19 @@ class Socket {
   std::array<std::uint8_t, MAXIMUM_MTU_SIZE> buffer_{};
 };
 
-inline ByteView bytes_in(const RakNet::BitStream& stream) {
-  return {stream.GetData(), stream.GetNumberOfBytesUsed()};
+/// A message: its kind, and then each field, or each element of one, as RakNet writes that type.
+Bytes compose(RakNet::MessageID kind, const auto&... fields) {
+  RakNet::BitStream stream;
+  const auto write = [&stream]<class Field>(const Field& field) {
+    if constexpr (std::ranges::range<Field>) {
+      for (const auto& element : field) stream.Write(element);
+    } else {
+      stream.Write(field);
+    }
+  };
+  write(kind);
+  (write(fields), ...);
+  return {stream.GetData(), stream.GetData() + stream.GetNumberOfBytesUsed()};
 }
 
 }  // namespace tickferry::detail::raknet
