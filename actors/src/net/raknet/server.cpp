@@ -83,10 +83,9 @@ void Server::wake(const Address& address) {
   if (with_output_.size() == 1) woken_.raise();
 }
 
-void Server::attend(Peers::iterator peer, const auto& step) {
-  const Address address = peer->first;
+void Server::attend(const Address& address, const auto& step) {
   try {
-    step();
+    if (const auto peer = peers_.find(address); peer != peers_.end()) step(peer);
   } catch (const std::exception& error) {
     if (const auto still = peers_.find(address); still != peers_.end()) drop(still, error.what());
   }
@@ -123,8 +122,8 @@ void Server::read_socket() {
       answer(received->from, *probe, received->bytes.size());
     } else if (const auto* knock = std::get_if<Knock>(&datagram)) {
       answer(received->from, *knock);
-    } else if (const auto peer = peers_.find(received->from); peer != peers_.end()) {
-      attend(peer, [&] { receive(peer, received->bytes, datagram); });
+    } else {
+      attend(received->from, [&](Peers::iterator peer) { receive(peer, received->bytes, datagram); });
     }
     // One that is not connected may be forged, and must not cost a player its place.
     const auto first_to_go = [](const auto& entry) {
@@ -150,17 +149,11 @@ void Server::serve_due() {
   }
   if (now_ >= next_round_) {
     next_round_ = now_ + round_interval;
-    for (auto next = peers_.begin(); next != peers_.end();) {
-      const auto peer = next++;
-      attend(peer, [&] { serve(peer); });
-    }
-  } else {
-    std::sort(due_.begin(), due_.end());
-    due_.erase(std::unique(due_.begin(), due_.end()), due_.end());
-    for (const Address& address : due_) {
-      if (const auto peer = peers_.find(address); peer != peers_.end()) attend(peer, [&] { serve(peer); });
-    }
+    for (const auto& [address, peer] : peers_) due_.push_back(address);
   }
+  std::sort(due_.begin(), due_.end());
+  due_.erase(std::unique(due_.begin(), due_.end()), due_.end());
+  for (const Address& address : due_) attend(address, [this](Peers::iterator peer) { serve(peer); });
   due_.clear();
 }
 

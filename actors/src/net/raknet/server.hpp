@@ -46,8 +46,8 @@ class Server {
   void wait();
   void read_socket();
   void serve_due();
-  /// Drops the peer if `step` throws.
-  void attend(Peers::iterator peer, const auto& step);
+  /// Gives `step` the peer at that address, if there is one, and drops it if that throws.
+  void attend(const Address& address, const auto& step);
 
   void answer(const Address& from, const ListPing& ping);
   void answer(const Address& from, const Probe& probe, std::size_t size);
