@@ -37,10 +37,6 @@ RakNet::Time time_at(ByteView message, std::size_t offset) {
 
 }  // namespace
 
-void Link::FreeMessage::operator()(unsigned char* data) const noexcept {
-  rakFree_Ex(data, __FILE__, __LINE__);
-}
-
 Link::Link(const Socket& socket, const Address& address, std::uint16_t mtu, const RakNetOptions& options)
     : socket_{socket}, address_{address}, mtu_{mtu}, timeout_{options.timeout}, guard_{options.max_frame} {
   layer_.Reset(true, mtu_, false);

@@ -47,7 +47,7 @@ class Link final : private RakNet::RakNetSocket2 {
  private:
   enum class State { knocked, requested, connected, leaving, left };
   struct FreeMessage {
-    void operator()(unsigned char* data) const noexcept;
+    void operator()(unsigned char* data) const noexcept { rakFree_Ex(data, __FILE__, __LINE__); }
   };
 
   RakNet::RNS2SendResult Send(RakNet::RNS2_SendParameters* datagram, const char* file,

@@ -5,8 +5,10 @@
 #include <array>
 #include <optional>
 #include <ranges>
+#include <utility>
 
 #include "net/udp.hpp"
+#include "platform/native_sockets.hpp"
 #include "tickferry/bytes.hpp"
 
 namespace tickferry::detail::raknet {
@@ -25,9 +27,21 @@ class Socket {
     Address from;
     ByteView bytes;  // until the next call; empty if it was too large
   };
-  std::optional<Received> receive();
+  std::optional<Received> receive() {
+    Received received;
+    socklen_t address_size = sizeof received.from.address.addr4;
+    const ssize_t size = recvfrom(get(), buffer_.data(), buffer_.size(), MSG_TRUNC,
+                                  reinterpret_cast<sockaddr*>(&received.from.address.addr4), &address_size);
+    if (size < 0) return std::nullopt;
+    if (std::cmp_less_equal(size, buffer_.size()))
+      received.bytes = ByteView{buffer_}.first(static_cast<std::size_t>(size));
+    return received;
+  }
   /// What the system does not take is lost, as it might be on the way.
-  void send(const Address& to, ByteView datagram) const;
+  void send(const Address& to, ByteView datagram) const {
+    sendto(get(), datagram.data(), datagram.size(), 0, reinterpret_cast<const sockaddr*>(&to.address.addr4),
+           sizeof to.address.addr4);
+  }
 
  private:
   platform::Descriptor descriptor_;
