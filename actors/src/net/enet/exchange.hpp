@@ -1,6 +1,7 @@
 #pragma once
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "net/enet/channel.hpp"
@@ -9,9 +10,9 @@ namespace tickferry::detail::enet {
 
 /// What other threads ask of the I/O thread.
 struct Requests {
-  std::vector<std::shared_ptr<Channel>> to_connect;
-  std::vector<std::shared_ptr<Channel>> to_serve;  // they have frames to send, or have closed
-  bool stop = false;
+  std::vector<std::shared_ptr<Channel>> to_connect{};
+  std::vector<std::shared_ptr<Channel>> to_serve{};  // they have frames to send, or have closed
+  bool stop = false;                                 // it stays set
 
   [[nodiscard]] bool empty() const noexcept { return to_connect.empty() && to_serve.empty() && !stop; }
 };
@@ -27,18 +28,46 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   // Any thread.
   const std::shared_ptr<EarlyBudget> early_budget;
-  void connect(std::shared_ptr<Channel> channel);
-  void serve(std::shared_ptr<Channel> channel);
-  void stop();
+  void connect(std::shared_ptr<Channel> channel) {
+    const std::lock_guard lock{mutex_};
+    requests_.to_connect.push_back(std::move(channel));
+    wake();
+  }
+  void serve(std::shared_ptr<Channel> channel) {
+    const std::lock_guard lock{mutex_};
+    if (requests_.stop) return;  // the I/O thread serves every channel once more, and the socket may be gone
+    requests_.to_serve.push_back(std::move(channel));
+    wake();
+  }
+  void stop() {
+    const std::lock_guard lock{mutex_};
+    requests_.stop = true;
+    wake();
+  }
 
   // The I/O thread.
-  /// Fills `requests`, which must be empty.
-  void take(Requests& requests);
+  Requests take() {
+    const std::lock_guard lock{mutex_};
+    asleep_ = false;
+    return std::exchange(requests_, {.stop = requests_.stop});
+  }
   /// False if a request is waiting. After true, the next request wakes the thread.
-  bool prepare_to_sleep();
+  bool prepare_to_sleep() {
+    const std::lock_guard lock{mutex_};
+    asleep_ = requests_.empty();
+    return asleep_;
+  }
 
  private:
-  void wake();
+  void wake() {
+    if (!std::exchange(asleep_, false)) return;
+    // ENet ignores a datagram shorter than its header. One that a full socket drops was not needed.
+    char byte = 0;
+    ENetBuffer buffer{};
+    buffer.data = &byte;
+    buffer.dataLength = 1;
+    enet_socket_send(socket_, &own_address_, &buffer, 1);
+  }
 
   const ENetSocket socket_;
   const ENetAddress own_address_;
@@ -46,7 +75,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::mutex mutex_;
   Requests requests_;
   bool asleep_ = false;
-  bool stopped_ = false;
 };
 
 }  // namespace tickferry::detail::enet

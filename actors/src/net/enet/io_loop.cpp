@@ -88,20 +88,18 @@ void IoLoop::turn(TimePoint now) {
 }
 
 bool IoLoop::take_requests() {
-  requests_.to_connect.clear();
-  requests_.to_serve.clear();
-  requests_.stop = false;
-  exchange_->take(requests_);
-  if (requests_.stop) stop_at_ = now_ + options_.drain_timeout;
-  for (const auto& channel : requests_.to_connect) call(channel);
-  for (const auto& channel : requests_.to_serve) {
+  const Requests requests = exchange_->take();
+  const bool stops = requests.stop && !stop_at_;
+  if (stops) stop_at_ = now_ + options_.drain_timeout;
+  for (const auto& channel : requests.to_connect) call(channel);
+  for (const auto& channel : requests.to_serve) {
     const auto found = remotes_.find(channel.get());
     if (found != remotes_.end()) put_in_line(found->second);
   }
-  if (requests_.stop) {
+  if (stops) {
     for (auto& [channel, remote] : remotes_) serve(remote);
   }
-  return !requests_.empty();
+  return !requests.empty();
 }
 
 void IoLoop::put_in_line(Remote& remote) {

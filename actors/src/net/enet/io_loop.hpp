@@ -141,7 +141,6 @@ class IoLoop {
   std::vector<Remote*> departing_;  // oldest first
   Slots slots_{*host_};
   std::array<TimePoint, 2> next_call_{TimePoint::min(), TimePoint::min()};
-  Requests requests_;
   std::deque<std::shared_ptr<Channel>> line_;  // to be served
   std::vector<Channel::Outgoing> outgoing_;
   TimePoint now_;
