@@ -78,12 +78,11 @@ void refuse_call(const ENetHost& host, const ENetProtocolConnect& call, enet_uin
   enet_socket_send(host.socket, &host.receivedAddress, parts.data(), parts.size());
 }
 
-std::optional<CallAnswer> read_call_answer(const ENetPeer& peer) {
+std::optional<enet_uint32> read_call_answer(const ENetPeer& peer) {
   const auto answer = command_at<ENetProtocolVerifyConnect>(*peer.host, header_size(*peer.host),
                                                             ENET_PROTOCOL_COMMAND_VERIFY_CONNECT);
   if (!answer || answer->connectID != peer.connectID) return std::nullopt;
-  if (answer->channelCount != 0) return CallAnswer{};
-  return CallAnswer{static_cast<enet_uint32>(ENET_NET_TO_HOST_32(answer->windowSize))};
+  return answer->channelCount != 0 ? 0 : static_cast<enet_uint32>(ENET_NET_TO_HOST_32(answer->windowSize));
 }
 
 // Acknowledgements come first in a datagram, and repeat the low 16 bits of that time.

@@ -16,11 +16,8 @@ void trim_call(ENetHost& host, ENetProtocolConnect call);
 /// Answers with a datagram that is smaller than the call, and keeps nothing. Every ENet gives up at it.
 void refuse_call(const ENetHost& host, const ENetProtocolConnect& call, enet_uint32 parting);
 
-struct CallAnswer {
-  enet_uint32 parting = 0;  // of a refusal
-};
-/// Nothing, unless it answers the call that `peer` is making.
-std::optional<CallAnswer> read_call_answer(const ENetPeer& peer);
+/// A refusal's parting, or 0 for an acceptance. Nothing, unless it answers the call that `peer` is making.
+std::optional<enet_uint32> read_call_answer(const ENetPeer& peer);
 
 /// When the last datagram that it acknowledges was sent, by ENet's clock.
 std::optional<enet_uint32> read_acknowledged_time(const ENetHost& host);

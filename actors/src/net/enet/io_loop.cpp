@@ -162,7 +162,7 @@ bool IoLoop::on_datagram() {
   // ENet would take a late goodbye of the slot's last connection for a refusal of this one.
   if (peer->state == ENET_PEER_STATE_CONNECTING) {
     const auto answer = read_call_answer(*peer);
-    if (answer) remote.refusal = answer->parting;
+    if (answer) remote.refusal = *answer;
     return answer.has_value();
   }
   if (const auto sent_at = read_acknowledged_time(*host_)) {
