@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "net/enet/lists.hpp"
-
 namespace tickferry::detail::enet {
 namespace {
 

@@ -6,6 +6,16 @@
 
 namespace tickferry::detail::enet {
 
+/// `visit` may take the command out of the list.
+template <class Command, class Visitor>
+void for_each_in(ENetList& list, Visitor visit) {
+  for (ENetListIterator next = enet_list_begin(&list); next != enet_list_end(&list);) {
+    auto& command = *reinterpret_cast<Command*>(next);
+    next = enet_list_next(next);
+    visit(command);
+  }
+}
+
 /// ENet measures its timeout on the wall clock, where a step would drop every peer. The caller keeps its own.
 void disable_timeout(ENetPeer& peer);
 /// ENet takes a rising round trip for congestion, and then discards unreliable frames for seconds. This stops
