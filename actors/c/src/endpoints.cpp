@@ -1,6 +1,5 @@
 #include "endpoints.hpp"
 
-#include "identities.hpp"
 #include "sites.hpp"
 #include "tickferry/detail/process_exit.hpp"
 

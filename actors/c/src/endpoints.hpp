@@ -1,4 +1,5 @@
 #pragma once
+#include <bit>
 #include <functional>
 #include <memory>
 #include <unordered_map>
@@ -69,6 +70,7 @@ struct HeldGroup {
   EndpointBinding* binding;
 };
 
+inline constinit HandleTable<tickferry_identity, Identity> identities;
 /// Those that no connection has taken yet.
 inline constinit HandleTable<tickferry_transport, std::unique_ptr<Transport>> transports;
 inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
@@ -86,5 +88,7 @@ Enum enum_named(Enum last, std::string_view name, const char* argument) {
   }
   throw std::invalid_argument{std::string{argument} + " must be one of " + names};
 }
+
+inline PublicKey key_from(const tickferry_public_key& given) noexcept { return {std::bit_cast<Key>(given)}; }
 
 }  // namespace tickferry::c

@@ -1,7 +1,6 @@
-#include "identities.hpp"
-
 #include <bit>
 
+#include "endpoints.hpp"
 #include "tickferry/config.hpp"
 
 namespace tickferry::c {
