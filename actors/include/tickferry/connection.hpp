@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <typeinfo>
 #include <vector>
 
 #include "tickferry/clock.hpp"
@@ -34,6 +36,13 @@ enum class SendResult : std::uint8_t {
   too_large,  ///< Not queued: it would exceed `max_batch` on its own.
   closed,     ///< Not queued: the connection is closing or closed, perhaps by this very send.
 };
+
+/// Whether the packet will be sent.
+constexpr bool is_queued(SendResult result) noexcept {
+  return result == SendResult::queued || result == SendResult::congested;
+}
+/// The enumerator's name.
+std::string_view to_string(SendResult result) noexcept;
 
 /// Whether Connection::receive() had a packet.
 enum class ReceiveStatus : std::uint8_t {
@@ -105,6 +114,26 @@ class Connection {
   /// Replaces ConnectionOptions::name, as when a login has told who the player is.
   void set_name(std::string_view name) const;
 
+  /// Makes a T from `arguments`, and attaches it in place of any other T. It moves with the connection, and
+  /// is destroyed on the game thread after Endpoint::on_close, or else with the runtime. If that event has
+  /// passed, it is not attached, and lasts until the next drain. Throws std::logic_error for an empty handle.
+  template <class T, class... Arguments>
+  T& emplace(Arguments&&... arguments) const {
+    std::shared_ptr<T> value;
+    if constexpr (std::is_constructible_v<T, Arguments...>) {
+      value = std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    } else {
+      value.reset(new T{std::forward<Arguments>(arguments)...});
+    }
+    attach(typeid(T), value);
+    return *value;
+  }
+  /// The attached T, or null.
+  template <class T>
+  [[nodiscard]] T* get() const {
+    return static_cast<T*>(attached(typeid(T)));
+  }
+
   /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
   [[gnu::always_inline]] SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
   /// A change of reliability or channel starts a new batch.
@@ -172,6 +201,8 @@ class Connection {
   [[nodiscard]] detail::OpenBatch* batch() const noexcept { return batch_.get(); }
 
  private:
+  void attach(const std::type_info& type, std::shared_ptr<void> value) const;
+  [[nodiscard]] void* attached(const std::type_info& type) const;
   SendResult send_checked(ByteView packet, SendOptions options) const;
   static SendResult send_hooked(detail::OpenBatch& batch, ByteView packet, SendOptions options);
 

@@ -24,8 +24,6 @@ class EndpointState;
 
 /// Sees a packet on its way in or out, and may replace or cancel it.
 using Hook = std::function<void(const Connection&, PacketEvent&)>;
-/// A packet's id in the bedrock and nethernet formats, 0 to 1023. In any other, its first byte.
-using PacketType = std::uint16_t;
 /// Names a hook for Endpoint::remove_hook().
 enum class HookId : std::uint64_t {};
 
@@ -35,10 +33,10 @@ enum class HookId : std::uint64_t {};
 /// the game thread starts. All else is for the game thread: the first one to make such a call, unless
 /// site().bind() moves it. Another thread gets std::logic_error, or from drain(), `wrong_thread`.
 ///
-/// Handlers run inside drain() and may call anything here. If the packet handler or a hook throws, that
-/// connection closes with `handler_error`; what other handlers throw is logged. Setting a handler replaces
-/// the last, and `{}` clears it. The old one is destroyed at once or, from inside a packet or event, before
-/// the drain's next job.
+/// Handlers run inside drain() and may call anything here. If the open or packet handler or a hook throws,
+/// that connection closes with `handler_error`; what other handlers throw is logged. Setting a handler
+/// replaces the last, and `{}` clears it. The old one is destroyed at once or, from inside a packet or event,
+/// before the drain's next job.
 class Endpoint {
  public:
   Endpoint(const Endpoint&) = delete;
@@ -56,6 +54,9 @@ class Endpoint {
   /// keys that do not suit the side or the codec.
   Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options = {});
 
+  /// Sets the handler of the connections that a listener brings. It comes before their first packet, and
+  /// on_close() follows for each. A peer that is refused at a limit comes to neither.
+  void on_open(std::function<void(const Connection&)> handler);
   /// Sets the handler of received packets. Without this handler, packets wait for Connection::receive().
   void on_packet(std::function<void(const Connection&, Packet)> handler);
   /// Sets the handler of closes, which is called once for each connection. A remote close or a fault comes

@@ -3,6 +3,7 @@
 /// Sets of connections that are sent the same packets.
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "tickferry/connection.hpp"
 
@@ -27,9 +28,13 @@ class Group {
   /// Removes a member, which still gets what was sent before. False if it is no member.
   bool remove(const Connection& connection) const;
   [[nodiscard]] std::size_t size() const;
+  /// A copy, in no particular order.
+  [[nodiscard]] std::vector<Connection> members() const;
 
   /// As Connection::send() to each member, for the price of one copy. Returns for how many it was queued.
   std::size_t send(ByteView packet, SendOptions options = {}) const;
+  /// The same, to all but `skipped`, which need not be a member.
+  std::size_t send_except(const Connection& skipped, ByteView packet, SendOptions options = {}) const;
 
   /// @private
   explicit Group(std::shared_ptr<detail::GroupState> state) noexcept : state_{std::move(state)} {}

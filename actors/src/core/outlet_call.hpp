@@ -21,6 +21,10 @@ struct FlushFrames {};   // follows frames that belong to no command
 struct ConfirmFlush {};  // asks for Flushed
 struct BeginLinger {};   // asks for Lingering
 struct Barrier {};
+/// Its payload is the reason's code, and then its detail.
+struct SetReason {
+  Cause cause;
+};
 struct CloseTransport {};
 /// Ends the transport now, whatever it has refused.
 struct Abandon {
@@ -31,6 +35,6 @@ struct ResumeReads {};
 
 /// What a connection wants done with its transport.
 using OutletCall = std::variant<WriteFrame, FinishCommand, FlushFrames, ConfirmFlush, BeginLinger, Barrier,
-                                CloseTransport, Abandon, RetryWrites, ResumeReads>;
+                                CloseTransport, Abandon, RetryWrites, ResumeReads, SetReason>;
 
 }  // namespace tickferry::detail

@@ -120,6 +120,7 @@ void Pipeline::decode(Codec& codec, const Frame& frame) {
   const auto charge = [&](std::size_t packets, std::size_t bytes) {
     rates_.charge(packets, bytes, frame.earliest, frame.arrival);
   };
+  codec.state.channel = frame.channel;
   codec.feed(frame.bytes.view());
   while (const auto batch = codec.receive_batch()) {
     // Padding and empty batches cost work too.
@@ -188,7 +189,11 @@ void Pipeline::finish() noexcept {
 }
 
 // The detail of a fault may tell of the server's insides, so the peer gets only its cause.
-void Pipeline::say_goodbye() noexcept {
+void Pipeline::say_goodbye() {
+  Buffer reason;
+  std::memcpy(reason.extend(sizeof reason_.code), &reason_.code, sizeof reason_.code);
+  reason.append(bytes_of(reason_.detail));
+  output_.write(SetReason{reason_.cause}, reason.view());
   Framing& framing = codec()->framing();
   if (output_.peer_gone() || !framing.owes_goodbye(reason_.cause)) return;
   try {

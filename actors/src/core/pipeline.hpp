@@ -15,13 +15,14 @@ struct Frame {
   Buffer bytes;
   TimePoint arrival{};
   TimePoint earliest{};  // it may have been waiting for the server since then
+  std::uint8_t channel = 0;
 };
 
 /// How a connection's codec begins.
 struct CodecSetup {
   ChainOptions chain;
   std::optional<HandshakeKey> key{};                // if it is secure
-  std::optional<CompressionOptions> compression{};  // if the host has no part in its handshake
+  std::optional<CompressionOptions> compression{};  // if it needs no switch and no activate() of the host's
   SeenHellos* seen_salts = nullptr;
 };
 
@@ -107,7 +108,7 @@ class Pipeline final : private Transport {
   void decode(Codec& codec, const Frame& frame);
   void end_handshake();
   void hang_up(OutletCall close);
-  void say_goodbye() noexcept;
+  void say_goodbye();
 
   Output& output_;
   State state_;

@@ -1,5 +1,7 @@
 #include "tickferry/connection.hpp"
 
+#include <stdexcept>
+
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
 
@@ -9,31 +11,64 @@ using detail::Phase;
 using detail::Session;
 
 const std::string& detail::address_of(const Connection& connection) noexcept {
-  return Session::behind(connection)->connection.address;
+  return Session::behind(connection).connection.address;
+}
+
+std::string_view to_string(SendResult result) noexcept {
+  switch (result) {
+    case SendResult::queued: return "queued";
+    case SendResult::congested: return "congested";
+    case SendResult::cancelled: return "cancelled";
+    case SendResult::full: return "full";
+    case SendResult::too_large: return "too_large";
+    case SendResult::closed: return "closed";
+  }
+  return "unknown";
 }
 
 bool Connection::is_open() const noexcept {
-  const Session* session = Session::behind(*this);
-  return session != nullptr && !session->reached(Phase::close_requested) &&
-         !session->connection.driver.outlet.closed();
+  return batch_ && !Session::behind(*this).reached(Phase::close_requested) &&
+         !Session::behind(*this).connection.driver.outlet.closed();
 }
 
 ConnectionInfo Connection::info() const {
-  const Session* session = Session::behind(*this);
-  if (session == nullptr) return {};
-  const detail::ConnectionState& state = session->connection;
+  if (!batch_) return {};
+  const detail::ConnectionState& state = Session::behind(*this).connection;
   return {state.address, state.driver.intake.rtt(), state.driver.intake.loss(), state.stale_packets()};
 }
 
 std::optional<CloseReason> Connection::close_reason() const {
   Session::of(*this, "close_reason");
-  const Session* session = Session::behind(*this);
-  if (session == nullptr || !session->reached(Phase::ended)) return std::nullopt;
-  return session->connection.driver.reason();
+  if (!batch_ || !Session::behind(*this).reached(Phase::ended)) return std::nullopt;
+  return Session::behind(*this).connection.driver.reason();
 }
 
 void Connection::set_name(std::string_view name) const {
   if (Session* session = Session::of(*this, "set_name")) session->connection.set_name(name);
+}
+
+void Connection::attach(const std::type_info& type, std::shared_ptr<void> value) const {
+  if (Session* session = Session::of(*this, "emplace")) {
+    for (auto& [known, held] : session->values) {
+      if (*known == type) return held.swap(value);  // the old one's destructor finds the list whole
+    }
+    session->values.emplace_back(&type, std::move(value));
+    return;
+  }
+  if (!batch_ || batch_->gate().gone) throw std::logic_error{"emplace() needs a connection and its runtime"};
+  detail::EndpointState& endpoint = Session::behind(*this).endpoint();
+  endpoint.require_game_thread("emplace");
+  endpoint.in.keep_until_next_drain(std::move(value));
+  endpoint.in.request_drain();
+}
+
+// The close handler may ask too, when the endpoint has let go of the session.
+void* Connection::attached(const std::type_info& type) const {
+  if (Session::of(*this, "get") == nullptr && !(batch_ && batch_->gate().on_game_thread())) return nullptr;
+  for (const auto& [known, value] : Session::behind(*this).values) {
+    if (*known == type) return value.get();
+  }
+  return nullptr;
 }
 
 // Flattened, because with a send hook every packet comes this way.

@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::size_t longest_connection_name = 64;
 
+Login::Kind login_for(const CodecSetup& setup) noexcept {
+  if (setup.key) return Login::Kind::secure;
+  return setup.compression ? Login::Kind::ready : Login::Kind::by_host;
+}
+
 /// A pool is known by its first loop.
 std::uint16_t first_loop_of(std::string_view pool, const std::vector<std::unique_ptr<Loop>>& loops) {
   const auto first =
@@ -22,8 +27,8 @@ std::uint16_t first_loop_of(std::string_view pool, const std::vector<std::unique
 }  // namespace
 
 ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
-                                 std::unique_ptr<Transport> transport, const ConnectionOptions& options,
-                                 CodecSetup setup)
+                                 std::unique_ptr<Transport> transport, TransportTraits its_traits,
+                                 const ConnectionOptions& options, CodecSetup setup)
     : home{&first},
       report_queue{first.report_queue.get()},
       lasting{first.runtime.lasting},
@@ -31,11 +36,10 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
       opened{first.shared.now()},
       guarded_name{printable(options.name, longest_connection_name)},
       address{printable(transport->describe_address(), 128)},
-      traits{transport->traits()},
+      traits{its_traits},
       side{options.side},
-      owned_session{first.sessions.session_pool->make(
-          *this, first, setup.key ? Login::Kind::secure : Login::Kind::by_host, *options.codec,
-          first_loop_of(options.pool, first.runtime.loops))},
+      owned_session{first.sessions.session_pool->make(*this, first, login_for(setup), *options.codec,
+                                                      first_loop_of(options.pool, first.runtime.loops))},
       driver{context(setup.chain), std::move(transport), std::move(setup), first.codec_thread, *this, *this} {
 }
 

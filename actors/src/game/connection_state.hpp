@@ -19,7 +19,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
                                private CodecListener,
                                private ReportSink {
   ConnectionState(EndpointState& first, ConnectionId number, std::unique_ptr<Transport> transport,
-                  const ConnectionOptions& options, CodecSetup setup);
+                  TransportTraits its_traits, const ConnectionOptions& options, CodecSetup setup);
 
   /// Any thread: accepted from the game and sealed, but not yet taken by the transport.
   [[nodiscard]] QueueDepth unsent() const noexcept {

@@ -13,6 +13,11 @@ Connection Endpoint::open(std::unique_ptr<Transport> transport, ConnectionOption
   return detail::open_connection(state_, std::move(transport), std::move(options));
 }
 
+void Endpoint::on_open(std::function<void(const Connection&)> handler) {
+  state_.require_game_thread_if_known("on_open");
+  state_.in.set_handler(state_.in.open_handler, std::move(handler));
+}
+
 void Endpoint::on_packet(std::function<void(const Connection&, Packet)> handler) {
   state_.require_game_thread_if_known("on_packet");
   state_.in.set_handler(state_.in.packet_handler, std::move(handler));

@@ -38,6 +38,8 @@ class EndpointState {
   DrainMeter meter;
   /// Its own thread has begun the runtime's shutdown, which therefore sends its open batches.
   std::atomic<bool> leads_shutdown{false};
+  /// A drain is to call `acceptor` until it has no peer left. Under no lock, since it may wake the host.
+  void note_callers(std::shared_ptr<Acceptor> acceptor) { report_queue->push_acceptor(std::move(acceptor)); }
 
   const Stopwatch stopwatch{shared.clock};
   Sequencer sequencer{gate->busy};

@@ -22,6 +22,7 @@ void Login::prepare() {
 void Login::begin() {
   if (kind_ == Kind::by_host) return;
   activated_ = true;
+  if (kind_ == Kind::ready) session_.advance_to(Phase::active);
   session_.in_order([this] {
     offload();
     // Its loop is woken by the next flush or drain, once for all that have joined.
@@ -58,7 +59,8 @@ void Login::enable_encryption(const Key& key, Direction direction) {
         R"(no format is set, and Bedrock's cipher is weak: set codec.format = "native", or, to talk to )"
         R"(Bedrock or to an earlier release, codec.format = "bedrock")"};
   }
-  if (kind_ != Kind::by_host) throw std::logic_error{"the secure handshake sets this connection's keys"};
+  if (kind_ == Kind::secure) throw std::logic_error{"the secure handshake sets this connection's keys"};
+  if (kind_ == Kind::ready) throw std::logic_error{"this connection's transport encrypts it"};
   check_switch(direction);
   const Cipher cipher = codec.effective_cipher();
   if (cipher != Cipher::none) keys_.claim(direction);

@@ -14,7 +14,11 @@ class Session;
 class Login {
  public:
   /// Who brings it to activation.
-  enum class Kind : std::uint8_t { by_host, secure };
+  enum class Kind : std::uint8_t {
+    by_host,
+    secure,  // the secure handshake
+    ready,   // nobody need: its format has no switches, or its transport has the cipher
+  };
 
   /// `pool` is the index of the first loop of its pool.
   Login(Session& session, Kind kind, const CodecOptions& chosen, std::uint16_t pool)

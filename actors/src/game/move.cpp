@@ -78,14 +78,7 @@ bool Session::claim(EndpointState& here) {
 
 bool Session::deliver_arrival() {
   if (!std::exchange(receiver.arriving, false) || !journey_->arrived) return false;
-  const EndpointState& here = endpoint();
-  const Connection own = handle();
-  try {
-    std::exchange(journey_->arrived, nullptr)(own);
-  } catch (...) {
-    constexpr const char* thrower = "the callback of move_to()";
-    is_at(here) ? close_for_throw(thrower) : log_throw(thrower);
-  }
+  greet(std::exchange(journey_->arrived, nullptr), "the callback of move_to()");
   return true;
 }
 

@@ -41,7 +41,7 @@ bool make_room(std::optional<ConnectionId> stranger, const std::string& why, Run
 }
 
 /// Fills in the codec and the side, and takes the peers.
-CodecSetup complete_options(ConnectionOptions& options, RuntimeContext& runtime) {
+CodecSetup complete_options(ConnectionOptions& options, TransportTraits traits, RuntimeContext& runtime) {
   const std::shared_ptr<const Config> config = runtime.config.get();
   if (options.pool != "default" && !config->pools.contains(options.pool)) {
     throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
@@ -57,6 +57,7 @@ CodecSetup complete_options(ConnectionOptions& options, RuntimeContext& runtime)
                              .peers = std::move(options.peers),
                              .piece_size = codec.piece_size},
                    .seen_salts = &runtime.seen_salts};
+  if (!format.has_switches) setup.compression = codec.compression_options();
   if (!format.secure) return setup;
 
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
@@ -70,8 +71,8 @@ CodecSetup complete_options(ConnectionOptions& options, RuntimeContext& runtime)
         "handshake.server_key is for clients: open this connection with Side::client, or give it an "
         "identity"};
   }
-  if (!setup.key) return setup;
-  codec.cipher = Cipher::aes_gcm_datagram;
+  if (!setup.key && !(traits.encrypted && codec.cipher.value_or(Cipher::none) == Cipher::none)) return setup;
+  codec.cipher = setup.key ? Cipher::aes_gcm_datagram : Cipher::none;
   setup.compression = with_id_byte(codec.compression_options());
   return setup;
 }
@@ -138,9 +139,10 @@ Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> t
   RuntimeContext& runtime = endpoint.runtime;
   endpoint.catch_up();
   if (options.pool.empty()) options.pool = endpoint.default_pool;
-  CodecSetup setup = complete_options(options, runtime);
-  const auto connection = std::make_shared<ConnectionState>(endpoint, runtime.registry->next_id(),
-                                                            std::move(transport), options, std::move(setup));
+  const TransportTraits traits = transport->traits();
+  CodecSetup setup = complete_options(options, traits, runtime);
+  const auto connection = std::make_shared<ConnectionState>(
+      endpoint, runtime.registry->next_id(), std::move(transport), traits, options, std::move(setup));
   runtime.registry->add(connection->id, connection);
   endpoint.sessions.add(connection->session);
   const Sequencer::Turn turn{endpoint.sequencer};  // the transport or a wake callback may drain, or shut down

@@ -22,8 +22,9 @@ Session::Session(ConnectionState& owner, EndpointState& endpoint, Login::Kind ki
       login{*this, kind, codec, pool} {}
 
 Session* Session::of(const Connection& handle, const char* call) {
-  Session* session = behind(handle);
-  if (session == nullptr || session->reached(Phase::finished)) return nullptr;
+  if (handle.batch() == nullptr) return nullptr;
+  Session* session = &behind(handle);
+  if (session->reached(Phase::finished)) return nullptr;
   if (handle.batch()->gate().on_game_thread()) return session;
   EndpointState& home = session->connection.endpoint();
   home.require_game_thread(call);
@@ -76,6 +77,16 @@ void Session::counted_command(Control control) {
   send_queue.count_submitted(0);
   control.counted = true;
   command(std::move(control));
+}
+
+void Session::greet(const std::function<void(const Connection&)>& host, const char* thrower) {
+  const EndpointState& here = endpoint();
+  const Connection own = handle();
+  try {
+    host(own);
+  } catch (...) {
+    is_at(here) ? close_for_throw(thrower) : log_throw(thrower);
+  }
 }
 
 void Session::set_rate_limits(const RateLimits& limits) {
@@ -235,10 +246,11 @@ void Session::finish() {
   advance_to(Phase::finished);
   release_resources();
   try {
-    if (const auto* on_close = here.in.close_handler.get()) (*on_close)(last, connection.driver.reason());
+    if (here.in.close_handler && !unannounced) (*here.in.close_handler)(last, connection.driver.reason());
   } catch (...) {
     log_throw("the close handler");
   }
+  release_values();
 }
 
 void Session::detach() noexcept {

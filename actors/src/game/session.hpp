@@ -35,9 +35,9 @@ class Session {
   /// The session behind a handle, or null if the handle is empty or the endpoint has let go of it.
   /// Throws std::logic_error, naming `call`, off the game thread.
   static Session* of(const Connection& handle, const char* call);
-  /// Any thread. Null only if the handle is empty.
-  static Session* behind(const Connection& handle) noexcept {
-    return handle.batch() != nullptr ? &static_cast<SendQueue*>(handle.batch())->session() : nullptr;
+  /// Any thread. The handle is not empty.
+  static Session& behind(const Connection& handle) noexcept {
+    return static_cast<SendQueue*>(handle.batch())->session();
   }
 
   [[nodiscard]] const Connection& handle() const noexcept { return receiver.handle; }
@@ -70,6 +70,8 @@ class Session {
   /// Likewise, but it only logs. Any thread.
   void log_throw(const char* thrower) const;
 
+  /// Tells the host that it has come. What that throws closes it, unless the host has moved it on.
+  void greet(const std::function<void(const Connection&)>& host, const char* thrower);
   void set_rate_limits(const RateLimits& limits);
 
   // In move.cpp.
@@ -100,6 +102,7 @@ class Session {
   /// With the runtime going, and no actor left: first for every session, then release_resources().
   void detach() noexcept;
   void release_resources() noexcept;
+  void release_values() noexcept { std::exchange(values, {}); }
 
   // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
   [[no_unique_address]] SendQueue send_queue;
@@ -120,6 +123,8 @@ class Session {
   FairQueue<Session*>::Place turn;
   /// Only for a splice, whose input does not pass the driver.
   std::unique_ptr<InboundRates> splice_rates;
+  std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> values;  // the host's
+  bool unannounced = false;  // the game has not heard of it, and so hears of no close
 
  private:
   /// What it needs once it has been moved.

@@ -84,9 +84,11 @@ void Driver::tell(Report::Event event, ByteView payload) {
 }
 
 void Driver::write(OutletCall call, ByteView frame) {
-  counters.wire_bytes_out.add(frame.size());
-  thread_->out.wire_bytes.add(frame.size());
-  counters.goodbye_bytes.set(pipeline_.goodbye_bytes());
+  if (std::holds_alternative<WriteFrame>(call)) {
+    counters.wire_bytes_out.add(frame.size());
+    thread_->out.wire_bytes.add(frame.size());
+    counters.goodbye_bytes.set(pipeline_.goodbye_bytes());
+  }
   if (on_loop_ && !context_.traits.worker_may_send) return tell(call, frame);
   const StageScope stage{thread_->workspace, Stage::transport};
   outlet.perform(call, frame);
@@ -273,7 +275,8 @@ void Driver::deliver(const CheckedBatch& batch, const Frame& frame) {
   counters.packets_in.add(batch.packets);
   counters.decoded.add(depth);
   context_.shared.totals.decoded.add(depth);
-  tell(DecodedBatch{frame.arrival}, batch.bytes);
+  reports_->report({&context_.recipient, DecodedBatch{frame.arrival}, pipeline_.codec()->state.channel},
+                   batch.bytes);
   if (trust_ == Trust::stranger && on_loop_ && !std::exchange(stalled_, true)) tell(Stalled{});
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "tickferry/detail/utf8.hpp"
+
 namespace tickferry::detail {
 
 void Intake::follow_limits() {
@@ -76,22 +78,19 @@ bool Intake::sheds(ByteView frame, bool unreliable) {
   return true;
 }
 
-FeedResult Intake::feed(ByteView frame) { return take(frame, false); }
-FeedResult Intake::feed_unreliable(ByteView frame) { return take(frame, true); }
-
-FeedResult Intake::take(ByteView frame, bool unreliable) {
+FeedResult Intake::feed_on(std::uint8_t channel, ByteView frame, Reliability reliability) {
   prefetch(this, sizeof *this);
   Lock lock{mutex_};
   if (stopped_) return FeedResult::closed;
   follow_limits();
-  if (sheds(frame, unreliable)) return FeedResult::accepted;
+  if (sheds(frame, may_be_lost(reliability))) return FeedResult::accepted;
   const TimePoint now = context_.shared.now();
   if (context_.traits.can_pause && pauses() && (paused_ || limit_met({1, frame.size()}))) {
     paused_ = true;
     lagging_since_ = lagging_since_.value_or(now);
     return FeedResult::paused;
   }
-  return admit(lock, frame, lagging_since_.value_or(now), now);
+  return admit(lock, frame, channel, lagging_since_.value_or(now), now);
 }
 
 bool Intake::wants_frame() {
@@ -105,17 +104,18 @@ FeedResult Intake::feed_polled(ByteView frame, TimePoint earliest, TimePoint arr
   Lock lock{mutex_};
   if (stopped_) return FeedResult::closed;
   follow_limits();
-  return sheds(frame, false) ? FeedResult::accepted : admit(lock, frame, earliest, arrival);
+  return sheds(frame, false) ? FeedResult::accepted : admit(lock, frame, 0, earliest, arrival);
 }
 
-FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival) {
+FeedResult Intake::admit(Lock& lock, ByteView bytes, std::uint8_t channel, TimePoint earliest,
+                         TimePoint arrival) {
   const QueueDepth depth{1, bytes.size()};
   // A polled frame cannot be put back, so a connection that pauses may overshoot by that one.
   if (const auto limit = limit_met(depth); limit && !(context_.traits.polled && pauses())) {
     end_now(lock, {Cause::receive_overflow, "undecoded frames exceed " + limit->text()});
     return FeedResult::closed;
   }
-  Frame frame{std::move(spare_), arrival, earliest};
+  Frame frame{std::move(spare_), arrival, earliest, channel};
   frame.bytes.append(bytes);
   set_queued(queued() + depth);
   context_.shared.totals.receive.add(depth);
@@ -131,6 +131,7 @@ FeedResult Intake::admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoi
 
 void Intake::closed() { fail({Cause::remote_close}); }
 void Intake::failed(std::string_view what) { fail({Cause::transport_error, std::string{what}}); }
+void Intake::ended(const CloseReason& reason) { fail({reason.cause, printable(reason.detail), reason.code}); }
 
 void Intake::fail(CloseReason reason) {
   Lock lock{mutex_};
@@ -188,11 +189,6 @@ void Intake::announce(Lock& lock, const void* frame) {
   if (mailbox_ != nullptr) return mailbox_->poke(frame);
   lock.unlock();
   listener_.on_input();
-}
-
-void Intake::end_handshake() {
-  const Lock lock{mutex_};
-  handshake_ = false;
 }
 
 bool Intake::take_events(std::optional<Frame>& frame, std::unique_ptr<const End>& end) {

@@ -28,10 +28,12 @@ class Intake final : public Inlet {
 
   Intake(const CodecContext& context, CodecListener& listener) : context_{context}, listener_{listener} {}
 
-  FeedResult feed(ByteView frame) override;
-  FeedResult feed_unreliable(ByteView frame) override;
+  FeedResult feed(ByteView frame) override { return feed_on(0, frame, Reliability::reliable_ordered); }
+  FeedResult feed_on(std::uint8_t channel, ByteView frame, Reliability reliability) override;
   void closed() override;
   void failed(std::string_view what) override;
+  void ended(const CloseReason& reason) override;
+  [[nodiscard]] bool is_stranger() const override { return handshake_; }
   void writable() override;
   void set_backlog(std::size_t bytes) override;
   void set_quality(double rtt_seconds, double loss) override;
@@ -50,7 +52,7 @@ class Intake final : public Inlet {
   [[nodiscard]] bool wants_frame();
   FeedResult feed_polled(ByteView frame, TimePoint earliest, TimePoint arrival);
   /// From now on the general limits apply.
-  void end_handshake();
+  void end_handshake() noexcept { handshake_ = false; }
 
   // The driver's thread. It has the next frame in `frame`, which these fill if it is empty.
   /// True if the transport has room again.
@@ -85,7 +87,6 @@ class Intake final : public Inlet {
   using Lock = std::unique_lock<std::mutex>;
 
   void follow_limits();
-  FeedResult take(ByteView frame, bool unreliable);
   /// True if it has dropped the frame.
   bool sheds(ByteView frame, bool unreliable);
   [[nodiscard]] std::size_t for_side(std::size_t Limits::*setting) const noexcept;
@@ -94,7 +95,7 @@ class Intake final : public Inlet {
   [[nodiscard]] bool must_evict() const;
   [[nodiscard]] bool may_pause() const;
   [[nodiscard]] bool pauses() const;
-  FeedResult admit(Lock& lock, ByteView bytes, TimePoint earliest, TimePoint arrival);
+  FeedResult admit(Lock& lock, ByteView bytes, std::uint8_t channel, TimePoint earliest, TimePoint arrival);
   void end_now(Lock& lock, CloseReason reason);
   void announce(Lock& lock, const void* frame = nullptr);
   void set_queued(QueueDepth depth) noexcept;
@@ -118,7 +119,7 @@ class Intake final : public Inlet {
   std::atomic<float> loss_{0};
   std::unique_ptr<const End> end_;  // until it is taken
   bool writable_ = false;
-  bool handshake_ = true;
+  std::atomic<bool> handshake_{true};
   bool paused_ = false;
   bool announced_ = false;
   bool stopped_ = false;  // it takes no more frames

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/pipeline.hpp"
+#include "loop/mixed_batch.hpp"
 
 namespace tickferry::detail {
 
@@ -14,6 +15,11 @@ void Outlet::perform(OutletCall call, ByteView frame) {
   if (std::holds_alternative<Barrier>(call)) channels_apart_ = true;
   try {
     if (std::holds_alternative<ResumeReads>(call)) return transport_->resume();
+    if (const auto* reason = std::get_if<SetReason>(&call)) {
+      return transport_->set_close_reason({reason->cause,
+                                           std::string{text_of(frame.subspan(sizeof(CloseReason::code)))},
+                                           load_at<std::uint32_t>(frame.data())});
+    }
     if (std::holds_alternative<RetryWrites>(call)) {
       if (backlog_) backlog_->clear_refusals();
     } else if (std::holds_alternative<FlushFrames>(call)) {

@@ -48,7 +48,8 @@ struct Report {
                              MadeReliable, OutputEnded, PeerLeft>;
 
   Recipient* to = nullptr;
-  [[no_unique_address]] Event event;  // `size` fits in its padding
+  [[no_unique_address]] Event event;  // the rest fits in its padding
+  std::uint8_t channel = 0;           // of a batch
   std::uint32_t size = 0;
 
   // In a stream:

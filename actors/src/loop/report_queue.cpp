@@ -37,6 +37,13 @@ void ReportQueue::push_ready(std::shared_ptr<ConnectionState> connection) {
   notify_site(lock);
 }
 
+void ReportQueue::push_acceptor(std::shared_ptr<Acceptor> acceptor) {
+  std::unique_lock lock{mutex_};
+  if (site_ == nullptr) return;
+  contents_.acceptors.push_back(std::move(acceptor));
+  notify_site(lock);
+}
+
 void ReportQueue::push_ready_quietly(std::shared_ptr<ConnectionState> connection) {
   const std::lock_guard lock{mutex_};
   if (site_ == nullptr) return;

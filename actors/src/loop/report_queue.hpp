@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loop/report.hpp"
+#include "net/acceptor.hpp"
 #include "support/buffer_pool.hpp"
 #include "tickferry/drain_site.hpp"
 
@@ -20,6 +21,7 @@ class ReportQueue {
     std::vector<Buffer> streams;
     std::size_t reports = 0;
     std::vector<std::shared_ptr<ConnectionState>> ready;  // they have input to decode there, or room to send
+    std::vector<std::shared_ptr<Acceptor>> acceptors;     // peers wait at these
   };
 
   /// With no site, it only keeps reports.
@@ -27,6 +29,7 @@ class ReportQueue {
 
   void push(ReportList list);
   void push_ready(std::shared_ptr<ConnectionState> connection);
+  void push_acceptor(std::shared_ptr<Acceptor> acceptor);
   /// Wakes nobody, so the caller may hold a lock. For what the endpoint has arranged to come back for.
   void push_ready_quietly(std::shared_ptr<ConnectionState> connection);
   Buffer spare_stream();

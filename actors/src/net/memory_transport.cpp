@@ -94,8 +94,8 @@ class MemoryTransport final : public Transport {
       HeldFrame frame = std::move(channel.held.front());
       channel.resumed = false;
       lock.unlock();
-      const FeedResult result =
-          frame.unreliable ? receiver->feed_unreliable(frame.bytes) : receiver->feed(frame.bytes);
+      const FeedResult result = receiver->feed_on(
+          0, frame.bytes, frame.unreliable ? Reliability::unreliable : Reliability::reliable_ordered);
       lock.lock();
       if (channel.receiver_closed) break;
       if (result == FeedResult::paused) {

@@ -201,7 +201,7 @@ class PeerChannel {
       return unreliable ? std::nullopt : std::move(failure);
     }
     lock.unlock();
-    unreliable ? inlet_->feed_unreliable(frame) : inlet_->feed(frame);
+    inlet_->feed_on(0, frame, unreliable ? Reliability::unreliable : Reliability::reliable_ordered);
     return std::nullopt;
   }
 

@@ -144,6 +144,7 @@ void RuntimeState::stop() {
   for (const auto& [name, endpoint] : endpoints) endpoint->in.stop();
   for (const auto& [name, endpoint] : endpoints) SiteControl::end_drains(endpoint->site);
   for (Session* session : sessions) session->send_queue.call_last_callbacks();
+  for (Session* session : sessions) session->release_values();
   for (Session* session : sessions) session->release_resources();
   shared.recorder.finish();
 }

@@ -13,7 +13,7 @@ namespace {
 
 /// Also off the game thread, and after the runtime.
 ConnectionState& state_behind(const Connection& connection) noexcept {
-  return Session::behind(connection)->connection;
+  return Session::behind(connection).connection;
 }
 
 bool on_game_thread(const Connection& connection) noexcept {

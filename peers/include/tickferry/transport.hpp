@@ -31,12 +31,18 @@ class Inlet {
 
   /// One whole frame, which is copied.
   virtual FeedResult feed(ByteView frame) = 0;
-  /// As feed(), for a frame that was sent unreliably: it is dropped if many others are unread.
-  virtual FeedResult feed_unreliable(ByteView frame) { return feed(frame); }
+  /// The same, with how it was sent. One that may be lost is dropped if many others are unread.
+  virtual FeedResult feed_on(std::uint8_t /*channel*/, ByteView frame, Reliability /*reliability*/) {
+    return feed(frame);
+  }
   /// The other end has left. Frames fed before are still delivered.
   virtual void closed() = 0;
   /// As closed(), with the cause `transport_error`.
   virtual void failed(std::string_view what) = 0;
+  /// As closed() or failed(), for a transport that knows more: the peer's code and text, or a fault's cause.
+  virtual void ended(const CloseReason& reason) { reason.is_fault() ? failed(reason.detail) : closed(); }
+  /// Whether the peer is still a stranger, for which the transport should hold little. It takes no lock.
+  [[nodiscard]] virtual bool is_stranger() const { return false; }
   /// send() is worth trying again.
   virtual void writable() = 0;
   /// Bytes that send() took and the other end does not have yet. They count against the send limits. A
@@ -56,6 +62,7 @@ struct TransportTraits {
   bool can_pause = false;           ///< It honours FeedResult::paused.
   bool for_bedrock = false;         ///< It is Bedrock's own, which asks for that format and its cipher.
   bool nearly_full = false;         ///< Its listener is short of places, so a stranger should give way to it.
+  bool encrypted = false;           ///< It protects its frames itself, so the native format adds no cipher.
 };
 
 /// Carries one connection's frames, whole. What its methods throw closes the connection, and a Fault gives
@@ -95,6 +102,9 @@ class Transport {
   virtual std::optional<ByteView> receive() { return std::nullopt; }
   /// There is room for frames again after FeedResult::paused.
   virtual void resume() {}
+  /// Why the connection ends, for a transport that can tell the peer. It comes before close() or abandon(),
+  /// and again if a fault follows a close. A fault's detail may tell of the host's insides.
+  virtual void set_close_reason(const CloseReason& /*reason*/) {}
   /// Once, after the last send(). What send() took should still be delivered.
   virtual void close() {}
   /// In place of close(), after Connection::abort() or a fault. Override it to give up what send() took after

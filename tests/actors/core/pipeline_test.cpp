@@ -22,7 +22,8 @@ struct End final : Pipeline::Output {
   void write(OutletCall call, ByteView frame) override {
     constexpr std::array names{"frame",   "finish", "flush",   "confirm", "linger",
                                "barrier", "close",  "abandon", "retry",   "resume"};
-    if (!std::holds_alternative<FlushFrames>(call)) calls.emplace_back(names.at(call.index()));
+    if (std::holds_alternative<FlushFrames>(call) || std::holds_alternative<SetReason>(call)) return;
+    calls.emplace_back(names.at(call.index()));
     if (!frame.empty()) frames.emplace_back(frame);
   }
   void deliver(const CheckedBatch& batch, const Frame& /*frame*/) override {

@@ -264,8 +264,9 @@ TEST_P(Limit, UnreadUnreliableFramesAreDroppedAndLeaveRoomForTheOthers) {
   Player& player = open();
   player.connection.hold_input();
   for (int frame = 0; frame < 100; ++frame)
-    EXPECT_EQ(player.wire->inlet()->feed_unreliable(bytes_of(player.remote.encode({"move"}))),
-              FeedResult::accepted);
+    EXPECT_EQ(
+        player.wire->inlet()->feed_on(0, bytes_of(player.remote.encode({"move"})), Reliability::unreliable),
+        FeedResult::accepted);
   player.say_each(5, "chat");
   settle();
   EXPECT_EQ(snapshot_of(player).in.dropped, 95U);

@@ -33,7 +33,8 @@ class Recorder final : public Inlet {
     update([&] { heard_.frames.emplace_back(frame.begin(), frame.end()); });
     return FeedResult::accepted;
   }
-  FeedResult feed_unreliable(ByteView frame) override {
+  FeedResult feed_on(std::uint8_t /*channel*/, ByteView frame, Reliability reliability) override {
+    if (reliability < Reliability::unreliable_sequenced) return feed(frame);
     update([&] { ++heard_.unreliable; });
     return feed(frame);
   }

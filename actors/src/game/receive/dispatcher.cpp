@@ -4,6 +4,7 @@
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "game/opening.hpp"
 
 namespace tickferry::detail {
 namespace {
@@ -81,6 +82,7 @@ void Dispatcher::collect() {
   streams_.add(taken_.streams, std::exchange(taken_.reports, 0));
   for (auto& connection : taken_.ready) ready_.push(std::move(connection));
   taken_.ready.clear();
+  for (auto& acceptor : std::exchange(taken_.acceptors, {})) acceptors_.push(std::move(acceptor));
 }
 
 void Dispatcher::discard_spent_streams() {
@@ -114,8 +116,8 @@ void Dispatcher::absorb_all() {
 }
 
 std::size_t Dispatcher::waiting() const noexcept {
-  return streams_.reports() + (current_.unread.empty() ? 0 : 1) + ready_.size() + turns_.size() +
-         next_drain_.size();
+  return streams_.reports() + (current_.unread.empty() ? 0 : 1) + ready_.size() + acceptors_.size() +
+         turns_.size() + next_drain_.size();
 }
 
 std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
@@ -137,7 +139,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   last_drain_.store(now, std::memory_order_relaxed);
   ++drain_;
   turn_ran_out_ = false;
-  kept_.clear();
+  if (!kept_.empty()) std::exchange(kept_, {});  // a host's destructor may add to it
   for (Session* session : next_drain_) turns_.push(session, session->turn);
   next_drain_.clear();
   collect();
@@ -207,19 +209,18 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
 inline void Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
   const auto& handler = *packet_handler;
   const ConnectionId id = from.handle.id();
-  const std::uint16_t type = type_of(from.typing, first_packet(batch.unread));
-  const TimePoint arrival = batch.arrival;
   Session& session = *from.session;
   PacketEvent event{{}};
   if (!take(from, batch, event)) return;
+  const Packet packet = packet_of(event.bytes(), batch, from.typing);
   try {
-    handler(from.handle, {event.bytes(), arrival});
+    handler(from.handle, packet);
   } catch (...) {
     if (session.is_at(endpoint_)) session.receive_queue.drop();
     session.is_at(endpoint_) ? session.close_for_throw("the packet handler")
                              : session.log_throw("the packet handler");
   }
-  endpoint_.meter.note_packet(id, type, end_lap());
+  endpoint_.meter.note_packet(id, packet.type(), end_lap());
 }
 
 // False if the report must go to its session instead.
@@ -236,13 +237,29 @@ inline bool Dispatcher::open_batch(const Report& report) noexcept {
   return true;
 }
 
+// Listeners take turns. The game hears nothing of a peer that is refused.
+bool Dispatcher::accept_one() {
+  std::shared_ptr<Acceptor> acceptor = acceptors_.pop();
+  std::optional<Acceptor::Caller> caller = acceptor->accept();
+  if (!caller) return false;
+  acceptors_.push(std::move(acceptor));
+  const Connection opened =
+      open_connection(endpoint_, std::move(caller->transport), std::move(caller->options));
+  Session& session = Session::behind(opened);
+  session.unannounced = session.reached(Phase::close_requested);
+  if (!session.unannounced && open_handler) session.greet(*open_handler, "the open handler");
+  endpoint_.meter.note(GameWork::events, opened.id(), no_packet_type, end_lap());
+  return true;
+}
+
 std::size_t Dispatcher::take_arrivals(std::size_t count) {
   begin_step();
   for (std::size_t taken = 0; taken < arrivals_per_step && !ready_.empty(); ++taken) take_ready();
   end_lap();
-  std::size_t delivered = 0;
+  std::size_t delivered = !acceptors_.empty() && accept_one() ? 1 : 0;
   std::size_t absorbed = 0;
-  while (delivered < count && absorbed < arrivals_per_step && stream_has_work()) {
+  for (const std::size_t most = delivered + count;
+       delivered < most && absorbed < arrivals_per_step && stream_has_work();) {
     const Report* report = current_.unread.empty() ? &streams_.next() : nullptr;
     if (report != nullptr && !open_batch(*report)) [[unlikely]] {
       absorb(*report);

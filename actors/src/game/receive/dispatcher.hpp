@@ -33,6 +33,7 @@ class Dispatcher final : public DrainSource {
 
   HookList hooks{hooked_};
   HandlerSlot<void(const Connection&, Packet)> packet_handler;
+  HandlerSlot<void(const Connection&)> open_handler;
   HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
   HandlerSlot<void(const Connection&)> writable_handler;
   BufferPool buffers;  // for parked batches
@@ -65,6 +66,7 @@ class Dispatcher final : public DrainSource {
   void request_drain();
   /// The session moves to another endpoint, perhaps from inside a handler that still uses `lease`.
   void let_go(Session& session, std::shared_ptr<const void> lease);
+  void keep_until_next_drain(std::shared_ptr<const void> memory) { kept_.push_back(std::move(memory)); }
 
   /// Empties the polled transports, and waits up to `decode_wait` for what that brings.
   void poll(Duration decode_wait);
@@ -95,7 +97,9 @@ class Dispatcher final : public DrainSource {
   [[nodiscard]] bool stream_has_work() const noexcept {
     return streams_.reports() != 0 || !current_.unread.empty();
   }
-  [[nodiscard]] bool has_arrivals() const noexcept { return stream_has_work() || !ready_.empty(); }
+  [[nodiscard]] bool has_arrivals() const noexcept {
+    return stream_has_work() || !ready_.empty() || !acceptors_.empty();
+  }
   /// Whether anyone waits for a turn, other than a session that has just had one and wants more.
   [[nodiscard]] bool keeps_others_waiting() const noexcept {
     return turns_.size() > (turn_ran_out_ ? 1U : 0U);
@@ -110,6 +114,7 @@ class Dispatcher final : public DrainSource {
 
   std::size_t deliver_next(std::size_t count);
   void take_ready();
+  bool accept_one();
   std::size_t take_arrivals(std::size_t count);
   bool open_batch(const Report& report) noexcept;
   void park_current_batch();
@@ -125,6 +130,7 @@ class Dispatcher final : public DrainSource {
 
   ReportStreams streams_;
   Fifo<std::shared_ptr<ConnectionState>> ready_;
+  Fifo<std::shared_ptr<Acceptor>> acceptors_;
   ReportQueue::Contents taken_;
 
   FairQueue<Session*> turns_;

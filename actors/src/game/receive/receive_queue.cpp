@@ -104,7 +104,7 @@ Received ReceiveQueue::receive() {
     if (session_.receiver.stranger || (empty() && (resume_due_ || session_.reached(Phase::ended))))
       in.schedule(session_);
     if (!passed) continue;
-    const Packet packet{event.bytes(), from.arrival};
+    const Packet packet = packet_of(event.bytes(), from, session_.receiver.typing);
     if (event.replaced()) pulled_ = std::make_unique<PacketEvent>(std::move(event));
     return {ReceiveStatus::has_data, packet};
   }

@@ -24,7 +24,20 @@ bool Group::remove(const Connection& connection) const {
 std::size_t Group::size() const { return state_ && state_->usable("size") ? state_->members().size() : 0; }
 
 std::size_t Group::send(ByteView packet, SendOptions options) const {
-  return state_ && state_->usable("send") ? state_->send(packet, options) : 0;
+  return state_ && state_->usable("send") ? state_->send(packet, options, nullptr) : 0;
+}
+
+std::size_t Group::send_except(const Connection& skipped, ByteView packet, SendOptions options) const {
+  if (!state_ || !state_->usable("send_except")) return 0;
+  return state_->send(packet, options, static_cast<detail::SendQueue*>(skipped.batch()));
+}
+
+std::vector<Connection> Group::members() const {
+  std::vector<Connection> members;
+  if (!state_ || !state_->usable("members")) return members;
+  members.reserve(state_->members().size());
+  for (const detail::SendQueue* member : state_->members()) members.push_back(member->session().handle());
+  return members;
 }
 
 namespace detail {
@@ -130,26 +143,34 @@ bool GroupState::try_to_follow(std::uint32_t slot) noexcept {
   return true;
 }
 
-std::size_t GroupState::send(ByteView packet, SendOptions options) {
+std::size_t GroupState::send(ByteView packet, SendOptions options, SendQueue* skipped) {
   Outbound& out = endpoint_.out;  // a hook or a transport may drop the group's last handle
   out.check(packet, options);
   if (members_.empty()) return 0;
   if (endpoint_.sequencer.busy()) {
     return static_cast<std::size_t>(std::count_if(members_.begin(), members_.end(), [&](SendQueue* member) {
-      return is_queued(member->send(packet, options));
+      return member != skipped && is_queued(member->send(packet, options));
     }));
   }
 
   const Sequencer::Turn turn{endpoint_.sequencer};
   GroupLog& log = out.group_log;
+  std::size_t recipients = members_.size();
+  if (skipped != nullptr && skipped->session().is_at(endpoint_)) {  // or else it is another thread's
+    const auto& groups = skipped->session().memberships.groups;
+    if (const auto found = groups.find(this); found != groups.end()) {
+      stop_following(found->second.slot);
+      --recipients;
+    }
+  }
   // A large packet in the log counts as public, and may be cached.
-  const bool is_private = members_.size() == 1 && packet.size() >= large_packet;
+  const bool is_private = recipients == 1 && packet.size() >= large_packet;
   if (out.hooks.may_want(packet) || !log.takes(packet) || is_private)
-    return fan_out(members_, packet, options);
+    return fan_out(members_, packet, options, skipped);
   if (log.bytes() == nullptr) log.renew();
-  if (log.has_room(packet)) return send_through_log(packet, options);
+  if (log.has_room(packet)) return send_through_log(packet, options, skipped);
   // The packet goes first, because sealing the log's readers may run their transports.
-  const std::size_t queued = fan_out(members_, packet, options);
+  const std::size_t queued = fan_out(members_, packet, options, skipped);
   out.renew_group_log();
   return queued;
 }
@@ -157,17 +178,17 @@ std::size_t GroupState::send(ByteView packet, SendOptions options) {
 // A shared packet makes up to two batches, so only those are shared that meet `send_bytes` before
 // `send_batches`.
 std::size_t GroupState::fan_out(const std::vector<SendQueue*>& recipients, ByteView packet,
-                                SendOptions options) {
+                                SendOptions options, const SendQueue* skipped) {
   const Limits& limits = endpoint_.limits();
   return endpoint_.out.fan_out(
       recipients, packet, options,
-      std::max(limits.broadcast_threshold, 2 * limits.send_bytes / limits.send_batches));
+      std::max(limits.broadcast_threshold, 2 * limits.send_bytes / limits.send_batches), skipped);
 }
 
-std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
+std::size_t GroupState::send_through_log(ByteView packet, SendOptions options, const SendQueue* skipped) {
   GroupLog& log = endpoint_.out.group_log;
   const std::size_t followed_by = members_.size() - apart_.size();
-  std::erase_if(apart_, [this](std::uint32_t slot) { return try_to_follow(slot); });
+  std::erase_if(apart_, [&](std::uint32_t slot) { return members_[slot] != skipped && try_to_follow(slot); });
   const std::size_t followers = members_.size() - apart_.size();
   if (followers != 0) {
     if (followers != followed_by || log.position() != stretch_end_ ||
@@ -179,14 +200,12 @@ std::size_t GroupState::send_through_log(ByteView packet, SendOptions options) {
     stretch_end_ = log.position();
     logged_ += {1, framed_size(packet)};
   }
-  if (apart_.empty()) return followers;
-
   std::vector<SendQueue*> others;
-  for (const std::uint32_t slot : apart_) {
-    places_[slot].index = static_cast<std::uint32_t>(others.size()) & INT32_MAX;
-    others.push_back(members_[slot]);
+  for (std::uint32_t index = 0; index < apart_.size(); ++index) {
+    places_[apart_[index]].index = index & INT32_MAX;
+    if (SendQueue* member = members_[apart_[index]]; member != skipped) others.push_back(member);
   }
-  return followers + fan_out(others, packet, options);
+  return others.empty() ? followers : followers + fan_out(others, packet, options, nullptr);
 }
 
 }  // namespace detail

@@ -46,7 +46,8 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
   bool add(SendQueue& member);
   bool remove(SendQueue& member) noexcept;
   [[nodiscard]] const std::vector<SendQueue*>& members() const noexcept { return members_; }
-  std::size_t send(ByteView packet, SendOptions options);
+  /// `skipped` may be null, or no member.
+  std::size_t send(ByteView packet, SendOptions options, SendQueue* skipped);
 
   /// The run stays in its member's batch, which takes in no more.
   void end_run(Memberships::Run& run) noexcept;
@@ -61,8 +62,9 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
   void set_apart(std::uint32_t slot) noexcept;
   void stop_following(std::uint32_t slot) noexcept;
   bool try_to_follow(std::uint32_t slot) noexcept;
-  std::size_t send_through_log(ByteView packet, SendOptions options);
-  std::size_t fan_out(const std::vector<SendQueue*>& recipients, ByteView packet, SendOptions options);
+  std::size_t send_through_log(ByteView packet, SendOptions options, const SendQueue* skipped);
+  std::size_t fan_out(const std::vector<SendQueue*>& recipients, ByteView packet, SendOptions options,
+                      const SendQueue* skipped);
 
   EndpointState& endpoint_;
   const std::shared_ptr<const SendGate> gate_;

@@ -27,13 +27,14 @@ void Outbound::check(ByteView packet, SendOptions options) const {
 }
 
 std::size_t Outbound::fan_out(std::span<SendQueue* const> recipients, ByteView packet, SendOptions options,
-                              std::size_t share_from) {
+                              std::size_t share_from, const SendQueue* skipped) {
   recipients_.assign(recipients.begin(), recipients.end());
+  if (skipped != nullptr) std::erase(recipients_, skipped);
   for (SendQueue* queue : recipients_) {
     if (!queue->gated) queue->leave_fast_path();  // or a transport on this thread could send ahead of it
   }
   std::shared_ptr<SharedBatch> batch;
-  if (packet.size() >= share_from && recipients.size() > 1) {
+  if (packet.size() >= share_from && recipients_.size() > 1) {
     batch = std::make_shared<SharedBatch>();
     write_packet(batch->batch.extend(framed_size(packet)), packet);
   }

@@ -23,7 +23,7 @@ class Outbound {
   /// From `share_from` bytes it is copied and compressed once, as a batch of its own. Returns for how many it
   /// was queued. A hook may change `recipients` meanwhile.
   std::size_t fan_out(std::span<SendQueue* const> recipients, ByteView packet, SendOptions options,
-                      std::size_t share_from);
+                      std::size_t share_from, const SendQueue* skipped = nullptr);
   std::size_t broadcast(std::span<const Connection> recipients, ByteView packet, SendOptions options);
   HookId add_hook(const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
 

@@ -17,10 +17,6 @@ namespace tickferry::detail {
 class EndpointState;
 class Session;
 
-constexpr bool is_queued(SendResult result) noexcept {
-  return result == SendResult::queued || result == SendResult::congested;
-}
-
 struct FlushCallbacks {
   Fifo<std::function<void(bool)>> waiting;
   std::size_t done = 0;  // confirmed, and not yet called

@@ -76,10 +76,7 @@ inline ByteView take_packet(ByteView& batch) noexcept {
   return {cursor, size};
 }
 
-/// The same, but the batch stays as it is.
-inline ByteView first_packet(ByteView batch) noexcept { return take_packet(batch); }
-
-/// As take_packet(), with its length in front.
+/// The same, with its length in front.
 inline ByteView take_framed(ByteView& batch) noexcept {
   const std::uint8_t* begin = batch.data();
   take_packet(batch);

@@ -48,6 +48,7 @@ struct CodecState {
   bool guards_secrets = false;          // `compressible = false` is exact, and only what is public is cached
 
   // The stages', for receiving.
+  std::uint8_t channel = 0;  // of the frame in hand, as its transport or else the frame itself says
   bool decompresses = false;
   bool secured = false;                          // the peer has shown that it has the handshake's keys
   std::size_t joining = 0;                       // the bytes of a frame whose last piece has not come

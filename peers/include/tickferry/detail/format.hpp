@@ -59,7 +59,8 @@ struct WireFormat {
   std::span<const Cipher> ciphers{};            // likewise
   std::string_view why_no_cipher{};
   bool always_has_id_byte = false;
-  bool secure = false;  // it has the secure handshake, and its ciphers must guard secrets
+  bool has_switches = true;  // or else there is nothing for the host to do before activation
+  bool secure = false;       // it has the secure handshake, and its ciphers must guard secrets
   /// Whether a frame itself says that it may be lost.
   bool (*may_be_lost)(ByteView frame) noexcept = nullptr;
   /// The end of a fault's detail, for a payload that could not be read as `expected`.

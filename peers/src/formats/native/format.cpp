@@ -231,6 +231,7 @@ class NativeFraming final : public StreamFraming {
         salted_ || awaits_proof_ ? open_first(frame) : datagrams_->open(frame, state_.workspace->decrypted);
     if (!kind) ++state_.discarded;
     if (!kind || *kind == FrameKind::proof) return std::nullopt;
+    state_.channel = frame[1] % max_channels;
     if (*kind != FrameKind::goodbye) return payload.view();
 
     constexpr std::size_t code_size = sizeof(CloseReason::code);

@@ -1,0 +1,23 @@
+#pragma once
+#include <memory>
+#include <optional>
+
+#include "tickferry/connection.hpp"
+#include "tickferry/transport.hpp"
+
+namespace tickferry::detail {
+
+/// A listener, as its endpoint sees it.
+class Acceptor {
+ public:
+  struct Caller {
+    std::unique_ptr<Transport> transport;
+    ConnectionOptions options;
+  };
+
+  virtual ~Acceptor() = default;
+  /// Game thread, inside a drain: the next peer that waits. It is called until it has none.
+  virtual std::optional<Caller> accept() = 0;
+};
+
+}  // namespace tickferry::detail
