@@ -7,7 +7,8 @@ tickferry_add_library(peers
   src/formats/custom/format.cpp
   src/formats/native/datagram_cipher.cpp src/formats/native/format.cpp src/formats/native/handshake.cpp
   src/formats/native/noise.cpp
-  src/formats/nethernet/format.cpp)
+  src/formats/nethernet/format.cpp
+  src/formats/raw/format.cpp)
 target_include_directories(tickferry_peers PRIVATE src)
 target_link_libraries(tickferry_peers PRIVATE tickferry_dep::cryptopp tickferry_dep::deflate
                                               tickferry_dep::snappy tickferry_dep::lz4

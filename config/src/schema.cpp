@@ -37,7 +37,7 @@ Table network_table(NetworkConfig& network) {
 Table codec_table(CodecOptions& codec) {
   return {"codec",
           {
-              choice("format", codec.format, words_through(Format::nethernet)),
+              choice("format", codec.format, words_through(Format::raw)),
               choice("compression", codec.compression, words_through(Compression::lz4)),
               size("threshold", codec.threshold, {0, batch_bytes.most}),
               count("level", codec.level, {1, 12}),

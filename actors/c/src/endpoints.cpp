@@ -15,7 +15,7 @@ CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& g
   // open() makes a key's connection native only when it is given no codec, and here it always is.
   if (given.format != nullptr || given.identity != nullptr || given.server_key != nullptr) {
     const Format format =
-        given.format != nullptr ? enum_named(Format::nethernet, given.format, "format") : Format::native;
+        given.format != nullptr ? enum_named(Format::raw, given.format, "format") : Format::native;
     if (std::exchange(codec.format, format) != format) {
       codec.compression.reset();
       codec.cipher.reset();

@@ -18,6 +18,7 @@ enum class Format : std::uint8_t {
   native,
   custom,     ///< Batching only: the host's own peers are the whole codec.
   nethernet,  ///< Bedrock over a WebRTC data channel: no header byte and no cipher.
+  raw,        ///< Each message of the transport is one packet, as it is.
 };
 
 /// How a batch is compressed.

@@ -10,10 +10,12 @@ extern const WireFormat bedrock_format;
 extern const WireFormat native_format;
 extern const WireFormat custom_format;
 extern const WireFormat nethernet_format;
+extern const WireFormat raw_format;
 
 namespace {
 
-constexpr std::array all_formats{&bedrock_format, &native_format, &custom_format, &nethernet_format};
+constexpr std::array all_formats{&bedrock_format, &native_format, &custom_format, &nethernet_format,
+                                 &raw_format};
 
 }  // namespace
 
