@@ -3,7 +3,7 @@
 # The parts of a connection, with no runtime.
 tickferry_add_test(parts_test
   SOURCES core/pipeline_test.cpp loop/arrivals_test.cpp loop/driver_test.cpp loop/intake_test.cpp loop/outlet_test.cpp
-          loop/report_test.cpp loop/scheduler_test.cpp
+          loop/report_test.cpp loop/scheduler_test.cpp support/fair_queue_test.cpp
           splice/handover_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
           net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
           net/accept_queue_test.cpp net/peer_channel_test.cpp
@@ -19,7 +19,7 @@ target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test
 
 tickferry_add_test(connections_test
   SOURCES core/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
-          game/faults_test.cpp
+          game/accepting_test.cpp game/faults_test.cpp game/values_test.cpp
           game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
           runtime/lifecycle_test.cpp net/memory_test.cpp

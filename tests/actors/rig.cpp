@@ -101,6 +101,11 @@ class Wire::Scripted final : public Transport {
     wire_->pump();
   }
 
+  void set_close_reason(const CloseReason& reason) override {
+    const auto lock = enter();
+    wire_->log_.reasons.push_back(reason);
+  }
+
   void close() override {
     const auto lock = enter();
     ++wire_->log_.closes;

@@ -49,6 +49,7 @@ struct WireLog {
   std::vector<Reliability> reliabilities;
   std::vector<std::uint8_t> channels;
   std::vector<std::size_t> barriers;  ///< How many frames came before each.
+  std::vector<CloseReason> reasons;
   std::size_t closes = 0;
   std::size_t calls_after_close = 0;
   std::size_t pauses = 0;

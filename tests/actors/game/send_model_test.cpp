@@ -127,7 +127,12 @@ class SendScript {
   void send(Listener& listener, const Circle& circle) {
     const std::string packet = some_packet();
     const SendOptions options = some_options();
-    if (const std::size_t how = below(10); how < 6) {
+    if (const std::size_t how = below(10); how < 2) {
+      std::vector<Listener*> others = circle.members;
+      std::erase(others, &listener);
+      const std::size_t queued = expect(others, packet, options);
+      EXPECT_EQ(circle.group.send_except(listener.player->connection, bytes_of(packet), options), queued);
+    } else if (how < 6) {
       const std::size_t queued = expect(circle.members, packet, options);
       EXPECT_EQ(circle.group.send(bytes_of(packet), options), queued);
     } else if (how < 9) {
@@ -184,7 +189,10 @@ class SendScript {
       for (Circle& each : circles_) std::erase(each.members, &listener);
       open();
     }
-    EXPECT_EQ(circle.group.size(), circle.members.size());
+    std::vector<Connection> members;
+    for (const Listener* member : circle.members) members.push_back(member->player->connection);
+    EXPECT_THAT(circle.group.members(), testing::UnorderedElementsAreArray(members));
+    EXPECT_EQ(circle.group.size(), members.size());
   }
 
   Heard heard_by(Player& player) const {

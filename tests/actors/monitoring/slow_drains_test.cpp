@@ -157,6 +157,18 @@ TEST_P(SlowDrains, SendHooksAreAllCountedAndARareOrSlowTypeIsAlwaysTimed) {
   EXPECT_DOUBLE_EQ(hooks.run_total_seconds, 2 * (0.3 + 100 * 5e-6 + 1000 * 1e-7));
 }
 
+TEST_P(SlowDrains, NameOneSlowSendHookAmongManyQuickOnesOfItsType) {
+  Player& player = join({.name = "Steve"});
+  game().add_send_hook(
+      [&](const Connection&, PacketEvent& event) { clock.advance(event.bytes().size() == 2 ? 300ms : 0ms); });
+  (void)game().site().post([&] {
+    for (int packet = 0; packet < 1000; ++packet) player.send(packet == 600 ? "m!" : "m");
+  });
+  game().drain();
+  EXPECT_THAT(causes_of(runtime().snapshot().slow_drains.at(0)),
+              testing::Contains("send_hooks 109 Steve 1 300"));
+}
+
 TEST_P(SlowDrains, ASendHookThatIsSlowAtTheSamePlaceInEveryTickIsFoundAndThenAlwaysTimed) {
   Player& player = join();
   game().add_send_hook(
