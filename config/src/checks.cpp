@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <utility>
 
-#include "hosts.hpp"
 #include "schema.hpp"
 #include "text.hpp"
-#include "tickferry/detail/config_values.hpp"
 #include "tickferry/detail/format.hpp"
+#include "tickferry/detail/url.hpp"
 #include "units.hpp"
 
 namespace tickferry::settings {
@@ -57,13 +56,31 @@ void check_codec(const CodecOptions& codec, Report& report) {
   }
 }
 
+/// Or `config check` would print it, and an error would put it in a log.
+void check_names_a_file(const std::string& key, const std::string& value, Report& report) {
+  if (value.find("tickferry-identity-1:") != std::string::npos ||
+      value.find("PRIVATE KEY-----") != std::string::npos)
+    report.add(key, "a private key or identity must not stand in the configuration; name its file");
+}
+
+/// Nothing if it is missing, or has been reported.
+std::optional<detail::Url> url_of(const std::string& name, const ListenerConfig& listener,
+                                  const Report& report) {
+  if (listener.url.empty() || report.failed(dotted("listeners", name) + ".url")) return std::nullopt;
+  return detail::Url::parse(listener.url);
+}
+
 void check_handshake(const Config& config, Report& report) {
   const HandshakeConfig& handshake = config.handshake;
   if (handshake == HandshakeConfig{} || report.failed("codec.format")) return;
-  // Or `config check` would print it, and an error would put it in a log.
-  if (handshake.identity_file.find("tickferry-identity-1:") != std::string::npos)
-    report.add("handshake.identity_file", "an identity must not stand in the configuration; name its file");
+  check_names_a_file("handshake.identity_file", handshake.identity_file, report);
   if (config.codec.format != Format::native) {
+    // A listener has a format of its own.
+    if (std::any_of(config.listeners.begin(), config.listeners.end(), [&](const auto& entry) {
+          const auto url = url_of(entry.first, entry.second, report);
+          return !url || entry.second.format.value_or(url->scheme->format) == Format::native;
+        }))
+      return;
     report.add(handshake.identity_file.empty() ? "handshake.server_key" : "handshake.identity_file",
                R"(only the native format has this handshake; set codec.format = "native")");
   } else if (const Cipher cipher = config.codec.effective_cipher();
@@ -107,12 +124,24 @@ void check_name(const std::string& group, const std::string& name, Report& repor
   report.add(dotted(group, name), fmt::format("a name is 1 to {} letters, digits, - and _", longest_name));
 }
 
+/// `kind` is "pool" or "site", and `usual` the one that needs no table.
+template <class Entries>
+void check_exists(const std::string& key, const std::string& kind, const std::string& name,
+                  const Entries& entries, const std::string& usual, Report& report) {
+  if (name == usual || entries.contains(name)) return;
+  std::vector<std::string> known{usual};
+  for (const auto& entry : entries) known.push_back(entry.first);
+  const std::string meant = nearest(name, known);
+  report.add(key, "unknown " + kind + " " + excerpt(name) +
+                      (meant.empty() ? "; use " + in_quotes(usual) + ", or add a [" +
+                                           dotted(kind + "s", name) + "] table"
+                                     : "; did you mean " + excerpt(meant) + "?"));
+}
+
 void check_topology(const Config& config, Report& report) {
-  std::vector<std::string> pools{"default"};
   std::size_t threads = report.failed("network.threads") ? 0 : config.network.threads;
   for (const auto& [name, pool] : config.pools) {
     check_name("pools", name, report);
-    if (name != "default") pools.push_back(name);
     if (!report.failed(dotted("pools", name) + ".threads")) threads += pool.threads;
   }
   if (config.pools.contains("default")) {
@@ -126,12 +155,29 @@ void check_topology(const Config& config, Report& report) {
   for (const auto& [name, site] : config.sites) {
     if (report.full()) return;
     check_name("sites", name, report);
-    if (site.pool == "default" || config.pools.contains(site.pool)) continue;
-    const std::string meant = nearest(site.pool, pools);
-    report.add(dotted("sites", name) + ".pool",
-               "unknown pool " + excerpt(site.pool) +
-                   (meant.empty() ? "; use \"default\", or add a [" + dotted("pools", site.pool) + "] table"
-                                  : "; did you mean " + excerpt(meant) + "?"));
+    check_exists(dotted("sites", name) + ".pool", "pool", site.pool, config.pools, "default", report);
+  }
+}
+
+void check_listeners(const Config& config, Report& report) {
+  for (const auto& [name, listener] : config.listeners) {
+    if (report.full()) return;
+    const std::string table = dotted("listeners", name) + '.';
+    check_name("listeners", name, report);
+    check_names_a_file(table + "identity_file", listener.identity_file, report);
+    check_names_a_file(table + "key_file", listener.key_file, report);
+    check_exists(table + "site", "site", listener.site, config.sites, config.sites.begin()->first, report);
+    if (!listener.pool.empty())
+      check_exists(table + "pool", "pool", listener.pool, config.pools, "default", report);
+    if (listener.url.empty())
+      report.add(table + "url", R"(missing; write one such as "enet://0.0.0.0:7777")");
+    const auto url = url_of(name, listener, report);
+    // What is wrong with one of these would be reported again, as its absence.
+    const bool misread = report.failed(table + "format") || report.failed(table + "cipher") ||
+                         report.failed(table + "identity_file");
+    if (!url || misread) continue;
+    if (const auto problem = detail::protection_of(listener).problem(*url->scheme, config))
+      report.add(table + problem->key, problem->message);
   }
 }
 
@@ -169,20 +215,32 @@ void check_remote(const RemoteConfig& remote, Report& report) {
 }
 
 void check_ports(const Config& config, Report& report) {
-  const std::array listeners{
-      std::pair{"inspector.listen", detail::parse_address(config.inspector.listen)},
-      std::pair{"operations.listen", detail::parse_address(config.operations.listen)},
-      std::pair{"remote.listen", detail::parse_address(config.remote.listen)},
+  struct Claim {
+    std::string key;
+    detail::Address address;
+    bool tcp = true;
+    bool udp = false;
   };
-  for (std::size_t second = 1; second < listeners.size(); ++second) {
-    for (std::size_t first = 0; first < second; ++first) {
-      const auto& a = listeners[first].second;
-      const auto& b = listeners[second].second;
-      if (a && b && a->port != 0 && a->port == b->port && hosts_overlap(a->host, b->host)) {
-        report.add(listeners[second].first, fmt::format("{} already takes port {} there; pick another port",
-                                                        listeners[first].first, a->port));
-      }
+  std::multimap<std::uint16_t, Claim> claims;
+  const auto claim = [&](const Claim& made) {
+    if (made.address.port == 0 || report.full()) return;
+    for (auto [next, end] = claims.equal_range(made.address.port); next != end; ++next) {
+      const Claim& other = next->second;
+      if (((made.tcp && other.tcp) || (made.udp && other.udp)) &&
+          detail::hosts_overlap(made.address.host, other.address.host))
+        report.add(made.key, fmt::format("{} already takes port {} there; pick another port", other.key,
+                                         made.address.port));
     }
+    claims.emplace(made.address.port, made);
+  };
+  for (const auto& [key, text] : {std::pair{"inspector.listen", config.inspector.listen},
+                                  std::pair{"operations.listen", config.operations.listen},
+                                  std::pair{"remote.listen", config.remote.listen}}) {
+    if (const auto address = detail::parse_address(text)) claim({key, *address});
+  }
+  for (const auto& [name, listener] : config.listeners) {
+    if (const auto url = url_of(name, listener, report))
+      claim({dotted("listeners", name) + ".url", url->address, url->scheme->tcp, url->scheme->udp});
   }
 }
 
@@ -194,6 +252,7 @@ void check(Config config, Report& report) {
   check_handshake(config, report);
   check_orders(config, report);
   check_topology(config, report);
+  check_listeners(config.effective(), report);
   check_tokens(config, report);
   check_remote(config.remote, report);
   check_ports(config, report);

@@ -14,6 +14,10 @@ void Config::validate() const {
 Config Config::effective() const {
   Config filled = *this;
   if (sites.empty()) filled.sites["main"];
+  for (auto& [name, listener] : filled.listeners) {
+    if (listener.site.empty())
+      listener.site = filled.sites.size() == 1 ? filled.sites.begin()->first : "main";
+  }
   filled.codec.compression = codec.compression_options().algorithm;
   if (codec.format.is_set()) filled.codec.cipher = codec.effective_cipher();
   filled.inspector.watchdog = inspector.watchdog.value_or(std::chrono::seconds{network.async ? 1 : 0});

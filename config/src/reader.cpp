@@ -28,6 +28,7 @@ std::string advice_on(const Node& node, const Table* table) {
   Config sample;
   sample.pools["NAME"];
   sample.sites["NAME"];
+  sample.listeners["NAME"];
   std::vector<std::string> tables;
   std::vector<std::string> keys;
   std::map<std::string, std::vector<std::string>> homes;  // of each key
@@ -117,6 +118,7 @@ Config read_tables(const Node& root, Report& report) {
     if (path == "packet_types") return read_packet_types(node, config.packet_types, report);
     if (path == "pools") return read_named(node, config.pools, pool_table, report);
     if (path == "sites") return read_named(node, config.sites, site_table, report);
+    if (path == "listeners") return read_named(node, config.listeners, listener_table, report);
     for (const Table& table : tables) {
       if (table.path == path) return read_table(node, table, report);
     }

@@ -41,6 +41,7 @@ void check_reloadable(Config running, Config wanted) {
   settings::Report report;
   check_same_names("pools", running.pools, wanted.pools, report);
   check_same_names("sites", running.sites, wanted.sites, report);
+  check_same_names("listeners", running.listeners, wanted.listeners, report);
   running.packet_types = wanted.packet_types = {};
   // A send on a channel that is gone would throw, in the middle of a tick.
   if (wanted.limits.channels < running.limits.channels)

@@ -174,6 +174,21 @@ Table site_table(const std::string& name, SiteConfig& site) {
           }};
 }
 
+Table listener_table(const std::string& name, ListenerConfig& listener) {
+  return {dotted("listeners", name),
+          {
+              text("url", listener.url, TextKind::url),
+              text("site", listener.site, TextKind::name),
+              text("pool", listener.pool, TextKind::name),
+              text("identity_file", listener.identity_file, TextKind::path),
+              choice("format", listener.format, words_through(Format::raw)),
+              choice("cipher", listener.cipher, words_through(Cipher::aes_gcm_salted)),
+              text("certificate_file", listener.certificate_file, TextKind::path),
+              text("key_file", listener.key_file, TextKind::path),
+              time("timeout", listener.timeout, {1ms, 1h}),
+          }};
+}
+
 Setting packet_type_name(std::uint16_t type, std::string& name) {
   return text(std::to_string(type), name, TextKind::label);
 }
@@ -186,6 +201,7 @@ std::vector<Table> tables_of(Config& config) {
   tables.push_back(limits_table(config.limits));
   for (auto& [name, pool] : config.pools) tables.push_back(pool_table(name, pool));
   for (auto& [name, site] : config.sites) tables.push_back(site_table(name, site));
+  for (auto& [name, listener] : config.listeners) tables.push_back(listener_table(name, listener));
   tables.push_back(inspector_table(config.inspector));
   tables.push_back(packet_types_table(config.packet_types));
   tables.push_back(recording_table(config.recording));

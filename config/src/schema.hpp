@@ -22,6 +22,7 @@ struct Table {
 std::vector<Table> tables_of(Config& config);
 Table pool_table(const std::string& name, PoolConfig& pool);
 Table site_table(const std::string& name, SiteConfig& site);
+Table listener_table(const std::string& name, ListenerConfig& listener);
 Setting packet_type_name(std::uint16_t type, std::string& name);
 
 }  // namespace tickferry::settings

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "text.hpp"
-#include "tickferry/detail/config_values.hpp"
+#include "tickferry/detail/url.hpp"
 #include "tickferry/identity.hpp"
 #include "units.hpp"
 
@@ -53,6 +53,7 @@ std::string allowed_text(TextKind kind) {
     case TextKind::path: return "the path of a file, in quotes";
     case TextKind::folder: return "the path of a folder, in quotes";
     case TextKind::address: return R"("HOST:PORT", "[IPV6]:PORT" or a port alone, from 0 to 65535)";
+    case TextKind::url: return R"("SCHEME://HOST:PORT")";
     case TextKind::variable: return "the name of an environment variable: letters, digits and _";
     case TextKind::public_key: return "the public key that `tickferry keygen` printed, in quotes";
   }
@@ -77,6 +78,7 @@ std::string text_fault(const std::string& value, TextKind kind) {
   }
   try {
     if (kind == TextKind::public_key) PublicKey::parse(value);
+    if (kind == TextKind::url) detail::Url::parse(value);
   } catch (const std::invalid_argument& error) {
     return error.what();
   }

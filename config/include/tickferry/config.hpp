@@ -43,6 +43,21 @@ struct SiteConfig {
   bool operator==(const SiteConfig&) const = default;
 };
 
+/// `[listeners.NAME]`: where players come in. ListenOptions says more about each key.
+struct ListenerConfig {
+  std::string url{};            ///< Such as "enet://0.0.0.0:7777".
+  std::string site{};           ///< Empty: "main", or the only site.
+  std::string pool{};           ///< Empty: the site's pool.
+  std::string identity_file{};  ///< Empty: that of `[handshake]`.
+  std::optional<Format> format{};
+  std::optional<Cipher> cipher{};
+  std::string certificate_file{};
+  std::string key_file{};
+  Duration timeout = std::chrono::seconds{10};
+
+  bool operator==(const ListenerConfig&) const = default;
+};
+
 /// `[handshake]`: the keys for native connections that are opened with none of their own.
 struct HandshakeConfig {
   std::string identity_file{};  ///< From `tickferry keygen`. It secures those that are servers.
@@ -141,6 +156,7 @@ struct Config {
   RecordingConfig recording{};
   /// `[packet_types]`: the names under which the inspector shows packet types, which are 0 to 1023.
   std::map<std::uint16_t, std::string> packet_types{};
+  std::map<std::string, ListenerConfig> listeners{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});
@@ -150,8 +166,9 @@ struct Config {
   /// The checks of load(), for a Config filled in code. Runtime calls it. Throws ConfigError.
   void validate() const;
 
-  /// A copy with what is unset filled in: the site "main", the codec's algorithms and the watchdog.
-  /// `threads = 0` stays, because it depends on the machine. Without a format, the cipher stays unset too.
+  /// A copy with what is unset filled in: the site "main", each listener's site, the codec's algorithms and
+  /// the watchdog. `threads = 0` stays, because it depends on the machine. Without a format, the cipher stays
+  /// unset too.
   [[nodiscard]] Config effective() const;
 
   /// effective() as TOML that parses back to it. It names where secrets are, and holds none.

@@ -1,0 +1,56 @@
+#pragma once
+// Not API: the URLs of listeners and connections, and which settings suit each.
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tickferry/config.hpp"
+#include "tickferry/detail/address.hpp"
+
+namespace tickferry::detail {
+
+/// What is known of a scheme, whether or not its component is linked.
+struct Scheme {
+  enum class Certificate : std::uint8_t { unused, optional, required };
+
+  std::string_view name;
+  std::string_view component;  // of tickferry::COMPONENT
+  Format format = Format::native;
+  bool udp = false;
+  bool tcp = false;  // its URLs may have a path
+  bool ipv6 = true;
+  bool encrypted = false;
+  Certificate certificate = Certificate::unused;
+  std::uint16_t port = 0;  // for a URL without one; 0 if there must be one
+};
+
+struct Url {
+  const Scheme* scheme = nullptr;
+  Address address;
+  std::string path;  // empty, or from its first slash on
+
+  /// Throws std::invalid_argument, with the remedy.
+  static Url parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+};
+
+/// What a listener or a client says about protecting its connections.
+struct Protection {
+  Side side = Side::server;
+  std::optional<Format> format{};
+  std::optional<Cipher> cipher{};
+  bool own_key = false;  // an identity, or for a client a server_key
+  bool certificate_file = false;
+  bool key_file = false;
+  bool ca_file = false;
+
+  /// Why it is unsafe or impossible, if it is. The key is the setting to blame, without its table.
+  [[nodiscard]] std::optional<ConfigProblem> problem(const Scheme& scheme, const Config& config) const;
+  /// Its connections' codec, which takes from `[codec]` what suits its format.
+  [[nodiscard]] CodecOptions codec(const Scheme& scheme, const Config& config) const;
+};
+
+Protection protection_of(const ListenerConfig& listener);
+
+}  // namespace tickferry::detail
