@@ -7,14 +7,21 @@ target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_C
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
 # What the transports share, with each other and with the runtime.
-tickferry_add_library(net src/net/accept_queue.cpp src/net/udp.cpp)
-target_link_libraries(tickferry_net PUBLIC tickferry::peers tickferry::bridge PRIVATE tickferry::platform tickferry_dep::fmt)
+tickferry_add_library(net src/net/accept_queue.cpp src/net/driver.cpp src/net/resolver.cpp src/net/udp.cpp)
+target_link_libraries(tickferry_net PUBLIC tickferry::config PRIVATE tickferry::platform tickferry_dep::fmt)
 
 # The component tickferry::NAME, from a folder of src/net.
 function(tickferry_add_transport name)
   tickferry_add_library(${name} ${ARGN})
   set_property(TARGET tickferry_${name} PROPERTY INTERFACE_INCLUDE_DIRECTORIES "") # its header stands with the runtime's
   target_link_libraries(tickferry_${name} PUBLIC tickferry::net PRIVATE tickferry::platform tickferry_dep::fmt)
+  # Nothing refers to its TICKFERRY_COMPONENT, so whoever links it must have the linker ask for that.
+  set(symbol tickferry_component_${name})
+  if(MSVC)
+    target_link_libraries(tickferry_${name} INTERFACE -INCLUDE:${symbol})
+  else()
+    target_link_libraries(tickferry_${name} INTERFACE -Wl,--undefined=${symbol})
+  endif()
 endfunction()
 
 add_subdirectory(src/net/enet)
@@ -39,18 +46,18 @@ tickferry_add_unit(tickferry_runtime loop
   src/loop/scheduler.cpp)
 tickferry_add_unit(tickferry_runtime splice src/splice/splice_link.cpp) # apart, so that only its users link it
 tickferry_add_unit(tickferry_runtime runtime
-  src/entry/runtime.cpp
+  src/entry/listening.cpp src/entry/runtime.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
   src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp
-  src/net/memory_transport.cpp
+  src/net/listeners.cpp src/net/memory_transport.cpp
   src/support/game_thread_mark.cpp src/support/log.cpp src/support/stopwatch.cpp)
 tickferry_add_unit(tickferry_runtime framework
   src/framework/workers.cpp # first, because it changes a macro that CAF's other headers use
   src/framework/bridge_actor.cpp src/framework/loop_actors.cpp src/framework/engine.cpp
   src/framework/host_types.cpp src/framework/inspector_actor.cpp src/framework/standing_actor.cpp)
 target_link_libraries(tickferry_runtime PUBLIC tickferry::config
-                                        PRIVATE tickferry::platform tickferry_dep::caf tickferry_dep::spdlog)
+                                        PRIVATE tickferry::net tickferry::platform tickferry_dep::caf tickferry_dep::spdlog)
 set(generated "${PROJECT_BINARY_DIR}/generated")
 include(../config/cmake/TickferrySnapshotFields.cmake)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/tickferry/snapshot.hpp)

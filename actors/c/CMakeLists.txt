@@ -1,6 +1,7 @@
 # actors/rust/build.rs compiles the first three of these by itself.
 set(sources src/boundary.cpp src/jobs.cpp src/sites.cpp
-            src/arrivals.cpp src/connections.cpp src/endpoints.cpp src/identities.cpp src/runtime.cpp src/transports.cpp)
+            src/arrivals.cpp src/connections.cpp src/endpoints.cpp src/identities.cpp src/listeners.cpp
+            src/runtime.cpp src/transports.cpp)
 set(runtime tickferry::tickferry)
 if(NOT TICKFERRY_LISTENERS)
   tickferry_find_for_json()
@@ -22,7 +23,7 @@ set_target_properties(tickferry_c_shared PROPERTIES OUTPUT_NAME tickferry EXPORT
                                                     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(tickferry_c_shared PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(tickferry_c_shared PRIVATE ${runtime} tickferry::platform)
+target_link_libraries(tickferry_c_shared PRIVATE ${runtime} tickferry::platform $<TARGET_NAME_IF_EXISTS:tickferry::raknet>)
 target_compile_definitions(tickferry_c_shared PRIVATE TICKFERRY_VERSION="${PROJECT_VERSION}")
 if(WIN32)
   set_target_properties(tickferry_c_shared PROPERTIES PREFIX "")

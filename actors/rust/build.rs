@@ -66,7 +66,10 @@ fn link_installed_library() {
         if let Some(folder) = flag.strip_prefix("-L") {
             println!("cargo:rustc-link-search=native={folder}");
         } else if let Some(name) = flag.strip_prefix("-l") {
-            println!("cargo:rustc-link-lib={name}");
+            // Nothing refers to a transport's library, and a dependency cannot give the linker the flag that asks for it.
+            let symbol = format!("--undefined={}", name.replace("tickferry_", "tickferry_component_"));
+            let is_transport = flags.split_whitespace().any(|flag| flag.ends_with(&symbol));
+            println!("cargo:rustc-link-lib={}{name}", if is_transport { "static:-bundle,+whole-archive=" } else { "" });
         } else if let (true, Some(folder), Some(stem)) = (archive.is_file(), archive.parent(), archive.file_stem()) {
             println!("cargo:rustc-link-search=native={}", folder.display());
             println!("cargo:rustc-link-lib={}", &stem.to_string_lossy()["lib".len()..]);

@@ -6,7 +6,7 @@ tickferry_add_test(parts_test
           loop/report_test.cpp loop/scheduler_test.cpp support/fair_queue_test.cpp
           splice/handover_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
           net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
-          net/accept_queue_test.cpp net/peer_channel_test.cpp
+          net/accept_queue_test.cpp net/peer_channel_test.cpp net/resolver_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::enet tickferry_dep::fmt)
 if(LINUX) # they are about cgroups, and about that system's calls on a socket
   target_sources(parts_test PRIVATE platform/quota_test.cpp net/enet_socket_test.cpp)
@@ -34,6 +34,9 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize
   target_link_options(runtime_allocation_test PRIVATE --driver-mode=gcc)
   target_link_libraries(runtime_allocation_test PRIVATE stdc++ m)
 endif()
+tickferry_add_test(listeners_test
+  SOURCES net/listeners_test.cpp net/stock_enet_test.cpp
+  LIBRARIES tickferry::core tickferry::enet tickferry::platform tickferry_dep::enet)
 tickferry_add_test(load_test SOURCES runtime/load_test.cpp LIBRARIES tickferry::core)
 
 if(NOT TICKFERRY_LISTENERS)

@@ -50,9 +50,17 @@ Snapshot crowded(const std::string& name, double figure) {
                                                 .connection = index,
                                                 .connection_name = name,
                                                 .seconds = -figure}}});
+    snapshot.listeners.push_back({.name = name, .url = name, .site = name, .refused = UINT64_MAX});
     snapshot.recent_closes.push_back({.cause = name});
   }
   return snapshot;
+}
+
+TEST(TopRendering, ShowsListeners) {
+  const Snapshot snapshot{.listeners = {{"players", "enet://0.0.0.0:7777", "main", 0, 12, 3}}};
+  EXPECT_THAT(text_of({{.address = "a:1", .snapshot = snapshot}}),
+              EndsWith("LISTENER             OPEN  TAKEN REFUSED  URL AND SITE\n"
+                       "players                no     12       3  enet://0.0.0.0:7777 main\n"));
 }
 
 TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {

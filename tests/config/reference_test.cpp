@@ -40,11 +40,15 @@ Lines settings_in(const std::string& toml) {
   return settings;
 }
 
-Lines defaults(const std::string& pool, const std::string& site) {
+Lines defaults(const std::string& pool, const std::string& site, const std::string& listener) {
   Config config;
   config.pools[pool];
   config.sites[site];
-  return settings_in(config.to_toml());
+  config.listeners[listener];
+  Lines settings = settings_in(config.to_toml());
+  const std::string site_key = "listeners." + listener + ".site = ";  // to_toml() has filled it in
+  std::replace(settings.begin(), settings.end(), site_key + '"' + site + '"', site_key + R"("")");
+  return settings;
 }
 
 /// The same form, from table rows that start "| `table.key` | `value` |".
@@ -68,7 +72,7 @@ std::string fenced(const std::string& page, const std::string& language) {
 TEST(ConfigReference, TheExampleShowsEveryKeyAtItsDefault) {
   EXPECT_EQ(Config::load(source_path("config/example.toml")).effective(), Config{}.effective());
   EXPECT_THAT(settings_in(contents("config/example.toml")),
-              UnorderedElementsAreArray(defaults("bulk", "main")));
+              UnorderedElementsAreArray(defaults("bulk", "main", "players")));
 }
 
 TEST(ConfigReference, TheManualListsEveryKeyOnceWithItsDefault) {
@@ -76,7 +80,7 @@ TEST(ConfigReference, TheManualListsEveryKeyOnceWithItsDefault) {
   EXPECT_THAT(listed, testing::Each(testing::Not(testing::StartsWith("limits."))));
   const Lines limits = settings_on_page("docs/limits.md");
   listed.insert(listed.end(), limits.begin(), limits.end());
-  EXPECT_THAT(listed, UnorderedElementsAreArray(defaults("NAME", "NAME")));
+  EXPECT_THAT(listed, UnorderedElementsAreArray(defaults("NAME", "NAME", "NAME")));
 }
 
 TEST(ConfigReference, TheManualsSamplesAreTrue) {

@@ -19,7 +19,8 @@ endif()
 # One CTest entry, and not one for each case, because the program must start inside the namespace.
 add_executable(raknet_test raknet_test.cpp)
 tickferry_use_gtest(raknet_test)
-target_link_libraries(raknet_test PRIVATE tickferry::raknet tickferry_raknet_headers test_support GTest::gtest_main)
+target_link_libraries(raknet_test PRIVATE tickferry::core tickferry::raknet tickferry_raknet_headers
+                                          test_support GTest::gtest_main)
 add_isolated_test(Interop.RakNetTransport $<TARGET_FILE:raknet_test>)
 
 get_filename_component(trace "${PROJECT_SOURCE_DIR}/../shared/traffic/join.trace" ABSOLUTE)

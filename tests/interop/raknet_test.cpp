@@ -21,6 +21,7 @@
 #include "support/eventually.hpp"
 #include "support/system.hpp"
 #include "support/wall_clock.hpp"
+#include "tickferry/runtime.hpp"
 
 namespace tickferry {
 namespace {
@@ -60,8 +61,8 @@ class Client {
       return false;
     });
   }
-  void send(const Bytes& frame) {
-    peer_->Send(text_of(frame).data(), static_cast<int>(frame.size()), HIGH_PRIORITY, RELIABLE_ORDERED, 0,
+  void send(const Bytes& frame, PacketReliability reliability = RELIABLE_ORDERED, char channel = 0) {
+    peer_->Send(text_of(frame).data(), static_cast<int>(frame.size()), HIGH_PRIORITY, reliability, channel,
                 RakNet::UNASSIGNED_SYSTEM_ADDRESS, true);
   }
   [[nodiscard]] std::string address() const {
@@ -136,6 +137,9 @@ struct RecordingInlet : Inlet {
     wake();
     return FeedResult::accepted;
   }
+  FeedResult feed_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
+    return ways.emplace_back(channel, reliability), feed(frame);
+  }
   void closed() override { failed({}); }
   void failed(std::string_view what) override { failure = what, backlog_at_end = backlog, ended = true; }
   void writable() override { may_retry = true; }
@@ -146,6 +150,7 @@ struct RecordingInlet : Inlet {
   std::atomic<int> fed = 0;
   std::function<void()> wake = [] {};
   std::vector<Bytes> frames;
+  std::vector<std::pair<int, Reliability>> ways;
   std::string failure;
   std::size_t backlog_at_end = 0;
   std::atomic<bool> ended = false;
@@ -494,6 +499,41 @@ TEST_F(RakNetTransport, AServerListGetsThePingReply) {
   host->set_ping_reply("MCPE;");
   const Bytes pong = HandClient{host->port()}.list();
   EXPECT_EQ(text_of(pong).substr(33), std::string_view("\0\5MCPE;", 7));
+}
+
+TEST_F(RakNetTransport, AFrameKeepsItsChannelAndReliability) {
+  connect();
+  transport->start(inlet);
+  client->send(frame_of(5000, 1), RELIABLE_ORDERED, 3);
+  client->send(frame_of(2, 1), UNRELIABLE_SEQUENCED, 2);
+  client->send(frame_of(2, 1), UNRELIABLE);
+  client->send(frame_of(2, 1), RELIABLE);
+  ASSERT_TRUE(eventually([&] { return inlet->fed == 4; }));
+  EXPECT_THAT(inlet->ways, testing::UnorderedElementsAre(std::pair{3, Reliability::reliable_ordered},
+                                                         std::pair{2, Reliability::unreliable_sequenced},
+                                                         std::pair{0, Reliability::unreliable},
+                                                         std::pair{0, Reliability::reliable}));
+}
+
+TEST(RakNetListening, AUrlTakesBedrocksFramesHasAStatusAndCanStopAccepting) {
+  Runtime runtime{Config::parse("network.async = false\nlisteners.players.url = 'raknet://127.0.0.1:0'")};
+  Endpoint& game = runtime.endpoint();
+  std::string heard;
+  game.on_packet([&](const Connection&, Packet packet) { heard = text_of(packet.bytes()); });
+  const Listener door = runtime.listener("players");
+  door.set_status("MCPE;a name");
+  EXPECT_THAT(std::string{text_of(HandClient{door.port()}.list())}, testing::EndsWith("MCPE;a name"));
+
+  Client player{door.port()};
+  ASSERT_TRUE(player.await(ID_CONNECTION_REQUEST_ACCEPTED));
+  ASSERT_TRUE(eventually([&] { return game.drain(), runtime.snapshot().opened == 1; }));
+  door.stop_accepting();
+  EXPECT_EQ(HandClient{door.port()}.knock(), ID_NO_FREE_INCOMING_CONNECTIONS);
+  player.send({0xfe, 2, 'h', 'i'});
+  EXPECT_TRUE(eventually([&] { return game.drain(), heard == "hi"; }));
+  EXPECT_EQ(runtime.snapshot().listeners.at(0).refused, 1U);
+  EXPECT_THAT([&] { game.connect(door.url()); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("can only listen")));
 }
 
 TEST(RakNetListening, TurnsPeersAwayAtItsLimits) {

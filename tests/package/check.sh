@@ -136,6 +136,11 @@ check_pkg_config() {
   "$CXX" quick_start.o "${flags[@]}" -o with_listeners
   ./with_listeners
 
+  # The arena names ENet only in a URL.
+  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-enet)
+  "$CXX" -std=c++20 "$root/docs/examples/arena/main.cpp" "${flags[@]}" -o arena
+  ./arena 1
+
   read -ra flags < <(pkg-config --cflags --libs tickferry-c)
   cc -std=c99 -pedantic-errors "$root/docs/examples/c_host.c" "${flags[@]}" -o c_host
   [[ $(./c_host | sort | paste -sd ' ') == 'healed to 70 heard hello' ]] || fail "the C example gave the wrong result"

@@ -4,7 +4,6 @@
 #include <string>
 #include <thread>
 
-#include "tickferry/enet.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace {
@@ -20,29 +19,20 @@ struct Double {
 
 /// Sends a compressed, encrypted packet over loopback, and returns twice `value` by way of a request; or -1.
 extern "C" [[gnu::visibility("default")]] int plugin_run(int value) {
-  auto network = tickferry::EnetHost::listen("127.0.0.1", 0, {.max_connections = 2});
-  tickferry::Runtime runtime{{.network = {.threads = 2},
-                              .codec = {.format = tickferry::Format::bedrock},
-                              .inspector = {.listen = "127.0.0.1:0"}}};
+  tickferry::Runtime runtime{{.network = {.threads = 2}, .inspector = {.listen = "127.0.0.1:0"}}};
   tickferry::Endpoint& game = runtime.endpoint();
   const std::string said(1000, 'x');
   std::string heard;
   game.site().handle<Double>([](const Double& message) { return message.value * 2; });
   game.on_packet([&](const auto&, tickferry::Packet packet) { heard = tickferry::text_of(packet.bytes()); });
-  const auto open = [&](std::unique_ptr<tickferry::Transport> transport) {
-    tickferry::Connection connection = game.open(std::move(transport));
-    connection.enable_compression();
-    connection.enable_encryption({1, 2, 3});
-    connection.activate();
-    return connection;
-  };
-  open(network.connect("127.0.0.1", network.port())).send(tickferry::bytes_of(said));
+  const auto identity = tickferry::Identity::generate();
+  const tickferry::Listener door = game.listen("enet://127.0.0.1:0", {.identity = identity});
+  game.connect(door.url(), {.server_key = identity.public_key()}).send(tickferry::bytes_of(said));
 
   auto reply = std::async(std::launch::async, [&] { return game.site().request(Double{value}, 30s).wait(); });
   const auto deadline = std::chrono::steady_clock::now() + 30s;
   while (reply.wait_for(0s) != std::future_status::ready || heard.empty()) {
     if (std::chrono::steady_clock::now() > deadline) return -1;
-    if (auto transport = network.accept()) open(std::move(transport));
     game.drain();
     game.flush();
     std::this_thread::yield();

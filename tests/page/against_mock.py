@@ -69,11 +69,14 @@ class AgainstAMock(unittest.TestCase):
         self.snapshot["packet_types"][0]["name"] = HOSTILE
         self.snapshot.update(
             loops=[{"name": HOSTILE, "busy_seconds": 0}],
+            listeners=[{**dict.fromkeys(("name", "url", "site"), HOSTILE),
+                        "accepting": 0, "accepted": 1, "refused": 2}],
             stalls=[{"kind": "constructor", "seconds": 2, "message": HOSTILE}],
             slow_drains=[slow_drain(2, cause(HOSTILE, 1), cause("packets", 1, HOSTILE, 1, HOSTILE),
                                     site=HOSTILE)])
         self.open()
-        places = {"#stalls": 1, "#load-chart": 1, "#slow-drains": 4, "#packet-types": 1, "#connections": 4}
+        places = {"#stalls": 1, "#load-chart": 1, "#slow-drains": 4, "#packet-types": 1, "#listeners": 3,
+                  "#connections": 4}
         self.assertEqual({place: self.tab.texts(place)[0].count(HOSTILE) for place in places}, places)
         self.assertEqual(self.tab.run("[document.images.length, document.scripts.length]"), [0, 1])
         self.tab.resize(360, 740)

@@ -31,6 +31,8 @@ CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& g
 
 }  // namespace
 
+void turn_away(const Connection& connection) { connection.close({"nobody holds its endpoint"}); }
+
 EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
                                  std::atomic<tickferry_endpoint*>& claimed, ArrivalsAt arrivals_at)
     : endpoint{bound},
@@ -40,6 +42,7 @@ EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
       arrivals_{arrivals_at_(bound.name().c_str())} {
   endpoint.site().bind();
   on_close(nullptr, {nullptr, nullptr});
+  on_open(nullptr, {nullptr, nullptr});
   arrivals_.open(*this);
 }
 
@@ -61,11 +64,13 @@ EndpointBinding::~EndpointBinding() {
 }
 
 void EndpointBinding::detach(const std::vector<Connection>& open) noexcept {
+  endpoint.on_open({});
   endpoint.on_packet({});
   endpoint.on_close({});
   endpoint.on_writable({});
   for (const HookId hook : hooks_) endpoint.remove_hook(hook);
   guarded([&] {
+    endpoint.on_open(turn_away);
     for (const Connection& connection : open) connection.close({"its endpoint was released"});
     endpoint.flush();
   });
@@ -130,6 +135,14 @@ tickferry_group* EndpointBinding::make_group() {
 void EndpointBinding::destroy_group(tickferry_group* group) {
   groups_.erase(group);
   groups.destroy(group);
+}
+
+void EndpointBinding::on_open(tickferry_arrival_handler handler, Context context) {
+  endpoint.on_open(
+      [this, handler, shared = handler != nullptr ? context.share() : nullptr](const Connection& opened) {
+        tickferry_connection* const handle = adopt(opened);
+        if (handler != nullptr) checked(handler(shared->get(), handle));
+      });
 }
 
 void EndpointBinding::on_packet(tickferry_packet_handler handler, Context context) {
@@ -228,6 +241,12 @@ tickferry_result tickferry_endpoint_drain(tickferry_endpoint* endpoint, int64_t 
 
 tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endpoint) {
   return guarded([&] { endpoints.at(endpoint).endpoint.flush(); });
+}
+
+tickferry_result tickferry_endpoint_on_open(tickferry_endpoint* endpoint, tickferry_arrival_handler handler,
+                                            void* context, tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_open(handler, std::move(held)); });
 }
 
 tickferry_result tickferry_endpoint_on_packet(tickferry_endpoint* endpoint, tickferry_packet_handler handler,

@@ -34,6 +34,7 @@ class EndpointBinding {
   tickferry_group* make_group();
   void destroy_group(tickferry_group* group);
 
+  void on_open(tickferry_arrival_handler handler, Context context);
   void on_packet(tickferry_packet_handler handler, Context context);
   void on_close(tickferry_close_handler handler, Context context);
   void on_writable(tickferry_writable_handler handler, Context context);
@@ -76,6 +77,10 @@ inline constinit HandleTable<tickferry_transport, std::unique_ptr<Transport>> tr
 inline constinit HandleTable<tickferry_endpoint, EndpointBinding> endpoints;
 inline constinit HandleTable<tickferry_connection, Connection, 4096, EndpointBinding*> connections;
 inline constinit HandleTable<tickferry_group, HeldGroup> groups;
+inline constinit HandleTable<tickferry_listener, Listener> listeners;
+
+/// The open handler of an endpoint that has no handle, where no handler would ever hear of the connection.
+void turn_away(const Connection& connection);
 
 /// The value that the configuration spells so, among those up to `last`.
 template <class Enum>

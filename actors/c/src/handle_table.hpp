@@ -31,6 +31,7 @@ constexpr Kind kind_of(const tickferry_enet* /*handle*/) { return {8, "ENet host
 constexpr Kind kind_of(const tickferry_endpoint* /*handle*/) { return {9, "endpoint"}; }
 constexpr Kind kind_of(const tickferry_connection* /*handle*/) { return {10, "connection"}; }
 constexpr Kind kind_of(const tickferry_group* /*handle*/) { return {11, "group"}; }
+constexpr Kind kind_of(const tickferry_listener* /*handle*/) { return {12, "listener"}; }
 
 /// The objects behind one type of handle. A handle is a count of its slot's uses, its type, the slot's index
 /// and a set bit. So one that was freed, never made or made by another table is told from a live one without

@@ -24,7 +24,10 @@ Config config_from(const char* toml, const char* file, const char* table) {
 class HeldRuntime {
  public:
   HeldRuntime(const Config& config, RuntimeOptions options) : runtime{config, std::move(options)} {
-    for (const auto& [name, site] : runtime.config().sites) parts_[&runtime.endpoint(name)];
+    for (const auto& [name, site] : runtime.config().sites) {
+      parts_[&runtime.endpoint(name)];
+      runtime.endpoint(name).on_open(turn_away);
+    }
   }
   HeldRuntime(const HeldRuntime&) = delete;
   HeldRuntime& operator=(const HeldRuntime&) = delete;
@@ -157,6 +160,13 @@ tickferry_result tickferry_runtime_site(tickferry_runtime* runtime, const char* 
 tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
                                             tickferry_endpoint** endpoint) {
   return guarded(endpoint, "endpoint", [&] { return runtimes.at(runtime).claim(name); });
+}
+
+tickferry_result tickferry_runtime_listener(tickferry_runtime* runtime, const char* name,
+                                            tickferry_listener** listener) {
+  return guarded(listener, "listener", [&] {
+    return listeners.make(runtimes.at(runtime).runtime.listener(required(name, "name")));
+  });
 }
 
 tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_ports* ports) {

@@ -60,6 +60,18 @@ Table loop_table(const Snapshot& snapshot, std::size_t most) {
   return table;
 }
 
+Table listener_table(const Snapshot& snapshot, std::size_t most) {
+  Table table{"LISTENER", {{"OPEN", 4}, {"TAKEN", 6}, {"REFUSED"}}, "URL AND SITE"};
+  const auto weight = [](const ListenerSnapshot& listener) { return listener.accepting == 0; };
+  fill(table, snapshot.listeners, most, weight, [&](const ListenerSnapshot& listener) {
+    return table.row(listener.name,
+                     {listener.accepting != 0 ? "yes" : "no", whole_count(listener.accepted),
+                      whole_count(listener.refused)},
+                     listener.url + ' ' + listener.site);
+  });
+  return table;
+}
+
 std::uint64_t queued_bytes(const ConnectionSnapshot& connection) {
   return connection.out.queued_bytes + connection.in.queued_bytes;
 }
@@ -145,9 +157,9 @@ Table packet_type_table(const Snapshot& snapshot, std::size_t most) {
 
 std::vector<Table> tables_of(const Snapshot& snapshot, std::size_t rows) {
   const auto most = [&](std::size_t when_piped) { return rows != 0 ? rows : when_piped; };
-  return {site_table(snapshot, most(SIZE_MAX)), slow_drain_table(snapshot, most(5)),
-          loop_table(snapshot, most(SIZE_MAX)), packet_type_table(snapshot, most(5)),
-          connection_table(snapshot, most(10))};
+  return {site_table(snapshot, most(SIZE_MAX)),     slow_drain_table(snapshot, most(5)),
+          loop_table(snapshot, most(SIZE_MAX)),     packet_type_table(snapshot, most(5)),
+          listener_table(snapshot, most(SIZE_MAX)), connection_table(snapshot, most(10))};
 }
 
 }  // namespace tickferry::cli

@@ -14,6 +14,7 @@
 #include "tickferry/connection.hpp"
 #include "tickferry/drain_site.hpp"
 #include "tickferry/group.hpp"
+#include "tickferry/listener.hpp"
 #include "tickferry/transport.hpp"
 
 namespace tickferry {
@@ -46,6 +47,16 @@ class Endpoint {
   [[nodiscard]] const std::string& name() const noexcept;
   /// Where other threads send their requests.
   [[nodiscard]] DrainSite& site() const noexcept { return site_; }
+
+  /// Takes connections at `url`, such as "enet://0.0.0.0:7777", until the runtime shuts down. Port 0 picks a
+  /// free one. Each comes to on_open() in a drain. Any thread; it waits while a name is looked up.
+  /// Throws std::invalid_argument for a bad URL or option, a scheme that is not linked, or connections that
+  /// would be in the clear unasked; and std::runtime_error if the address or a file cannot be used.
+  Listener listen(std::string_view url, ListenOptions options = {});
+  /// Connects to a listener. It never blocks, and packets may be sent at once. If the name is unknown, or the
+  /// server refuses or does not answer, the connection ends with `transport_error` and a detail that says so.
+  /// Throws as listen().
+  Connection connect(std::string_view url, ConnectOptions options = {});
 
   /// Starts a connection over `transport`.
   /// The codec runs on the game thread until Connection::activate(). At a limit on connections, or after

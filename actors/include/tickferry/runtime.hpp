@@ -74,6 +74,8 @@ class Runtime {
   /// a restart, and has then changed nothing.
   void reload(const Config& config);
   [[nodiscard]] ListenerPorts ports() const noexcept;
+  /// One of `[listeners]`, or one that Endpoint::listen() gave that name. Throws as endpoint().
+  [[nodiscard]] Listener listener(std::string_view name) const;
 
   /// Reads published counters, so it answers while the game thread and the loops are stuck.
   [[nodiscard]] Snapshot snapshot() const;
@@ -86,9 +88,9 @@ class Runtime {
   /// False if it was not being recorded. A recording also ends at its size limit, or with its connection.
   bool stop_recording(ConnectionId connection);
 
-  /// Closes the sites, sends what was flushed and closes the connections, with no further tick. On a game
-  /// thread it first flushes that endpoint. It calls no handler: a later drain delivers the close events.
-  /// Returns within `deadline`. Later calls return the first one's report.
+  /// Stops accepting, closes the sites, sends what was flushed and closes the connections, with no further
+  /// tick. On a game thread it first flushes that endpoint. It calls no handler: a later drain delivers the
+  /// close events. Returns within `deadline`. Later calls return the first one's report.
   ShutdownReport shutdown(Duration deadline);
 
  private:

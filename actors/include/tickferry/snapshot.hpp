@@ -63,6 +63,16 @@ struct ConnectionSnapshot {
   double loss = 0;
 };
 
+/// One listener.
+struct ListenerSnapshot {
+  std::string name{};
+  std::string url{};  ///< With the port in use.
+  std::string site{};
+  std::uint64_t accepting = 0;  ///< 1 or 0.
+  std::uint64_t accepted = 0;   ///< Peers handed to its site, where the limits may still refuse them.
+  std::uint64_t refused = 0;    ///< Peers that it has turned away itself.
+};
+
 /// A request handler, "post", or one of "packets", "receive_hooks" and "send_hooks", which have no waits.
 struct HandlerSnapshot {
   std::string name{};
@@ -206,6 +216,7 @@ struct Snapshot {
   std::vector<StallSnapshot> stalls{};
   std::vector<LoopSnapshot> loops{};
   std::vector<SiteSnapshot> sites{};
+  std::vector<ListenerSnapshot> listeners{};
   QueueTotals queued{};
   std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped under congestion, ever.
   std::uint64_t opened = 0;

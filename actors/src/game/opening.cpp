@@ -6,16 +6,10 @@
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
-#include "tickferry/detail/config_values.hpp"
+#include "tickferry/detail/address.hpp"
 
 namespace tickferry::detail {
 namespace {
-
-std::string host_of(const std::string& address) {
-  const std::optional<Address> parsed =
-      address.find(':') != std::string::npos ? parse_address(address) : std::nullopt;
-  return parsed ? parsed->host : address;
-}
 
 /// The codec of a connection that brings its own key.
 void make_secure(ConnectionOptions& options, const CodecOptions& configured) {
@@ -93,7 +87,7 @@ std::optional<CloseReason> count_connection(ConnectionState& connection, const L
             NamedLimit{limits.max_connections_per_address, "limits.max_connections_per_address"}.text()};
   }
 
-  const std::string host = host_of(connection.address);
+  const std::string host = machine_of(connection.address);
   const TimePoint now = connection.opened;
   Strangers& strangers = runtime.strangers;
   if (const std::size_t most = limits.max_strangers_per_address;
@@ -128,7 +122,7 @@ std::string without_address(std::string detail, const std::string& address) {
 
 std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Registry& registry) {
   if (limits.max_connections_per_address == 0 || connection.host_count != HostCount::while_limited) return 0;
-  const std::size_t count = registry.count_host(host_of(connection.address));
+  const std::size_t count = registry.count_host(machine_of(connection.address));
   connection.host_count = HostCount::counted;
   return count;
 }
@@ -154,7 +148,7 @@ void record_end(const ConnectionState& connection, RuntimeContext& runtime) {
   runtime.shared.totals.connections -= 1;
   runtime.strangers.remove(connection.id);
   if (connection.host_count == HostCount::counted)
-    runtime.registry->uncount_host(host_of(connection.address));
+    runtime.registry->uncount_host(machine_of(connection.address));
 
   const CloseReason& reason = connection.driver.reason();
   std::string shown = printable(reason.detail, 256);

@@ -142,6 +142,14 @@ void add_site(Families& out, const SiteSnapshot& site) {
   }
 }
 
+void add_listener(Families& out, const ListenerSnapshot& listener) {
+  const std::string labels = label("listener", listener.name) + ',' + label("site", listener.site) + ',' +
+                             label("url", listener.url);
+  out.gauge("listener_accepting", "1 while the listener takes new peers.", labels, listener.accepting);
+  out.counter("listener_accepted_total", "Peers handed to the site.", labels, listener.accepted);
+  out.counter("listener_refused_total", "Peers that the listener turned away.", labels, listener.refused);
+}
+
 void add_queue(Families& out, const char* queue, std::uint64_t items, std::uint64_t bytes) {
   out.gauge("queued_items", "Batches or frames queued for all connections.", label("queue", queue), items);
   out.gauge("queued_bytes", "Bytes queued for all connections.", label("queue", queue), bytes);
@@ -190,6 +198,7 @@ std::string to_metrics(const Snapshot& snapshot, const Config& config) {
   out.gauge("stalls", "Sites and loops that are stalled now.", "", snapshot.stalls.size());
   for (const LoopSnapshot& loop : snapshot.loops) add_loop(out, loop);
   for (const SiteSnapshot& site : snapshot.sites) add_site(out, site);
+  for (const ListenerSnapshot& listener : snapshot.listeners) add_listener(out, listener);
 
   const QueueTotals& queued = snapshot.queued;
   add_queue(out, "send", queued.send_batches, queued.send_bytes);

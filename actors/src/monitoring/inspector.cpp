@@ -256,8 +256,8 @@ void Inspector::add_connections(const Connections& connections, Snapshot& snapsh
   }
 }
 
-Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints)
-    : runtime_{runtime}, endpoints_{endpoints} {}
+Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners)
+    : runtime_{runtime}, endpoints_{endpoints}, listeners_{listeners} {}
 
 std::vector<Stall> Inspector::stalls() {
   Snapshot unused;
@@ -269,6 +269,7 @@ Snapshot Inspector::summary() {
   add_threads(snapshot);
   add_traffic(snapshot);
   add_totals(runtime_, snapshot);
+  snapshot.listeners = listeners_.describe();
   const QueueTotals& queued = snapshot.queued;
   if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
     add_backlogs(runtime_, endpoints_, runtime_.registry->connections(), snapshot);
@@ -280,6 +281,7 @@ Snapshot Inspector::snapshot() {
   add_threads(snapshot);
   add_traffic(snapshot);
   add_totals(runtime_, snapshot);
+  snapshot.listeners = listeners_.describe();
   add_slow_drains(runtime_, endpoints_, snapshot);
   snapshot.recordings = runtime_.shared.recorder.describe();
   Connections connections = runtime_.registry->connections();

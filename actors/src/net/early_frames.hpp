@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tickferry/bytes.hpp"
+#include "tickferry/peer.hpp"
 
 namespace tickferry::detail {
 
@@ -23,7 +24,7 @@ struct EarlyBudget {
         total_bytes{given.total_waiting_bytes},
         share{given.total_waiting_bytes / given.max_connections} {}
 
-  const char* const options;  // the name of the struct that sets them, for messages
+  const char* const options;  // what messages put before a setting, such as "EnetOptions::"
   const std::size_t frames;
   const std::size_t bytes;
   const std::size_t total_bytes;
@@ -34,6 +35,11 @@ struct EarlyBudget {
 /// What one peer has sent before its transport was opened. One thread at a time.
 class EarlyFrames {
  public:
+  struct Frame {
+    Bytes bytes;
+    SendOptions sent;
+  };
+
   explicit EarlyFrames(std::shared_ptr<EarlyBudget> budget) : budget_{std::move(budget)} {}
   EarlyFrames(const EarlyFrames&) = delete;
   EarlyFrames& operator=(const EarlyFrames&) = delete;
@@ -42,32 +48,32 @@ class EarlyFrames {
   [[nodiscard]] bool empty() const noexcept { return frames_.empty(); }
 
   /// Returns the failure to end with, if the frame does not fit.
-  [[nodiscard]] std::optional<std::string> add(ByteView frame) {
+  [[nodiscard]] std::optional<std::string> add(ByteView frame, SendOptions sent) {
     EarlyBudget& budget = *budget_;
     const std::size_t bytes = bytes_ + frame.size();
     if (frames_.size() == budget.frames || bytes > budget.bytes) {
       return fmt::format(
-          "before it was opened, the peer sent more than {}::early_frames = {} or early_bytes = {}",
+          "before it was opened, the peer sent more than {}early_frames = {} or early_bytes = {}",
           budget.options, budget.frames, budget.bytes);
     }
     if (bytes > budget.share && budget.held + frame.size() > budget.total_bytes) {
-      return fmt::format("before they were opened, the peers sent more than {}::total_waiting_bytes = {}",
+      return fmt::format("before they were opened, the peers sent more than {}total_waiting_bytes = {}",
                          budget.options, budget.total_bytes);
     }
-    frames_.emplace_back(frame.begin(), frame.end());
+    frames_.push_back({{frame.begin(), frame.end()}, sent});
     budget.held += frame.size();
     bytes_ = bytes;
     return std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Bytes> take() noexcept {
+  [[nodiscard]] std::vector<Frame> take() noexcept {
     budget_->held -= std::exchange(bytes_, 0);
     return std::exchange(frames_, {});
   }
 
  private:
   const std::shared_ptr<EarlyBudget> budget_;
-  std::vector<Bytes> frames_;
+  std::vector<Frame> frames_;
   std::size_t bytes_ = 0;
 };
 

@@ -2,10 +2,9 @@
 // What the hosts of ENet and RakNet have in common.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <stdexcept>
-#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -48,13 +47,9 @@ void check_host_options(const char* owner, const Options& options, std::int64_t 
   check_option(owner, "drain_timeout", options.drain_timeout.count(), 0, hour_in_ms);
 }
 
-/// A host's filter may throw, which refuses the peer.
-inline bool admits(const std::function<bool(std::string_view)>& admit, std::string_view address) noexcept {
-  try {
-    return !admit || admit(address);
-  } catch (...) {
-    return false;
-  }
+/// For a listener or a client: room for the largest batch, even if compression has made it larger.
+constexpr std::size_t frame_limit_for(std::size_t max_batch, std::size_t least, std::size_t most) {
+  return std::clamp(max_batch + max_batch / 4, least, most);
 }
 
 }  // namespace tickferry::detail

@@ -5,14 +5,14 @@
 #include <mutex>
 
 #include "support/fifo.hpp"
-#include "tickferry/detail/batch.hpp"
 
 namespace tickferry {
 namespace {
 
 struct HeldFrame {
   Bytes bytes;
-  bool unreliable = false;
+  std::uint8_t channel = 0;
+  Reliability reliability{};
 };
 
 /// One direction. An inlet is called outside the lock, since it may run the host's wake callback.
@@ -53,14 +53,15 @@ class MemoryTransport final : public Transport {
     pump(in_, lock);
   }
 
-  bool send(ByteView frame, Reliability reliability) override {
+  bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
+  bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
     constexpr std::size_t max_held = std::size_t{64} << 20U;
     std::unique_lock lock{out_.mutex};
     if (out_.receiver_closed && (!out_.sender || in_.end_told)) return true;
     // Until its inlet has heard that the other end is closed, a sender must not think that a frame was taken.
     out_.refused = out_.receiver_closed || out_.paused || out_.held_bytes >= max_held;
     if (out_.refused) return false;
-    out_.held.push({Bytes(frame.begin(), frame.end()), detail::may_be_lost(reliability)});
+    out_.held.push({Bytes(frame.begin(), frame.end()), channel, reliability});
     out_.held_bytes += frame.size();
     pump(out_, lock);
     return true;
@@ -94,8 +95,7 @@ class MemoryTransport final : public Transport {
       HeldFrame frame = std::move(channel.held.front());
       channel.resumed = false;
       lock.unlock();
-      const FeedResult result = receiver->feed_on(
-          0, frame.bytes, frame.unreliable ? Reliability::unreliable : Reliability::reliable_ordered);
+      const FeedResult result = receiver->feed_on(frame.channel, frame.bytes, frame.reliability);
       lock.lock();
       if (channel.receiver_closed) break;
       if (result == FeedResult::paused) {

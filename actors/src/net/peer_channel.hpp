@@ -25,7 +25,7 @@ struct FrameCount {
 };
 
 struct ChannelLimits {
-  const char* options;  // the name of the struct that sets them, for messages
+  const char* options;  // what messages put before a setting, such as "EnetOptions::"
   std::size_t max_frame;
   FrameCount window;  // of what one lane has sent, and is not yet acknowledged
   std::shared_ptr<EarlyBudget> early;
@@ -54,9 +54,9 @@ class PeerChannel {
   void start(const std::shared_ptr<Inlet>& inlet) {
     std::unique_lock lock{mutex_};
     while (!early_.empty()) {
-      const std::vector<Bytes> frames = early_.take();
+      const auto frames = early_.take();
       lock.unlock();
-      for (const Bytes& frame : frames) inlet->feed(frame);
+      for (const auto& [bytes, sent] : frames) inlet->feed_on(sent.channel, bytes, sent.reliability);
       lock.lock();
     }
     if (!ending_) {
@@ -70,8 +70,8 @@ class PeerChannel {
 
   bool send(std::uint8_t channel, ByteView frame, Reliability reliability) {
     if (frame.size() > limits_.max_frame) {
-      throw Fault{Cause::too_large, fmt::format("a frame of {} bytes exceeds {}::max_frame = {}",
-                                                frame.size(), limits_.options, limits_.max_frame)};
+      throw Fault{Cause::too_large, fmt::format("a frame of {} bytes exceeds {}max_frame = {}", frame.size(),
+                                                limits_.options, limits_.max_frame)};
     }
     check(frame);
     const std::lock_guard lock{mutex_};
@@ -193,15 +193,15 @@ class PeerChannel {
   }
 
   /// Returns the failure to end with, if a reliable frame does not fit among the early ones.
-  [[nodiscard]] std::optional<std::string> deliver(ByteView frame, bool unreliable = false) {
+  [[nodiscard]] std::optional<std::string> deliver(ByteView frame, SendOptions sent = {}) {
     std::unique_lock lock{mutex_};
     if (ending_ || closed_) return std::nullopt;
     if (!inlet_) {
-      std::optional<std::string> failure = early_.add(frame);
-      return unreliable ? std::nullopt : std::move(failure);
+      std::optional<std::string> failure = early_.add(frame, sent);
+      return may_be_lost(sent.reliability) ? std::nullopt : std::move(failure);
     }
     lock.unlock();
-    inlet_->feed_on(0, frame, unreliable ? Reliability::unreliable : Reliability::reliable_ordered);
+    inlet_->feed_on(sent.channel, frame, sent.reliability);
     return std::nullopt;
   }
 

@@ -22,6 +22,13 @@ std::string Ipv4Address::text() const {
   return fmt::format("{}.{}.{}.{}:{}", bytes[0], bytes[1], bytes[2], bytes[3], port);
 }
 
+Ipv4Address first_ipv4(const Address& address, const std::vector<std::string>& numbers) {
+  for (const std::string& number : numbers) {
+    if (kind_of_host(number) == HostKind::ipv4) return Ipv4Address::parse(number, address.port);
+  }
+  throw std::runtime_error{address.host + " has no IPv4 address, and this transport has no IPv6"};
+}
+
 platform::Descriptor bind_udp(Ipv4Address address, std::size_t buffer) {
   sockaddr_in local{};
   local.sin_family = AF_INET;

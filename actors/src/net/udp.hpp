@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/sockets.hpp"
+#include "tickferry/detail/address.hpp"
 
 namespace tickferry::detail {
 
@@ -18,6 +20,9 @@ struct Ipv4Address {
   /// Such as "203.0.113.7:5000".
   [[nodiscard]] std::string text() const;
 };
+
+/// Of the numbers that the host of `address` stands for. Throws std::runtime_error if none is IPv4.
+Ipv4Address first_ipv4(const Address& address, const std::vector<std::string>& numbers);
 
 /// It does not block, and asks for so many bytes of buffer each way. Throws std::system_error.
 platform::Descriptor bind_udp(Ipv4Address address, std::size_t buffer);

@@ -29,14 +29,13 @@ std::vector<std::unique_ptr<Loop>> make_loops(const Config& config) {
   return loops;
 }
 
-std::optional<Identity> load_identity(const std::string& file) {
+std::optional<Identity> load_identity(const std::string& file, const std::string& key) {
   if (file.empty()) return std::nullopt;
   try {
     return Identity::load(std::u8string{file.begin(), file.end()});  // on Windows a narrow name is not UTF-8
   } catch (const ConfigError& error) {
     throw ConfigError{{},
-                      {{.key = "handshake.identity_file",
-                        .message = printable(file) + ": " + error.problems().front().message}}};
+                      {{.key = key, .message = printable(file) + ": " + error.problems().front().message}}};
   }
 }
 
@@ -58,7 +57,7 @@ RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_optio
                      std::make_shared<Log>(effective.log.level, runtime_options.log_sink,
                                            wants_threads(effective)),
                      make_loops(effective),
-                     load_identity(effective.handshake.identity_file),
+                     load_identity(effective.handshake.identity_file, "handshake.identity_file"),
                      parse_server_key(effective.handshake.server_key)},
       options{std::move(runtime_options)},
       timer{std::make_shared<Timer>(options.clock, log)} {
@@ -80,6 +79,35 @@ std::unique_ptr<RuntimeState> RuntimeState::make(const Config& config, RuntimeOp
 
 void RuntimeState::start() {
   if (wants_threads(*config.get())) engine();
+  start_listeners();
+}
+
+Listener RuntimeState::listen(EndpointState& endpoint, std::string_view url, ListenOptions listening) {
+  return listeners.listen(
+      url, std::move(listening), *config.get(), endpoint.name,
+      [&endpoint](std::shared_ptr<Acceptor> acceptor) { endpoint.note_callers(std::move(acceptor)); });
+}
+
+void RuntimeState::start_listeners() {
+  const std::shared_ptr<const Config> current = config.get();
+  for (const auto& [name, listener] : current->listeners) {
+    const std::string table = "listeners." + name;
+    ListenOptions listening{.name = name,
+                            .pool = listener.pool,
+                            .identity = load_identity(listener.identity_file, table + ".identity_file"),
+                            .format = listener.format,
+                            .cipher = listener.cipher,
+                            .certificate_file = listener.certificate_file,
+                            .key_file = listener.key_file,
+                            .timeout = listener.timeout};
+    try {
+      listen(*endpoints.at(listener.site), listener.url, std::move(listening));
+    } catch (const std::invalid_argument& error) {
+      throw ConfigError{{}, {{.key = table + ".url", .message = error.what()}}};
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error{table + ": " + error.what()};
+    }
+  }
 }
 
 Engine& RuntimeState::engine() {
@@ -112,7 +140,9 @@ std::shared_ptr<Recording> RuntimeState::start_recording(ConnectionId connection
 ShutdownReport RuntimeState::shutdown(Duration deadline) {
   const TimePoint end = after(read_clock(nullptr), deadline);
   if (!shared.stopping.exchange(true)) {
+    listeners.close();
     ShutdownReport report = run_shutdown(*this, end);
+    for (std::string& work : listeners.stuck()) report.stuck.push_back(std::move(work));
     const std::lock_guard lock{mutex_};
     report_ = std::move(report);
   }
@@ -128,6 +158,7 @@ RuntimeState::~RuntimeState() { stop(); }
 void RuntimeState::stop() {
   shutdown(config->limits.close_timeout);
   http.reset();
+  listeners.stop();
   timer->stop();
   engine_.reset();
 

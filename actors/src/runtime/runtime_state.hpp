@@ -6,6 +6,7 @@
 #include "game/endpoint_state.hpp"
 #include "monitoring/inspector.hpp"
 #include "monitoring/timeline.hpp"
+#include "net/listeners.hpp"
 #include "runtime/timer.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -28,6 +29,7 @@ struct RuntimeState : RuntimeContext {
   void start();
   /// The actor system and the timer, started now if they are not running.
   Engine& engine();
+  Listener listen(EndpointState& endpoint, std::string_view url, ListenOptions listening);
   /// In reload.cpp.
   void reload(const Config& wanted);
   /// Throws RecordingRefused.
@@ -39,7 +41,8 @@ struct RuntimeState : RuntimeContext {
   RuntimeOptions options;
   const std::shared_ptr<Timer> timer;
   Endpoints endpoints{make_endpoints()};
-  Inspector inspector{*this, endpoints};
+  Listeners listeners{[log = log](LogLevel level, std::string_view text) { log->write(level, text); }};
+  Inspector inspector{*this, endpoints, listeners};
   Timeline timeline{*this, endpoints};
   std::shared_ptr<Network> network;    // set before start(), if [remote] is configured
   std::shared_ptr<HttpServices> http;  // null in tickferry::core; destroyed after the shutdown
@@ -49,6 +52,7 @@ struct RuntimeState : RuntimeContext {
   RuntimeState(const Config& effective, RuntimeOptions runtime_options);
 
   Endpoints make_endpoints();
+  void start_listeners();
 
   std::mutex reload_mutex_;  // taken before the other
   std::mutex mutex_;

@@ -32,8 +32,7 @@ struct Bot {
 };
 
 /// Plays on the caller's thread until every bot is closed. Returns how many played the whole match.
-inline std::size_t play(std::size_t count, std::uint16_t port, const tickferry::PublicKey& server_key) {
-  tickferry::EnetHost host = tickferry::EnetHost::client("127.0.0.1", {.timeout = patience});
+inline std::size_t play(std::size_t count, const std::string& url, const tickferry::PublicKey& server_key) {
   tickferry::Runtime runtime{{.limits = {.handshake_timeout = patience}}};
   tickferry::Endpoint& endpoint = runtime.endpoint();
   std::unordered_map<tickferry::ConnectionId, Bot> bots;
@@ -51,7 +50,7 @@ inline std::size_t play(std::size_t count, std::uint16_t port, const tickferry::
   });
 
   while (bots.size() < count) {
-    const auto server = endpoint.open(host.connect("127.0.0.1", port), {.server_key = server_key});
+    const auto server = endpoint.connect(url, {.server_key = server_key, .timeout = patience});
     // The default rates are for what a player may send. A server that sends a map needs more.
     server.set_rate_limits({.packet_rate = 0, .byte_rate = 0});
     bots[server.id()] = {};

@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   // A real server loads the file of `tickferry keygen`, and its clients are built with the public key.
   const auto identity = tickferry::Identity::generate();
   const arena::Server server{identity, bots};
-  const std::size_t finished = arena::play(bots, server.port(), identity.public_key());
+  const std::size_t finished = arena::play(bots, server.url(), identity.public_key());
   std::cout << finished << " of " << bots << " bots played the whole match\n";
   return finished == bots ? 0 : 1;
 }

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <random>
-#include <tickferry/enet.hpp>
 #include <tickferry/runtime.hpp>
 
 namespace arena {

@@ -10,14 +10,14 @@ namespace arena {
 class Server {
  public:
   Server(const tickferry::Identity& identity, std::size_t players)
-      : identity_{identity}, runtime_{configure(players)} {}
+      : runtime_{configure(players)}, door_{listen(identity)} {}
   ~Server() {
     stopping_ = true;
     meadow_thread_.join();
     cave_thread_.join();
   }
 
-  [[nodiscard]] std::uint16_t port() const { return host_.port(); }
+  [[nodiscard]] std::string url() const { return door_.url(); }
 
  private:
   static tickferry::Config configure(std::size_t players) {
@@ -35,23 +35,21 @@ class Server {
 
   void run(Zone& zone) {
     for (auto next = std::chrono::steady_clock::now(); !stopping_; std::this_thread::sleep_until(next)) {
-      if (&zone == &meadow_) accept();
       zone.tick();
       next =
           std::max(next + tick_length, std::chrono::steady_clock::now());  // a late tick is not made up for
     }
   }
 
-  void accept() {
-    // The identity is all that the secure handshake needs. What is sent meanwhile waits for it.
-    while (auto transport = host_.accept())
-      meadow_.enter(runtime_.endpoint("meadow").open(std::move(transport), {.identity = identity_}), {});
+  /// The identity is all that the secure handshake needs. What is sent meanwhile waits for it.
+  tickferry::Listener listen(const tickferry::Identity& identity) {
+    tickferry::Endpoint& meadow = runtime_.endpoint("meadow");
+    meadow.on_open([this](const tickferry::Connection& player) { meadow_.enter(player, {}); });
+    return meadow.listen("enet://127.0.0.1:0", {.identity = identity, .timeout = patience, .admit = admit});
   }
 
-  tickferry::Identity identity_;
-  tickferry::EnetHost host_ =
-      tickferry::EnetHost::listen("127.0.0.1", 0, {.timeout = patience, .admit = admit});
-  tickferry::Runtime runtime_;  // after the host, which then outlives it and delivers its last frames
+  tickferry::Runtime runtime_;
+  tickferry::Listener door_;
   Zone cave_{runtime_.endpoint("cave"), 1, nullptr};
   Zone meadow_{runtime_.endpoint("meadow"), 0, &cave_};
   std::atomic<bool> stopping_{false};

@@ -10,7 +10,6 @@
 
 #include "packets.hpp"
 #include "server.hpp"
-#include "tickferry/raknet.hpp"
 
 namespace {
 
@@ -68,21 +67,21 @@ void run(const Arguments& arguments) {
   if (config.codec.format != tickferry::Format::bedrock) {
     throw std::runtime_error{"codec.format must be \"bedrock\""};
   }
-  auto host = tickferry::RakNetHost::listen(arguments.address, arguments.port);
   const std::uint32_t server_id = std::random_device{}();
   tickferry::Runtime runtime{config};
   Server server{runtime, load_world(arguments.world)};
+  const tickferry::Listener door =
+      runtime.endpoint().listen("raknet://" + arguments.address + ':' + std::to_string(arguments.port));
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
-  host.set_ping_reply(ping_reply(0, config.limits.max_connections, server_id, host.port()));
+  door.set_status(ping_reply(0, config.limits.max_connections, server_id, door.port()));
   std::cout << "This server does not check Mojang's authority: anyone can log in, under any name.\n"
-            << "listening on " << arguments.address << ':' << host.port() << " with "
+            << "listening on " << arguments.address << ':' << door.port() << " with "
             << runtime.snapshot().loops.size() << " loops" << std::endl;
 
   while (interrupted == 0 && server.departures() < arguments.visits) {
     const auto next_tick = std::chrono::steady_clock::now() + 50ms;
-    while (auto transport = host.accept()) server.admit(std::move(transport));
     server.tick();
-    host.set_ping_reply(ping_reply(server.online(), config.limits.max_connections, server_id, host.port()));
+    door.set_status(ping_reply(server.online(), config.limits.max_connections, server_id, door.port()));
     std::this_thread::sleep_until(next_tick);
   }
   server.kick_all();

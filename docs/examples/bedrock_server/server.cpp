@@ -34,6 +34,7 @@ Server::Server(tickferry::Runtime& runtime, std::vector<tickferry::cli::TraceTic
     : game_{runtime.endpoint()},
       compression_{runtime.config().codec.compression_options()},
       world_{std::move(world)} {
+  game_.on_open([this](const Connection& opened) { players_[opened.id()].connection = opened; });
   game_.on_packet([this](const Connection& from, tickferry::Packet packet) {
     on_packet(players_.at(from.id()), packet.bytes());
   });
@@ -43,11 +44,6 @@ Server::Server(tickferry::Runtime& runtime, std::vector<tickferry::cli::TraceTic
     players_.erase(from.id());
     ++departures_;
   });
-}
-
-void Server::admit(std::unique_ptr<tickferry::Transport> transport) {
-  const Connection connection = game_.open(std::move(transport));
-  players_[connection.id()].connection = connection;
 }
 
 // What this throws closes that one connection, with the text as its reason.

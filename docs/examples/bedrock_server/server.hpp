@@ -1,7 +1,6 @@
 #pragma once
 #include <cstddef>
 #include <map>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,7 +16,6 @@ class Server {
   /// Each player is sent `world`, a tick at a time, once it has logged in.
   Server(tickferry::Runtime& runtime, std::vector<tickferry::cli::TraceTick> world);
 
-  void admit(std::unique_ptr<tickferry::Transport> transport);
   void tick();
   void kick_all();
 

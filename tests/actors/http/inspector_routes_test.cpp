@@ -83,6 +83,15 @@ TEST(SnapshotJson, OtherVersionsAreReadAndOtherDocumentsAreNot) {
   refused(std::string(100'000, '['), "nested");
 }
 
+TEST(Metrics, AListenerHasItsUrlAndCounts) {
+  const Snapshot snapshot{.listeners = {{"a\"", "enet://127.0.0.1:7", "main", 1, 2, 3}}};
+  const std::string text = detail::http::to_metrics(snapshot, {});
+  const std::string labels = R"({listener="a\"",site="main",url="enet://127.0.0.1:7"} )";
+  EXPECT_THAT(text, HasSubstr("tickferry_listener_accepting" + labels + "1\n"));
+  EXPECT_THAT(text, HasSubstr("tickferry_listener_accepted_total" + labels + "2\n"));
+  EXPECT_THAT(text, HasSubstr("tickferry_listener_refused_total" + labels + "3\n"));
+}
+
 TEST(Metrics, HandlersThatShareANameShareASeries) {
   Snapshot snapshot;
   snapshot.sites.push_back({.name = "main",

@@ -19,8 +19,9 @@ inline constexpr const char* loopback = "127.0.0.1";
 
 struct Heard {
   std::vector<Bytes> frames;
-  std::size_t unreliable = 0;  // of them
-  std::string ending;          // "closed", or the failure
+  std::size_t unreliable = 0;                     // of them
+  std::vector<std::pair<int, Reliability>> ways;  // each one's channel, and how it was sent
+  std::string ending;                             // "closed", or the failure
   std::size_t backlog = 0;
   std::size_t peak_backlog = 0;
   std::size_t backlog_at_end = 0;
@@ -33,9 +34,11 @@ class Recorder final : public Inlet {
     update([&] { heard_.frames.emplace_back(frame.begin(), frame.end()); });
     return FeedResult::accepted;
   }
-  FeedResult feed_on(std::uint8_t /*channel*/, ByteView frame, Reliability reliability) override {
-    if (reliability < Reliability::unreliable_sequenced) return feed(frame);
-    update([&] { ++heard_.unreliable; });
+  FeedResult feed_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
+    update([&] {
+      heard_.ways.emplace_back(channel, reliability);
+      if (reliability >= Reliability::unreliable_sequenced) ++heard_.unreliable;
+    });
     return feed(frame);
   }
   void closed() override { failed("closed"); }
@@ -114,7 +117,7 @@ struct End {
 /// As EnetHost::listen() on loopback, but on a test's clock, if it is given one.
 struct ClockedHost : detail::OnOwnThread<detail::enet::IoLoop> {
   ClockedHost(const EnetOptions& options, const Clock* clock)
-      : OnOwnThread{detail::Ipv4Address::parse(loopback, 0), options,
+      : OnOwnThread{detail::Ipv4Address::parse(loopback, 0), detail::enet::Settings{options},
                     std::make_shared<detail::AcceptQueue>(options.accept_queue), clock} {}
 };
 

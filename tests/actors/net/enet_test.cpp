@@ -2,6 +2,7 @@
 
 #include "actors/net/enet_rig.hpp"
 #include "support/system.hpp"
+#include "tickferry/memory_transport.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -62,6 +63,28 @@ TEST(Enet, EveryReliabilityArrivesAndLeavesNoBacklog) {
     EXPECT_TRUE(served.inlet->after(++count).frames.back() == frame);
   }
   EXPECT_EQ(client.inlet->when_delivered().ending, "");
+}
+
+TEST(Enet, AFrameKeepsItsChannelAndReliabilityBeforeAndAfterStartAsInAMemoryPair) {
+  Hosts hosts;
+  auto [one, other] = make_memory_pair();
+  const std::array<End, 2> senders{hosts.connect(), End{std::move(one)}};
+  std::array<std::unique_ptr<Transport>, 2> receivers{accept_one(hosts.server), std::move(other)};
+  const std::vector<std::pair<int, Reliability>> ways{{3, Reliability::reliable_ordered},
+                                                      {1, Reliability::unreliable},
+                                                      {2, Reliability::unreliable_sequenced}};
+  for (std::size_t pair = 0; pair < senders.size(); ++pair) {
+    const auto send = [&](std::size_t way) {
+      senders[pair].transport->send_on(static_cast<std::uint8_t>(ways[way].first), Bytes{1},
+                                       ways[way].second);
+      senders[pair].inlet->when_delivered();
+    };
+    senders[pair].transport->barrier();
+    send(0);
+    const End receiver{std::move(receivers[pair])};
+    send(1), send(2);
+    EXPECT_EQ(receiver.inlet->after(3).ways, ways);
+  }
 }
 
 TEST(Enet, FramesAndTheEndWaitForStart) {

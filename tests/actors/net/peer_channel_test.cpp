@@ -14,15 +14,18 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::shared_ptr<detail::EarlyBudget> early_budget(const EnetOptions& options) {
-  return std::make_shared<detail::EarlyBudget>("Options", options);
+  return std::make_shared<detail::EarlyBudget>("Options::", options);
 }
 
 class TextChannel final : public detail::PeerChannel<std::string> {
  public:
   explicit TextChannel(std::shared_ptr<detail::EarlyBudget> early = early_budget({.early_frames = 2}))
-      : PeerChannel{
-            {.options = "Options", .max_frame = 8, .window = {3, 10}, .early = std::move(early), .lanes = 2},
-            "203.0.113.7:5000"} {}
+      : PeerChannel{{.options = "Options::",
+                     .max_frame = 8,
+                     .window = {3, 10},
+                     .early = std::move(early),
+                     .lanes = 2},
+                    "203.0.113.7:5000"} {}
   bool say(std::string_view frame, std::uint8_t channel = 0) {
     return send(channel, bytes_of(frame), Reliability::reliable_ordered);
   }

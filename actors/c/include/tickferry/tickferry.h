@@ -549,7 +549,7 @@ typedef void (*tickferry_close_handler)(void* context, tickferry_connection* con
                                         const char* detail);
 /** For tickferry_endpoint_on_writable(). */
 typedef void (*tickferry_writable_handler)(void* context, tickferry_connection* connection);
-/** For tickferry_connection_move(). */
+/** For tickferry_endpoint_on_open() and tickferry_connection_move(). */
 typedef tickferry_result (*tickferry_arrival_handler)(void* context, tickferry_connection* connection);
 
 /** The caller becomes its game thread, until tickferry_site_bind() moves that. Names are as for a runtime's
@@ -572,6 +572,12 @@ TICKFERRY_API tickferry_result tickferry_endpoint_drain(tickferry_endpoint* endp
 /** Hands every open batch to its loop. Call it at the end of each tick. */
 TICKFERRY_API tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endpoint);
 
+/** Replaces the last handler, and null clears it. A drain calls it for each connection that a listener
+ * brings, before that one's first packet. If it fails, the connection closes with the cause "handler_error".
+ */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_open(tickferry_endpoint* endpoint,
+                                                          tickferry_arrival_handler handler, void* context,
+                                                          tickferry_free free_context);
 /** Replaces the last handler, and null clears it. With no packet handler, packets wait to be received. */
 TICKFERRY_API tickferry_result tickferry_endpoint_on_packet(tickferry_endpoint* endpoint,
                                                             tickferry_packet_handler handler, void* context,
@@ -607,6 +613,71 @@ TICKFERRY_API tickferry_result tickferry_event_replace(tickferry_event* event, c
                                                        size_t size);
 /** Inside the hook. The packet goes no further. */
 TICKFERRY_API tickferry_result tickferry_event_cancel(tickferry_event* event);
+
+/** @} */
+/** @defgroup c_listeners Listeners
+ * @ingroup c
+ * Listening and connecting by URL, such as "enet://0.0.0.0:7777". What would be in the clear, unless `format`
+ * or `cipher` asks for just that, gives TICKFERRY_INVALID_ARGUMENT.
+ * @{ */
+
+/** A handle to a listener, for any thread. The runtime owns the listener, and the handle may outlive both. */
+typedef struct tickferry_listener tickferry_listener;
+
+/** For tickferry_endpoint_listen(). */
+typedef struct tickferry_listen_options {
+  size_t size;
+  const char* name; /**< For tickferry_runtime_listener() and the inspector; by default its URL. */
+  const char* pool;
+  tickferry_identity* identity; /**< Makes each connection secure. Null: as in [handshake]. */
+  const char* format;           /**< By default "native", or "bedrock" for raknet://. */
+  const char* cipher;           /**< For a game that has its own handshake, and activates each connection. */
+  const char* certificate_file; /**< For wss://, as is the next. */
+  const char* key_file;
+  int64_t timeout; /**< For a peer that is connecting, or has gone silent; by default ten seconds. */
+  /** Asked on the I/O thread about each new peer, so it must be quick. It gives 1; or 0, or a failure, to
+   * refuse that peer. The context is freed once the runtime and the listener's handles all are. */
+  tickferry_result (*admit)(void* context, const char* address);
+  void* context;
+  tickferry_free free_context;
+} tickferry_listen_options;
+
+/** For tickferry_endpoint_connect(). */
+typedef struct tickferry_connect_options {
+  size_t size;
+  const char* name; /**< For logs and the inspector. */
+  const char* pool;
+  const tickferry_public_key* server_key; /**< Makes the connection secure. Null: as in [handshake]. */
+  const char* format;                     /**< This and the next are as for a listener. */
+  const char* cipher;
+  const char* ca_file; /**< For wss://; by default the system's. */
+  int64_t timeout;     /**< For a name's lookup, for connecting, and for silence; by default ten seconds. */
+} tickferry_connect_options;
+
+/** Game thread. Takes connections until the runtime shuts down; port 0 picks a free one. While nobody holds
+ * the endpoint, a drain closes them. `listener` may be null; if not, free it with
+ * tickferry_listener_release(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const char* url,
+                                                         const tickferry_listen_options* options,
+                                                         tickferry_listener** listener);
+/** Game thread. It never blocks, and packets may be sent at once. If the name is unknown, or the server
+ * refuses or does not answer, the connection ends with the cause "transport_error". */
+TICKFERRY_API tickferry_result tickferry_endpoint_connect(tickferry_endpoint* endpoint, const char* url,
+                                                          const tickferry_connect_options* options,
+                                                          tickferry_connection** connection);
+/** The listener of that name, such as one of [listeners]. Free it with tickferry_listener_release(). */
+TICKFERRY_API tickferry_result tickferry_runtime_listener(tickferry_runtime* runtime, const char* name,
+                                                          tickferry_listener** listener);
+/** Gives the port in use. */
+TICKFERRY_API tickferry_result tickferry_listener_port(tickferry_listener* listener);
+/** New peers are refused from now on, and those that have connected stay. */
+TICKFERRY_API tickferry_result tickferry_listener_stop_accepting(tickferry_listener* listener);
+/** Undoes that. After a shutdown it does nothing. */
+TICKFERRY_API tickferry_result tickferry_listener_start_accepting(tickferry_listener* listener);
+/** For raknet://: what a client's list of servers is told. */
+TICKFERRY_API tickferry_result tickferry_listener_set_status(tickferry_listener* listener, const char* text);
+/** Frees the handle. The listener goes on. */
+TICKFERRY_API tickferry_result tickferry_listener_release(tickferry_listener* listener);
 
 /** @} */
 /** @defgroup c_connections Connections

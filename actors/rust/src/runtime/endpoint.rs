@@ -62,7 +62,7 @@ pub enum Verdict {
 pub struct HookId(u64);
 
 /// One game thread's connections. Its closures run and are dropped on that thread, so they need not be [`Send`].
-/// If the packet handler or a hook panics, that connection closes with the cause "handler_error".
+/// If the open or packet handler, or a hook, panics, that connection closes with the cause "handler_error".
 /// Dropping it closes its connections, and those on their way to it. Do that outside any job or callback, where it
 /// would keep itself and its runtime alive for good; and on Windows not in a thread-local's destructor, which runs
 /// under the loader's lock.
@@ -75,7 +75,7 @@ pub struct HookId(u64);
 /// std::thread::spawn(move || game.flush());
 /// ```
 pub struct Endpoint {
-    handle: ffi::Handle,
+    pub(super) handle: ffi::Handle,
     runtime: Arc<Shared>,
     on_one_thread: PhantomData<*const ()>,
 }
@@ -127,6 +127,19 @@ impl Endpoint {
     pub fn flush(&self) -> Result<(), Error> {
         // SAFETY: the handle is live.
         check(unsafe { ffi::tickferry_endpoint_flush(self.handle) }).map(drop)
+    }
+
+    /// Replaces the handler of the connections that a listener brings. It comes before their first packet.
+    pub fn on_open<F: FnMut(Connection) + 'static>(&self, handler: F) -> Result<(), Error> {
+        unsafe extern "C" fn call<F: FnMut(Connection)>(context: ffi::Context, connection: ffi::Handle) -> i32 {
+            fallible(|| {
+                unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(connection));
+                Ok(0)
+            })
+        }
+        let (context, free) = hand_over(RefCell::new(handler));
+        // SAFETY: as for the packet handler.
+        check(unsafe { ffi::tickferry_endpoint_on_open(self.handle, call::<F>, context, free) }).map(drop)
     }
 
     /// Replaces the packet handler. With none, packets wait for [`Connection::receive`].

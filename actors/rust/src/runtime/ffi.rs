@@ -46,6 +46,13 @@ sized_structs! {
         is_client: i32, name: Text, pool: Text, format: Text, compression: Text, cipher: Text, piece_size: *const usize,
         identity: Handle, server_key: *const [u8; 32],
     }
+    ListenOptions {
+        name: Text, pool: Text, identity: Handle, format: Text, cipher: Text, certificate_file: Text, key_file: Text,
+        timeout: i64, admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
+    }
+    ConnectOptions {
+        name: Text, pool: Text, server_key: *const [u8; 32], format: Text, cipher: Text, ca_file: Text, timeout: i64,
+    }
     HookOptions { types: *const u16, type_count: usize, owner: Handle }
     SendOptions { reliability: i32, incompressible: i32, channel: usize }
     RateLimits { packet_rate: *const usize, byte_rate: *const usize }
@@ -90,6 +97,25 @@ extern "C" {
     pub fn tickferry_enet_accept(host: Handle, transport: &mut Handle) -> i32;
     pub fn tickferry_enet_connect(host: Handle, address: Text, port: u16, transport: &mut Handle) -> i32;
 
+    pub fn tickferry_endpoint_listen(
+        endpoint: Handle,
+        url: Text,
+        options: &ListenOptions,
+        listener: &mut Handle,
+    ) -> i32;
+    pub fn tickferry_endpoint_connect(
+        endpoint: Handle,
+        url: Text,
+        options: &ConnectOptions,
+        connection: &mut Handle,
+    ) -> i32;
+    pub fn tickferry_runtime_listener(runtime: Handle, name: Text, listener: &mut Handle) -> i32;
+    pub fn tickferry_listener_port(listener: Handle) -> i32;
+    pub fn tickferry_listener_stop_accepting(listener: Handle) -> i32;
+    pub fn tickferry_listener_start_accepting(listener: Handle) -> i32;
+    pub fn tickferry_listener_set_status(listener: Handle, text: Text) -> i32;
+    pub fn tickferry_listener_release(listener: Handle) -> i32;
+
     pub fn tickferry_endpoint_release(endpoint: Handle) -> i32;
     pub fn tickferry_endpoint_open(
         endpoint: Handle,
@@ -99,6 +125,12 @@ extern "C" {
     ) -> i32;
     pub fn tickferry_endpoint_drain(endpoint: Handle, budget: i64, result: &mut DrainResult) -> i32;
     pub fn tickferry_endpoint_flush(endpoint: Handle) -> i32;
+    pub fn tickferry_endpoint_on_open(
+        endpoint: Handle,
+        handler: unsafe extern "C" fn(Context, Handle) -> i32,
+        context: Context,
+        free: Free,
+    ) -> i32;
     pub fn tickferry_endpoint_on_packet(
         endpoint: Handle,
         handler: unsafe extern "C" fn(Context, Handle, *const u8, usize) -> i32,

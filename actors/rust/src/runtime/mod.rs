@@ -24,6 +24,7 @@ mod endpoint;
 mod enet;
 mod ffi;
 mod identity;
+mod listener;
 mod transport;
 
 use std::ffi::CString;
@@ -45,6 +46,7 @@ pub use connection::{
 pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
 pub use enet::{EnetHost, EnetOptions};
 pub use identity::{Identity, PublicKey};
+pub use listener::{ConnectOptions, ListenOptions, Listener};
 pub use transport::{Carrier, FeedResult, Inlet, Transport};
 
 /// How much a log line matters.
@@ -203,7 +205,15 @@ impl Runtime {
         Ok(Queue { keep: Some(self.shared.clone()), ..Queue::of(handle) })
     }
 
-    /// The listeners' ports, which matter when the configuration asked for port 0.
+    /// The listener of that name, such as one of `[listeners]`.
+    pub fn listener(&self, name: &str) -> Result<Listener, Error> {
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the runtime's handle is live.
+        check(unsafe { ffi::tickferry_runtime_listener(self.shared.0, c_name(name)?.as_ptr(), &mut handle) })?;
+        Ok(Listener::of(handle))
+    }
+
+    /// The ports of the inspector, operations and remoting, which matter when the configuration asked for port 0.
     pub fn ports(&self) -> Ports {
         let mut ports = ffi::Ports::default();
         // SAFETY: the runtime's handle is live.

@@ -1,4 +1,4 @@
-// What the three tables show.
+// What the tables show.
 /* exported drawTables */
 "use strict";
 
@@ -61,6 +61,16 @@ const packetTypeColumns = [
   numberColumn("Packets in", (type) => type.in_packets, orDash(formatCount)),
 ];
 
+/** @type {Column<ListenerSnapshot>[]} */
+const listenerColumns = [
+  textColumn("Name", (listener) => listener.name, "name"),
+  textColumn("State", (listener) => listener.accepting ? "accepting" : "not accepting"),
+  numberColumn("Accepted", (listener) => listener.accepted, formatCount),
+  numberColumn("Refused", (listener) => listener.refused, formatCount),
+  textColumn("URL", (listener) => listener.url),
+  textColumn("Site", (listener) => listener.site, "minor"),
+];
+
 /** @type {Column<ConnectionSnapshot>[]} */
 const connectionColumns = [
   textColumn("Name", (peer) => peer.name || `#${peer.id}`, "name"),
@@ -80,6 +90,7 @@ const connectionColumns = [
 
 const slowDrainTable = new Table(byId("slow-drains"), slowDrainColumns, "Ended");
 const packetTypeTable = new Table(byId("packet-types"), packetTypeColumns, "Bytes out");
+const listenerTable = new Table(byId("listeners"), listenerColumns, "Accepted");
 const connectionTable = new Table(byId("connections"), connectionColumns, "Out");
 
 /**
@@ -89,6 +100,8 @@ const connectionTable = new Table(byId("connections"), connectionColumns, "Out")
 function drawTables(snapshot, filter) {
   slowDrainTable.show(snapshot.slow_drains, "No slow drain has ended since the server started.");
   packetTypeTable.show(snapshot.packet_types, "No packet has been sent or received yet.");
+  byId("listeners").hidden = snapshot.listeners.length === 0;
+  listenerTable.show(snapshot.listeners, "");
 
   const all = snapshot.connections;
   const wanted = filter.trim().toLowerCase();

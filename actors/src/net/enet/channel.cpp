@@ -3,7 +3,6 @@
 #include <new>
 
 #include "net/enet/exchange.hpp"
-#include "net/enet/socket.hpp"
 
 namespace tickferry::detail::enet {
 namespace {
@@ -18,15 +17,25 @@ enet_uint32 flags_for(Reliability reliability) {
 
 }  // namespace
 
-Channel::Channel(const EnetOptions& options, const ENetAddress& address, Exchange& exchange)
-    : PeerChannel{{.options = "EnetOptions",
-                   .max_frame = options.max_frame,
-                   .window = {options.window_frames, options.window_bytes},
+Reliability reliability_of(const ENetPacket& packet) {
+  if ((packet.flags & ENET_PACKET_FLAG_RELIABLE) != 0) return Reliability::reliable_ordered;
+  return (packet.flags & ENET_PACKET_FLAG_UNSEQUENCED) != 0 ? Reliability::unreliable
+                                                            : Reliability::unreliable_sequenced;
+}
+
+Channel::Channel(const Settings& settings, std::string address, Exchange& exchange)
+    : PeerChannel{{.options = settings.owner,
+                   .max_frame = settings.max_frame,
+                   .window = {settings.window_frames, settings.window_bytes},
                    .early = exchange.early_budget,
-                   .lanes = options.channels},
-                  text_of(address)},
-      enet_address_{address},
-      exchange_{exchange.weak_from_this()} {}
+                   .lanes = settings.channels},
+                  std::move(address)},
+      timeout{settings.timeout},
+      channels{settings.channels},
+      plain{settings.plain},
+      exchange_{exchange.weak_from_this()} {
+  if (plain) barrier();  // there is no handshake for a frame to pass
+}
 
 PacketPtr Channel::pack(ByteView frame, Reliability reliability) const {
   PacketPtr packet{enet_packet_create(frame.data(), frame.size(), flags_for(reliability))};

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "net/enet/socket.hpp"
 #include "net/peer_channel.hpp"
-#include "tickferry/enet.hpp"
 
 namespace tickferry::detail::enet {
 
@@ -15,17 +15,22 @@ struct FreePacket {
 };
 using PacketPtr = std::unique_ptr<ENetPacket, FreePacket>;
 
+/// How a packet that has arrived was sent.
+Reliability reliability_of(const ENetPacket& packet);
+
 class Channel final : public PeerChannel<PacketPtr>, public std::enable_shared_from_this<Channel> {
  public:
-  Channel(const EnetOptions& options, const ENetAddress& address, Exchange& exchange);
+  Channel(const Settings& settings, std::string address, Exchange& exchange);
 
-  [[nodiscard]] const ENetAddress& enet_address() const noexcept { return enet_address_; }
+  // The outgoing connections of one host can differ in these.
+  const std::chrono::milliseconds timeout;
+  const std::size_t channels;
+  const bool plain;
 
  private:
   [[nodiscard]] PacketPtr pack(ByteView frame, Reliability reliability) const override;
   void wake() override;
 
-  const ENetAddress enet_address_;
   const std::weak_ptr<Exchange> exchange_;  // a transport may outlive its host
 };
 

@@ -6,7 +6,6 @@
 #include "net/enet/io_loop.hpp"
 #include "net/enet/parting.hpp"
 #include "net/enet/peer_upkeep.hpp"
-#include "net/host.hpp"
 
 namespace tickferry::detail::enet {
 namespace {
@@ -23,13 +22,12 @@ constexpr std::size_t last_places = 128;
 
 }  // namespace
 
-void IoLoop::call(const std::shared_ptr<Channel>& channel) {
-  const ENetAddress& address = channel->enet_address();
+void IoLoop::call(const std::shared_ptr<Channel>& channel, const ENetAddress& address) {
   if (is_full() || find_slot(address) == nullptr) {
-    return channel->end(fmt::format("cannot connect: EnetOptions::max_connections = {} are in use",
+    return channel->end(fmt::format("cannot connect: {}max_connections = {} are in use", options_.owner,
                                     options_.max_connections));
   }
-  ENetPeer* peer = enet_host_connect(host_.get(), &address, options_.channels, 0);
+  ENetPeer* peer = enet_host_connect(host_.get(), &address, channel->channels, 0);
   if (peer == nullptr) return channel->end("cannot connect: out of memory");
   add(channel, *peer);
 }
@@ -39,13 +37,15 @@ bool IoLoop::on_call(const ENetProtocolConnect& call) {
   const ENetAddress caller = host_->receivedAddress;
   if (host_->duplicatePeers == 0) return false;
   if (ENetPeer* known = slots_.find_call(caller, call.connectID)) return answer_again(*known), false;
-  const auto refuse = [&](enet_uint32 parting) { return refuse_call(*host_, call, parting), false; };
-  if (stop_at_) return refuse(parting_refused);
+  const auto refuse = [&](enet_uint32 parting) {
+    return queue_->count_refusal(), refuse_call(*host_, call, parting), false;
+  };
+  if (stop_at_ || !queue_->is_accepting()) return refuse(parting_not_accepting);
   if (!has_place() && !queue_->can_give_way_to(text_of(caller))) return refuse(parting_full);
   // Machines that have a call open already share one allowance, which leaves the other to the rest.
   TimePoint& turn = next_call_[slots_.half_open(caller.host) == 0 ? 0 : 1];
   if (turn > now_) return false;
-  if (options_.admit && !admits(options_.admit, text_of(caller))) return refuse(parting_refused);
+  if (!queue_->admits(text_of(caller))) return refuse(parting_refused);
   turn = std::max(turn, now_ - burst_of_calls) + time_per_call;
 
   ENetPeer* slot = find_slot(caller);
@@ -65,7 +65,7 @@ ENetPeer* IoLoop::find_slot(const ENetAddress& address) {
     } else if (slots_.half_open() == 0) {
       if (!displace_waiting(address)) return nullptr;
     } else if (!slots_.displace_half_open(slots_.half_open(address.host) + queue_->waiting(text_of(address)),
-                                          now_)) {
+                                          now_, options_.plain ? 0 : parting_full)) {
       return nullptr;
     }
   }
@@ -74,6 +74,7 @@ ENetPeer* IoLoop::find_slot(const ENetAddress& address) {
 bool IoLoop::displace_waiting(const ENetAddress& address) {
   const std::unique_ptr<Transport> waiting = queue_->give_way_to(text_of(address));
   if (!waiting) return false;
+  queue_->count_refusal();
   const auto found = remotes_.find(static_cast<ChannelTransport<PacketPtr>&>(*waiting).channel());
   if (found != remotes_.end()) turn_away(found->second, Cause::too_many_connections);
   return true;
@@ -107,13 +108,16 @@ bool IoLoop::welcome(ENetPeer& peer) {
   slots_.remove_half_open(peer);
   while (!has_place() && displace_waiting(peer.address)) continue;
   const bool fits = has_place();
-  Remote& remote = add(std::make_shared<Channel>(options_, peer.address, *exchange_), peer);
-  if (!fits || stop_at_)
-    return turn_away(remote, fits ? Cause::shutdown : Cause::too_many_connections), false;
-  const bool crowded = remotes_.size() - departing_.size() + last_places > ENET_PROTOCOL_MAXIMUM_PEER_ID;
-  queue_->add(
-      std::make_unique<ChannelTransport<PacketPtr>>(remote.channel, TransportTraits{.nearly_full = crowded}));
-  return true;
+  Remote& remote = add(make_channel(options_, text_of(peer.address)), peer);
+  const TransportTraits traits{.nearly_full = remotes_.size() - departing_.size() + last_places >
+                                              ENET_PROTOCOL_MAXIMUM_PEER_ID};
+  if (!fits || stop_at_) {
+    queue_->count_refusal();
+  } else if (queue_->offer(std::make_unique<ChannelTransport<PacketPtr>>(remote.channel, traits))) {
+    return true;
+  }
+  turn_away(remote, fits ? Cause::shutdown : Cause::too_many_connections);
+  return false;
 }
 
 void IoLoop::notice_close(Remote& remote) {
@@ -125,7 +129,7 @@ void IoLoop::notice_close(Remote& remote) {
 
 bool IoLoop::limit_delivery(Remote& remote) {
   // The runtime has forgotten it, and a peer could take its last frames as slowly as it likes.
-  if (now_ - *remote.closed_at >= options_.timeout) vacate(remote);
+  if (now_ - *remote.closed_at >= remote.channel->timeout) vacate(remote);
   if (!remote.abandoned || now_ - *remote.closed_at < abandon_grace) return false;
   if (remote.connected) {
     leave(remote);
@@ -151,6 +155,7 @@ void IoLoop::leave(Remote& remote) {
 
 // A peer that has the last word takes the reason from that, as after any close.
 enet_uint32 IoLoop::parting_of(Remote& remote) {
+  if (remote.channel->plain) return 0;
   const auto abandonment = remote.channel->abandonment();
   if (!abandonment) return parting_left;
   if (abandonment->cause == Cause::too_many_connections) return parting_full;
@@ -159,16 +164,17 @@ enet_uint32 IoLoop::parting_of(Remote& remote) {
 }
 
 void IoLoop::on_disconnect(Remote& remote, enet_uint32 parting) {
+  if (remote.channel->plain) parting = parting_left;
   drop(remote,
        failure_of(remote.connected ? parting : remote.refusal, remote.channel->address(), remote.connected));
 }
 
 void IoLoop::time_out(Remote& remote) {
   const std::string& peer = remote.channel->address();
-  drop(remote, fmt::format("{} EnetOptions::timeout = {} ms",
+  drop(remote, fmt::format("{} {}timeout = {} ms",
                            remote.connected ? peer + " was silent, or took no frame, for"
                                             : "no answer from " + peer + " within",
-                           options_.timeout.count()));
+                           options_.owner, remote.channel->timeout.count()));
 }
 
 void IoLoop::drop(Remote& remote, std::string failure) {
@@ -176,7 +182,8 @@ void IoLoop::drop(Remote& remote, std::string failure) {
   remote.peer->data = nullptr;
   if (remote.departing) std::erase(departing_, &remote);
   const std::shared_ptr<Channel> channel = remote.channel;
-  slots_.release(*remote.peer, remote.abandoned ? parting_of(remote) : parting_failed, now_);
+  slots_.release(*remote.peer, remote.abandoned || channel->plain ? parting_of(remote) : parting_failed,
+                 now_);
   remotes_.erase(channel.get());
   channel->end(std::move(failure));
 }

@@ -13,12 +13,14 @@ struct EnetHost::State : detail::OnOwnThread<detail::enet::IoLoop> {
 };
 
 EnetHost EnetHost::listen(std::string_view address, std::uint16_t port, const EnetOptions& options) {
-  return EnetHost{std::make_unique<State>(detail::Ipv4Address::parse(address, port), options,
-                                          std::make_shared<detail::AcceptQueue>(options.accept_queue))};
+  return EnetHost{
+      std::make_unique<State>(detail::Ipv4Address::parse(address, port), detail::enet::Settings{options},
+                              std::make_shared<detail::AcceptQueue>(options.accept_queue, options.admit))};
 }
 
 EnetHost EnetHost::client(std::string_view local_address, const EnetOptions& options) {
-  return EnetHost{std::make_unique<State>(detail::Ipv4Address::parse(local_address, 0), options, nullptr)};
+  return EnetHost{std::make_unique<State>(detail::Ipv4Address::parse(local_address, 0),
+                                          detail::enet::Settings{options}, nullptr)};
 }
 
 EnetHost::EnetHost(std::unique_ptr<State> state) noexcept : state_{std::move(state)} {}

@@ -10,7 +10,7 @@ namespace tickferry::detail::enet {
 
 /// What other threads ask of the I/O thread.
 struct Requests {
-  std::vector<std::shared_ptr<Channel>> to_connect{};
+  std::vector<std::pair<std::shared_ptr<Channel>, ENetAddress>> to_connect{};
   std::vector<std::shared_ptr<Channel>> to_serve{};  // they have frames to send, or have closed
   bool stop = false;                                 // it stays set
 
@@ -21,16 +21,16 @@ struct Requests {
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   /// The I/O thread sleeps on `socket`, so a datagram to `own_address` wakes it on every platform.
-  Exchange(ENetSocket socket, const ENetAddress& own_address, const EnetOptions& options)
-      : early_budget{std::make_shared<EarlyBudget>("EnetOptions", options)},
+  Exchange(ENetSocket socket, const ENetAddress& own_address, const Settings& options)
+      : early_budget{std::make_shared<EarlyBudget>(options.owner, options)},
         socket_{socket},
         own_address_{own_address} {}
 
   // Any thread.
   const std::shared_ptr<EarlyBudget> early_budget;
-  void connect(std::shared_ptr<Channel> channel) {
+  void connect(std::shared_ptr<Channel> channel, const ENetAddress& address) {
     const std::lock_guard lock{mutex_};
-    requests_.to_connect.push_back(std::move(channel));
+    requests_.to_connect.emplace_back(std::move(channel), address);
     wake();
   }
   void serve(std::shared_ptr<Channel> channel) {

@@ -26,15 +26,16 @@ constexpr auto idle_interval = 1000ms;  // in case a firewall drops the datagram
 // A goodbye whose answer is lost is never answered again, and must stop before the peer reuses its slot.
 constexpr auto longest_goodbye = 3000ms;
 
-constexpr const char* host_destroyed = "its EnetHost was destroyed";
+constexpr const char* host_destroyed = "its host or runtime was destroyed";
 
+/// What stands for every address of this machine cannot be sent to.
 ENetAddress reachable(ENetAddress address) {
   return address.host == ENET_HOST_ANY ? to_enet(Ipv4Address::parse("127.0.0.1", address.port)) : address;
 }
 
 }  // namespace
 
-IoLoop::IoLoop(Ipv4Address address, const EnetOptions& options, std::shared_ptr<AcceptQueue> queue,
+IoLoop::IoLoop(Ipv4Address address, const Settings& options, std::shared_ptr<AcceptQueue> queue,
                const Clock* clock)
     : host_{open_socket(address, options, queue != nullptr)},
       exchange_{std::make_shared<Exchange>(host_->socket, reachable(host_->address), options)},
@@ -47,10 +48,10 @@ IoLoop::IoLoop(Ipv4Address address, const EnetOptions& options, std::shared_ptr<
 
 std::unique_ptr<Transport> IoLoop::connect(std::string_view address, std::uint16_t port) const {
   if (port == 0) throw std::invalid_argument{"cannot connect to port 0"};
-  const auto channel =
-      std::make_shared<Channel>(options_, to_enet(Ipv4Address::parse(address, port)), *exchange_);
+  const Ipv4Address server = Ipv4Address::parse(address, port);
+  const auto channel = make_channel(options_, server.text());
   auto transport = std::make_unique<ChannelTransport<PacketPtr>>(channel);
-  exchange_->connect(channel);
+  connect(channel, server);
   return transport;
 }
 
@@ -91,7 +92,7 @@ bool IoLoop::take_requests() {
   const Requests requests = exchange_->take();
   const bool stops = requests.stop && !stop_at_;
   if (stops) stop_at_ = now_ + options_.drain_timeout;
-  for (const auto& channel : requests.to_connect) call(channel);
+  for (const auto& [channel, address] : requests.to_connect) call(channel, reachable(address));
   for (const auto& channel : requests.to_serve) {
     const auto found = remotes_.find(channel.get());
     if (found != remotes_.end()) put_in_line(found->second);
@@ -140,8 +141,8 @@ void IoLoop::on_event(const ENetEvent& event) {
   auto* remote = static_cast<Remote*>(event.peer->data);
   if (remote == nullptr) return;
   if (event.type == ENET_EVENT_TYPE_DISCONNECT) return on_disconnect(*remote, event.data);
-  const bool unreliable = (frame->flags & ENET_PACKET_FLAG_RELIABLE) == 0;
-  if (auto failure = remote->channel->deliver({frame->data, frame->dataLength}, unreliable))
+  const SendOptions sent{.reliability = reliability_of(*frame), .channel = event.channelID};
+  if (auto failure = remote->channel->deliver({frame->data, frame->dataLength}, sent))
     drop(*remote, std::move(*failure));
 }
 
@@ -191,10 +192,11 @@ IoLoop::Milliseconds IoLoop::look_over_remotes() {
       timers = std::min(timers, burst_gap);  // ENet sends them in the next turn
     }
     const Milliseconds silence = silence_of(remote);
-    if (remote.resends.schedule(peer, silence, options_.timeout)) timers = 0ms;
+    const Milliseconds timeout = remote.channel->timeout;
+    if (remote.resends.schedule(peer, silence, timeout)) timers = 0ms;
     if (peer.state == ENET_PEER_STATE_DISCONNECTED) {
       on_disconnect(remote, 0);
-    } else if (silence >= (remote.leaving ? std::min(options_.timeout, longest_goodbye) : options_.timeout)) {
+    } else if (silence >= (remote.leaving ? std::min(timeout, longest_goodbye) : timeout)) {
       time_out(remote);
     } else if (remote.closed_at && !remote.leaving && limit_delivery(remote)) {
       timers = 0ms;
@@ -249,7 +251,7 @@ void IoLoop::drop_largest_waiter() {
       std::max_element(remotes_.begin(), remotes_.end(), [](const auto& left, const auto& right) {
         return left.second.waiting_bytes < right.second.waiting_bytes;
       });
-  drop(largest->second, fmt::format("incomplete frames exceed EnetOptions::total_waiting_bytes = {}",
+  drop(largest->second, fmt::format("incomplete frames exceed {}total_waiting_bytes = {}", options_.owner,
                                     options_.total_waiting_bytes));
 }
 

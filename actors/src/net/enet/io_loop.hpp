@@ -27,7 +27,7 @@ class IoLoop {
   static constexpr const char* thread_name = "tf-enet";
 
   /// Without a `queue` it only makes connections. Throws as EnetHost::listen().
-  IoLoop(Ipv4Address address, const EnetOptions& options, std::shared_ptr<AcceptQueue> queue,
+  IoLoop(Ipv4Address address, const Settings& options, std::shared_ptr<AcceptQueue> queue,
          const Clock* clock = nullptr);
 
   /// Returns after stop() and the drain.
@@ -38,6 +38,13 @@ class IoLoop {
   [[nodiscard]] std::uint16_t port() const noexcept { return host_->address.port; }
   [[nodiscard]] std::unique_ptr<Transport> accept() const { return queue_->take(); }
   [[nodiscard]] std::unique_ptr<Transport> connect(std::string_view address, std::uint16_t port) const;
+  /// The same in two steps, between which a name can be looked up.
+  [[nodiscard]] std::shared_ptr<Channel> make_channel(const Settings& settings, std::string address) const {
+    return std::make_shared<Channel>(settings, std::move(address), *exchange_);
+  }
+  void connect(std::shared_ptr<Channel> channel, Ipv4Address address) const {
+    exchange_->connect(std::move(channel), to_enet(address));
+  }
 
  private:
   using Milliseconds = std::chrono::milliseconds;
@@ -107,7 +114,7 @@ class IoLoop {
     return remotes_.size() - departing_.size() >= options_.max_connections;
   }
   [[nodiscard]] bool has_place() const { return !is_full() && !queue_->is_full(); }
-  void call(const std::shared_ptr<Channel>& channel);
+  void call(const std::shared_ptr<Channel>& channel, const ENetAddress& address);
   /// True if ENet may answer it.
   bool on_call(const ENetProtocolConnect& call);
   /// The slot that ENet will use next, for which another peer may have to give way. Null if none does.
@@ -135,7 +142,7 @@ class IoLoop {
   const std::shared_ptr<Exchange> exchange_;
   const std::shared_ptr<AcceptQueue> queue_;
   const Clock* const clock_;
-  const EnetOptions options_;
+  const Settings options_;
   const bool junk_is_filtered_;
   std::unordered_map<const PeerChannel<PacketPtr>*, Remote> remotes_;
   std::vector<Remote*> departing_;  // oldest first

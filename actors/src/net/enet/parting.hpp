@@ -10,6 +10,7 @@ namespace tickferry::detail::enet {
 inline constexpr std::uint32_t parting_left = 1;
 inline constexpr std::uint32_t parting_refused = 2;
 inline constexpr std::uint32_t parting_failed = 3;
+inline constexpr std::uint32_t parting_not_accepting = 4;  // only in a refusal
 
 /// These upper bytes, "tf", say that the third is a Cause.
 inline constexpr std::uint32_t parting_mark = 0x7466;
@@ -22,6 +23,8 @@ inline constexpr std::uint32_t parting_full = with_cause(parting_refused, Cause:
 
 /// What `peer` did, as the failure to end with. Empty for an orderly end.
 inline std::string failure_of(std::uint32_t parting, const std::string& peer, bool connected) {
+  if (parting == parting_not_accepting && !connected)
+    return peer + " refused the connection: it is not accepting any";
   std::string cause;
   if (parting >> 16U == parting_mark) {
     cause.append(": ").append(to_string(static_cast<Cause>(parting >> 8U & 0xFFU)));

@@ -71,10 +71,10 @@ class Slots {
   [[nodiscard]] std::size_t half_open() const noexcept { return half_open_.size(); }
   [[nodiscard]] std::size_t half_open(enet_uint32 machine) const { return half_open_.count(machine); }
   /// Releases a half-open peer for a machine that holds so many unearned places. False if none has to go.
-  bool displace_half_open(std::size_t held, TimePoint now) {
+  bool displace_half_open(std::size_t held, TimePoint now, enet_uint32 parting = parting_full) {
     const bool late = !half_open_.empty() && now - half_open_.oldest().since >= time_to_answer;
     if (!late && !half_open_.can_give_way(held)) return false;
-    release(*(late ? half_open_.take_oldest() : half_open_.give_way()).slot, parting_full, now);
+    release(*(late ? half_open_.take_oldest() : half_open_.give_way()).slot, parting, now);
     return true;
   }
 

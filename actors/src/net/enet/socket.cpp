@@ -10,13 +10,12 @@ namespace {
 // With its IP and UDP headers it has 1280 bytes, which every tunnel that can carry IPv6 passes whole.
 constexpr enet_uint32 largest_datagram = 1252;
 
-void check(const EnetOptions& options) {
-  constexpr std::int64_t gibibyte = std::int64_t{1} << 30U;
-  constexpr const char* owner = "EnetOptions::";
-  check_host_options(owner, options, ENET_PROTOCOL_MAXIMUM_PEER_ID, gibibyte);
+void check(const Settings& options) {
+  const char* const owner = options.owner;
+  check_host_options(owner, options, ENET_PROTOCOL_MAXIMUM_PEER_ID, most_frame_bytes);
   check_option(owner, "channels", options.channels, 1, max_channels);
-  check_option(owner, "window_frames", options.window_frames, 1, gibibyte);
-  check_option(owner, "socket_buffer", options.socket_buffer, 1, gibibyte);
+  check_option(owner, "window_frames", options.window_frames, 1, most_frame_bytes);
+  check_option(owner, "socket_buffer", options.socket_buffer, 1, most_frame_bytes);
 }
 
 }  // namespace
@@ -26,7 +25,7 @@ void CloseSocket::operator()(ENetHost* host) const noexcept {
   enet_deinitialize();
 }
 
-SocketPtr open_socket(Ipv4Address address, const EnetOptions& options, bool listens) {
+SocketPtr open_socket(Ipv4Address address, const Settings& options, bool listens) {
   check(options);
   platform::Descriptor socket = bind_udp(address, options.socket_buffer);
   // Half-open and departing peers have slots too, beyond those of `max_connections`.

@@ -38,6 +38,6 @@ target_compile_options(tickferry_raknet_objects PRIVATE
   -include platform/linux_raknet.hpp)
 target_include_directories(tickferry_raknet_objects PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
-tickferry_add_transport(raknet datagram.cpp guard.cpp link.cpp raknet_host.cpp server.cpp
+tickferry_add_transport(raknet datagram.cpp guard.cpp link.cpp raknet_driver.cpp raknet_host.cpp server.cpp
                       $<TARGET_OBJECTS:tickferry_raknet_objects>)
 target_link_libraries(tickferry_raknet PRIVATE $<BUILD_INTERFACE:tickferry_raknet_headers>)

@@ -9,6 +9,12 @@ namespace tickferry::detail::raknet {
 /// RakNet takes a message that starts with a lower byte for one of its own.
 constexpr std::uint8_t first_game_byte = 0x86;
 
+constexpr std::size_t most_frame_bytes = std::size_t{128} << 20U;  // RakNet counts bits in an int
+
+struct Settings : RakNetOptions {
+  const char* owner = "RakNetOptions::";  // what messages put before a setting
+};
+
 struct Message {
   Bytes frame;
   Reliability reliability;
@@ -18,9 +24,9 @@ struct Message {
 class Channel final : public PeerChannel<Message> {
  public:
   /// `wake` rouses the I/O thread.
-  Channel(const RakNetOptions& options, std::string address, std::shared_ptr<EarlyBudget> early,
+  Channel(const Settings& options, std::string address, std::shared_ptr<EarlyBudget> early,
           std::function<void()> wake)
-      : PeerChannel{{.options = "RakNetOptions",
+      : PeerChannel{{.options = options.owner,
                      .max_frame = options.max_frame,
                      .window = {SIZE_MAX, options.window_bytes},
                      .early = std::move(early)},

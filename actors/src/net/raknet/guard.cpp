@@ -32,13 +32,13 @@ void require_of_peer(bool holds, const char* otherwise) {
   if (!holds) throw Fault{Cause::transport_error, otherwise};
 }
 
-void require_within(bool holds, const char* what, std::size_t max_frame) {
-  if (holds) return;
-  throw Fault{Cause::too_large, what + std::string{" than RakNetOptions::max_frame = "} +
-                                    std::to_string(max_frame) + " allows"};
-}
-
 }  // namespace
+
+void Guard::require_within(bool holds, const char* what) const {
+  if (holds) return;
+  throw Fault{Cause::too_large, std::string{what} + " than " + owner_ +
+                                    "max_frame = " + std::to_string(max_frame_) + " allows"};
+}
 
 bool Guard::passes(const Datagram& datagram, Time now) {
   if (const auto* receipts = std::get_if<Receipts>(&datagram))
@@ -88,8 +88,7 @@ bool Guard::take(const Messages& messages) {
       put_in_line(header.place, header.size);
     }
   }
-  require_within(waiting_bytes_ <= most_waiting(), "the peer left more waiting for its missing parts",
-                 max_frame_);
+  require_within(waiting_bytes_ <= most_waiting(), "the peer left more waiting for its missing parts");
   return true;
 }
 
@@ -109,13 +108,13 @@ void Guard::join(const MessageHeader& header, const MessageHeader::Piece& piece)
   // Only the last piece may be shorter than the others.
   const std::size_t piece_bytes =
       std::max(least_piece_bytes, piece.index + 1 < piece.count ? header.size : 0);
-  require_within(piece.count - 1 <= max_frame_ / piece_bytes, too_large, max_frame_);
+  require_within(piece.count - 1 <= max_frame_ / piece_bytes, too_large);
 
   Split& split = splits_[piece.id];
   if (split.arrived.empty()) {
     announced_pieces_ += piece.count;
     require_within(announced_pieces_ <= most_waiting() / least_piece_bytes && splits_.size() <= most_splits,
-                   "the peer began more frames at once", max_frame_);
+                   "the peer began more frames at once");
     split.place = header.place;
     split.arrived.resize(piece.count);
   }
@@ -126,7 +125,7 @@ void Guard::join(const MessageHeader& header, const MessageHeader::Piece& piece)
   ++split.pieces;
   split.size += header.size;
   waiting_bytes_ += header.size + message_bytes;
-  require_within(split.size <= max_frame_, too_large, max_frame_);
+  require_within(split.size <= max_frame_, too_large);
   if (split.pieces != piece.count) return;
 
   announced_pieces_ -= split.pieces;

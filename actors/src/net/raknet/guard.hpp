@@ -14,7 +14,9 @@ class Guard {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  explicit Guard(std::size_t max_frame) : max_frame_{max_frame} {}
+  /// `owner` is what messages put before the name of that limit.
+  explicit Guard(std::size_t max_frame, const char* owner = "RakNetOptions::")
+      : max_frame_{max_frame}, owner_{owner} {}
 
   /// False: drop it, and an honest peer sends it again. Throws a Fault if the peer must go.
   [[nodiscard]] bool passes(const Datagram& datagram, Time now);
@@ -43,6 +45,7 @@ class Guard {
     std::size_t most_messages = 0;
   };
 
+  void require_within(bool holds, const char* what) const;
   [[nodiscard]] bool spend(std::size_t steps, Time now);
   [[nodiscard]] bool take(const Messages& messages);
   [[nodiscard]] bool is_new(std::uint32_t number);
@@ -51,6 +54,7 @@ class Guard {
   [[nodiscard]] std::size_t most_waiting() const noexcept;
 
   const std::size_t max_frame_;
+  const char* const owner_;
   std::uint32_t next_datagram_ = 0;
   std::uint32_t first_missing_ = 0;  // of the reliable messages
   std::deque<bool> arrived_;         // from that one on

@@ -29,6 +29,27 @@ PacketReliability to_raknet(Reliability reliability) {
   }
 }
 
+SendOptions sent_as(const RakNet::InternalPacket& message) {
+  switch (message.reliability) {
+    case UNRELIABLE: return {.reliability = Reliability::unreliable};
+    case RELIABLE: return {.reliability = Reliability::reliable};
+    case UNRELIABLE_SEQUENCED:
+      return {.reliability = Reliability::unreliable_sequenced, .channel = message.orderingChannel};
+    default: return {.channel = message.orderingChannel};
+  }
+}
+
+// The layer gives out only a message's bytes, and keeps how it was sent in a private queue. An explicit
+// instantiation is the one place where C++ lets a private member be named.
+using Arrived = DataStructures::Queue<RakNet::InternalPacket*>;
+const Arrived& arrived_in(const RakNet::ReliabilityLayer& layer);
+
+template <Arrived RakNet::ReliabilityLayer::*Queue>
+struct ArrivedAccess {
+  friend const Arrived& arrived_in(const RakNet::ReliabilityLayer& layer) { return layer.*Queue; }
+};
+template struct ArrivedAccess<&RakNet::ReliabilityLayer::outputQueue>;
+
 RakNet::Time time_at(ByteView message, std::size_t offset) {
   RakNet::Time time = 0;
   for (const std::uint8_t byte : message.subspan(offset, time_bytes)) time = time << 8U | byte;
@@ -37,8 +58,12 @@ RakNet::Time time_at(ByteView message, std::size_t offset) {
 
 }  // namespace
 
-Link::Link(const Socket& socket, const Address& address, std::uint16_t mtu, const RakNetOptions& options)
-    : socket_{socket}, address_{address}, mtu_{mtu}, timeout_{options.timeout}, guard_{options.max_frame} {
+Link::Link(const Socket& socket, const Address& address, std::uint16_t mtu, const Settings& options)
+    : socket_{socket},
+      address_{address},
+      mtu_{mtu},
+      timeout_{options.timeout},
+      guard_{options.max_frame, options.owner} {
   layer_.Reset(true, mtu_, false);
   layer_.SetSplitMessageProgressInterval(0);
   layer_.SetUnreliableTimeout(1000);
@@ -59,9 +84,14 @@ void Link::receive(ByteView bytes, const Datagram& datagram, Time now) {
 }
 
 std::optional<Link::Event> Link::next(Time now) {
-  for (unsigned char* data = nullptr; const RakNet::BitSize_t bits = layer_.Receive(&data);) {
+  while (!arrived_in(layer_).IsEmpty()) {
+    const SendOptions sent = sent_as(*arrived_in(layer_).Peek());
+    unsigned char* data = nullptr;
+    const RakNet::BitSize_t bits = layer_.Receive(&data);
     message_.reset(data);
-    if (const auto event = handle({data, BITS_TO_BYTES(bits)}, now)) return event;
+    if (bits == 0) continue;
+    if (const auto event = handle({data, BITS_TO_BYTES(bits)}, now))
+      return Event{event->kind, event->bytes, sent};
   }
   message_.reset();
   return std::nullopt;

@@ -16,7 +16,7 @@ class Link final : private RakNet::RakNetSocket2 {
  public:
   using Time = Guard::Time;
 
-  Link(const Socket& socket, const Address& address, std::uint16_t mtu, const RakNetOptions& options);
+  Link(const Socket& socket, const Address& address, std::uint16_t mtu, const Settings& options);
 
   /// Throws a Fault if the peer must go. Follow it with next().
   void receive(ByteView bytes, const Datagram& datagram, Time now);
@@ -24,6 +24,7 @@ class Link final : private RakNet::RakNetSocket2 {
   struct Event {
     enum Kind { connected, frame, left } kind;
     ByteView bytes{};  // of a frame, until the next call
+    SendOptions sent{};
   };
   std::optional<Event> next(Time now);
 

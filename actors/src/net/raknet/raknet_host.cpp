@@ -11,8 +11,9 @@ struct RakNetHost::State : detail::OnOwnThread<detail::raknet::Server> {
 };
 
 RakNetHost RakNetHost::listen(std::string_view address, std::uint16_t port, const RakNetOptions& options) {
-  return RakNetHost{std::make_unique<State>(detail::Ipv4Address::parse(address, port), options,
-                                            std::make_shared<detail::AcceptQueue>(options.accept_queue))};
+  return RakNetHost{
+      std::make_unique<State>(detail::Ipv4Address::parse(address, port), detail::raknet::Settings{options},
+                              std::make_shared<detail::AcceptQueue>(options.accept_queue, options.admit))};
 }
 
 RakNetHost::RakNetHost(std::unique_ptr<State> state) noexcept : state_{std::move(state)} {}

@@ -32,16 +32,15 @@ std::string describe(const Address& address) {
   return Ipv4Address{machine_at(address), address.GetPort()}.text();
 }
 
-const RakNetOptions& checked(const RakNetOptions& options) {
-  constexpr std::int64_t most_bytes = std::int64_t{128} << 20U;  // RakNet counts bits in an int
-  check_host_options("RakNetOptions::", options, UINT16_MAX, most_bytes);
+const Settings& checked(const Settings& options) {
+  check_host_options(options.owner, options, UINT16_MAX, most_frame_bytes);
   return options;
 }
 
 // An even share is among those that can wait for accept(), since the places may be many more.
-std::shared_ptr<EarlyBudget> early_budget_of(RakNetOptions options) {
+std::shared_ptr<EarlyBudget> early_budget_of(Settings options) {
   options.max_connections = std::clamp<std::size_t>(options.accept_queue, 1, options.max_connections);
-  return std::make_shared<EarlyBudget>("RakNetOptions", options);
+  return std::make_shared<EarlyBudget>(options.owner, options);
 }
 
 std::uint64_t new_guid() {
@@ -51,7 +50,7 @@ std::uint64_t new_guid() {
 
 }  // namespace
 
-Server::Server(Ipv4Address address, const RakNetOptions& options, std::shared_ptr<AcceptQueue> queue)
+Server::Server(Ipv4Address address, const Settings& options, std::shared_ptr<AcceptQueue> queue)
     : options_{checked(options)},
       early_budget_{early_budget_of(options)},
       queue_{std::move(queue)},
@@ -131,11 +130,10 @@ void Server::read_socket() {
       return std::pair{!each.channel && each.held != 0, each.held};
     };
     while (held_ > options_.total_waiting_bytes) {
-      drop(
-          std::ranges::max_element(peers_, {}, first_to_go),
-          fmt::format("the peers' incomplete frames passed RakNetOptions::total_waiting_bytes = {}, and this "
-                      "peer had the most",
-                      options_.total_waiting_bytes));
+      drop(std::ranges::max_element(peers_, {}, first_to_go),
+           fmt::format("the peers' incomplete frames passed {}total_waiting_bytes = {}, and this "
+                       "peer had the most",
+                       options_.owner, options_.total_waiting_bytes));
     }
   }
 }
@@ -158,7 +156,7 @@ void Server::serve_due() {
 }
 
 bool Server::is_full() const noexcept {
-  return stopped_ || peers_.size() - half_open_.size() >= options_.max_connections;
+  return stopped_ || !queue_->is_accepting() || peers_.size() - half_open_.size() >= options_.max_connections;
 }
 
 void Server::answer(const Address& from, const ListPing& ping) {
@@ -188,7 +186,7 @@ void Server::answer(const Address& from, const Knock& knock) {
   if (earlier == peers_.end() || earlier->second.guid != knock.guid || earlier->second.link->is_ending()) {
     if (earlier != peers_.end()) forget(earlier, {});
     if (is_full()) return refuse(from, ID_NO_FREE_INCOMING_CONNECTIONS);
-    if (!admits(options_.admit, describe(from))) return refuse(from, ID_CONNECTION_BANNED);
+    if (!queue_->admits(describe(from))) return refuse(from, ID_CONNECTION_BANNED);
     if (half_open_.size() >= most_half_open) forget(peers_.find(half_open_.give_way()), {});
     auto link = std::make_unique<Link>(socket_, from, mtu, options_);
     peers_[from] = {.link = std::move(link), .guid = knock.guid, .deadline = now_ + options_.timeout};
@@ -198,6 +196,7 @@ void Server::answer(const Address& from, const Knock& knock) {
 }
 
 void Server::refuse(const Address& from, RakNet::MessageID reason) {
+  queue_->count_refusal();
   socket_.send(from, compose(reason, offline_mark, guid_));
 }
 
@@ -212,19 +211,19 @@ void Server::receive(Peers::iterator entry, ByteView bytes, const Datagram& data
       connect(address, peer);
     } else if (event->kind == Link::Event::left) {
       dismiss(peer, {}, grace);
-    } else if (auto failure = peer.channel->deliver(event->bytes)) {
+    } else if (auto failure = peer.channel->deliver(event->bytes, event->sent)) {
       dismiss(peer, std::move(*failure), grace);
     }
   }
 }
 
 void Server::connect(const Address& address, Peer& peer) {
-  if (is_full() || queue_->is_full()) return dismiss(peer, {}, grace);
+  if (is_full() || queue_->is_full()) return queue_->count_refusal(), dismiss(peer, {}, grace);
   half_open_.remove(address);
   peer.deadline = Time::max();
   peer.channel = std::make_shared<Channel>(options_, describe(address), early_budget_,
                                            [this, address] { wake(address); });
-  queue_->add(
+  queue_->offer(
       std::make_unique<ChannelTransport<Message>>(peer.channel, TransportTraits{.for_bedrock = true}));
 }
 
@@ -245,14 +244,14 @@ void Server::serve(Peers::iterator entry) {
     if (closed && peer.unconfirmed == 0) dismiss(peer, {}, options_.timeout);
   }
   if (stopped_)
-    dismiss(peer, "its RakNetHost was destroyed",
+    dismiss(peer, "its host or runtime was destroyed",
             peer.channel || link.is_ending() ? options_.drain_timeout : 0ms);
   link.update(now_);
 
   if (link.finished()) return forget(entry, {});
   if (now_ >= peer.deadline) return drop(entry, "the connection was given up before the peer had it all");
   if (link.timed_out(now_)) {
-    return drop(entry, fmt::format("the peer acknowledged nothing for RakNetOptions::timeout = {} ms",
+    return drop(entry, fmt::format("the peer acknowledged nothing for {}timeout = {} ms", options_.owner,
                                    options_.timeout.count()));
   }
   if (!peer.channel) return;

@@ -19,7 +19,7 @@ class Server {
   static constexpr const char* thread_name = "tf-raknet";
 
   /// Throws as RakNetHost::listen().
-  Server(Ipv4Address address, const RakNetOptions& options, std::shared_ptr<AcceptQueue> queue);
+  Server(Ipv4Address address, const Settings& options, std::shared_ptr<AcceptQueue> queue);
 
   /// The I/O thread. Returns after stop(), when the peers have what was sent or `drain_timeout` has passed.
   void run();
@@ -63,7 +63,7 @@ class Server {
   void drop(Peers::iterator peer, std::string failure);
   void forget(Peers::iterator peer, std::string failure);
 
-  const RakNetOptions options_;
+  const Settings options_;
   const std::shared_ptr<EarlyBudget> early_budget_;
   const std::shared_ptr<AcceptQueue> queue_;
   const std::uint64_t guid_;

@@ -1,0 +1,77 @@
+#include "endpoints.hpp"
+
+namespace tickferry::c {
+namespace {
+
+/// With the fields that listening and connecting have in common.
+template <class Options, class Given>
+Options url_options(const Given& given) {
+  Options options{.name = std::string{text_or_empty(given.name)},
+                  .pool = std::string{text_or_empty(given.pool)}};
+  if (given.format != nullptr) options.format = enum_named(Format::raw, given.format, "format");
+  if (given.cipher != nullptr) options.cipher = enum_named(Cipher::aes_gcm_salted, given.cipher, "cipher");
+  set_if_given(options.timeout, given.timeout);
+  return options;
+}
+
+}  // namespace
+}  // namespace tickferry::c
+
+using namespace tickferry;
+using namespace tickferry::c;
+
+tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const char* url,
+                                           const tickferry_listen_options* options,
+                                           tickferry_listener** listener) {
+  if (listener != nullptr) *listener = nullptr;
+  return guarded([&] {
+    const tickferry_listen_options given = known_fields(options);
+    Context context{given.context, given.free_context};
+    refuse_unknown_fields(options, sizeof given);
+    auto chosen = url_options<ListenOptions>(given);
+    if (given.identity != nullptr) chosen.identity = identities.at(given.identity);
+    chosen.certificate_file = text_or_empty(given.certificate_file);
+    chosen.key_file = text_or_empty(given.key_file);
+    if (given.admit != nullptr) {
+      chosen.admit = [admit = given.admit, shared = context.share()](std::string_view peer) {
+        return checked(admit(shared->get(), std::string{peer}.c_str())) != 0;
+      };
+    }
+    const Listener made =
+        endpoints.at(endpoint).on_game_thread().endpoint.listen(required(url, "url"), std::move(chosen));
+    if (listener != nullptr) *listener = listeners.make(made);
+  });
+}
+
+tickferry_result tickferry_endpoint_connect(tickferry_endpoint* endpoint, const char* url,
+                                            const tickferry_connect_options* options,
+                                            tickferry_connection** connection) {
+  return guarded(connection, "connection", [&] {
+    const tickferry_connect_options given = read_struct(options);
+    auto chosen = url_options<ConnectOptions>(given);
+    if (given.server_key != nullptr) chosen.server_key = key_from(*given.server_key);
+    chosen.ca_file = text_or_empty(given.ca_file);
+    EndpointBinding& binding = endpoints.at(endpoint).on_game_thread();
+    return binding.adopt(binding.endpoint.connect(required(url, "url"), std::move(chosen)));
+  });
+}
+
+tickferry_result tickferry_listener_port(tickferry_listener* listener) {
+  return guarded([&] { return listeners.at(listener).port(); });
+}
+
+tickferry_result tickferry_listener_stop_accepting(tickferry_listener* listener) {
+  return guarded([&] { listeners.at(listener).stop_accepting(); });
+}
+
+tickferry_result tickferry_listener_start_accepting(tickferry_listener* listener) {
+  return guarded([&] { listeners.at(listener).start_accepting(); });
+}
+
+tickferry_result tickferry_listener_set_status(tickferry_listener* listener, const char* text) {
+  return guarded([&] { listeners.at(listener).set_status(required(text, "text")); });
+}
+
+tickferry_result tickferry_listener_release(tickferry_listener* listener) {
+  return guarded([&] { listeners.destroy(listener); });
+}

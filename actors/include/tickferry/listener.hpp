@@ -1,0 +1,82 @@
+#pragma once
+/// @file
+/// Listening and connecting by URL, with Endpoint::listen() and Endpoint::connect().
+/// A URL is SCHEME://HOST:PORT, where the host is a name, an IPv4 address or [an IPv6 one]. To have a scheme,
+/// link its component, such as tickferry::enet.
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tickferry/clock.hpp"
+#include "tickferry/codec_options.hpp"
+#include "tickferry/identity.hpp"
+
+namespace tickferry {
+
+namespace detail {
+class ListenerState;
+}
+
+/// For Endpoint::listen(). Set fields by name, because more may be added.
+struct ListenOptions {
+  std::string name{};  ///< For Runtime::listener() and the inspector; cut at 64 bytes. Empty: its URL.
+  std::string pool{};  ///< Of its connections. Empty: the site's pool.
+  /// Makes each connection secure, with no further call. Unset: the `[handshake]` table's.
+  std::optional<Identity> identity{};
+  std::optional<Format> format{};  ///< Unset: native, or bedrock for `raknet`.
+  /// For a game that has a handshake of its own, and so calls Connection::activate() itself.
+  std::optional<Cipher> cipher{};
+  std::string certificate_file{};               ///< For `wss`: PEM, with its chain.
+  std::string key_file{};                       ///< For `wss`: PEM.
+  Duration timeout = std::chrono::seconds{10};  ///< For a peer that is connecting, or has gone silent.
+  /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
+  /// False, or an exception, refuses that peer. Over UDP the address may be forged.
+  std::function<bool(std::string_view address)> admit{};
+};
+
+/// For Endpoint::connect(). Set fields by name, because more may be added.
+struct ConnectOptions {
+  std::string name{};  ///< For logs and the inspector; cut at 64 bytes.
+  std::string pool{};  ///< Empty: the site's pool.
+  /// Makes the connection secure, with no further call. Unset: the `[handshake]` table's.
+  std::optional<PublicKey> server_key{};
+  std::optional<Format> format{};  ///< As ListenOptions::format.
+  std::optional<Cipher> cipher{};  ///< As ListenOptions::cipher.
+  std::string ca_file{};  ///< For `wss`: PEM, of those who may vouch for the server. Empty: the system's.
+  /// For looking up a name, again for connecting, and for a server that has gone silent.
+  Duration timeout = std::chrono::seconds{10};
+};
+
+/// A handle to a listener. Any thread. The runtime owns the listener and keeps its port until ~Runtime, so
+/// dropping a handle changes nothing. It may outlive the runtime, and then accepts nobody, like a
+/// default-constructed one.
+class Listener {
+ public:
+  Listener() = default;
+  /// For the library.
+  explicit Listener(std::shared_ptr<detail::ListenerState> state) noexcept : state_{std::move(state)} {}
+
+  /// The port in use, which matters when port 0 was asked for.
+  [[nodiscard]] std::uint16_t port() const noexcept;
+  /// With that port.
+  [[nodiscard]] std::string url() const;
+
+  [[nodiscard]] bool is_accepting() const;
+  /// New peers are refused from now on. Those that have connected stay, also if no drain has opened them yet.
+  void stop_accepting() const;
+  /// Undoes stop_accepting(). After a shutdown it does nothing.
+  void start_accepting() const;
+
+  /// What a client's list of servers is told: for `raknet`, the text of RakNetHost::set_ping_reply().
+  /// Throws std::invalid_argument if it is too long, or the scheme has no such thing.
+  void set_status(std::string_view text) const;
+
+ private:
+  std::shared_ptr<detail::ListenerState> state_;
+};
+
+}  // namespace tickferry

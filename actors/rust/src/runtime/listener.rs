@@ -1,0 +1,148 @@
+use std::ptr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::{ffi, optional, text_of, Connection, Endpoint, Identity, PublicKey};
+use crate::callback::{fallible, hand_over, lock, text_at, value_at};
+use crate::error::{c_name, check};
+use crate::Error;
+
+type Admit = Box<dyn FnMut(&str) -> bool + Send>;
+
+/// For [`Endpoint::listen`]. End it with `..Default::default()`, since fields may be added.
+#[derive(Default)]
+pub struct ListenOptions<'a> {
+    /// For [`Runtime::listener`](super::Runtime::listener) and the inspector; by default its URL.
+    pub name: Option<&'a str>,
+    /// By default, the site's.
+    pub pool: Option<&'a str>,
+    /// Makes each connection secure, with no further call. The `[handshake]` table is the default.
+    pub identity: Option<&'a Identity>,
+    /// By default "native", or "bedrock" for `raknet://`.
+    pub format: Option<&'a str>,
+    /// For a game that has a handshake of its own, and so calls [`Connection::activate`] itself.
+    pub cipher: Option<&'a str>,
+    /// For `wss://`: PEM, with its chain.
+    pub certificate_file: Option<&'a str>,
+    /// For `wss://`: PEM.
+    pub key_file: Option<&'a str>,
+    /// For a peer that is connecting, or has gone silent. Zero is ten seconds.
+    pub timeout: Duration,
+    /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
+    /// False, or a panic, refuses that peer.
+    pub admit: Option<Admit>,
+}
+
+/// For [`Endpoint::connect`]. End it with `..Default::default()`, since fields may be added.
+#[derive(Clone, Debug, Default)]
+pub struct ConnectOptions<'a> {
+    /// For logs and the inspector.
+    pub name: Option<&'a str>,
+    /// By default, the site's.
+    pub pool: Option<&'a str>,
+    /// Makes the connection secure, with no further call. The `[handshake]` table is the default.
+    pub server_key: Option<PublicKey>,
+    /// As for a listener.
+    pub format: Option<&'a str>,
+    /// As for a listener.
+    pub cipher: Option<&'a str>,
+    /// For `wss://`: PEM, of those who may vouch for the server. By default, the system's.
+    pub ca_file: Option<&'a str>,
+    /// For looking up a name, again for connecting, and for a server that has gone silent. Zero is ten seconds.
+    pub timeout: Duration,
+}
+
+/// A handle to a listener. Any thread. The runtime owns the listener, so dropping this changes nothing.
+#[derive(Debug)]
+pub struct Listener {
+    handle: ffi::Handle,
+}
+
+// SAFETY, for each call below: the handle is live until this is dropped.
+impl Listener {
+    pub(super) fn of(handle: ffi::Handle) -> Self {
+        Self { handle }
+    }
+
+    /// The port in use, which matters when port 0 was asked for.
+    pub fn port(&self) -> u16 {
+        unsafe { ffi::tickferry_listener_port(self.handle) }.try_into().unwrap_or(0)
+    }
+
+    /// New peers are refused from now on, and those that have connected stay.
+    pub fn stop_accepting(&self) {
+        unsafe { ffi::tickferry_listener_stop_accepting(self.handle) };
+    }
+
+    /// Undoes that. After a shutdown it does nothing.
+    pub fn start_accepting(&self) {
+        unsafe { ffi::tickferry_listener_start_accepting(self.handle) };
+    }
+
+    /// For `raknet://`: what a client's list of servers is told.
+    pub fn set_status(&self, text: &str) -> Result<(), Error> {
+        check(unsafe { ffi::tickferry_listener_set_status(self.handle, c_name(text)?.as_ptr()) }).map(drop)
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the handle.
+        unsafe { ffi::tickferry_listener_release(self.handle) };
+    }
+}
+
+impl Endpoint {
+    /// Takes connections at `url`, such as "enet://0.0.0.0:7777", until the runtime shuts down. Each comes to
+    /// [`on_open`](Self::on_open) in a drain. It fails if they would be in the clear, unless `format` or `cipher` asks
+    /// for just that.
+    pub fn listen(&self, url: &str, options: ListenOptions<'_>) -> Result<Listener, Error> {
+        unsafe extern "C" fn call(context: ffi::Context, peer: ffi::Text) -> i32 {
+            fallible(|| unsafe { Ok(lock(value_at::<Mutex<Admit>>(context))(&text_at(peer)).into()) })
+        }
+        let (url, name, pool) = (c_name(url)?, optional(options.name)?, optional(options.pool)?);
+        let (format, cipher) = (optional(options.format)?, optional(options.cipher)?);
+        let (certificate_file, key_file) = (optional(options.certificate_file)?, optional(options.key_file)?);
+        let mut given = ffi::ListenOptions {
+            name: text_of(&name),
+            pool: text_of(&pool),
+            identity: options.identity.map_or_else(Default::default, |identity| identity.handle),
+            format: text_of(&format),
+            cipher: text_of(&cipher),
+            certificate_file: text_of(&certificate_file),
+            key_file: text_of(&key_file),
+            timeout: ffi::nanoseconds(options.timeout),
+            ..Default::default()
+        };
+        if let Some(admit) = options.admit {
+            given.admit = Some(call);
+            (given.context, given.free) = hand_over(Mutex::new(admit));
+        }
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the texts are copied, and the closure is `Send` and behind a lock.
+        check(unsafe { ffi::tickferry_endpoint_listen(self.handle, url.as_ptr(), &given, &mut handle) })?;
+        Ok(Listener::of(handle))
+    }
+
+    /// Connects to a listener. It never blocks, and packets may be sent at once. If the name is unknown, or the server
+    /// refuses or does not answer, the connection ends with the cause "transport_error".
+    pub fn connect(&self, url: &str, options: &ConnectOptions<'_>) -> Result<Connection, Error> {
+        let (url, name, pool) = (c_name(url)?, optional(options.name)?, optional(options.pool)?);
+        let (format, cipher, ca_file) =
+            (optional(options.format)?, optional(options.cipher)?, optional(options.ca_file)?);
+        let given = ffi::ConnectOptions {
+            name: text_of(&name),
+            pool: text_of(&pool),
+            server_key: options.server_key.as_ref().map_or(ptr::null(), |key| &key.0),
+            format: text_of(&format),
+            cipher: text_of(&cipher),
+            ca_file: text_of(&ca_file),
+            timeout: ffi::nanoseconds(options.timeout),
+            ..Default::default()
+        };
+        let mut handle = ffi::Handle::default();
+        // SAFETY: the texts and the key are copied.
+        check(unsafe { ffi::tickferry_endpoint_connect(self.handle, url.as_ptr(), &given, &mut handle) })?;
+        Ok(Connection::of(handle))
+    }
+}

@@ -1,0 +1,185 @@
+#include "net/listeners.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "tickferry/detail/utf8.hpp"
+#include "tickferry/memory_transport.hpp"
+
+namespace tickferry::detail {
+namespace {
+
+/// Fills in the format, and returns the codec. Afterwards, opening a connection with these cannot fail.
+template <class Options>
+CodecOptions settle(const Url& url, Options& options, const Protection& protection, const Config& config) {
+  const Scheme& scheme = *url.scheme;
+  if (Component::find(scheme.component) == nullptr) {
+    throw std::invalid_argument{fmt::format(
+        "{}:// needs the component tickferry::{}, which was not built, or which this program does not link",
+        scheme.name, scheme.component)};
+  }
+  if (const auto problem = protection.problem(scheme, config))
+    throw std::invalid_argument{problem->key == "url" ? problem->message
+                                                      : problem->key + ": " + problem->message};
+  if (!options.pool.empty() && options.pool != "default" && !config.pools.contains(options.pool))
+    throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
+                                " in the configuration"};
+  if (options.timeout < std::chrono::milliseconds{1} || options.timeout > std::chrono::hours{1})
+    throw std::invalid_argument{"timeout must be from 1 ms to 1 h"};
+  const CodecOptions codec = protection.codec(scheme, config);
+  options.format = codec.format;
+  return codec;
+}
+
+}  // namespace
+
+std::optional<Acceptor::Caller> ListenerState::accept() {
+  std::unique_ptr<Transport> transport = queue->take();
+  if (!transport) return std::nullopt;
+  return Caller{std::move(transport), {.pool = pool, .codec = codec, .identity = identity}};
+}
+
+void ListenerState::bind(Bound bound) {
+  url.address.port = bound.port;
+  set_status_ = std::move(bound.set_status);
+}
+
+void ListenerState::unbind() {
+  const std::lock_guard lock{mutex_};
+  if (set_status_) set_status_ = [](std::string_view /*text*/) {};
+}
+
+void ListenerState::set_status(std::string_view text) {
+  const std::lock_guard lock{mutex_};
+  if (!set_status_) throw std::invalid_argument{fmt::format("{}:// has no status", url.scheme->name)};
+  set_status_(text);
+}
+
+Listener Listeners::listen(std::string_view url, ListenOptions options, const Config& config,
+                           const std::string& site, Notify notify) {
+  const auto made = std::make_shared<ListenerState>();
+  made->url = Url::parse(url);
+  made->codec = settle(made->url, options,
+                       {.format = options.format,
+                        .cipher = options.cipher,
+                        .own_key = options.identity.has_value(),
+                        .certificate_file = !options.certificate_file.empty(),
+                        .key_file = !options.key_file.empty()},
+                       config);
+  made->name = printable(options.name, 64);
+  made->site = site;
+  made->pool = options.pool;
+  made->identity = options.identity;
+  made->queue = std::make_shared<AcceptQueue>(AcceptQueue::usual_limit, options.admit,
+                                              [weak = std::weak_ptr{made}, notify = std::move(notify)] {
+                                                if (auto listener = weak.lock()) notify(std::move(listener));
+                                              });
+  const Resolved resolved = look_up_host(made->url.address.host);
+  if (!resolved.failure.empty()) throw std::runtime_error{resolved.failure};
+
+  const std::lock_guard one_call{drivers_mutex_};
+  std::unique_lock lock{mutex_};
+  if (closed_) throw std::runtime_error{"cannot listen, since the runtime has shut down"};
+  for (const auto& other : listeners_) {
+    if (other->name == made->name)
+      throw std::invalid_argument{"there is a listener named " + made->name + " already"};
+  }
+  lock.unlock();
+  made->bind(
+      driver_for(*made->url.scheme).listen({made->url, resolved.hosts, options, config.limits, made->queue}));
+  if (made->name.empty()) made->name = made->url.text();
+  lock.lock();
+  listeners_.push_back(made);
+  const bool too_late = closed_;
+  lock.unlock();
+  if (too_late) made->queue->close();
+  return Listener{made};
+}
+
+Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options, const Config& config) {
+  const Url parsed = Url::parse(url);
+  if (parsed.address.port == 0) throw std::invalid_argument{"cannot connect to port 0"};
+  const CodecOptions codec = settle(parsed, options,
+                                    {.side = Side::client,
+                                     .format = options.format,
+                                     .cipher = options.cipher,
+                                     .own_key = options.server_key.has_value(),
+                                     .ca_file = !options.ca_file.empty()},
+                                    config);
+  const std::lock_guard one_call{drivers_mutex_};
+  std::unique_lock lock{mutex_};
+  const bool too_late = closed_;
+  lock.unlock();
+  return {too_late ? make_memory_pair().first
+                   : driver_for(*parsed.scheme).connect({parsed, options, config.limits, *resolver_}),
+          {.name = options.name,
+           .pool = options.pool,
+           .side = Side::client,
+           .codec = codec,
+           .server_key = options.server_key}};
+}
+
+TransportDriver& Listeners::driver_for(const Scheme& scheme) {
+  if (const auto found = drivers_.find(scheme.component); found != drivers_.end()) return *found->second;
+  return *drivers_.emplace(scheme.component, Component::find(scheme.component)(log_)).first->second;
+}
+
+std::vector<std::shared_ptr<ListenerState>> Listeners::all() const {
+  const std::lock_guard lock{mutex_};
+  return listeners_;
+}
+
+Listener Listeners::find(std::string_view name) const {
+  std::string names;
+  for (const auto& listener : all()) {
+    if (listener->name == name) return Listener{listener};
+    names += (names.empty() ? "; the listeners are " : ", ") + listener->name;
+  }
+  throw std::invalid_argument{"there is no listener named " + printable(name, 64) + names};
+}
+
+std::vector<ListenerSnapshot> Listeners::describe() const {
+  std::vector<ListenerSnapshot> described;
+  for (const auto& listener : all()) {
+    described.push_back({.name = listener->name,
+                         .url = listener->url.text(),
+                         .site = listener->site,
+                         .accepting = listener->queue->is_accepting() ? 1U : 0U,
+                         .accepted = listener->queue->accepted(),
+                         .refused = listener->queue->refused()});
+  }
+  return described;
+}
+
+std::vector<std::string> Listeners::stuck() const {
+  const std::lock_guard lock{mutex_};
+  std::vector<std::string> names = resolver_ ? resolver_->stuck() : std::vector<std::string>{};
+  for (std::string& name : names) name.insert(0, "the system is looking up ");
+  return names;
+}
+
+void Listeners::close() {
+  {
+    const std::lock_guard lock{mutex_};
+    closed_ = true;
+  }
+  for (const auto& listener : all()) listener->queue->close();
+}
+
+// Nothing is destroyed under a lock, since a transport's end may run the host's wake callback.
+void Listeners::stop() {
+  close();
+  std::unique_lock one_call{drivers_mutex_};
+  std::unique_lock lock{mutex_};
+  const auto drivers = std::exchange(drivers_, {});
+  std::unique_ptr<Resolver> resolver = std::move(resolver_);
+  lock.unlock();
+  one_call.unlock();
+  resolver.reset();
+  for (const auto& listener : all()) listener->unbind();
+  for (const auto& [component, driver] : drivers) driver->stop();
+}
+
+}  // namespace tickferry::detail

@@ -1,0 +1,82 @@
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "net/acceptor.hpp"
+#include "net/driver.hpp"
+#include "tickferry/snapshot.hpp"
+
+namespace tickferry::detail {
+
+/// One listener, which its runtime, its endpoint and its handles share. Any thread.
+class ListenerState final : public Acceptor {
+ public:
+  std::optional<Caller> accept() override;
+  void set_status(std::string_view text);
+  /// Before its driver stops.
+  void unbind();
+
+  // Fixed once it is in the table.
+  std::string name;
+  std::string site;
+  Url url;  // with the port in use
+  std::string pool;
+  CodecOptions codec;
+  std::optional<Identity> identity;
+  std::shared_ptr<AcceptQueue> queue;
+
+  void bind(Bound bound);
+
+ private:
+  std::mutex mutex_;
+  std::function<void(std::string_view)> set_status_;
+};
+
+/// A runtime's listeners, and the drivers that serve them and its outgoing connections. Any thread. It starts
+/// no thread until it is used.
+class Listeners {
+ public:
+  /// Has a drain of the site call the acceptor.
+  using Notify = std::function<void(std::shared_ptr<Acceptor>)>;
+
+  explicit Listeners(TransportDriver::Logger log,
+                     std::unique_ptr<Resolver> resolver = std::make_unique<Resolver>())
+      : log_{std::move(log)}, resolver_{std::move(resolver)} {}
+  ~Listeners() { stop(); }
+
+  /// These two throw as those of Endpoint do.
+  Listener listen(std::string_view url, ListenOptions options, const Config& config, const std::string& site,
+                  Notify notify);
+  /// What to open. After close(), its transport leads nowhere.
+  Acceptor::Caller connect(std::string_view url, ConnectOptions options, const Config& config);
+
+  /// Throws as Runtime::listener().
+  [[nodiscard]] Listener find(std::string_view name) const;
+  /// It waits for no driver.
+  [[nodiscard]] std::vector<ListenerSnapshot> describe() const;
+  /// What stop() would wait for.
+  [[nodiscard]] std::vector<std::string> stuck() const;
+
+  /// The first step of a shutdown: nobody comes in any more. Open connections go on.
+  void close();
+  /// Delivers what the transports still hold, for a moment, and then frees the ports and joins the threads.
+  void stop();
+
+ private:
+  TransportDriver& driver_for(const Scheme& scheme);
+  [[nodiscard]] std::vector<std::shared_ptr<ListenerState>> all() const;
+
+  const TransportDriver::Logger log_;
+  std::mutex drivers_mutex_;  // held during a call to a driver, and taken before the other
+  std::map<std::string_view, std::unique_ptr<TransportDriver>> drivers_;
+  mutable std::mutex mutex_;
+  std::unique_ptr<Resolver> resolver_;  // changed under both
+  std::vector<std::shared_ptr<ListenerState>> listeners_;
+  bool closed_ = false;
+};
+
+}  // namespace tickferry::detail
