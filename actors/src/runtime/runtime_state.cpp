@@ -88,6 +88,18 @@ Listener RuntimeState::listen(EndpointState& endpoint, std::string_view url, Lis
       [&endpoint](std::shared_ptr<Acceptor> acceptor) { endpoint.note_callers(std::move(acceptor)); });
 }
 
+// A log with no thread of its own would call the host's sink on the I/O thread.
+void RuntimeState::log_for_transport(LogLevel level, std::string_view text) noexcept {
+  if (!log->wants(level)) return;
+  try {
+    const std::lock_guard lock{reload_mutex_};
+    log->prepare_for(level, true);
+  } catch (const std::exception&) {
+    return;
+  }
+  log->write(level, text);
+}
+
 void RuntimeState::start_listeners() {
   const std::shared_ptr<const Config> current = config.get();
   for (const auto& [name, listener] : current->listeners) {

@@ -41,7 +41,7 @@ struct RuntimeState : RuntimeContext {
   RuntimeOptions options;
   const std::shared_ptr<Timer> timer;
   Endpoints endpoints{make_endpoints()};
-  Listeners listeners{[log = log](LogLevel level, std::string_view text) { log->write(level, text); }};
+  Listeners listeners{[this](LogLevel level, std::string_view text) { log_for_transport(level, text); }};
   Inspector inspector{*this, endpoints, listeners};
   Timeline timeline{*this, endpoints};
   std::shared_ptr<Network> network;    // set before start(), if [remote] is configured
@@ -53,6 +53,7 @@ struct RuntimeState : RuntimeContext {
 
   Endpoints make_endpoints();
   void start_listeners();
+  void log_for_transport(LogLevel level, std::string_view text) noexcept;
 
   std::mutex reload_mutex_;  // taken before the other
   std::mutex mutex_;
