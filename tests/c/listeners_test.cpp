@@ -74,6 +74,28 @@ TEST_F(CListeners, OneKeyAtEachEndMakesItSecure) {
   EXPECT_EQ(newcomer_hears(), Texts{"hello"});
 }
 
+TEST_F(CListeners, APacketHasItsTypeAndChannelInTheHandlerAndAfterAReceive) {
+  auto info = sized<tickferry_packet_info>();
+  auto how = sized<tickferry_send_options>();
+  game.before_packet = [&](tickferry_connection* from) {
+    tickferry_connection_get_packet_info(opened = from, &info);
+  };
+  tickferry_connection* const client = dial(door);
+  ASSERT_TRUE(game.tick_until([&] { return opened != nullptr; }));
+  EXPECT_EQ(std::pair(info.type, info.channel), std::pair(std::uint32_t{'h'}, std::uint32_t{0}));
+  EXPECT_TRUE(
+      fails(tickferry_connection_get_packet_info(client, &info), TICKFERRY_INVALID_STATE, "last packet"));
+
+  tickferry_endpoint_on_packet(game.endpoint, nullptr, nullptr, nullptr);
+  how.channel = 3;
+  say(opened, "welcome", &how);
+  const std::uint8_t* bytes = nullptr;
+  std::size_t size = 0;
+  ASSERT_TRUE(game.tick_until([&] { return tickferry_connection_receive(client, &bytes, &size) == 1; }));
+  tickferry_connection_get_packet_info(client, &info);
+  EXPECT_EQ(std::pair(info.type, info.channel), std::pair(std::uint32_t{'w'}, std::uint32_t{3}));
+}
+
 TEST_F(CListeners, AnOpenHandlerThatFailsClosesItsConnection) {
   on_open(TICKFERRY_FAILED);
   dial(door);

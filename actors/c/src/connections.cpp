@@ -87,7 +87,25 @@ tickferry_result tickferry_connection_receive(tickferry_connection* connection, 
     const Received received = connection_at(connection).receive();
     data = received.packet.bytes().data();
     count = received.packet.bytes().size();
-    return received.status == ReceiveStatus::has_data;
+    if (received.status != ReceiveStatus::has_data) return false;
+    // A receive hook may have freed the handle.
+    if (connections.find(connection) != nullptr) {
+      EndpointBinding& binding = *connections.aside(connection);
+      binding.last_packet = received.packet;
+      binding.last_sender = connection;
+    }
+    return true;
+  });
+}
+
+tickferry_result tickferry_connection_get_packet_info(tickferry_connection* connection,
+                                                      tickferry_packet_info* info) {
+  return guarded([&] {
+    const Output output{required(info, "info")};
+    const EndpointBinding& binding = connections.aside(connection)->on_game_thread();
+    if (binding.last_sender != connection)
+      throw std::logic_error{"the last packet was not this connection's"};
+    output.write({0, binding.last_packet.type(), binding.last_packet.channel()});
   });
 }
 

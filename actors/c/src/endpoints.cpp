@@ -148,8 +148,11 @@ void EndpointBinding::on_open(tickferry_arrival_handler handler, Context context
 void EndpointBinding::on_packet(tickferry_packet_handler handler, Context context) {
   if (handler == nullptr) return endpoint.on_packet({});
   endpoint.on_packet([this, handler, shared = context.share()](const Connection& from, Packet packet) {
-    if (tickferry_connection* const handle = handle_of(from))
-      checked(handler(shared->get(), handle, packet.bytes().data(), packet.bytes().size()));
+    tickferry_connection* const handle = handle_of(from);
+    if (handle == nullptr) return;
+    last_packet = packet;
+    last_sender = handle;
+    checked(handler(shared->get(), handle, packet.bytes().data(), packet.bytes().size()));
   });
 }
 

@@ -50,6 +50,9 @@ class EndpointBinding {
   /// The runtime goes on, so the destructor also takes all that this has put on the endpoint off it again.
   bool detach_at_end = false;
   Endpoint& endpoint;
+  /// The last one that the host was given. Its bytes may be gone.
+  Packet last_packet;
+  const tickferry_connection* last_sender = nullptr;
 
  private:
   /// Null for a connection that an earlier binding opened.

@@ -21,10 +21,12 @@ fn a_listener_is_secure_or_refused_and_outlives_its_handle() {
 
     let options = ListenOptions { identity: Some(&identity), ..Default::default() };
     let door = game.endpoint.listen("enet://127.0.0.1:0", options).unwrap();
-    game.endpoint.on_open(|player| assert!(player.send(b"welcome").unwrap().is_queued())).unwrap();
+    let how = SendOptions { channel: 2, ..Default::default() };
+    game.endpoint.on_open(move |player| assert!(player.send_with(b"welcome", how).unwrap().is_queued())).unwrap();
     let client = dial(&game, &door, &ConnectOptions { server_key: Some(identity.public_key()), ..Default::default() });
     drop(door);
     assert_eq!(game.hear(client, 1), ["welcome"]);
+    assert_eq!(client.packet_info().map(|info| (info.packet_type, info.channel)), Some((b'w'.into(), 2)));
 }
 
 #[test]

@@ -721,6 +721,13 @@ typedef struct tickferry_connection_info {
   uint32_t unused;
 } tickferry_connection_info;
 
+/** About a received packet. */
+typedef struct tickferry_packet_info {
+  size_t size;
+  uint32_t type;    /**< A Bedrock packet's id or, in another format, its first byte. */
+  uint32_t channel; /**< 0 if neither the transport nor the cipher carries channels. */
+} tickferry_packet_info;
+
 /** How to compress. Zero keeps what was last set for sending, or else what the connection was opened with. */
 typedef struct tickferry_compression_options {
   size_t size;
@@ -743,6 +750,10 @@ TICKFERRY_API tickferry_result tickferry_connection_flush(tickferry_connection* 
 /** With no packet handler: gives 1 and a packet that lasts until the next receive or drain, or 0. */
 TICKFERRY_API tickferry_result tickferry_connection_receive(tickferry_connection* connection,
                                                             const uint8_t** packet, size_t* size);
+/** About the packet that the packet handler has in hand, or that tickferry_connection_receive() has just
+ * given. TICKFERRY_INVALID_STATE if the endpoint's last packet was not this connection's. */
+TICKFERRY_API tickferry_result tickferry_connection_get_packet_info(tickferry_connection* connection,
+                                                                    tickferry_packet_info* info);
 /** Outbound, a switch follows the packets sent before it. Inbound, it is refused after activation. */
 TICKFERRY_API tickferry_result tickferry_connection_enable_compression(
     tickferry_connection* connection, int32_t direction, const tickferry_compression_options* options);

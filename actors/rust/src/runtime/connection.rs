@@ -139,6 +139,16 @@ pub struct ConnectionInfo {
     pub stale_packets: u64,
 }
 
+/// About a received packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PacketInfo {
+    /// A Bedrock packet's id or, in another format, its first byte.
+    pub packet_type: u16,
+    /// 0 if neither the transport nor the cipher carries channels.
+    pub channel: u8,
+}
+
 /// As [`check`], but what has closed and been freed gives 0.
 fn unless_gone(result: i32) -> Result<usize, Error> {
     check(if result == ffi::STALE_HANDLE { 0 } else { result })
@@ -223,6 +233,14 @@ impl Connection {
         let (mut data, mut size) = (ptr::null(), 0);
         let found = unless_gone(unsafe { ffi::tickferry_connection_receive(self.handle, &mut data, &mut size) })?;
         Ok((found != 0).then(|| unsafe { bytes_at(data, size) }.to_vec()))
+    }
+
+    /// About the packet that the packet handler has in hand, or that [`receive`](Self::receive) has just given. `None` if
+    /// the endpoint's last packet was not this connection's.
+    pub fn packet_info(self) -> Option<PacketInfo> {
+        let mut info = ffi::PacketInfo::default();
+        let found = unsafe { ffi::tickferry_connection_get_packet_info(self.handle, &mut info) } == 0;
+        found.then_some(PacketInfo { packet_type: info.packet_type as u16, channel: info.channel as u8 })
     }
 
     /// Outbound, a switch follows the packets sent before it. Inbound, it is refused after activation.

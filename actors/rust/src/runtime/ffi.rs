@@ -57,6 +57,7 @@ sized_structs! {
     SendOptions { reliability: i32, incompressible: i32, channel: usize }
     RateLimits { packet_rate: *const usize, byte_rate: *const usize }
     ConnectionInfo { address: Text, rtt: i64, loss: f64, stale_packets: u64, close_code: u32, unused: u32 }
+    PacketInfo { packet_type: u32, channel: u32 }
     CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }
 }
 
@@ -175,6 +176,7 @@ extern "C" {
         free: Free,
     ) -> i32;
     pub fn tickferry_connection_receive(connection: Handle, packet: &mut *const u8, size: &mut usize) -> i32;
+    pub fn tickferry_connection_get_packet_info(connection: Handle, info: &mut PacketInfo) -> i32;
     pub fn tickferry_connection_enable_compression(
         connection: Handle,
         direction: i32,

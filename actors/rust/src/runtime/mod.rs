@@ -41,7 +41,8 @@ use crate::shutdown::WITH_THREADS;
 use crate::{Error, Queue};
 
 pub use connection::{
-    CompressionOptions, Connection, ConnectionInfo, Direction, Group, RateLimits, Reliability, SendOptions, SendResult,
+    CompressionOptions, Connection, ConnectionInfo, Direction, Group, PacketInfo, RateLimits, Reliability, SendOptions,
+    SendResult,
 };
 pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
 pub use enet::{EnetHost, EnetOptions};
