@@ -85,9 +85,7 @@ void Session::greet(const std::function<void(const Connection&)>& host, const ch
   try {
     host(own);
   } catch (...) {
-    if (!is_at(here)) return log_throw(thrower);
-    receive_queue.drop();
-    close_for_throw(thrower);
+    is_at(here) ? close_for_throw(thrower) : log_throw(thrower);
   }
 }
 

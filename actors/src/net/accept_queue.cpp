@@ -43,9 +43,7 @@ bool AcceptQueue::offer(std::unique_ptr<Transport> transport) {
 
 std::unique_ptr<Transport> AcceptQueue::take() {
   const std::lock_guard lock{mutex_};
-  if (waiting_.empty()) return nullptr;
-  ++accepted_;
-  return waiting_.take_oldest();
+  return waiting_.empty() ? nullptr : waiting_.take_oldest();
 }
 
 void AcceptQueue::set_accepting(bool accepting) {

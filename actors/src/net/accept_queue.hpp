@@ -45,6 +45,8 @@ class AcceptQueue {
   // For the listener.
   /// The oldest, or null.
   std::unique_ptr<Transport> take();
+  /// Once one that was taken has met the limits of its runtime, or passed them.
+  void count(bool accepted) noexcept { ++(accepted ? accepted_ : refused_); }
   void set_accepting(bool accepting);
   /// It accepts nobody ever again, and abandons those that wait.
   void close();

@@ -18,6 +18,8 @@ class Acceptor {
   virtual ~Acceptor() = default;
   /// Game thread, inside a drain: the next peer that waits. It is called until it has none.
   virtual std::optional<Caller> accept() = 0;
+  /// Whether the last of those has passed the limits of the runtime.
+  virtual void note_opened(bool /*accepted*/) {}
 };
 
 }  // namespace tickferry::detail

@@ -16,6 +16,7 @@ namespace tickferry::detail {
 class ListenerState final : public Acceptor {
  public:
   std::optional<Caller> accept() override;
+  void note_opened(bool accepted) override { queue->count(accepted); }
   void set_status(std::string_view text);
   /// Before its driver stops.
   void unbind();

@@ -239,15 +239,18 @@ inline bool Dispatcher::open_batch(const Report& report) noexcept {
 
 // Listeners take turns. The game hears nothing of a peer that is refused.
 bool Dispatcher::accept_one() {
-  std::shared_ptr<Acceptor> acceptor = acceptors_.pop();
+  const std::shared_ptr<Acceptor> acceptor = acceptors_.pop();
   std::optional<Acceptor::Caller> caller = acceptor->accept();
   if (!caller) return false;
-  acceptors_.push(std::move(acceptor));
+  acceptors_.push(acceptor);
   const Connection opened =
       open_connection(endpoint_, std::move(caller->transport), std::move(caller->options));
   Session& session = Session::behind(opened);
   session.unannounced = session.reached(Phase::close_requested);
+  acceptor->note_opened(!session.unannounced);
   if (!session.unannounced && open_handler) session.greet(*open_handler, "the open handler");
+  // A handler that has thrown has not made the game ready for its packets.
+  if (session.is_at(endpoint_) && session.reached(Phase::close_requested)) session.receive_queue.drop();
   endpoint_.meter.note(GameWork::events, opened.id(), no_packet_type, end_lap());
   return true;
 }
