@@ -75,10 +75,11 @@ target_link_libraries(tickferry_core PUBLIC tickferry::runtime PRIVATE tickferry
 
 if(TICKFERRY_LISTENERS)
   tickferry_find_for_listeners()
+  add_subdirectory(src/net/tcp)
   tickferry_add_library(tickferry)
   tickferry_add_unit(tickferry_tickferry remote
     src/entry/runtime_with_listeners.cpp
-    src/remote/client.cpp src/remote/credentials.cpp src/remote/link_broker.cpp src/remote/node.cpp
+    src/remote/client.cpp src/remote/link_broker.cpp src/remote/node.cpp
     src/remote/relay.cpp src/remote/tls_sockets.cpp)
   if(WIN32)
     # It must come before any header of Asio or Beast, in every file that has one.
@@ -88,13 +89,13 @@ if(TICKFERRY_LISTENERS)
   tickferry_add_unit(tickferry_tickferry http
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
     src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp
-    src/http/services.cpp src/http/snapshot_json.cpp src/http/tcp_server.cpp src/http/text.cpp
+    src/http/services.cpp src/http/snapshot_json.cpp src/http/text.cpp
     src/http/timeline_route.cpp)
   include(src/http/page/embed.cmake)
   tickferry_embed_page(tickferry_tickferry)
   target_link_libraries(tickferry_tickferry
     PUBLIC tickferry::runtime tickferry::enet
-    PRIVATE tickferry::platform tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
+    PRIVATE tickferry::platform tickferry::tcp tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
             $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:tickferry_dep::json>)
 endif()
 

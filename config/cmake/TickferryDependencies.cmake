@@ -117,7 +117,7 @@ function(tickferry_find_for_listeners)
   # Left to itself, Asio 1.74 uses std::result_of, which libc++ has removed.
   tickferry_find(boost HEADER boost/beast/http.hpp PACKAGE libboost-dev
                  DEFINE boost=tickferry_boost BOOST_DISABLE_ASSERTS BOOST_ASIO_DISABLE_IOCP BOOST_ALL_NO_LIB
-                        BOOST_ASIO_HAS_STD_INVOKE_RESULT)
+                        BOOST_ASIO_HAS_STD_INVOKE_RESULT BOOST_ASIO_DISABLE_BOOST_DATE_TIME)
   # Some of its headers spell their includes through macros, and so look under that name.
   set(alias "${PROJECT_BINARY_DIR}/boost_alias")
   file(MAKE_DIRECTORY "${alias}")

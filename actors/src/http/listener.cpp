@@ -8,8 +8,8 @@
 #include <mutex>
 #include <sstream>
 
-#include "http/tcp_server.hpp"
 #include "http/text.hpp"
+#include "net/tcp/server.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
@@ -29,7 +29,7 @@ using ParseError = beast::http::error;
 
 // As many clients again may wait for a worker. The patience is for each of the head, the body and the answer.
 constexpr tcp::Server::Limits client_limits{
-    .peers = 128, .bytes = 64 << 20, .patience = std::chrono::seconds{5}};
+    .peers = 128, .per_machine = 128, .bytes = 64 << 20, .patience = std::chrono::seconds{5}};
 constexpr std::size_t max_head_bytes = 32 << 10;
 constexpr const char* bad_framing =
     "send either one Content-Length that is a number, or Transfer-Encoding: chunked";
@@ -62,7 +62,7 @@ Request request_of(const Client& client, error_code error, std::size_t size) {
   }
   if (error)
     throw Refusal{
-        400, "the request is malformed; this listener speaks HTTP without TLS, in lines that end in CR LF"};
+        400, "the request is malformed; lines end in CR LF, and TLS needs the listener's certificate_file"};
   const auto& head = client.parser.get();
   Request request{.method = std::string{head.method_string()}};
   for (const auto& field : head) request.headers.emplace_back(field.name_string(), field.value());
@@ -87,23 +87,17 @@ std::string serialize(const Response& response, bool with_body) {
   return with_body ? text.str() + response.body : text.str();
 }
 
-/// Until the client hangs up: closing with a refused body unread could reset the connection.
-void discard_input(const ClientPtr& client) {
-  client->buffer.clear();
-  client->stream->async_read_some(client->buffer.prepare(max_head_bytes),
-                                  [client](error_code error, std::size_t) {
-                                    if (!error) discard_input(client);
-                                  });
-}
-
 }  // namespace
 
 class Listener {
  public:
-  Listener(platform::Descriptor socket, Route route, std::string prompt_path)
+  Listener(platform::Descriptor socket, Route route, std::string prompt_path,
+           std::shared_ptr<tls::Certificate> certificate)
       : route_{std::move(route)},
         prompt_path_{std::move(prompt_path)},
-        server_{io_, std::move(socket), client_limits, [this](const auto& stream) { read_head(stream); }} {}
+        server_{io_, std::move(socket), {client_limits, std::move(certificate), [this](const auto& stream) {
+                                           read_head(stream);
+                                         }}} {}
 
   ~Listener() {
     work_.stop();
@@ -124,15 +118,16 @@ class Listener {
     const ClientPtr client{new Client{stream}};
     client->parser.header_limit(max_head_bytes);
     client->parser.body_limit(UINT64_MAX);  // only the route knows it
-    beast::http::async_read_header(
-        *stream, client->buffer, client->parser, [this, client](error_code error, std::size_t size) {
-          if (error == ParseError::end_of_stream || !client->stream->socket().is_open()) return;
-          try {
-            dispatch(client, request_of(*client, error, size));
-          } catch (...) {
-            answer(client, serialize(response_to_current_exception(), true));
-          }
-        });
+    beast::http::async_read_header(*stream, client->buffer, client->parser,
+                                   [this, client](error_code error, std::size_t size) {
+                                     if (error == ParseError::end_of_stream || !client->stream->is_open())
+                                       return;
+                                     try {
+                                       dispatch(client, request_of(*client, error, size));
+                                     } catch (...) {
+                                       answer(client, serialize(response_to_current_exception(), true));
+                                     }
+                                   });
   }
 
   void dispatch(const ClientPtr& client, Request request) {
@@ -184,7 +179,7 @@ class Listener {
 
   void read_body(const ClientPtr& client, bool waits_to_be_asked) {
     client->reading_body = true;
-    client->stream->expires_after(2 * client_limits.patience);
+    client->stream->tcp().expires_after(2 * client_limits.patience);
     const std::string_view go_on = waits_to_be_asked ? "HTTP/1.1 100 Continue\r\n\r\n" : "";
     asio::async_write(*client->stream, asio::buffer(go_on), [this, client](error_code, std::size_t) {
       beast::http::async_read(*client->stream, client->buffer, client->parser,
@@ -202,9 +197,9 @@ class Listener {
                       [this, client](error_code error, std::size_t) {
                         if (error) return;
                         std::string{}.swap(client->answer);
-                        client->stream->socket().shutdown(asio::socket_base::shutdown_send, error);
                         server_.wait_for(client->stream);
-                        if (!client->reading_body) discard_input(client);
+                        if (!client->reading_body) return client->stream->hang_up([client](error_code) {});
+                        client->stream->tcp().socket().shutdown(asio::socket_base::shutdown_send, error);
                       });
   }
 
@@ -229,8 +224,10 @@ class Listener {
 };
 
 std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
-                                         std::size_t workers, Route route, std::string prompt_path) {
-  auto listener = std::make_shared<Listener>(std::move(socket), std::move(route), std::move(prompt_path));
+                                         std::size_t workers, Route route, std::string prompt_path,
+                                         std::shared_ptr<tls::Certificate> certificate) {
+  auto listener = std::make_shared<Listener>(std::move(socket), std::move(route), std::move(prompt_path),
+                                             std::move(certificate));
   listener->start(name, workers);
   return listener;
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "http/message.hpp"
+#include "net/tcp/tls.hpp"
 #include "platform/sockets.hpp"
 
 namespace tickferry::detail::http {
@@ -15,6 +16,7 @@ class Listener;
 /// client. A request for `prompt_path` is answered on the I/O thread, so that it waits behind no other; its
 /// route must be quick, and read no body.
 std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
-                                         std::size_t workers, Route route, std::string prompt_path);
+                                         std::size_t workers, Route route, std::string prompt_path,
+                                         std::shared_ptr<tls::Certificate> certificate = nullptr);
 
 }  // namespace tickferry::detail::http

@@ -37,6 +37,10 @@ std::vector<const addrinfo*> in_order(const AddressList& list) {
   return addresses;
 }
 
+void set_option(NativeSocket socket, int level, int name, int value) noexcept {
+  setsockopt(socket, level, name, reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 std::error_code wait_until_connected(NativeSocket socket, std::chrono::steady_clock::time_point deadline) {
   Watch watch{.descriptor = socket, .for_writing = true};
   while (!watch.ready) {
@@ -56,6 +60,8 @@ Descriptor listen_on(const std::string& host, std::uint16_t port) {
   const AddressList list = look_up(host, port);
   const addrinfo* chosen = in_order(list).at(0);
   Descriptor listener = open_socket(chosen->ai_family, SOCK_STREAM);
+  if (chosen->ai_family == AF_INET6)
+    set_option(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);  // [::] is for all
   if (!listener || !claim_port(listener.get()) ||
       bind(listener.get(), chosen->ai_addr, static_cast<socklen_t>(chosen->ai_addrlen)) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
@@ -77,6 +83,13 @@ Descriptor connect_to(const std::string& host, std::uint16_t port,
     if (!error) return connection;
   }
   throw std::runtime_error{error == std::errc::timed_out ? "Connection timed out" : error.message()};
+}
+
+void send_promptly(NativeSocket socket) noexcept {
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+#ifdef TCP_NOTSENT_LOWAT
+  set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 64 << 10);
+#endif
 }
 
 #ifdef SO_ATTACH_FILTER

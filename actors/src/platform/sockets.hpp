@@ -55,6 +55,8 @@ Descriptor listen_on(const std::string& host, std::uint16_t port);
 /// A TCP connection. Looking up a name ignores the deadline. Throws as listen_on().
 Descriptor connect_to(const std::string& host, std::uint16_t port,
                       std::chrono::steady_clock::time_point deadline);
+/// A TCP socket then sends small writes at once and, where the system can, takes little that it cannot send.
+void send_promptly(NativeSocket socket) noexcept;
 /// For IPv4; not bound, and it does not block. Empty if the system refuses.
 Descriptor open_udp_socket();
 /// Has the system discard a UDP socket's datagrams of any other size. False if it cannot.
