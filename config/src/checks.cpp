@@ -195,6 +195,14 @@ void check_token(const std::string& table, const Listener& listener, const std::
   }
 }
 
+void check_certificate(const std::string& table, const auto& listener, Report& report) {
+  check_names_a_file(table + "certificate_file", listener.certificate_file, report);
+  check_names_a_file(table + "key_file", listener.key_file, report);
+  if (listener.certificate_file.empty() == listener.key_file.empty()) return;
+  report.add(table + (listener.key_file.empty() ? "key_file" : "certificate_file"),
+             "missing; TLS needs certificate_file and key_file together");
+}
+
 void check_tokens(const Config& config, Report& report) {
   const auto inspector = detail::parse_address(config.inspector.listen);
   const bool exposed = inspector && !detail::is_loopback(inspector->host);
@@ -254,6 +262,8 @@ void check(Config config, Report& report) {
   check_topology(config, report);
   check_listeners(config.effective(), report);
   check_tokens(config, report);
+  check_certificate("inspector.", config.inspector, report);
+  check_certificate("operations.", config.operations, report);
   check_remote(config.remote, report);
   check_ports(config, report);
   for (const auto& [type, name] : config.packet_types) {

@@ -102,6 +102,8 @@ Table inspector_table(InspectorConfig& inspector) {
               text("listen", inspector.listen, TextKind::address),
               text("token_file", inspector.token_file, TextKind::path),
               text("token_env", inspector.token_env, TextKind::variable),
+              text("certificate_file", inspector.certificate_file, TextKind::path),
+              text("key_file", inspector.key_file, TextKind::path),
               time("watchdog", inspector.watchdog, {0s, day}),
               flag("show_addresses", inspector.show_addresses),
               time("slow_drain", inspector.slow_drain, {100us, day, true}),
@@ -132,6 +134,8 @@ Table operations_table(OperationsConfig& operations) {
               text("listen", operations.listen, TextKind::address),
               text("token_file", operations.token_file, TextKind::path),
               text("token_env", operations.token_env, TextKind::variable),
+              text("certificate_file", operations.certificate_file, TextKind::path),
+              text("key_file", operations.key_file, TextKind::path),
               count("threads", operations.threads, {1, most_pool_threads}),
               size("max_body", operations.max_body, batch_bytes),
               count("max_depth", operations.max_depth, {1, 256}),
@@ -186,6 +190,8 @@ Table listener_table(const std::string& name, ListenerConfig& listener) {
               text("certificate_file", listener.certificate_file, TextKind::path),
               text("key_file", listener.key_file, TextKind::path),
               time("timeout", listener.timeout, {1ms, 1h}),
+              text("origins", listener.origins, TextKind::origins),
+              flag("text", listener.text),
           }};
 }
 

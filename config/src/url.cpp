@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <sstream>
 #include <stdexcept>
 
 #include "text.hpp"
@@ -72,7 +74,31 @@ std::optional<ConfigProblem> certificate_problem(const Protection& end, const Sc
                "missing; TLS needs certificate_file and key_file together");
 }
 
+/// A browser writes an origin in one way only, so any other would never match.
+std::optional<ConfigProblem> origins_problem(std::string_view list, const Scheme& scheme) {
+  for (const std::string& origin : origins_in(list)) {
+    if (!scheme.tcp)
+      return blame("origins", fmt::format("no browser speaks {}://; remove this", scheme.name));
+    const std::size_t host = origin.find("://") + 3;
+    const bool usual_port = (origin.starts_with("https:") && origin.ends_with(":443")) ||
+                            (origin.starts_with("http:") && origin.ends_with(":80"));
+    if (origin != "null" && (host <= 3 || host == origin.size() || usual_port ||
+                             origin.find_first_of("/*,", host) != std::string::npos)) {
+      return blame(
+          "origins",
+          settings::excerpt(origin) +
+              R"( is not as a browser names it: write "https://example.com http://localhost:8080", with no path, wildcard or usual port)");
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::vector<std::string> origins_in(std::string_view list) {
+  std::istringstream words{settings::lower_case(list)};
+  return {std::istream_iterator<std::string>{words}, {}};
+}
 
 // The text is not echoed until it is known to hold no password.
 Url Url::parse(std::string_view text) {
@@ -141,6 +167,9 @@ std::optional<ConfigProblem> Protection::problem(const Scheme& scheme, const Con
                              R"(no protection with format = "raw" or cipher = "none")",
                              scheme.name, is_server ? "an identity (identity_file)" : "the server_key"));
   }
+  if (text && (chosen != Format::raw || scheme.component != "websocket"))
+    return blame("text", R"(only format = "raw" over ws:// or wss:// has text messages)");
+  if (auto wrong = origins_problem(origins, scheme)) return wrong;
   return certificate_problem(*this, scheme);
 }
 
@@ -158,7 +187,9 @@ Protection protection_of(const ListenerConfig& listener) {
           .cipher = listener.cipher,
           .own_key = !listener.identity_file.empty(),
           .certificate_file = !listener.certificate_file.empty(),
-          .key_file = !listener.key_file.empty()};
+          .key_file = !listener.key_file.empty(),
+          .origins = listener.origins,
+          .text = listener.text};
 }
 
 }  // namespace tickferry::detail

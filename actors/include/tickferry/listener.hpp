@@ -33,6 +33,9 @@ struct ListenOptions {
   std::string certificate_file{};               ///< For `wss`: PEM, with its chain.
   std::string key_file{};                       ///< For `wss`: PEM.
   Duration timeout = std::chrono::seconds{10};  ///< For a peer that is connecting, or has gone silent.
+  /// The web pages that may connect, with spaces between them, such as "https://example.com". Empty: any.
+  std::string origins{};
+  bool text = false;  ///< For `raw` over WebSocket: a packet that is UTF-8 leaves as a text message.
   /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
   /// False, or an exception, refuses that peer. Over UDP the address may be forged.
   std::function<bool(std::string_view address)> admit{};
@@ -49,6 +52,7 @@ struct ConnectOptions {
   std::string ca_file{};  ///< For `wss`: PEM, of those who may vouch for the server. Empty: the system's.
   /// For looking up a name, again for connecting, and for a server that has gone silent.
   Duration timeout = std::chrono::seconds{10};
+  bool text = false;  ///< As ListenOptions::text.
 };
 
 /// A handle to a listener. Any thread. The runtime owns the listener and keeps its port until ~Runtime, so

@@ -66,7 +66,9 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
                         .cipher = options.cipher,
                         .own_key = options.identity.has_value(),
                         .certificate_file = !options.certificate_file.empty(),
-                        .key_file = !options.key_file.empty()},
+                        .key_file = !options.key_file.empty(),
+                        .origins = options.origins,
+                        .text = options.text},
                        config);
   made->name = printable(options.name, 64);
   made->site = site;
@@ -106,7 +108,8 @@ Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options
                                      .format = options.format,
                                      .cipher = options.cipher,
                                      .own_key = options.server_key.has_value(),
-                                     .ca_file = !options.ca_file.empty()},
+                                     .ca_file = !options.ca_file.empty(),
+                                     .text = options.text},
                                     config);
   const std::lock_guard one_call{drivers_mutex_};
   std::unique_lock lock{mutex_};

@@ -111,7 +111,9 @@ void RuntimeState::start_listeners() {
                             .cipher = listener.cipher,
                             .certificate_file = listener.certificate_file,
                             .key_file = listener.key_file,
-                            .timeout = listener.timeout};
+                            .timeout = listener.timeout,
+                            .origins = listener.origins,
+                            .text = listener.text};
     try {
       listen(*endpoints.at(listener.site), listener.url, std::move(listening));
     } catch (const std::invalid_argument& error) {

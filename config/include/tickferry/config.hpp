@@ -54,6 +54,8 @@ struct ListenerConfig {
   std::string certificate_file{};
   std::string key_file{};
   Duration timeout = std::chrono::seconds{10};
+  std::string origins{};
+  bool text = false;
 
   bool operator==(const ListenerConfig&) const = default;
 };
@@ -77,6 +79,8 @@ struct InspectorConfig {
   Duration slow_drain = std::chrono::milliseconds{10};  ///< A drain that takes this long is kept as slow.
   Duration timeline{};  ///< How much of the timeline is always kept. Zero: it is recorded only on request.
   std::size_t metric_types = 256;  ///< Packet types below this, and named ones, have metrics of their own.
+  std::string certificate_file{};  ///< PEM, with its chain. With `key_file`, the listener speaks HTTPS.
+  std::string key_file{};
 
   bool operator==(const InspectorConfig&) const = default;
 };
@@ -91,6 +95,8 @@ struct OperationsConfig {
   std::size_t max_depth = 32;                       ///< Of nested JSON.
   Duration timeout = std::chrono::seconds{5};       ///< When the request names none.
   Duration max_timeout = std::chrono::seconds{60};  ///< The most that a request may ask for.
+  std::string certificate_file{};                   ///< As InspectorConfig::certificate_file.
+  std::string key_file{};
 
   bool operator==(const OperationsConfig&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tickferry/config.hpp"
 #include "tickferry/detail/address.hpp"
@@ -44,12 +45,17 @@ struct Protection {
   bool certificate_file = false;
   bool key_file = false;
   bool ca_file = false;
+  std::string_view origins{};
+  bool text = false;
 
   /// Why it is unsafe or impossible, if it is. The key is the setting to blame, without its table.
   [[nodiscard]] std::optional<ConfigProblem> problem(const Scheme& scheme, const Config& config) const;
   /// Its connections' codec, which takes from `[codec]` what suits its format.
   [[nodiscard]] CodecOptions codec(const Scheme& scheme, const Config& config) const;
 };
+
+/// The words of a listener's `origins`, in lower case.
+std::vector<std::string> origins_in(std::string_view list);
 
 Protection protection_of(const ListenerConfig& listener);
 
