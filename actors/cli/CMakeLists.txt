@@ -22,7 +22,7 @@ add_library(tickferry_inspect STATIC inspect/cells.cpp inspect/http_client.cpp i
 tickferry_configure_target(tickferry_inspect)
 target_include_directories(tickferry_inspect PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(tickferry_inspect PUBLIC tickferry::tickferry tickferry::platform
-                                        PRIVATE tickferry_dep::boost tickferry_dep::fmt)
+                                        PRIVATE tickferry::tcp tickferry_dep::boost tickferry_dep::fmt)
 
 add_library(tickferry_analyze STATIC analyze/compressors.cpp analyze/progress.cpp analyze/workload.cpp)
 tickferry_configure_target(tickferry_analyze)

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "http/snapshot_json.hpp"
+#include "inspect/http_client.hpp"
 #include "inspect/render.hpp"
 #include "inspect/timeline.hpp"
 #include "inspect/top.hpp"
@@ -20,7 +21,10 @@ namespace {
 /// Also takes an address as a browser shows it.
 std::string check_address(std::string& text) {
   if (text.starts_with("http://")) text = text.substr(7, text.find('/', 7) - 7);
-  const auto address = detail::parse_address(text);
+  const std::size_t start = text.starts_with(https_prefix) ? https_prefix.size() : 0;
+  if (start != 0) text = text.substr(0, text.find('/', start));
+  if (start != 0 && (text.find(':', start) == std::string::npos || text.ends_with(']'))) text += ":443";
+  const auto address = detail::parse_address(text.substr(start));
   return address && address->port != 0
              ? ""
              : "'" + detail::printable(text) + "' is not HOST:PORT, or a port on 127.0.0.1";
@@ -43,8 +47,24 @@ CLI::Option* add_token_file(CLI::App& command, std::string& file) {
                             "Holds the bearer token (default: the variable TICKFERRY_TOKEN)");
 }
 
+CLI::Option* add_ca_file(CLI::App& command, std::string& file) {
+  // Otherwise a forgotten https:// would send the token in the clear.
+  const auto check_use = [&command](const std::string& /*file*/) -> std::string {
+    const CLI::Option* const certificate = command.get_option_no_throw("--cert");
+    for (const std::string& address : command.get_option("ADDRESS")->results()) {
+      if (!address.starts_with(https_prefix) && (certificate == nullptr || certificate->empty()))
+        return certificate == nullptr ? "it requires an https:// address"
+                                      : "it requires https:// addresses, or --cert and --key";
+    }
+    return "";
+  };
+  return command
+      .add_option("--ca", file, "The CA of the server's certificate (default for https: the system's)")
+      ->check(check_use);
+}
+
 void add_one_address(CLI::App& command, std::string& address) {
-  command.add_option("ADDRESS", address, "The server's inspector, as HOST:PORT")
+  command.add_option("ADDRESS", address, "The server's inspector, as HOST:PORT or https://HOST:PORT")
       ->required()
       ->transform(CLI::Validator{check_address, ""});
 }
@@ -52,14 +72,12 @@ void add_one_address(CLI::App& command, std::string& address) {
 void add_source_options(CLI::App& command, SourceOptions& options) {
   add_time(command, "--timeout", options.timeout, "For each answer (default 3s)");
   auto* token = add_token_file(command, options.token_file);
-  auto* ca =
-      command.add_option("--ca", options.remote.ca_file, "Ask a [remote] port over mutual TLS, with this CA");
-  auto* certificate =
-      command.add_option("--cert", options.remote.certificate_file, "This client's certificate");
+  auto* ca = add_ca_file(command, options.remote.ca_file);
+  auto* certificate = command.add_option("--cert", options.remote.certificate_file,
+                                         "Ask a [remote] port over mutual TLS, with this certificate");
   auto* key = command.add_option("--key", options.remote.key_file, "This client's private key");
-  ca->needs(certificate, key)->excludes(token);
-  certificate->needs(ca);
-  key->needs(ca);
+  certificate->needs(ca, key)->excludes(token);
+  key->needs(certificate);
 }
 
 struct InspectOptions {
@@ -101,13 +119,16 @@ void add_timeline(CLI::App& app) {
   command->add_option("--output", options->output, "Write this file, and not standard output");
   add_time(*command, "--timeout", options->timeout, "For the answer, beyond the duration (default 3s)");
   add_token_file(*command, options->token_file);
+  add_ca_file(*command, options->ca_file);
   command->callback([options] { run_timeline(*options); });
 }
 
 void add_top(CLI::App& app) {
   const auto options = std::make_shared<TopOptions>();
   CLI::App* command = app.add_subcommand("top", "Watch running servers; q quits");
-  command->add_option("ADDRESS", options->addresses, "Each server's inspector, as HOST:PORT")
+  command
+      ->add_option("ADDRESS", options->addresses,
+                   "Each server's inspector, as HOST:PORT or https://HOST:PORT")
       ->required()
       ->transform(CLI::Validator{check_address, ""});
   add_time(*command, "--interval", options->interval, "Between snapshots (default 1s)");

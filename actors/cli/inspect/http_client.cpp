@@ -4,18 +4,15 @@
 
 #include <cstdlib>
 #include <stdexcept>
-#include <utility>  // before Asio, which forgets it
-
-#include <boost/asio/io_context.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http/empty_body.hpp>
-#include <boost/beast/http/read.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
 
 #include "http/access.hpp"
+#include "net/tcp/stream.hpp"
 #include "support/log.hpp"
+
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
 
 namespace tickferry::cli {
 namespace {
@@ -35,8 +32,11 @@ std::string refusal_in_words(unsigned status, const std::string& body, bool had_
 
 }  // namespace
 
-HttpClient::HttpClient(detail::Address address, const std::string& token_file)
-    : address_{std::move(address)}, token_{token_of(token_file)} {}
+HttpClient::HttpClient(const std::string& server, const std::string& token_file, const std::string& ca_file)
+    : address_{server_address(server.substr(server.starts_with(https_prefix) ? https_prefix.size() : 0))},
+      token_{token_of(token_file)} {
+  if (server.starts_with(https_prefix)) trust_ = detail::tls::client_context({"--ca", ca_file});
+}
 
 std::string HttpClient::get(const Query& query, const detail::platform::Event& interrupt) const {
   namespace beast = boost::beast;
@@ -45,36 +45,47 @@ std::string HttpClient::get(const Query& query, const detail::platform::Event& i
   const auto deadline = steady_clock::now() + query.timeout;
 
   boost::asio::io_context io{1};
-  beast::tcp_stream stream{io};
-  stream.expires_at(deadline);
+  detail::tcp::Stream stream{io.get_executor()};
+  stream.tcp().expires_at(deadline);
   try {
-    stream.socket().assign(boost::asio::ip::tcp::v4(),
-                           detail::platform::connect_to(address_.host, address_.port, deadline).release());
+    stream.adopt(detail::platform::connect_to(address_.host, address_.port, deadline));
   } catch (const std::runtime_error&) {
     throw std::runtime_error{"cannot connect; is it running, with [inspector] listen?"};
   }
 
-  beast::http::request<beast::http::empty_body> request{beast::http::verb::get, query.target, 11};
-  const bool is_v6 = address_.host.find(':') != std::string::npos;
-  request.set("Host", fmt::format("{}:{}", is_v6 ? '[' + address_.host + ']' : address_.host, address_.port));
-  request.keep_alive(false);
-  if (!token_.empty()) request.set("Authorization", "Bearer " + token_);
   beast::error_code error;
-  beast::http::write(stream, request, error);  // it fits in a new socket's buffer
+  const auto note = [&](beast::error_code result, auto... /*size*/) { error = result; };
+  const auto await = [&] {
+    io.restart();
+    for (detail::platform::Watch interrupted{interrupt.get()}; !io.stopped() && !interrupted.ready;) {
+      io.run_for(std::chrono::milliseconds{20});
+      detail::platform::wait_for_any({&interrupted, 1}, steady_clock::now());
+    }
+    if (!io.stopped() || error == beast::error::timeout)
+      throw std::runtime_error{"it did not answer in time"};
+  };
+  if (trust_) {
+    stream.connect_tls(trust_, address_.host, note);
+    await();
+    if (error) throw std::runtime_error{stream.tls_failure(error)};
+  }
 
+  const std::string request =
+      fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n{}\r\n", query.target, address_.text(),
+                  token_.empty() ? "" : "Authorization: Bearer " + token_ + "\r\n");
+  boost::asio::async_write(stream, boost::asio::buffer(request), note);
+  await();
   beast::flat_buffer buffer{max_head_bytes};
   beast::http::response_parser<beast::http::string_body> parser;
   parser.body_limit(query.max_mib << 20U);
-  beast::http::async_read(stream, buffer, parser,
-                          [&](beast::error_code result, std::size_t) { error = result; });
-  for (detail::platform::Watch interrupted{interrupt.get()}; !io.stopped() && !interrupted.ready;) {
-    io.run_for(std::chrono::milliseconds{20});
-    detail::platform::wait_for_any({&interrupted, 1}, steady_clock::now());
-  }
-  if (!io.stopped() || error == beast::error::timeout) throw std::runtime_error{"it did not answer in time"};
+  beast::http::async_read(stream, buffer, parser, note);
+  await();
   if (error == beast::http::error::body_limit)
     throw std::runtime_error{fmt::format("its answer is larger than {} MiB", query.max_mib)};
-  if (error) throw std::runtime_error{"it gave no HTTP answer; " + query.if_not_http};
+  if (error)
+    throw std::runtime_error{
+        "it gave no HTTP answer; " +
+        std::string{trust_ ? "" : "if it has a certificate, write https:// before it; "} + query.if_not_http};
   const unsigned status = parser.get().result_int();
   if (query.refusals.contains(status)) throw std::runtime_error{query.refusals.at(status)};
   if (status != 200) throw std::runtime_error{refusal_in_words(status, parser.get().body(), !token_.empty())};

@@ -10,14 +10,12 @@ namespace tickferry::cli {
 
 Source make_source(const std::string& address, const SourceOptions& options,
                    const detail::platform::Event& interrupt) {
-  const detail::Address to = server_address(address);
   const Duration timeout = options.timeout;
   if (!options.remote.certificate_file.empty()) {
-    return [remote = std::make_shared<detail::RemoteInspector>(options.remote), to, timeout] {
-      return remote->fetch(to.host, to.port, timeout);
-    };
+    return [remote = std::make_shared<detail::RemoteInspector>(options.remote), to = server_address(address),
+            timeout] { return remote->fetch(to.host, to.port, timeout); };
   }
-  return [client = HttpClient{to, options.token_file}, timeout, &interrupt] {
+  return [client = HttpClient{address, options.token_file, options.remote.ca_file}, timeout, &interrupt] {
     const HttpClient::Query query{.target = "/snapshot",
                                   .timeout = timeout,
                                   .max_mib = 64,

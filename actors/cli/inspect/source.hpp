@@ -11,7 +11,7 @@ namespace tickferry::cli {
 
 struct SourceOptions {
   std::string token_file{};  ///< Empty: TICKFERRY_TOKEN, if that is set.
-  RemoteConfig remote{};     ///< With a certificate: CAF remoting in place of HTTP.
+  RemoteConfig remote{};     ///< With a certificate: CAF remoting in place of HTTP. Its CA also serves HTTPS.
   Duration timeout = std::chrono::seconds{3};
 };
 

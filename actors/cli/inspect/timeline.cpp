@@ -63,7 +63,7 @@ void save_timeline(const std::string& name, const std::string& text) {
 }  // namespace
 
 void run_timeline(const TimelineOptions& options) {
-  const HttpClient client{server_address(options.address), options.token_file};
+  const HttpClient client{options.address, options.token_file, options.ca_file};
   if (!options.output.empty()) check_destination(options.output);
   std::string text;
   try {

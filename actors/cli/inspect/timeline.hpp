@@ -9,6 +9,7 @@ namespace tickferry::cli {
 struct TimelineOptions {
   std::string address{};
   std::string token_file{};
+  std::string ca_file{};
   std::string output{};                        ///< Empty: standard output.
   Duration duration{};                         ///< Zero: the server chooses.
   Duration timeout = std::chrono::seconds{3};  ///< Beyond the duration.

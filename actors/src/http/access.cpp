@@ -67,8 +67,8 @@ std::string token_from_environment(const std::string& variable, const std::strin
   return checked_token(*text, source);
 }
 
-Access::Access(std::string host, bool any_host, const std::optional<std::string>& token)
-    : host_{std::move(host)}, any_host_{any_host} {
+Access::Access(std::string host, bool any_host, const std::optional<std::string>& token, bool tls)
+    : host_{std::move(host)}, any_host_{any_host || tls}, scheme_{tls ? "https://" : "http://"} {
   if (token) token_ = sha256(*token);
 }
 
@@ -88,7 +88,7 @@ void Access::check_host_and_origin(const Request& request) const {
     throw Refusal{403, "the Host header names another server; use this listener's address"};
   }
   const auto origin = request.header("Origin");
-  if (origin && !(host && same_ignoring_case(*origin, "http://" + *host))) {
+  if (origin && !(host && same_ignoring_case(*origin, scheme_ + *host))) {
     throw Refusal{403, "the Origin header names another site"};
   }
 }

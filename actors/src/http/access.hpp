@@ -20,8 +20,9 @@ std::string token_from_environment(const std::string& variable, const std::strin
 /// Constant once made; any thread.
 class Access {
  public:
-  /// `host` is the listener's own. With `any_host`, a client may call it by any name.
-  Access(std::string host, bool any_host, const std::optional<std::string>& token);
+  /// `host` is the listener's own. With `any_host`, a client may call it by any name. So it may with `tls`,
+  /// since a browser then checks the name against the certificate.
+  Access(std::string host, bool any_host, const std::optional<std::string>& token, bool tls = false);
 
   /// Throws a Refusal for a foreign Host, Origin or page, or a missing or wrong token.
   void check(const Request& request) const;
@@ -34,6 +35,7 @@ class Access {
 
   std::string host_;
   bool any_host_;
+  std::string scheme_;
   std::optional<Digest> token_;  // a digest, so that comparing takes as long whatever the lengths
 };
 

@@ -26,8 +26,8 @@ constexpr std::size_t refusing_threads = 1;  // answers while every operation's 
 
 /// Starts the listener of one table behind its guard, and returns its port.
 template <class Settings>
-std::uint16_t serve(HttpServices& services, const Settings& settings, std::size_t threads,
-                    http::Route route) {
+std::uint16_t serve(HttpServices& services, const Settings& settings, const std::shared_ptr<Log>& log,
+                    std::size_t threads, http::Route route) {
   constexpr bool inspects = std::is_same_v<Settings, InspectorConfig>;
   const std::string table = inspects ? "inspector" : "operations";
   if (settings.listen.empty()) return 0;
@@ -35,6 +35,12 @@ std::uint16_t serve(HttpServices& services, const Settings& settings, std::size_
   if (!settings.token_file.empty()) token = http::token_from_file(settings.token_file, table + ".token_file");
   if (!settings.token_env.empty())
     token = http::token_from_environment(settings.token_env, table + ".token_env");
+  std::shared_ptr<tls::Certificate> certificate;
+  if (!settings.certificate_file.empty()) {
+    certificate = std::make_shared<tls::Certificate>(
+        table + '.', settings.certificate_file, settings.key_file,
+        [log](LogLevel level, std::string_view text) { log->write(level, text); });
+  }
 
   const auto address = parse_address(settings.listen);
   platform::Descriptor socket;
@@ -45,7 +51,8 @@ std::uint16_t serve(HttpServices& services, const Settings& settings, std::size_
     throw std::runtime_error{table + ".listen: cannot listen on " + settings.listen + ": " + error.what()};
   }
   // Off loopback the inspector has a token, and scrapers know the machine by names that it cannot know.
-  const http::Access access{address->host, inspects && !is_loopback(address->host), token};
+  const http::Access access{address->host, inspects && !is_loopback(address->host), token,
+                            certificate != nullptr};
   const auto guarded = [access, inner = std::move(route)](const http::Request& request) {
     // A browser sends no token when it opens an address.
     const bool for_page = inspects && request.path == "/" && request.only_reads();
@@ -54,7 +61,8 @@ std::uint16_t serve(HttpServices& services, const Settings& settings, std::size_
   };
   const std::uint16_t port = platform::local_port(socket.get());
   services.listeners.push_back(http::start_listener(std::move(socket), inspects ? "tf-inspect" : "tf-ops",
-                                                    threads, guarded, inspects ? http::health_path : ""));
+                                                    threads, guarded, inspects ? http::health_path : "",
+                                                    certificate));
   return port;
 }
 
@@ -64,14 +72,14 @@ void start_http_services(RuntimeState& runtime) {
   const Config config = *runtime.config.get();
   auto services = std::make_shared<HttpServices>(config.operations);
   runtime.ports.inspector =
-      serve(*services, config.inspector, inspector_threads,
+      serve(*services, config.inspector, runtime.log, inspector_threads,
             [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); });
-  runtime.ports.operations = serve(*services, config.operations, config.operations.threads + refusing_threads,
-                                   [&runtime, &routes = services->operations](const http::Request& request) {
-                                     return request.path.starts_with(http::recordings_path)
-                                                ? http::answer_recording(runtime, request)
-                                                : routes.answer(request);
-                                   });
+  runtime.ports.operations = serve(
+      *services, config.operations, runtime.log, config.operations.threads + refusing_threads,
+      [&runtime, &routes = services->operations](const http::Request& request) {
+        return request.path.starts_with(http::recordings_path) ? http::answer_recording(runtime, request)
+                                                               : routes.answer(request);
+      });
   runtime.http = std::move(services);
 }
 
