@@ -76,6 +76,7 @@ target_link_libraries(tickferry_core PUBLIC tickferry::runtime PRIVATE tickferry
 if(TICKFERRY_LISTENERS)
   tickferry_find_for_listeners()
   add_subdirectory(src/net/tcp)
+  add_subdirectory(src/net/websocket)
   tickferry_add_library(tickferry)
   tickferry_add_unit(tickferry_tickferry remote
     src/entry/runtime_with_listeners.cpp
@@ -94,7 +95,7 @@ if(TICKFERRY_LISTENERS)
   include(src/http/page/embed.cmake)
   tickferry_embed_page(tickferry_tickferry)
   target_link_libraries(tickferry_tickferry
-    PUBLIC tickferry::runtime tickferry::enet
+    PUBLIC tickferry::runtime tickferry::enet tickferry::websocket
     PRIVATE tickferry::platform tickferry::tcp tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
             $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:tickferry_dep::json>)
 endif()

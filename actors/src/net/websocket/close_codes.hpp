@@ -1,0 +1,19 @@
+#pragma once
+// Between a connection's close reason and what a close frame can carry (RFC 6455, section 7.4).
+#include <cstdint>
+#include <string>
+
+#include "tickferry/fault.hpp"
+
+namespace tickferry::detail::websocket {
+
+struct CloseFrame {
+  std::uint16_t code = 0;  // 0 if the peer gave none
+  std::string text{};
+};
+
+/// The game's own code and text where they fit. A fault shows only its cause, since its detail is the host's.
+CloseFrame close_frame_for(const CloseReason& reason);
+CloseReason reason_in(const CloseFrame& frame);
+
+}  // namespace tickferry::detail::websocket

@@ -1,0 +1,132 @@
+#include "net/websocket/exchange.hpp"
+
+#include <utility>
+
+namespace tickferry::detail::websocket {
+namespace {
+
+class WebSocketTransport final : public Transport {
+ public:
+  WebSocketTransport(std::shared_ptr<Exchange> exchange, std::string address, bool encrypted)
+      : exchange_{std::move(exchange)}, address_{std::move(address)}, encrypted_{encrypted} {}
+  ~WebSocketTransport() override { exchange_->part({{Cause::shutdown}, true}); }
+
+  [[nodiscard]] TransportTraits traits() const override {
+    return {.worker_may_send = true, .worker_may_destroy = true, .can_pause = true, .encrypted = encrypted_};
+  }
+  [[nodiscard]] std::string describe_address() const override { return address_; }
+  void start(const std::shared_ptr<Inlet>& inlet) override { exchange_->start(inlet); }
+  bool send(ByteView frame, Reliability /*all are reliable*/) override { return exchange_->send(frame); }
+  void flush() override { exchange_->flush(); }
+  void resume() override { exchange_->resume(); }
+  void set_close_reason(const CloseReason& reason) override { reason_ = reason; }
+  void close() override { exchange_->part({reason_, false}); }
+  void abandon(Cause cause) override {
+    exchange_->part({cause == reason_.cause ? reason_ : CloseReason{cause}, true});
+  }
+
+ private:
+  std::shared_ptr<Exchange> exchange_;
+  std::string address_;
+  bool encrypted_;
+  CloseReason reason_;
+};
+
+void report_end(Inlet& inlet, const CloseReason& reason) {
+  inlet.ended(reason);
+  inlet.set_backlog(0);  // after the ending, so that lost frames do not pass for delivered ones
+}
+
+}  // namespace
+
+void Exchange::start(const std::shared_ptr<Inlet>& inlet) {
+  std::unique_lock lock{mutex_};
+  if (ending_) {
+    const CloseReason reason = *ending_;
+    lock.unlock();
+    return report_end(*inlet, reason);
+  }
+  orders_.inlet = inlet;
+  wake();
+}
+
+bool Exchange::send(ByteView frame) {
+  const std::lock_guard lock{mutex_};
+  if (ending_ || orders_.parting) return true;  // the connection has been told, and closes
+  if (backlog() >= window_bytes) {
+    refused_ = true;
+    wake();
+    return false;
+  }
+  orders_.messages.insert(orders_.messages.end(), frame.begin(), frame.end());
+  orders_.sizes.push_back(frame.size());
+  if (orders_.inlet) orders_.inlet->set_backlog(backlog());
+  return true;
+}
+
+void Exchange::flush() {
+  const std::lock_guard lock{mutex_};
+  if (!orders_.sizes.empty()) wake();
+}
+
+void Exchange::resume() {
+  const std::lock_guard lock{mutex_};
+  orders_.resumed = true;
+  wake();
+}
+
+void Exchange::part(Parting parting) {
+  const std::lock_guard lock{mutex_};
+  if (orders_.parting) return;
+  orders_.parting = std::move(parting);
+  wake();
+}
+
+void Exchange::attach(std::function<void()> wake) {
+  const std::lock_guard lock{mutex_};
+  wake_ = std::move(wake);
+  this->wake();
+}
+
+Exchange::Orders Exchange::take_orders() {
+  const std::lock_guard lock{mutex_};
+  woken_ = false;
+  unwritten_ = backlog();
+  return std::exchange(orders_, {.inlet = orders_.inlet, .parting = orders_.parting});
+}
+
+void Exchange::set_unwritten(std::size_t bytes) {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<Inlet> inlet = orders_.inlet;
+  if (std::exchange(unwritten_, bytes) == bytes || !inlet) return;
+  inlet->set_backlog(backlog());
+  if (backlog() > window_bytes / 2 || !std::exchange(refused_, false)) return;
+  lock.unlock();
+  inlet->writable();
+}
+
+void Exchange::end(const CloseReason& reason) {
+  std::unique_lock lock{mutex_};
+  if (ending_) return;
+  ending_ = reason;
+  wake_ = nullptr;
+  const Orders dropped = std::exchange(orders_, {});
+  lock.unlock();
+  if (dropped.inlet) report_end(*dropped.inlet, reason);
+}
+
+// Each message has a header of at least two bytes, so empty ones count too.
+std::size_t Exchange::backlog() const noexcept {
+  return unwritten_ + orders_.messages.size() + (2 * orders_.sizes.size());
+}
+
+void Exchange::wake() {
+  if (wake_ && !std::exchange(woken_, true)) wake_();
+}
+
+std::unique_ptr<Transport> make_transport(std::shared_ptr<Exchange> exchange, std::string address,
+                                          bool encrypted) {
+  return std::make_unique<WebSocketTransport>(std::move(exchange), std::move(address), encrypted);
+}
+
+}  // namespace tickferry::detail::websocket
