@@ -7,6 +7,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../config/setup.sh"
 tickferry_install build test || exit 1
 tickferry_install interop || true # the tests that need these say so
 tickferry_install page || true
+tickferry_install websocket || true
 
 build_with_raknet() {
   tickferry_configure -DTICKFERRY_BUILD_TESTS=ON -DTICKFERRY_RAKNET_DIR="$1" &&

@@ -50,4 +50,4 @@ tickferry_add_test(actors_test
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/listener_test.cpp http/operations_test.cpp http/page_test.cpp
           http/traffic_routes_test.cpp
-  LIBRARIES tickferry::tickferry tickferry::platform tickferry_dep::json)
+  LIBRARIES tickferry::tickferry tickferry::platform tickferry::tcp tickferry_dep::json tickferry_dep::ssl)

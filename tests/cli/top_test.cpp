@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "actors/http/http_rig.hpp"
+#include "actors/remote/certificates.hpp"
 #include "cli/process.hpp"
 #include "cli/servers.hpp"
 #include "inspect/cells.hpp"
@@ -221,6 +222,25 @@ TEST(InspectCommand, TakesATokenFromAFileOrTheEnvironment) {
   EXPECT_EQ(ask_server({"inspect", address_of(rig)}).status, 0);
   set_environment("TICKFERRY_TOKEN", nullptr);
   expect_refusal(ask_server({"inspect", address_of(rig)}), 1, "--token-file");
+}
+
+TEST(InspectCommand, ReachesAnHttpsAddressWhoseCertificateItCanCheck) {
+  const ScratchFolder folder;
+  make_certificates(folder.path(""));
+  Config config = listening();
+  config.inspector.certificate_file = folder.path("server.pem");
+  config.inspector.key_file = folder.path("server.key");
+  config.inspector.timeline = std::chrono::seconds{1};
+  const Rig rig{config};
+  const std::string url = "https://" + address_of(rig) + "/";
+  for (const char* command : {"inspect", "top", "timeline"}) {
+    const Finished run = ask_server({command, "--ca", folder.path("ours.pem"), url});
+    EXPECT_EQ(run.status, 0) << run.err;
+  }
+  expect_refusal(ask_server({"inspect", url}), 1, "its certificate is refused");
+  expect_refusal(ask_server({"inspect", "--ca", folder.path("theirs.pem"), url}), 1,
+                 "its certificate is refused");
+  expect_refusal(ask_server({"inspect", address_of(rig)}), 1, "write https://");
 }
 
 TEST(InspectCommand, BadUsageIsStatusTwo) {

@@ -105,7 +105,7 @@ check_components() {
   unpack "$1"
   copy_consumer find_package
   local component
-  for component in bridge peers core tickferry caf enet c; do
+  for component in bridge peers core tickferry caf enet websocket c; do
     installed_components | grep -x "$component" >/dev/null || fail "the component $component is not installed"
   done
   cmake -S consumer -B all -DCMAKE_PREFIX_PATH="$prefix" -DCOMPONENTS="$(installed_components | paste -sd ';')"
@@ -140,6 +140,10 @@ check_pkg_config() {
   read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-enet)
   "$CXX" -std=c++20 "$root/docs/examples/arena/main.cpp" "${flags[@]}" -o arena
   ./arena 1
+
+  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-websocket)
+  "$CXX" -std=c++20 "$root/tests/websocket/game.cpp" "${flags[@]}" -o websocket_game
+  ./websocket_game serve 'listeners.players = {url = "ws://127.0.0.1:0", format = "raw"}' </dev/null
 
   read -ra flags < <(pkg-config --cflags --libs tickferry-c)
   cc -std=c99 -pedantic-errors "$root/docs/examples/c_host.c" "${flags[@]}" -o c_host

@@ -30,7 +30,7 @@ def eventually(condition, what):
 
 
 class Browser:
-    def __init__(self):
+    def __init__(self, *flags):
         # Chromium's crash handler leaves the process group, and may still write there during the clean-up.
         self.home = tempfile.TemporaryDirectory(prefix="page-", ignore_cleanup_errors=True)
         folder = pathlib.Path(self.home.name)
@@ -42,7 +42,7 @@ class Browser:
         # It speaks on descriptors 3 and 4, and quits when they close, so it cannot outlive this process.
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2', "sh", *FLAGS,
+                ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2', "sh", *FLAGS, *flags,
                  f"--user-data-dir={folder}/profile", "about:blank"],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0, start_new_session=True,
                 env={"PATH": os.environ["PATH"], "HOME": str(folder), "TMPDIR": str(folder)})

@@ -7,9 +7,12 @@
 #include <optional>
 
 #include <gtest/gtest.h>
+#include <openssl/ssl.h>
 
 #include "actors/http/http_rig.hpp"
+#include "actors/remote/certificates.hpp"
 #include "cli/process.hpp"
+#include "net/tcp/tls.hpp"
 #include "support/utf16.hpp"
 
 namespace tickferry::test {
@@ -312,6 +315,32 @@ TEST(Listeners, ATokenFileIsTrimmedOrRefusedWithoutBeingShown) {
   config.operations.token_file =
       folder.write("token", tickferry::test::saved_as_utf16(std::string{token} + "\r\n"));
   EXPECT_EQ(Rig{config}.operate(post("/ops/heal", twenty)).status, 501);
+}
+
+TEST(Listeners, WithACertificateOneSpeaksOnlyHttpsAndTakesAnyName) {
+  const ScratchFolder folder;
+  make_certificates(folder.path(""));
+  Config config = listening();
+  config.operations.certificate_file = folder.path("server.pem");
+  EXPECT_THAT([&] { config.validate(); }, ThrowsMessage<ConfigError>(HasSubstr("operations.key_file")));
+  config.operations.key_file = folder.path("server.key");
+  const Rig rig{config};
+  const auto ask = [&](const std::string& request) {
+    const auto context = detail::tls::client_context({"test", folder.path("ours.pem")});
+    const std::unique_ptr<BIO, decltype(&BIO_free_all)> link{BIO_new_ssl_connect(context.get()),
+                                                             BIO_free_all};
+    BIO_set_conn_hostname(link.get(),
+                          ("127.0.0.1:" + std::to_string(rig.runtime.ports().operations)).c_str());
+    BIO_write(link.get(), request.data(), static_cast<int>(request.size()));
+    std::string answer;
+    for (char byte = 0; BIO_read(link.get(), &byte, 1) == 1;) answer += byte;
+    return answer;
+  };
+  const std::string named = "Host: ops.example\r\n" + bearer;
+  EXPECT_THAT(ask(post("/ops/heal", twenty, named + "Origin: https://ops.example\r\n")),
+              HasSubstr("no_handler"));
+  EXPECT_THAT(ask(post("/ops/heal", twenty, named + "Origin: http://ops.example\r\n")), HasSubstr(" 403 "));
+  EXPECT_EQ(rig.operate(post("/ops/heal", twenty)).status, 0);
 }
 
 TEST(Listeners, ABusyPortIsAnErrorAndAFreedOneIsNot) {
