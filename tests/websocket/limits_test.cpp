@@ -100,9 +100,12 @@ TEST(WebSocketLimits, APeerThatAnswersNoPingIsDroppedAndAQuietOneIsNot) {
 TEST(WebSocketLimits, APeerThatPingsAndDoesNotReadIsDropped) {
   RawGame game;
   const StockPeer peer = game.admit_player();
+  game.players[0].send(bytes_of(std::string(8 << 20, 'x')));  // more than the system buffers
+  game.tick();
+  for (std::size_t begun = 0; begun < 100; ++begun) ASSERT_NE(peer.client.receive(1), "");
   std::string pings;
-  while (pings.size() < 100'000) pings += frame(ping, std::string(125, 'p'));
-  for (int round = 0; round < 1000 && game.closes.empty(); ++round, game.tick()) peer.client.send(pings);
+  while (pings.size() < 20'000) pings += frame(ping, std::string(125, 'p'));
+  peer.client.send(pings);
   EXPECT_THAT(game.first_close().detail, HasSubstr("sends pings, and does not read"));
 }
 
