@@ -24,11 +24,12 @@ using testing::UnorderedElementsAre;
 
 const fs::path root{test::source_path()};
 
-/// The file names of docs/*.md.
+/// Their paths from docs/.
 std::set<std::string> pages() {
   std::set<std::string> names;
-  for (const auto& entry : fs::directory_iterator{root / "docs"}) {
-    if (entry.path().extension() == ".md") names.insert(entry.path().filename().string());
+  for (const auto& entry : fs::recursive_directory_iterator{root / "docs"}) {
+    if (entry.path().extension() == ".md")
+      names.insert(entry.path().lexically_relative(root / "docs").generic_string());
   }
   return names;
 }
@@ -144,12 +145,12 @@ TEST(Readme, ShowsTheExampleThatIsCompiled) {
 
 TEST(Manual, ShowsTheDataChannelTransportThatIsTested) {
   const std::string code = read_file(root / "docs/examples/data_channel_transport.hpp");
-  EXPECT_THAT(read_file(root / "docs/nethernet.md"),
+  EXPECT_THAT(read_file(root / "docs/bedrock/nethernet.md"),
               HasSubstr("```cpp\n" + code.substr(code.find("///")) + "```"));
 }
 
 TEST(Manual, ShowsThePluginThatIsLoaded) {
-  EXPECT_THAT(read_file(root / "docs/splicing.md"),
+  EXPECT_THAT(read_file(root / "docs/bedrock/splicing.md"),
               HasSubstr("```cpp\n" + read_file(root / "docs/examples/bedrock_plugin/plugin.cpp") + "```"));
 }
 

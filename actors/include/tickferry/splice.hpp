@@ -1,6 +1,6 @@
 #pragma once
 /// @file
-/// Puts tickferry into the peer chain of Bedrock's server. docs/splicing.md is the guide.
+/// Puts tickferry into the peer chain of Bedrock's server. docs/bedrock/splicing.md is the guide.
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
