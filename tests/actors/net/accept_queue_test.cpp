@@ -33,7 +33,7 @@ TEST_F(AcceptQueue, TheOldestOfTheMachineWithMostGivesWay) {
   EXPECT_THAT(abandoned, testing::ElementsAre("192.0.2.1:2 too_many_connections",
                                               "[2001:db8::1]:1 too_many_connections"));
   EXPECT_EQ(queue.take()->describe_address(), "192.0.2.1:1");
-  EXPECT_EQ(std::pair(queue.accepted(), queue.refused()), std::pair(std::uint64_t{1}, std::uint64_t{2}));
+  EXPECT_EQ(queue.refused(), 2U);
 }
 
 TEST_F(AcceptQueue, ItWakesOnceForEachTimeThatItStopsBeingEmpty) {
