@@ -66,7 +66,7 @@ class Endpoint {
   Connection open(std::unique_ptr<Transport> transport, ConnectionOptions options = {});
 
   /// Sets the handler of the connections that a listener brings. It comes before their first packet, and
-  /// on_close() follows for each. A peer that is refused at a limit comes to neither.
+  /// on_close() follows for each. A peer that is refused, or fails the secure handshake, comes to neither.
   void on_open(std::function<void(const Connection&)> handler);
   /// Sets the handler of received packets. Without this handler, packets wait for Connection::receive().
   void on_packet(std::function<void(const Connection&, Packet)> handler);

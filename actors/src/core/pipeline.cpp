@@ -28,7 +28,10 @@ Pipeline::Pipeline(Output& output, CodecSetup setup, Workspace& workspace, const
   Transport& wire = *this;
   Codec& codec = codec_.emplace(wire, std::move(setup.chain), workspace, setup.key ? &*setup.key : nullptr);
   codec.state.seen_salts = setup.seen_salts;
-  if (setup.compression) codec.enable_compression(*setup.compression, Direction::both);
+  if (setup.compression) {
+    codec.enable_compression(*setup.compression, Direction::both);
+    codec.state.guards_secrets = codec.state.format.secure;  // whether the cipher is ours or the transport's
+  }
   follow(limits);
 }
 

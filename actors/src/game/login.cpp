@@ -25,7 +25,8 @@ void Login::begin() {
   if (kind_ == Kind::ready) session_.advance_to(Phase::active);
   session_.in_order([this] {
     offload();
-    // Its loop is woken by the next flush or drain, once for all that have joined.
+    // A server's loop is woken by the next flush or drain, once for all that have joined.
+    if (session_.connection.side == Side::client) session_.endpoint().out.submit();
     Dispatcher& in = session_.endpoint().in;
     session_.port.here() != nullptr ? in.schedule(session_) : in.request_drain();
   });
@@ -124,6 +125,7 @@ void Login::offload() {
 }
 
 void Login::note_secured() {
+  if (session_.unannounced) session_.endpoint().in.schedule(session_);
   if (session_.reached(Phase::active)) return;
   session_.advance_to(Phase::active);
   if (!session_.receiver.stranger) session_.renew_deadline();
@@ -148,9 +150,12 @@ void Login::note_accepted() {
   });
 }
 
+bool Login::is_past_handshake() const noexcept {
+  return kind_ != Kind::secure || session_.connection.driver.secured();
+}
+
 bool Login::needs_drains() const noexcept {
-  return kind_ == Kind::secure && !session_.connection.driver.secured() &&
-         (session_.port.here() != nullptr || session_.connection.traits.polled);
+  return !is_past_handshake() && (session_.port.here() != nullptr || session_.connection.traits.polled);
 }
 
 TimePoint Login::deadline() const {

@@ -41,6 +41,8 @@ class Login {
   void note_secured();
   /// The game has taken a stranger's packet, and has neither held nor closed it.
   void note_accepted();
+  /// True too if it has no secure one.
+  [[nodiscard]] bool is_past_handshake() const noexcept;
   /// Whether its handshake would go on only in drains.
   [[nodiscard]] bool needs_drains() const noexcept;
 

@@ -89,6 +89,16 @@ void Session::greet(const std::function<void(const Connection&)>& host, const ch
   }
 }
 
+bool Session::deliver_event() {
+  if (!must_be_announced()) return receiver.arriving ? deliver_arrival() : send_queue.deliver_event();
+  unannounced = false;
+  const EndpointState& here = endpoint();
+  if (here.in.open_handler) greet(*here.in.open_handler, "the open handler");
+  // A handler that has thrown has not made the game ready for its packets.
+  if (is_at(here) && closed_here_) receive_queue.drop();
+  return true;
+}
+
 void Session::set_rate_limits(const RateLimits& limits) {
   if (splice_rates) return splice_rates->set(limits, endpoint().shared.now());
   in_order([this, limits] {

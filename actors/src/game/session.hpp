@@ -70,8 +70,6 @@ class Session {
   /// Likewise, but it only logs. Any thread.
   void log_throw(const char* thrower) const;
 
-  /// Tells the host that it has come. What that throws closes it, unless the host has moved it on.
-  void greet(const std::function<void(const Connection&)>& host, const char* thrower);
   void set_rate_limits(const RateLimits& limits);
 
   // In move.cpp.
@@ -86,9 +84,15 @@ class Session {
   void absorb(const Report& report, ByteView payload);
   /// It has arrived, its driver has input on this thread, or its transport has made room.
   void on_ready();
-  [[nodiscard]] bool has_event() const noexcept { return receiver.arriving || send_queue.has_event(); }
+  [[nodiscard]] bool must_be_announced() const noexcept {
+    return unannounced && !receive_queue.dropping() &&
+           (login.is_past_handshake() || receive_queue.has_packet());
+  }
+  [[nodiscard]] bool has_event() const noexcept {
+    return must_be_announced() || receiver.arriving || send_queue.has_event();
+  }
   /// False if the host was not called.
-  bool deliver_event() { return receiver.arriving ? deliver_arrival() : send_queue.deliver_event(); }
+  bool deliver_event();
   /// Delivers the close event. It may destroy the session.
   void finish();
 
@@ -124,7 +128,7 @@ class Session {
   /// Only for a splice, whose input does not pass the driver.
   std::unique_ptr<InboundRates> splice_rates;
   std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> values;  // the host's
-  bool unannounced = false;  // the game has not heard of it, and so hears of no close
+  bool unannounced = false;  // it came by a listener, and the game has not heard of it
 
  private:
   /// What it needs once it has been moved.
@@ -136,6 +140,8 @@ class Session {
   };
 
   [[nodiscard]] Sequencer& sequencer() const noexcept;
+  /// Tells the host that it has come. What that throws closes it, unless the host has moved it on.
+  void greet(const std::function<void(const Connection&)>& host, const char* thrower);
   void stop_sending(Phase phase) noexcept;
   void close_by(TimePoint deadline);
   void conclude();

@@ -214,6 +214,9 @@ bool Driver::game_has_room() {
   const QueueDepth total = totals.decoded.get();
   const QueueDepth total_limit{now.total_decoded_batches, now.total_decoded_bytes};
   QueueDepth most{now.decoded_batches, now.decoded_bytes};
+  // A peer that cannot batch may send as many packets in a tick as one batch could hold.
+  if (!pipeline_.codec()->state.format.has_batches)
+    most.items = std::max(now.decoded_batches, now.max_packets);
   if (on_loop_ && total.reaches(total_limit)) {
     if (context_.shared.decoded_is_full(now)) return false;
     const QueueDepth share = totals.share_of(total_limit);

@@ -5,6 +5,8 @@
 namespace tickferry::test {
 namespace {
 
+using testing::_;
+
 class Accepting : public ModeTest {
  protected:
   struct Door final : detail::Acceptor {
@@ -29,10 +31,11 @@ class Accepting : public ModeTest {
       events.push_back(closed.info().address + ' ' + std::string{to_string(reason.cause)});
     });
   }
-  std::shared_ptr<Wire> call(const std::string& address) {
+  std::shared_ptr<Wire> call(const std::string& address,
+                             ConnectionOptions options = {.codec = CodecOptions{.format = Format::raw}}) {
     auto wire = std::make_shared<Wire>();
     wire->address = address;
-    door->waiting.push_back({wire->transport(traits), {.codec = CodecOptions{.format = Format::raw}}});
+    door->waiting.push_back({wire->transport(traits), std::move(options)});
     if (door->waiting.size() == 1) detail::state_of(runtime()).endpoints.at("main")->note_callers(door);
     return wire;
   }
@@ -57,6 +60,30 @@ TEST_P(Accepting, APeerThatIsRefusedComesToNoHandler) {
   settle();
   EXPECT_THAT(events, ElementsAre("open a", "hello", "a remote_close"));
   EXPECT_EQ(second->log().closes, 1U);
+}
+
+TEST_P(Accepting, ASecurePeerComesToTheGameOnlyAfterItsHandshake) {
+  listen();
+  const Identity identity = Identity::generate();
+  const auto scanner = call("scanner", {.identity = identity});
+  const auto player = call("player", {.identity = identity});
+  Rig far{no_workers};
+  Player& client = far.open({.server_key = identity.public_key()});
+  client.send("hello");
+  settle();
+  scanner->feed("GET / HTTP/1.1");
+  std::size_t answers = 0;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(events, IsEmpty());
+    far.tick();
+    for (const Texts frames = client.wire->frames(); client.frames_heard < frames.size();)
+      player->feed(frames[client.frames_heard++]);
+    settle();
+    for (const Texts frames = player->frames(); answers < frames.size();)
+      client.wire->feed(frames[answers++]);
+  }
+  EXPECT_THAT(events, ElementsAre("open player", "hello"));
+  EXPECT_EQ(scanner->log().closes, 1U);
 }
 
 TEST_P(Accepting, AnOpenHandlerThatThrowsClosesThatConnectionOnly) {
@@ -130,6 +157,15 @@ TEST_P(RawFormat, APeerIsAStrangerUntilItsFirstPacketIsTakenOrItIsActivated) {
   EXPECT_THAT(talker.packets, ElementsAre("hello", kilobyte));
 }
 
+TEST_P(RawFormat, OneDrainTakesMoreMessagesThanItWouldBatches) {
+  const Player& player = join(raw());
+  settle();
+  for (int count = 0; count < 1000; ++count) player.wire->feed("m");
+  pump();
+  game().drain(forever);
+  EXPECT_THAT(player.packets, SizeIs(1000));
+}
+
 TEST_P(RawFormat, MessagesOfNoBytesCountAgainstTheRate) {
   config.limits.packet_rate = 10;
   config.limits.rate_burst = 1s;
@@ -151,6 +187,15 @@ TEST_P(KnowingTransports, OverOneThatEncryptsTheNativeFormatOnlyCompresses) {
   EXPECT_THAT(player.packets, ElementsAre("hello"));
   EXPECT_LT(player.wire->frames().at(0).size(), 100U);
   EXPECT_THAT(player.heard(), ElementsAre(kilobyte));
+  player.send(kilobyte);
+  player.send("secret", {.compressible = false});
+  const Group zone = game().make_group();
+  zone.add(player.connection);
+  tick();
+  zone.send(bytes_of(kilobyte));
+  zone.send(bytes_of("shared"), {.compressible = false});
+  tick();
+  EXPECT_THAT(player.wire->frames(), ElementsAre(_, _, "\x01\xff\x06secret", _, "\x01\xff\x06shared"));
   EXPECT_THROW(player.connection.enable_encryption(key_one, Direction::outbound), std::logic_error);
 }
 

@@ -190,6 +190,7 @@ class SendScript {
       open();
     }
     std::vector<Connection> members;
+    members.reserve(circle.members.size());
     for (const Listener* member : circle.members) members.push_back(member->player->connection);
     EXPECT_THAT(circle.group.members(), testing::UnorderedElementsAreArray(members));
     EXPECT_EQ(circle.group.size(), members.size());

@@ -61,6 +61,14 @@ TEST_P(Values, OneThatComesAfterThePeerHasLeftLastsUntilTheNextDrain) {
   EXPECT_EQ(life.use_count(), 1);
 }
 
+TEST_P(Values, OneThatTheCloseHandlerMakesDoesNotStayForGood) {
+  const auto life = std::make_shared<int>();
+  on_close = [&](Player& gone) { gone.connection.emplace<Avatar>("late", life); };
+  join().wire->hang_up();
+  settle();
+  EXPECT_EQ(life.use_count(), 1);
+}
+
 TEST_P(Values, MoveWithTheirConnection) {
   config.sites = {{"main", {}}, {"east", {}}};
   const Connection connection = join().connection;

@@ -59,8 +59,8 @@ TEST_P(Listeners, OneFromTheFileHasItsNameSiteAndIdentity) {
   const std::string file = "identity_file = '" + folder.write("key", identity.to_secret_text()) + "'\n";
   const std::string listener =
       "[sites.main]\n[sites.lobby]\n[listeners.players]\nurl = 'enet://localhost:0'\nsite = 'lobby'\n";
-  for (const std::string& toml : {listener + file, listener + "[handshake]\n" + file}) {
-    server.emplace(config(toml));
+  for (const std::string& identity_table : {file, "[handshake]\n" + file}) {
+    server.emplace(config(listener + identity_table));
     Endpoint& lobby = server->runtime.endpoint("lobby");
     std::string heard;
     lobby.on_packet([&](const Connection&, Packet packet) { heard = text_of(packet.bytes()); });

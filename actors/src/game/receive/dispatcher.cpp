@@ -237,7 +237,7 @@ inline bool Dispatcher::open_batch(const Report& report) noexcept {
   return true;
 }
 
-// Listeners take turns. The game hears nothing of a peer that is refused.
+// Listeners take turns. The game hears nothing of a peer that is refused, or fails the secure handshake.
 bool Dispatcher::accept_one() {
   const std::shared_ptr<Acceptor> acceptor = acceptors_.pop();
   std::optional<Acceptor::Caller> caller = acceptor->accept();
@@ -246,11 +246,9 @@ bool Dispatcher::accept_one() {
   const Connection opened =
       open_connection(endpoint_, std::move(caller->transport), std::move(caller->options));
   Session& session = Session::behind(opened);
-  session.unannounced = session.reached(Phase::close_requested);
-  acceptor->note_opened(!session.unannounced);
-  if (!session.unannounced && open_handler) session.greet(*open_handler, "the open handler");
-  // A handler that has thrown has not made the game ready for its packets.
-  if (session.is_at(endpoint_) && session.reached(Phase::close_requested)) session.receive_queue.drop();
+  session.unannounced = true;
+  acceptor->note_opened(!session.reached(Phase::close_requested));
+  if (session.must_be_announced()) session.deliver_event();
   endpoint_.meter.note(GameWork::events, opened.id(), no_packet_type, end_lap());
   return true;
 }
@@ -310,20 +308,23 @@ std::size_t Dispatcher::serve_turn() {
     next_drain_.push_back(&session);
     return 0;
   }
-  const auto has_more = [&] { return session.has_event() || (input.has_packet() && packet_handler); };
+  const auto has_more = [&] {
+    return session.has_event() || (input.has_packet() && packet_handler) || input.decodes_in_turn();
+  };
   std::size_t delivered = 0;
+  std::size_t served = 0;
   in_turn_ = &session;
   begin_step();
   do {
     delivered += serve_one(session) ? 1U : 0U;
     if (in_turn_ == nullptr) return delivered;  // it is another thread's by now
-  } while (delivered < packets_per_turn && step_took_ < time_per_step && has_more());
+  } while (++served < packets_per_turn && step_took_ < time_per_step && has_more());
   in_turn_ = nullptr;
 
   arrivals_lead_ = has_arrivals() ? arrivals_lead_ - std::max(step_took_, Duration{1}) : Duration::zero();
   turns_.charge(session.turn, std::min(step_took_, budget_));  // one slow packet costs it a drain at most
   input.after_reading();
-  turn_ran_out_ = has_more() || input.decodes_in_turn();
+  turn_ran_out_ = has_more();
   if (turn_ran_out_) {
     turns_.push(&session, session.turn);
   } else if (session.reached(Phase::ended) && !session.receiver.has_parked) {
@@ -348,7 +349,7 @@ void Dispatcher::note_drain(TimePoint began, Duration took, std::size_t drained)
 DrainSource::Rest Dispatcher::end_drain(TimePoint now) {
   constexpr std::size_t streams_worth_reusing = 16;
   // A transport may report room under its lock, where it cannot wake the host; so the host is woken to look.
-  constexpr Duration congestion_check = std::chrono::milliseconds{10};
+  constexpr Duration soon = std::chrono::milliseconds{10};
   if (jobs_only_) {
     in_drain_ = false;
     return {waiting(), now, true};  // the report queue was not looked at, so the next drain must
@@ -364,8 +365,8 @@ DrainSource::Rest Dispatcher::end_drain(TimePoint now) {
   in_drain_ = false;
   last_drain_.store(now, std::memory_order_relaxed);
   left_.set(waiting());
-  return {waiting(), std::min(endpoint_.sessions.next_deadline(),
-                              endpoint_.out.congested == 0 ? never : after(now, congestion_check))};
+  const bool looks_again = endpoint_.out.congested != 0 || !kept_.empty();
+  return {waiting(), std::min(endpoint_.sessions.next_deadline(), looks_again ? after(now, soon) : never)};
 }
 
 }  // namespace tickferry::detail

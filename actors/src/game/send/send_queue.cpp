@@ -12,7 +12,7 @@ namespace tickferry::detail {
 SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint,
                      const CodecOptions& codec)
     : typing_{wire_format(codec.format).typing},
-      guards_secrets_{needs_key(codec)},
+      guards_secrets_{needs_key(codec) || (connection.traits.encrypted && wire_format(codec.format).secure)},
       endpoint_{&endpoint},
       session_{session},
       limits_{connection, endpoint} {

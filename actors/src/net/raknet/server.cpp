@@ -32,7 +32,7 @@ std::string describe(const Address& address) {
   return Ipv4Address{machine_at(address), address.GetPort()}.text();
 }
 
-const Settings& checked(const Settings& options) {
+Settings checked(Settings options) {
   check_host_options(options.owner, options, UINT16_MAX, most_frame_bytes);
   return options;
 }

@@ -59,6 +59,7 @@ struct WireFormat {
   std::span<const Cipher> ciphers{};            // likewise
   std::string_view why_no_cipher{};
   bool always_has_id_byte = false;
+  bool has_batches = true;   // or else each frame holds one packet
   bool has_switches = true;  // or else there is nothing for the host to do before activation
   bool secure = false;       // it has the secure handshake, and its ciphers must guard secrets
   /// Whether a frame itself says that it may be lost.

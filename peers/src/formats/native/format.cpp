@@ -66,9 +66,7 @@ class NativeFraming final : public StreamFraming {
   NativeFraming(CodecState& state, const HandshakeKey* key)
       : StreamFraming{state, native_header},
         handshake_{key != nullptr ? std::make_unique<SecureHandshake>(*key) : nullptr},
-        awaits_proof_{key != nullptr} {
-    state.guards_secrets = key != nullptr;
-  }
+        awaits_proof_{key != nullptr} {}
 
   void enable_encryption(Cipher cipher, const Key& key, Direction direction) override {
     if (direction != Direction::outbound) key_may_come_ = false;

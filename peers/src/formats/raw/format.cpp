@@ -34,6 +34,7 @@ extern constinit const WireFormat raw_format{
       return std::make_unique<RawFraming>(state);
     },
     .why_no_cipher = "its packets travel as they are, so take a transport that encrypts, such as wss",
+    .has_batches = false,
     .has_switches = false};
 
 }  // namespace tickferry::detail
