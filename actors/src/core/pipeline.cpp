@@ -176,7 +176,10 @@ void Pipeline::abort(const CloseReason& reason) {
   if (reason_.cause == Cause::remote_close) {
     if (const auto& told = codec()->state.goodbye)
       reason_ = {told->cause, printable(told->detail), told->code};
-    if (handshake_) reason_.detail = "the peer left during the secure handshake";
+    if (handshake_) {
+      reason_.detail =
+          "the peer left during the secure handshake" + (reason_.detail.empty() ? "" : ": " + reason_.detail);
+    }
   }
   state_ = State::draining;
   say_goodbye();
