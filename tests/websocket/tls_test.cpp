@@ -2,6 +2,8 @@
 #include "net/tcp/tls.hpp"
 
 #include <filesystem>
+#include <fstream>
+#include <future>
 #include <regex>
 
 #include "platform/platform.hpp"
@@ -9,6 +11,10 @@
 #include "support/shared_files.hpp"
 #include "support/utf16.hpp"
 #include "websocket/rig.hpp"
+
+#ifdef __linux__
+#include <sys/stat.h>
+#endif
 
 namespace tickferry::test::websocket {
 namespace {
@@ -107,6 +113,27 @@ TEST_F(PemFiles, AListenerServesARenewalAndKeepsItsPlayers) {
   link.send(bytes_of("still here"));
   EXPECT_TRUE(play_until([&] { return game.events.back() == "still here"; }, game, early));
 }
+
+#ifdef __linux__  // a named pipe is a file that takes as long to read as the test likes
+TEST_F(PemFiles, ConnectWaitsForNoFile) {
+  ListenOptions slow_listening = listening();
+  ConnectOptions slow_connecting = connecting();
+  ASSERT_EQ(mkfifo((slow_listening.key_file = folder.path("slow.key")).c_str(), 0600), 0);
+  ASSERT_EQ(mkfifo((slow_connecting.ca_file = folder.path("slow.pem")).c_str(), 0600), 0);
+  const Listener door = game.endpoint.listen("wss://127.0.0.1:0", listening());
+  game.tick();
+  auto other =
+      std::async(std::launch::async, [&] { game.endpoint.listen("wss://127.0.0.1:0", slow_listening); });
+  {
+    std::ofstream key_pipe{slow_listening.key_file};  // opens once the other thread reads
+    game.endpoint.connect(door.url(), slow_connecting);
+    key_pipe << key;
+  }
+  other.get();
+  std::ofstream{slow_connecting.ca_file} << text_in("authority.pem");
+  EXPECT_TRUE(play_until([&] { return !game.players.empty(); }, game));
+}
+#endif
 
 TEST_F(PemFiles, WithNoCaFileAClientTrustsTheSystemsAuthorities) {
   if (detail::platform::root_certificates()) GTEST_SKIP() << "a test cannot add to this system's authorities";

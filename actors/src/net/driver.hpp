@@ -36,8 +36,8 @@ struct Bound {
   std::function<void(std::string_view)> set_status{};
 };
 
-/// One component's sockets and threads in one runtime, which makes it when it first needs it. Calls come from
-/// any thread, one at a time. Its transports may outlive it.
+/// One component's sockets and threads in one runtime, which makes one to listen and another to connect, each
+/// when it first needs it. Calls come from any thread, one at a time. Its transports may outlive it.
 class TransportDriver {
  public:
   /// Any thread.

@@ -81,7 +81,7 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
   const Resolved resolved = look_up_host(made->url.address.host);
   if (!resolved.failure.empty()) throw std::runtime_error{resolved.failure};
 
-  const std::lock_guard one_call{drivers_mutex_};
+  const std::lock_guard one_call{listening_.mutex};
   std::unique_lock lock{mutex_};
   if (closed_) throw std::runtime_error{"cannot listen, since the runtime has shut down"};
   for (const auto& other : listeners_) {
@@ -89,8 +89,8 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
       throw std::invalid_argument{"there is a listener named " + made->name + " already"};
   }
   lock.unlock();
-  made->bind(
-      driver_for(*made->url.scheme).listen({made->url, resolved.hosts, options, config.limits, made->queue}));
+  made->bind(driver_for(*made->url.scheme, listening_)
+                 .listen({made->url, resolved.hosts, options, config.limits, made->queue}));
   if (made->name.empty()) made->name = made->url.text();
   lock.lock();
   listeners_.push_back(made);
@@ -111,12 +111,13 @@ Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options
                                      .ca_file = !options.ca_file.empty(),
                                      .text = options.text},
                                     config);
-  const std::lock_guard one_call{drivers_mutex_};
+  const std::lock_guard one_call{connecting_.mutex};
   std::unique_lock lock{mutex_};
   const bool too_late = closed_;
   lock.unlock();
-  return {too_late ? make_memory_pair().first
-                   : driver_for(*parsed.scheme).connect({parsed, options, config.limits, *resolver_}),
+  return {too_late
+              ? make_memory_pair().first
+              : driver_for(*parsed.scheme, connecting_).connect({parsed, options, config.limits, *resolver_}),
           {.name = options.name,
            .pool = options.pool,
            .side = Side::client,
@@ -124,9 +125,10 @@ Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options
            .server_key = options.server_key}};
 }
 
-TransportDriver& Listeners::driver_for(const Scheme& scheme) {
-  if (const auto found = drivers_.find(scheme.component); found != drivers_.end()) return *found->second;
-  return *drivers_.emplace(scheme.component, Component::find(scheme.component)(log_)).first->second;
+TransportDriver& Listeners::driver_for(const Scheme& scheme, Drivers& drivers) {
+  auto& made = drivers.by_component;
+  if (const auto found = made.find(scheme.component); found != made.end()) return *found->second;
+  return *made.emplace(scheme.component, Component::find(scheme.component)(log_)).first->second;
 }
 
 std::vector<std::shared_ptr<ListenerState>> Listeners::all() const {
@@ -174,15 +176,18 @@ void Listeners::close() {
 // Nothing is destroyed under a lock, since a transport's end may run the host's wake callback.
 void Listeners::stop() {
   close();
-  std::unique_lock one_call{drivers_mutex_};
+  std::vector<std::unique_ptr<TransportDriver>> drivers;
+  for (Drivers* each : {&listening_, &connecting_}) {
+    const std::lock_guard one_call{each->mutex};
+    for (auto& [component, driver] : each->by_component) drivers.push_back(std::move(driver));
+    each->by_component.clear();
+  }
   std::unique_lock lock{mutex_};
-  const auto drivers = std::exchange(drivers_, {});
   std::unique_ptr<Resolver> resolver = std::move(resolver_);
   lock.unlock();
-  one_call.unlock();
   resolver.reset();
   for (const auto& listener : all()) listener->unbind();
-  for (const auto& [component, driver] : drivers) driver->stop();
+  for (const auto& driver : drivers) driver->stop();
 }
 
 }  // namespace tickferry::detail

@@ -68,14 +68,21 @@ class Listeners {
   void stop();
 
  private:
-  TransportDriver& driver_for(const Scheme& scheme);
+  /// Listening and connecting each have their own, since listen() may read files, and connect() must not
+  /// wait.
+  struct Drivers {
+    std::mutex mutex;  // held during a call to one of them, and taken before `mutex_`
+    std::map<std::string_view, std::unique_ptr<TransportDriver>> by_component;
+  };
+
+  TransportDriver& driver_for(const Scheme& scheme, Drivers& drivers);
   [[nodiscard]] std::vector<std::shared_ptr<ListenerState>> all() const;
 
   const TransportDriver::Logger log_;
-  std::mutex drivers_mutex_;  // held during a call to a driver, and taken before the other
-  std::map<std::string_view, std::unique_ptr<TransportDriver>> drivers_;
+  Drivers listening_;
+  Drivers connecting_;
   mutable std::mutex mutex_;
-  std::unique_ptr<Resolver> resolver_;  // changed under both
+  std::unique_ptr<Resolver> resolver_;  // taken away only after the last call to a driver
   std::vector<std::shared_ptr<ListenerState>> listeners_;
   bool closed_ = false;
 };
