@@ -74,6 +74,18 @@ TEST_F(CListeners, OneKeyAtEachEndMakesItSecure) {
   EXPECT_EQ(newcomer_hears(), Texts{"hello"});
 }
 
+TEST_F(CListeners, OriginsAndTextAreCheckedAgainstTheScheme) {
+  const char* const url = "enet://127.0.0.1:1";
+  listening.origins = "https://example.com";
+  EXPECT_TRUE(fails(tickferry_endpoint_listen(game.endpoint, url, &listening, nullptr),
+                    TICKFERRY_INVALID_ARGUMENT, "origins: no browser"));
+  listening.text = dialling.text = 1;
+  EXPECT_TRUE(fails(tickferry_endpoint_listen(game.endpoint, url, &listening, nullptr),
+                    TICKFERRY_INVALID_ARGUMENT, "has text messages"));
+  EXPECT_TRUE(fails(tickferry_endpoint_connect(game.endpoint, url, &dialling, &opened),
+                    TICKFERRY_INVALID_ARGUMENT, "has text messages"));
+}
+
 TEST_F(CListeners, APacketHasItsTypeAndChannelInTheHandlerAndAfterAReceive) {
   auto info = sized<tickferry_packet_info>();
   auto how = sized<tickferry_send_options>();

@@ -357,6 +357,8 @@ ENDS_WITH(tickferry_shutdown_report, stuck);
 ENDS_WITH(tickferry_transport_callbacks, address);
 ENDS_WITH(tickferry_enet_options, free_context);
 ENDS_WITH(tickferry_connection_options, server_key);
+ENDS_WITH(tickferry_listen_options, unused);
+ENDS_WITH(tickferry_connect_options, unused);
 ENDS_WITH(tickferry_hook_options, owner);
 ENDS_WITH(tickferry_send_options, channel);
 ENDS_WITH(tickferry_rate_limits, byte_rate);

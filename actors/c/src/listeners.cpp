@@ -11,6 +11,7 @@ Options url_options(const Given& given) {
   if (given.format != nullptr) options.format = enum_named(Format::raw, given.format, "format");
   if (given.cipher != nullptr) options.cipher = enum_named(Cipher::aes_gcm_salted, given.cipher, "cipher");
   set_if_given(options.timeout, given.timeout);
+  options.text = given.text != 0;
   return options;
 }
 
@@ -32,6 +33,7 @@ tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const c
     if (given.identity != nullptr) chosen.identity = identities.at(given.identity);
     chosen.certificate_file = text_or_empty(given.certificate_file);
     chosen.key_file = text_or_empty(given.key_file);
+    chosen.origins = text_or_empty(given.origins);
     if (given.admit != nullptr) {
       chosen.admit = [admit = given.admit, shared = context.share()](std::string_view peer) {
         return checked(admit(shared->get(), std::string{peer}.c_str())) != 0;

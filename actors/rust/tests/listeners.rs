@@ -42,3 +42,14 @@ fn a_configured_listener_can_stop_and_a_filter_can_refuse() {
     let guarded = game.endpoint.listen("enet://127.0.0.1:0", options).unwrap();
     assert!(game.hear(dial(&game, &guarded, &raw), 1)[0].contains("refused"));
 }
+
+#[test]
+fn origins_and_text_are_checked_against_the_scheme() {
+    let (game, url, format) = (Game::new(), "enet://127.0.0.1:1", Some("raw"));
+    let origins = ListenOptions { format, origins: Some("https://example.com"), ..Default::default() };
+    assert!(matches!(game.endpoint.listen(url, origins), Err(Error::Misuse(why)) if why.contains("no browser")));
+    let text = ListenOptions { format, text: true, ..Default::default() };
+    assert!(matches!(game.endpoint.listen(url, text), Err(Error::Misuse(why)) if why.contains("text messages")));
+    let text = ConnectOptions { format, text: true, ..Default::default() };
+    assert!(matches!(game.endpoint.connect(url, &text), Err(Error::Misuse(why)) if why.contains("text messages")));
+}

@@ -640,6 +640,9 @@ typedef struct tickferry_listen_options {
   tickferry_result (*admit)(void* context, const char* address);
   void* context;
   tickferry_free free_context;
+  const char* origins; /**< The web pages that may connect, with spaces between them. Null: any. */
+  int32_t text;        /**< For "raw" over WebSocket: a packet that is UTF-8 leaves as a text message. */
+  uint32_t unused;
 } tickferry_listen_options;
 
 /** For tickferry_endpoint_connect(). */
@@ -652,6 +655,8 @@ typedef struct tickferry_connect_options {
   const char* cipher;
   const char* ca_file; /**< For wss://; by default the system's. */
   int64_t timeout;     /**< For a name's lookup, for connecting, and for silence; by default ten seconds. */
+  int32_t text;        /**< As for a listener. */
+  uint32_t unused;
 } tickferry_connect_options;
 
 /** Game thread. Takes connections until the runtime shuts down; port 0 picks a free one. While nobody holds

@@ -49,9 +49,11 @@ sized_structs! {
     ListenOptions {
         name: Text, pool: Text, identity: Handle, format: Text, cipher: Text, certificate_file: Text, key_file: Text,
         timeout: i64, admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
+        origins: Text, text: i32, unused: u32,
     }
     ConnectOptions {
         name: Text, pool: Text, server_key: *const [u8; 32], format: Text, cipher: Text, ca_file: Text, timeout: i64,
+        text: i32, unused: u32,
     }
     HookOptions { types: *const u16, type_count: usize, owner: Handle }
     SendOptions { reliability: i32, incompressible: i32, channel: usize }

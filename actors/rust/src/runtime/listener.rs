@@ -31,6 +31,10 @@ pub struct ListenOptions<'a> {
     /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
     /// False, or a panic, refuses that peer.
     pub admit: Option<Admit>,
+    /// The web pages that may connect, with spaces between them, such as `https://example.com`. By default, any.
+    pub origins: Option<&'a str>,
+    /// For "raw" over WebSocket: a packet that is UTF-8 leaves as a text message.
+    pub text: bool,
 }
 
 /// For [`Endpoint::connect`]. End it with `..Default::default()`, since fields may be added.
@@ -50,6 +54,8 @@ pub struct ConnectOptions<'a> {
     pub ca_file: Option<&'a str>,
     /// For looking up a name, again for connecting, and for a server that has gone silent. Zero is ten seconds.
     pub timeout: Duration,
+    /// As for a listener.
+    pub text: bool,
 }
 
 /// A handle to a listener. Any thread. The runtime owns the listener, so dropping this changes nothing.
@@ -103,6 +109,7 @@ impl Endpoint {
         let (url, name, pool) = (c_name(url)?, optional(options.name)?, optional(options.pool)?);
         let (format, cipher) = (optional(options.format)?, optional(options.cipher)?);
         let (certificate_file, key_file) = (optional(options.certificate_file)?, optional(options.key_file)?);
+        let origins = optional(options.origins)?;
         let mut given = ffi::ListenOptions {
             name: text_of(&name),
             pool: text_of(&pool),
@@ -112,6 +119,8 @@ impl Endpoint {
             certificate_file: text_of(&certificate_file),
             key_file: text_of(&key_file),
             timeout: ffi::nanoseconds(options.timeout),
+            origins: text_of(&origins),
+            text: options.text.into(),
             ..Default::default()
         };
         if let Some(admit) = options.admit {
@@ -138,6 +147,7 @@ impl Endpoint {
             cipher: text_of(&cipher),
             ca_file: text_of(&ca_file),
             timeout: ffi::nanoseconds(options.timeout),
+            text: options.text.into(),
             ..Default::default()
         };
         let mut handle = ffi::Handle::default();
