@@ -69,6 +69,45 @@ TEST_P(BothEnds, WssCarriesNativeWithNoIdentityAndRaw) {
   }
 }
 
+TEST_P(BothEnds, AKeyAtOnlyOneEndOfWssIsNamed) {
+  const Identity identity = Identity::generate();
+  const auto refusal = [&](const ListenOptions& listening, const ConnectOptions& connecting) {
+    server.closes.clear();
+    client.closes.clear();
+    client.endpoint.connect(server.endpoint.listen("wss://127.0.0.1:0", listening).url(), connecting)
+        .send(bytes_of("login"));
+    if (!play([&] { return !server.closes.empty() && !client.closes.empty(); })) return std::string{};
+    EXPECT_THAT(client.closes[0].detail, testing::EndsWith(std::string{to_string(server.closes[0].cause)}));
+    return server.closes[0].detail;
+  };
+  ListenOptions with_identity = pki.listening();
+  with_identity.identity = identity;
+  ConnectOptions with_key = pki.connecting();
+  with_key.server_key = identity.public_key();
+  EXPECT_THAT(refusal(with_identity, pki.connecting()), HasSubstr("it needs this server's key"));
+  EXPECT_THAT(refusal(pki.listening(), with_key), HasSubstr("give this end an identity"));
+  expect_echo(server.endpoint.listen("wss://127.0.0.1:0", with_identity).url(), with_key);
+}
+
+TEST_P(BothEnds, TheAddressThatStandsForAllIsCalledOnLoopback) {
+  const std::string port =
+      std::to_string(server.endpoint.listen("wss://127.0.0.1:0", pki.listening()).port());
+  expect_echo("wss://0.0.0.0:" + port, pki.connecting());
+  expect_echo("wss://[::]:" + port, pki.connecting());
+}
+
+TEST_P(BothEnds, AShutdownIsCompleteOnceAClientThatDoesNotTickHasItAll) {
+  const Listener door = server.endpoint.listen("ws://127.0.0.1:0", raw_listening());
+  const Identity identity = Identity::generate();
+  const Listener secure = server.endpoint.listen("ws://127.0.0.1:0", {.identity = identity, .timeout = 1min});
+  expect_echo(door.url(), raw_connecting());
+  expect_echo(secure.url(), {.server_key = identity.public_key(), .timeout = 1min});
+  for (const Connection& player : server.players) player.send(bytes_of("last words"));
+  EXPECT_TRUE(server.runtime.shutdown(1min).complete);
+  ASSERT_TRUE(play([&] { return client.closes.size() == 2; }));
+  EXPECT_EQ(std::count(client.events.begin(), client.events.end(), "last words"), 2);
+}
+
 TEST_P(BothEnds, Ipv6Works) {
   try {
     detail::platform::listen_on("::1", 0);

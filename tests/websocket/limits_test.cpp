@@ -3,6 +3,13 @@
 
 #include "websocket/rig.hpp"
 
+#ifdef __linux__
+#include <sys/resource.h>
+#endif
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
 namespace tickferry::test::websocket {
 namespace {
 
@@ -11,10 +18,11 @@ const Config small_messages =
 
 TEST(WebSocketLimits, AFrameThatClaimsTooMuchIsRefusedAtItsHeader) {
   RawGame game{small_messages};
-  for (const std::string& claim : {header_of(binary, 4001), header_of(binary, std::uint64_t{1} << 62U),
-                                   frame(first_text, std::string(4000, 'x')) + header_of(last, 1)}) {
+  // A packet's length takes two of the batch's bytes.
+  for (const std::string& claim : {header_of(binary, 3999), header_of(binary, std::uint64_t{1} << 62U),
+                                   frame(first_text, std::string(3998, 'x')) + header_of(last, 1)}) {
     const StockPeer peer = game.admit_player();
-    peer.client.send(frame(binary, std::string(3990, 'x')) + claim);
+    peer.client.send(frame(binary, std::string(3998, 'x')) + claim);
     const CloseReason reason = game.first_close();
     EXPECT_EQ(reason.cause, Cause::too_large);
     EXPECT_THAT(reason.detail, HasSubstr("limits.max_batch"));
@@ -126,6 +134,50 @@ TEST(WebSocketLimits, AnAddressesOldestHalfOpenPeerGivesWay) {
   EXPECT_TRUE(silent[0].has_ended());
   silent[1].send(upgrade());
   EXPECT_THAT(silent[1].receive(), HasSubstr(" 101 "));
+}
+
+#ifdef __linux__  // Windows has no limit on descriptors to lower
+TEST(WebSocketLimits, StrangersGiveWayWhenNoDescriptorIsLeft) {
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+  GTEST_SKIP() << "UBSan opens a pipe to check a vtable, and calls a sound one invalid when it cannot";
+#endif
+  RawGame game{Config::parse("limits.handshake_timeout = '1 min'")};
+  const StockPeer player = game.admit_player();
+  const std::array strangers{StockPeer{game.door.port()}, StockPeer{game.door.port()},
+                             StockPeer{game.door.port()}};
+  ASSERT_TRUE(play_until([&] { return game.players.size() == 4; }, game));
+  game.players[3].close();
+  game.tick();
+  ASSERT_EQ(strangers[2].next().opcode, close);
+
+  const auto squeeze_in = [&] {
+    rlimit usual{};
+    getrlimit(RLIMIT_NOFILE, &usual);
+    rlimit tight = usual;
+    tight.rlim_cur = static_cast<rlim_t>(detail::platform::Event{}.get()) + 1;  // for the client's end
+    setrlimit(RLIMIT_NOFILE, &tight);
+    const std::shared_ptr<void> restore{nullptr, [&](void*) { setrlimit(RLIMIT_NOFILE, &usual); }};
+    return StockPeer{game.door.port()};
+  };
+  const StockPeer first = squeeze_in();
+  EXPECT_THAT(first.head, HasSubstr(" 101 "));
+  EXPECT_TRUE(strangers[2].client.has_ended());
+  const StockPeer second = squeeze_in();
+  EXPECT_THAT(second.head, HasSubstr(" 101 "));
+  ASSERT_TRUE(play_until([&] { return game.closes.size() == 2; }, game));
+  EXPECT_THAT(game.players[1].close_reason().value_or(CloseReason{}).detail, HasSubstr("no descriptor left"));
+  EXPECT_TRUE(game.players[0].is_open());
+  EXPECT_TRUE(game.players[2].is_open());
+}
+#endif
+
+TEST(WebSocketLimits, AShutdownDoesNotCallDeliveredWhatAPeerMayNotHaveRead) {
+  RawGame game;
+  const StockPeer peer = game.admit_player();
+  game.players[0].send(bytes_of("last words"));
+  const ShutdownReport report = game.runtime.shutdown(100ms);
+  EXPECT_FALSE(report.complete);
+  EXPECT_NE(report.unsent_bytes, 0U);
 }
 
 TEST(WebSocketLimits, APeerThatNoDrainOpensHasADeadline) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
 #include <unordered_map>
 
 #include "platform/platform.hpp"
@@ -22,42 +23,74 @@ std::thread run_on_thread(boost::asio::io_context& context, std::string name) {
 }
 
 Server::Server(boost::asio::io_context& io, platform::Descriptor socket, Options options)
-    : options_{std::move(options)}, port_{platform::local_port(socket.get())}, acceptor_{io}, pause_{io} {
-  acceptor_.assign(boost::asio::ip::tcp::v4(), socket.get());  // no call that we make needs the true family
+    : io_{io}, options_{std::move(options)}, port_{platform::local_port(socket.get())} {
+  add(std::move(socket));
+}
+
+void Server::add(platform::Descriptor socket) {
+  Entrance& entrance =
+      entrances_.emplace_back(Entrance{boost::asio::ip::tcp::acceptor{io_}, boost::asio::steady_timer{io_}});
+  entrance.acceptor.assign(boost::asio::ip::tcp::v4(),
+                           socket.get());  // no call of ours needs the true family
   static_cast<void>(socket.release());
-  accept();
+  accept(entrance);
 }
 
 // Asio's own accept makes sockets that child processes inherit.
-void Server::accept() {
-  if (!acceptor_.is_open()) return;
-  acceptor_.async_wait(boost::asio::socket_base::wait_read, [this](ErrorCode /*error*/) {
-    if (!acceptor_.is_open()) return;
-    if (platform::Descriptor socket = platform::accept_from(acceptor_.native_handle())) {
-      accept();
+void Server::accept(Entrance& entrance) {
+  if (!entrance.acceptor.is_open()) return;
+  entrance.acceptor.async_wait(boost::asio::socket_base::wait_read, [this, &entrance](ErrorCode /*error*/) {
+    if (!entrance.acceptor.is_open()) return;
+    if (platform::Descriptor socket = platform::accept_from(entrance.acceptor.native_handle())) {
+      accept(entrance);
       return welcome(std::move(socket));
     }
-    const bool exhausted = platform::last_socket_error() == std::errc::too_many_files_open;
-    stop_waiting_for(nullptr);
-    if (exhausted && waiting_.size() > 1) {
-      close_oldest_of(busiest_machine());
-      return accept();
-    }
-    pause_.expires_after(std::chrono::milliseconds{50});  // or a listener that stays ready would spin
-    pause_.async_wait([this](ErrorCode /*cancelled*/) { accept(); });
+    if (platform::last_socket_error().value() == boost::asio::error::no_descriptors && free_a_descriptor())
+      return accept(entrance);
+    entrance.pause.expires_after(std::chrono::milliseconds{50});  // or a listener that stays ready would spin
+    entrance.pause.async_wait([this, &entrance](ErrorCode /*cancelled*/) { accept(entrance); });
   });
 }
 
+// The last one stays, or each newcomer would push out the one before, and none would get in.
+bool Server::free_a_descriptor() {
+  stop_waiting_for(nullptr);
+  const auto [machine, count] = busiest_machine();
+  if (options_.on_exhausted && options_.on_exhausted(count)) return true;
+  if (waiting_.size() <= 1) return false;
+  close_oldest_of(machine);
+  return true;
+}
+
 void Server::welcome(platform::Descriptor socket) {
-  const auto stream = std::make_shared<Stream>(acceptor_.get_executor());
+  const auto stream = std::make_shared<Stream>(io_.get_executor());
   stream->adopt(std::move(socket));
   if (options_.admit && !options_.admit(stream->peer_address())) return;
   wait_for(stream);
   if (!options_.certificate) return options_.serve(stream);
-  stream->accept_tls(options_.certificate->context(std::chrono::steady_clock::now()),
-                     [this, stream](ErrorCode error) {
-                       if (!error) options_.serve(stream);
-                     });
+  stream->accept_tls(
+      options_.certificate->context(std::chrono::steady_clock::now()),
+      [this, weak = std::weak_ptr{stream}](std::function<void()> step) {
+        if (steps_.empty()) plan_step();
+        steps_.push_back({weak.lock(), std::move(step)});
+      },
+      [this, stream](ErrorCode error) {
+        if (!error) options_.serve(stream);
+      });
+}
+
+// The context looks at its sockets, and serves those that are ready, between any two of these.
+void Server::plan_step() {
+  boost::asio::post(io_, [this] { take_step(); });
+}
+
+void Server::take_step() {
+  while (!steps_.empty() && !steps_.front().stream->is_open()) steps_.pop_front();
+  if (steps_.empty()) return;
+  const Step step = std::move(steps_.front());
+  steps_.pop_front();
+  if (!steps_.empty()) plan_step();
+  step.run();
 }
 
 void Server::wait_for(const StreamPtr& stream, std::size_t bytes) {
@@ -68,7 +101,7 @@ void Server::wait_for(const StreamPtr& stream, std::size_t bytes) {
   if (std::cmp_greater_equal(std::count_if(waiting_.begin(), waiting_.end(), is_its), limits.per_machine)) {
     close_oldest_of(machine);
   } else if (waiting_.size() >= limits.peers) {
-    close_oldest_of(busiest_machine());
+    close_oldest_of(busiest_machine().first);
   }
   stream->tcp().expires_after(limits.patience);
   waiting_.push_back({stream, machine, bytes});
@@ -87,7 +120,7 @@ void Server::stop_waiting_for(const StreamPtr& stream) {
   });
 }
 
-std::string Server::busiest_machine() const {
+std::pair<std::string, std::size_t> Server::busiest_machine() const {
   std::unordered_map<std::string_view, std::size_t> counts;
   std::string_view busiest;
   std::size_t most = 0;
@@ -97,7 +130,7 @@ std::string Server::busiest_machine() const {
       busiest = each->machine;
     }
   }
-  return std::string{busiest};
+  return {std::string{busiest}, most};
 }
 
 void Server::close_oldest_of(const std::string& machine) {
@@ -108,9 +141,11 @@ void Server::close_oldest_of(const std::string& machine) {
 }
 
 void Server::close() {
-  ErrorCode ignored;
-  acceptor_.close(ignored);
-  pause_.cancel();
+  for (Entrance& entrance : entrances_) {
+    ErrorCode ignored;
+    entrance.acceptor.close(ignored);
+    entrance.pause.cancel();
+  }
   for (const Waiting& each : std::exchange(waiting_, {})) each.close();
 }
 

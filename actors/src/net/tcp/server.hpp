@@ -1,7 +1,9 @@
 #pragma once
 // What every protocol over TCP needs of Asio: threads, and a server that strangers cannot exhaust.
 #include <chrono>
+#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <string>
 #include <thread>
@@ -31,10 +33,15 @@ class Server {
     /// Gets each new stream after its TLS handshake, while it is waited for. It closes with its last owner.
     std::function<void(const StreamPtr&)> serve;
     std::function<bool(const std::string& address)> admit{};  ///< Before anything is kept for a peer.
+    /// The process has no descriptor left. True if it has closed one of its own streams, which should matter
+    /// less than those of a machine that has `rivals` waiting here. Otherwise one of those gives way.
+    std::function<bool(std::size_t rivals)> on_exhausted{};
   };
 
   Server(boost::asio::io_context& io, platform::Descriptor socket, Options options);
 
+  /// Takes connections at this socket too, which has the same port at another address.
+  void add(platform::Descriptor socket);
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
   /// Gives its reads and writes a new deadline. Beyond the limits, others give way: the stream that has
   /// waited longest, of the machine that has the most.
@@ -54,15 +61,29 @@ class Server {
     }
   };
 
-  void accept();
+  struct Entrance {
+    boost::asio::ip::tcp::acceptor acceptor;
+    boost::asio::steady_timer pause;
+  };
+  struct Step {
+    StreamPtr stream;
+    std::function<void()> run;
+  };
+
+  void accept(Entrance& entrance);
+  bool free_a_descriptor();
   void welcome(platform::Descriptor socket);
-  [[nodiscard]] std::string busiest_machine() const;
+  void plan_step();
+  void take_step();
+  /// With how many it has.
+  [[nodiscard]] std::pair<std::string, std::size_t> busiest_machine() const;
   void close_oldest_of(const std::string& machine);
 
+  boost::asio::io_context& io_;
   const Options options_;
   const std::uint16_t port_;
-  boost::asio::ip::tcp::acceptor acceptor_;
-  boost::asio::steady_timer pause_;
+  std::list<Entrance> entrances_;
+  std::deque<Step> steps_;        // of TLS handshakes; at most one for each stream
   std::vector<Waiting> waiting_;  // oldest first
 };
 

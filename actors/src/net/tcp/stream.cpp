@@ -10,7 +10,33 @@ namespace tickferry::detail::tcp {
 
 namespace asio = boost::asio;
 
-struct Stream::Tls : asio::ssl::stream<boost::beast::tcp_stream&> {
+/// The layer under TLS. A handshake's costly steps each follow a read, so this is where they can be held up.
+struct Stream::Paced {
+  using executor_type = Stream::executor_type;
+  using lowest_layer_type = boost::beast::tcp_stream::socket_type;
+
+  explicit Paced(boost::beast::tcp_stream& below) : tcp{below} {}
+  executor_type get_executor() noexcept { return tcp.get_executor(); }
+  lowest_layer_type& lowest_layer() noexcept { return tcp.socket(); }
+
+  template <class Buffers, class Handler>
+  void async_read_some(const Buffers& buffers, Handler&& handler) {
+    tcp.async_read_some(
+        buffers, [this, next = std::forward<Handler>(handler)](ErrorCode error, std::size_t size) mutable {
+          if (!pace) return next(error, size);
+          pace([step = erased(std::move(next)), error, size] { step(error, size); });
+        });
+  }
+  template <class Buffers, class Handler>
+  void async_write_some(const Buffers& buffers, Handler&& handler) {
+    tcp.async_write_some(buffers, std::forward<Handler>(handler));
+  }
+
+  boost::beast::tcp_stream& tcp;
+  Pace pace;  // only during a server's handshake
+};
+
+struct Stream::Tls : asio::ssl::stream<Paced> {
   using stream::stream;
 };
 
@@ -49,9 +75,13 @@ void Stream::begin_tls(const tls::Context& context) {
   tls_ = std::make_unique<Tls>(tcp_, borrowed);
 }
 
-void Stream::accept_tls(const tls::Context& context, Done done) {
+void Stream::accept_tls(const tls::Context& context, Pace pace, Done done) {
   begin_tls(context);
-  tls_->async_handshake(Tls::server, std::move(done));
+  tls_->next_layer().pace = std::move(pace);
+  tls_->async_handshake(Tls::server, Done{[this, tell = std::move(done)](ErrorCode error) {
+                          tls_->next_layer().pace = nullptr;
+                          tell(error);
+                        }});
 }
 
 void Stream::connect_tls(const tls::Context& context, const std::string& host, Done done) {

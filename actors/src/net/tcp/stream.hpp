@@ -23,6 +23,8 @@ class Stream {
  public:
   using executor_type = boost::beast::tcp_stream::executor_type;
   using Done = std::function<void(ErrorCode)>;
+  /// Is given each step of a handshake, to run it when it likes, or never once the stream has closed.
+  using Pace = std::function<void(std::function<void()> step)>;
 
   explicit Stream(const executor_type& executor);
   ~Stream();
@@ -39,7 +41,7 @@ class Stream {
   void connect(const Address& server, Done done);
 
   /// Either of these may follow. A client checks that the certificate is for `host`, a name or a number.
-  void accept_tls(const tls::Context& context, Done done);
+  void accept_tls(const tls::Context& context, Pace pace, Done done);
   void connect_tls(const tls::Context& context, const std::string& host, Done done);
   /// Why connect_tls() failed.
   [[nodiscard]] std::string tls_failure(ErrorCode error) const;
@@ -58,6 +60,7 @@ class Stream {
   }
 
  private:
+  struct Paced;
   struct Tls;
   using Transferred = std::function<void(ErrorCode, std::size_t)>;
 

@@ -44,9 +44,20 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
   std::shared_ptr<Link> link;
 };
 
+/// What stands for every address of this machine cannot be called everywhere, and no certificate names it.
+void make_reachable(Dialler::Order& order) {
+  ErrorCode is_a_name;
+  const auto host = boost::asio::ip::make_address(order.url.address.host, is_a_name);
+  if (is_a_name || !host.is_unspecified()) return;
+  order.url.address.host = "localhost";
+  order.hosts = {"127.0.0.1"};
+  if (host.is_v6()) order.hosts.insert(order.hosts.begin(), "::1");
+}
+
 }  // namespace
 
 void Dialler::dial(Order order) {
+  make_reachable(order);
   const std::shared_ptr<Exchange> exchange = order.exchange;
   const auto attempt = std::make_shared<Attempt>();
   try {

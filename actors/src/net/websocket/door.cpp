@@ -12,11 +12,37 @@ namespace {
 constexpr std::size_t max_half_open = 1024;
 constexpr std::size_t max_request_bytes = 32 << 10;
 
-platform::Descriptor take_port(const ListenRequest& request) {
+/// The same port at each of the hosts that this machine has. Empty, with `error`, if it has none of them, or
+/// if the port is taken at one, since clients would then reach another program there.
+std::vector<platform::Descriptor> listen_on_all(const std::vector<std::string>& hosts, std::uint16_t port,
+                                                std::error_code& error) {
+  std::vector<platform::Descriptor> sockets;
+  for (auto host = hosts.begin(); host != hosts.end(); ++host) {
+    if (std::any_of(hosts.begin(), host, [&](const std::string& each) { return hosts_overlap(each, *host); }))
+      continue;
+    try {
+      sockets.push_back(platform::listen_on(*host, port));
+      port = platform::local_port(sockets.back().get());
+    } catch (const std::system_error& failure) {
+      const bool taken = failure.code().value() == boost::asio::error::address_in_use;
+      if (taken || !error) error = failure.code();
+      if (taken) return {};
+    }
+  }
+  return sockets;
+}
+
+std::vector<platform::Descriptor> take_port(const ListenRequest& request) {
+  const Address& address = request.url.address;
   try {
-    return platform::listen_on(request.hosts.front(), request.url.address.port);
+    std::error_code error;
+    // A port that was picked for one address may be taken at the next.
+    for (int tries = address.port == 0 ? 16 : 1; tries != 0; --tries) {
+      if (auto sockets = listen_on_all(request.hosts, address.port, error); !sockets.empty()) return sockets;
+    }
+    throw std::system_error{error};
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error{"cannot listen on " + request.url.address.text() + ": " + error.what()};
+    throw std::runtime_error{"cannot listen on " + address.text() + ": " + error.what()};
   }
 }
 
@@ -46,6 +72,10 @@ struct Door::Caller {
 
 Door::Door(boost::asio::io_context& io, Links& links, const ListenRequest& request, const Settings& settings,
            const TransportDriver::Logger& log)
+    : Door{io, links, request, settings, log, take_port(request)} {}
+
+Door::Door(boost::asio::io_context& io, Links& links, const ListenRequest& request, const Settings& settings,
+           const TransportDriver::Logger& log, std::vector<platform::Descriptor> sockets)
     : links_{links},
       settings_{settings},
       queue_{request.queue},
@@ -53,15 +83,20 @@ Door::Door(boost::asio::io_context& io, Links& links, const ListenRequest& reque
       origins_{origins_in(request.options.origins)},
       encrypted_{request.url.scheme->encrypted},
       server_{io,
-              take_port(request),
+              std::move(sockets.front()),
               {.limits = half_open_limits(request),
                .certificate = certificate_of(request, log),
                .serve = [this](const tcp::StreamPtr& stream) { read_request(stream); },
-               .admit = [this](const std::string& address) { return admits(address); }}} {}
+               .admit = [this](const std::string& address) { return admits(address); },
+               .on_exhausted = [this](std::size_t rivals) { return links_.give_way(rivals); }}} {
+  for (std::size_t index = 1; index < sockets.size(); ++index) server_.add(std::move(sockets[index]));
+}
 
 bool Door::admits(const std::string& address) {
   if (address.empty()) return false;
-  if (queue_->admits(address)) return true;
+  // Over TLS, it would cost a handshake to tell a peer why it is refused.
+  const bool hopeless = encrypted_ && !(queue_->is_accepting() && queue_->has_room_for(address));
+  if (!hopeless && queue_->admits(address)) return true;
   queue_->count_refusal();
   return false;
 }
@@ -122,7 +157,7 @@ void Door::let_in(const Caller& caller) {
   const auto exchange = std::make_shared<Exchange>();
   const auto link = std::make_shared<Link>(links_, caller.stream, exchange, settings_);
   link->begin();
-  if (!link->accept(caller.parser.get())) return queue_->count_refusal();
+  if (!link->accept(caller.parser.get(), caller.address)) return queue_->count_refusal();
   queue_->offer(make_transport(exchange, caller.address, encrypted_));
 }
 

@@ -27,6 +27,9 @@ class Door {
     const char* words;
   };
 
+  Door(boost::asio::io_context& io, Links& links, const ListenRequest& request, const Settings& settings,
+       const TransportDriver::Logger& log, std::vector<platform::Descriptor> sockets);
+
   bool admits(const std::string& address);
   void read_request(const tcp::StreamPtr& stream);
   [[nodiscard]] std::optional<Refusal> refusal_of(const Caller& caller, ErrorCode error,

@@ -1,5 +1,6 @@
 #include "net/websocket/exchange.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace tickferry::detail::websocket {
@@ -60,7 +61,8 @@ bool Exchange::send(ByteView frame) {
   }
   orders_.messages.insert(orders_.messages.end(), frame.begin(), frame.end());
   orders_.sizes.push_back(frame.size());
-  if (orders_.inlet) orders_.inlet->set_backlog(backlog());
+  ++sent_;
+  report_backlog();
   return true;
 }
 
@@ -79,6 +81,7 @@ void Exchange::part(Parting parting) {
   const std::lock_guard lock{mutex_};
   if (orders_.parting) return;
   orders_.parting = std::move(parting);
+  report_backlog();
   wake();
 }
 
@@ -99,10 +102,16 @@ void Exchange::set_unwritten(std::size_t bytes) {
   std::unique_lock lock{mutex_};
   const std::shared_ptr<Inlet> inlet = orders_.inlet;
   if (std::exchange(unwritten_, bytes) == bytes || !inlet) return;
-  inlet->set_backlog(backlog());
+  report_backlog();
   if (backlog() > window_bytes / 2 || !std::exchange(refused_, false)) return;
   lock.unlock();
   inlet->writable();
+}
+
+void Exchange::confirm(std::uint64_t messages) {
+  const std::lock_guard lock{mutex_};
+  confirmed_ = messages;
+  if (orders_.parting) report_backlog();
 }
 
 void Exchange::end(const CloseReason& reason) {
@@ -118,6 +127,15 @@ void Exchange::end(const CloseReason& reason) {
 // Each message has a header of at least two bytes, so empty ones count too.
 std::size_t Exchange::backlog() const noexcept {
   return unwritten_ + orders_.messages.size() + (2 * orders_.sizes.size());
+}
+
+// What the system has taken is lost if the socket closes first, so a shutdown must wait until the peer has
+// shown that it has read it. The system does not say how much that is.
+void Exchange::report_backlog() const {
+  const std::optional<Parting>& parting = orders_.parting;
+  const bool awaited =
+      parting && !parting->hurried && parting->reason.cause != Cause::remote_close && confirmed_ < sent_;
+  if (orders_.inlet) orders_.inlet->set_backlog(std::max<std::size_t>(backlog(), awaited ? 1 : 0));
 }
 
 void Exchange::wake() {

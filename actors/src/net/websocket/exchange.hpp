@@ -1,5 +1,6 @@
 #pragma once
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -45,17 +46,22 @@ class Exchange {
   /// The messages count as unwritten from then on.
   Orders take_orders();
   void set_unwritten(std::size_t bytes);
+  /// The peer has read so many messages, from the first on.
+  void confirm(std::uint64_t messages);
   /// Only the first call counts.
   void end(const CloseReason& reason);
 
  private:
   [[nodiscard]] std::size_t backlog() const noexcept;
+  void report_backlog() const;
   void wake();
 
   std::mutex mutex_;
   Orders orders_;
   std::function<void()> wake_;
   std::size_t unwritten_ = 0;
+  std::uint64_t sent_ = 0;  // messages
+  std::uint64_t confirmed_ = 0;
   bool woken_ = false;
   bool refused_ = false;  // a send() is owed a writable()
   std::optional<CloseReason> ending_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/beast/http/rfc7230.hpp>
+#include <unordered_map>
 
 #include "net/websocket/close_codes.hpp"
 #include "tickferry/detail/utf8.hpp"
@@ -22,6 +23,32 @@ TimePoint time_now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
 
+bool Links::give_way(std::size_t rivals) {
+  const CloseReason reason{Cause::too_many_connections,
+                           "the process has no descriptor left, so a stranger gave way; raise ulimit -n"};
+  while (!departing.empty()) {
+    const std::shared_ptr<Link> oldest = departing.front().lock();
+    departing.pop_front();
+    if (!oldest || oldest->is_gone()) continue;
+    oldest->drop(reason);
+    return true;
+  }
+  std::vector<Link*> strangers;
+  std::unordered_map<std::string_view, std::size_t> counts;
+  for (const auto& link : all) {
+    if (link->is_stranger()) ++counts[strangers.emplace_back(link.get())->machine()];
+  }
+  if (strangers.size() <= 1) return false;  // or each newcomer would push out the one before
+  const auto goes_first = [&](const Link* left, const Link* right) {
+    return std::pair{counts[right->machine()], left->began()} <
+           std::pair{counts[left->machine()], right->began()};
+  };
+  Link* const chosen = *std::min_element(strangers.begin(), strangers.end(), goes_first);
+  if (counts[chosen->machine()] < rivals) return false;
+  chosen->drop(reason);
+  return true;
+}
+
 Link::Link(Links& links, tcp::StreamPtr stream, std::shared_ptr<Exchange> exchange, const Settings& settings)
     : links_{links},
       exchange_{std::move(exchange)},
@@ -31,8 +58,7 @@ Link::Link(Links& links, tcp::StreamPtr stream, std::shared_ptr<Exchange> exchan
   socket_.auto_fragment(false);
   socket_.read_message_max(settings_.max_stranger_message);
   socket_.control_callback([this](ws::frame_type type, boost::beast::string_view payload) {
-    if (type == ws::frame_type::pong && inlet_ && payload == std::to_string(pings_))
-      inlet_->set_quality(std::chrono::duration<double>{time_now() - pinged_}.count(), 0);
+    if (type == ws::frame_type::pong) on_pong({payload.data(), payload.size()});
   });
 }
 
@@ -43,7 +69,8 @@ void Link::begin() {
   links_.all.insert(shared_from_this());
 }
 
-bool Link::accept(const Upgrade& request) {
+bool Link::accept(const Upgrade& request, std::string_view address) {
+  machine_ = machine_of(address);
   // A browser that offers subprotocols gives up unless one is chosen.
   const boost::beast::http::token_list offered{request[field::sec_websocket_protocol]};
   const std::string chosen = offered.begin() == offered.end() ? "" : std::string{*offered.begin()};
@@ -97,6 +124,7 @@ void Link::obey() {
   if (orders.inlet && state_ == State::waiting) {
     inlet_ = orders.inlet;
     state_ = State::open;
+    set_deadline(settings_.timeout);
     on_input();
     ping();
     read();
@@ -116,17 +144,23 @@ void Link::write(ByteView message) {
   socket_.text(settings_.text && find_invalid_utf8(text_of(message)) == std::string_view::npos);
   ErrorCode ignored;
   socket_.write(boost::asio::buffer(message.data(), message.size()), ignored);
+  ++messages_written_;
 }
 
+// Beast parks a close and a read inside `socket_`, and for good if a bad frame crosses the close. So their
+// handlers must not own the link. The deadline ends that wait.
 void Link::close(const Exchange::Parting& parting) {
   if (!socket_.is_open()) return;
   depart(State::closing);
   hurried_ = parting.hurried;
-  set_deadline(hurried_ ? last_moment : settings_.timeout);
+  hurried_ ? set_deadline(last_moment) : put_off_deadline(settings_.timeout);
   watch();
   const CloseFrame frame = close_frame_for(parting.reason);
   socket_.async_close({static_cast<ws::close_code>(frame.code), frame.text},
-                      [self = shared_from_this()](ErrorCode error) {
+                      [weak = weak_from_this()](ErrorCode error) {
+                        const auto self = weak.lock();
+                        if (!self) return;
+                        if (!error) self->exchange_->confirm(self->messages_written_);
                         self->leave(error ? self->reason_for(error) : CloseReason{Cause::remote_close});
                       });
 }
@@ -139,20 +173,22 @@ void Link::wind_down() {
 // The buffer grows with what has come, and not with what a frame claims.
 void Link::read() {
   const std::size_t room = std::clamp<std::size_t>(message_.size(), 1 << 10, 256 << 10);
-  socket_.async_read_some(
-      message_.prepare(room),
-      [self = shared_from_this()](ErrorCode error, std::size_t size) { self->on_read(error, size); });
+  socket_.async_read_some(message_.prepare(room),
+                          [weak = weak_from_this()](ErrorCode error, std::size_t size) {
+                            if (const auto self = weak.lock()) self->on_read(error, size);
+                          });
   hold(message_.capacity());
 }
 
 void Link::on_input() {
   if (state_ != State::open) return;
-  set_deadline(settings_.timeout);
+  put_off_deadline(settings_.timeout);
   socket_.read_message_max(is_stranger() ? settings_.max_stranger_message : settings_.max_message);
 }
 
 void Link::on_read(ErrorCode error, std::size_t size) {
   if (state_ != State::open) return;
+  if (error == ws::error::closed) exchange_->confirm(messages_written_);  // it wants no more of them
   if (error) return leave(reason_for(error));
   message_.commit(size);
   socket_.is_message_done() ? deliver() : read();
@@ -185,18 +221,18 @@ void Link::hold(std::size_t bytes) {
   }
 }
 
-// A ping waits behind a download. The system takes little for a peer that has gone, so a download that gets
-// on is a sign of life too.
-void Link::on_output(std::size_t bytes) {
-  progress_ += bytes;
-  if (progress_ >= (64 << 10) && (state_ == State::open || state_ == State::closing) && !hurried_) {
-    progress_ = 0;
-    set_deadline(settings_.timeout);
-  }
+void Link::on_output(std::size_t bytes, Duration waited) {
+  const Duration earned = progress_.note_write(bytes, waited, settings_.timeout);
+  if (earned != Duration::zero() && (state_ == State::open || state_ == State::closing) && !hurried_)
+    put_off_deadline(earned);
   if (socket_.is_open() || state_ == State::closing) exchange_->set_unwritten(wire_.unwritten());
 }
 
 void Link::set_deadline(Duration from_now) { deadline_ = after(time_now(), from_now); }
+
+void Link::put_off_deadline(Duration from_now) {
+  deadline_ = std::max(deadline_, after(time_now(), from_now));
+}
 
 void Link::watch() {
   const TimePoint next_ping = time_now() + settings_.timeout / 3;
@@ -225,9 +261,16 @@ void Link::on_timer() {
 void Link::ping() {
   if (!socket_.is_open()) return;
   pinged_ = time_now();
+  messages_before_ping_ = messages_written_;
   ErrorCode ignored;
   socket_.ping(std::to_string(++pings_).c_str(), ignored);
   wire_.flush();
+}
+
+void Link::on_pong(std::string_view payload) {
+  if (!inlet_ || payload != std::to_string(pings_)) return;
+  inlet_->set_quality(std::chrono::duration<double>{time_now() - pinged_}.count(), 0);
+  exchange_->confirm(messages_before_ping_);
 }
 
 CloseReason Link::reason_for(ErrorCode error) const {

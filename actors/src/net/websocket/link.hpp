@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "net/websocket/exchange.hpp"
+#include "net/websocket/progress.hpp"
 #include "net/websocket/wire.hpp"
 #include "tickferry/clock.hpp"
 
@@ -30,6 +31,10 @@ class Link;
 
 /// The links of one I/O thread, which it belongs to.
 struct Links {
+  /// Frees a descriptor, if it can: that of a stranger that is being closed, or else of the oldest stranger
+  /// of the machine that has the most, unless that has fewer than `rivals`.
+  bool give_way(std::size_t rivals);
+
   std::unordered_set<std::shared_ptr<Link>> all;
   std::unordered_set<Link*> holders;  // of a large message that is not yet whole, or not yet taken
   std::size_t held_bytes = 0;
@@ -44,10 +49,15 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   /// First: it joins `links`, and its handshake has a deadline.
   void begin();
   /// Then one of these, once the stream is connected. False if the request was bad, and has been answered so.
-  bool accept(const Upgrade& request);
+  bool accept(const Upgrade& request, std::string_view address);
   void request_upgrade(const std::string& host, const std::string& target);
 
   [[nodiscard]] bool is_handshaking() const noexcept { return state_ == State::handshaking; }
+  [[nodiscard]] bool is_gone() const noexcept { return state_ == State::gone; }
+  [[nodiscard]] bool is_stranger() const { return !inlet_ || inlet_->is_stranger(); }
+  /// Of one that was accepted.
+  [[nodiscard]] const std::string& machine() const noexcept { return machine_; }
+  [[nodiscard]] TimePoint began() const noexcept { return began_; }
   /// Says goodbye, unless it has, and gives up after a moment.
   void wind_down();
   /// Ends it with no goodbye.
@@ -65,7 +75,7 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   };
 
   void on_input() override;
-  void on_output(std::size_t bytes) override;
+  void on_output(std::size_t bytes, Duration waited) override;
   void on_finished() override;
 
   void wait_for_game();
@@ -77,12 +87,13 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   void on_read(ErrorCode error, std::size_t size);
   void deliver();
   void hold(std::size_t bytes);
-  [[nodiscard]] bool is_stranger() const { return !inlet_ || inlet_->is_stranger(); }
 
   void set_deadline(Duration from_now);
+  void put_off_deadline(Duration from_now);
   void watch();
   void on_timer();
   void ping();
+  void on_pong(std::string_view payload);
   [[nodiscard]] CloseReason reason_for(ErrorCode error) const;
   void depart(State next);
   void leave(const CloseReason& reason);
@@ -90,6 +101,8 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   Links& links_;
   const std::shared_ptr<Exchange> exchange_;
   const Settings settings_;
+  const TimePoint began_ = std::chrono::steady_clock::now();
+  std::string machine_;
   Wire wire_;
   boost::beast::websocket::stream<Wire&, false> socket_{wire_};
   boost::asio::steady_timer timer_;
@@ -98,10 +111,12 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   std::shared_ptr<Inlet> inlet_;
   boost::beast::flat_buffer message_;
   std::size_t held_bytes_ = 0;  // its part of `links_.held_bytes`
-  std::size_t progress_ = 0;    // bytes written since they last counted as a sign of life
+  Progress progress_;
   TimePoint deadline_;
   TimePoint pinged_;
   std::uint32_t pings_ = 0;
+  std::uint64_t messages_written_ = 0;
+  std::uint64_t messages_before_ping_ = 0;
 };
 
 }  // namespace tickferry::detail::websocket

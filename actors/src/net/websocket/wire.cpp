@@ -22,15 +22,16 @@ void Wire::write_next() {
     if (finishing_) stream_->hang_up([owner](ErrorCode /*how*/) { owner->on_finished(); });
     return;
   }
-  stream_->async_write_some(boost::asio::buffer(writing_) + written_,
-                            [this, owner](ErrorCode error, std::size_t size) {
-                              // The reading reports a broken stream, after the messages that came before.
-                              broken_ = error.failed();
-                              if (broken_) return finishing_ ? owner->on_finished() : void();
-                              written_ += size;
-                              write_next();
-                              owner->on_output(size);
-                            });
+  stream_->async_write_some(
+      boost::asio::buffer(writing_) + written_,
+      [this, owner, began = std::chrono::steady_clock::now()](ErrorCode error, std::size_t size) {
+        // The reading reports a broken stream, after the messages that came before.
+        broken_ = error.failed();
+        if (broken_) return finishing_ ? owner->on_finished() : void();
+        written_ += size;
+        write_next();
+        owner->on_output(size, std::chrono::steady_clock::now() - began);
+      });
 }
 
 }  // namespace tickferry::detail::websocket

@@ -4,6 +4,7 @@
 
 #include "net/tcp/stream.hpp"
 #include "tickferry/bytes.hpp"
+#include "tickferry/clock.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/beast/core/bind_handler.hpp>
@@ -24,7 +25,8 @@ class Wire {
     virtual ~Owner() = default;
     /// Before Beast sees the bytes.
     virtual void on_input() = 0;
-    virtual void on_output(std::size_t bytes) = 0;
+    /// `waited` is how long the system took to accept them.
+    virtual void on_output(std::size_t bytes, Duration waited) = 0;
     /// After finish(), or when the stream broke during it.
     virtual void on_finished() = 0;
   };
