@@ -72,13 +72,13 @@ TEST_P(BothEnds, WssCarriesNativeWithNoIdentityAndRaw) {
 TEST_P(BothEnds, AKeyAtOnlyOneEndOfWssIsNamed) {
   const Identity identity = Identity::generate();
   const auto refusal = [&](const ListenOptions& listening, const ConnectOptions& connecting) {
-    server.closes.clear();
-    client.closes.clear();
+    const std::size_t ended = client.closes.size() + 1;
     client.endpoint.connect(server.endpoint.listen("wss://127.0.0.1:0", listening).url(), connecting)
         .send(bytes_of("login"));
-    if (!play([&] { return !server.closes.empty() && !client.closes.empty(); })) return std::string{};
-    EXPECT_THAT(client.closes[0].detail, testing::EndsWith(std::string{to_string(server.closes[0].cause)}));
-    return server.closes[0].detail;
+    if (!play([&] { return client.closes.size() == ended; })) return std::string{};
+    const auto refused = newest_close(server, ended, client);
+    EXPECT_THAT(client.closes.back().detail, testing::EndsWith(refused.cause));
+    return refused.detail;
   };
   ListenOptions with_identity = pki.listening();
   with_identity.identity = identity;

@@ -38,7 +38,7 @@ TEST(WebSocketLimits, AStrangerMayClaimLess) {
     const RawGame game{small_messages, options};
     const StockPeer peer{game.door.port()};
     peer.client.send(header_of(binary, 2000));
-    EXPECT_THAT(game.first_close().detail, HasSubstr("limits.handshake_max_batch"));
+    EXPECT_THAT(newest_close(game, 1).detail, HasSubstr("limits.handshake_max_batch"));
     EXPECT_EQ(peer.next().close_code(), 1009);
   }
 }

@@ -97,6 +97,14 @@ template <class Condition, class... Games>
   return eventually([&] { return (games.tick(), ...), condition(); });
 }
 
+/// Of the newest end, also where no handler hears of it, as in a secure handshake.
+template <class... Others>
+[[nodiscard]] CloseSnapshot newest_close(const Game& game, std::size_t count, const Others&... others) {
+  const auto counted = [&] { return game.runtime.snapshot().recent_closes.size() >= count; };
+  return play_until(counted, game, others...) ? game.runtime.snapshot().recent_closes.front()
+                                              : CloseSnapshot{};
+}
+
 /// Patient, so that a busy machine drops nobody.
 inline ListenOptions raw_listening() { return {.format = Format::raw, .timeout = 1min}; }
 inline ConnectOptions raw_connecting() { return {.format = Format::raw, .timeout = 1min}; }
