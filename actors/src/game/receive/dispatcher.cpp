@@ -180,7 +180,7 @@ inline void Dispatcher::begin_step() noexcept {
   step_took_ = {};
 }
 
-inline Duration Dispatcher::end_lap() noexcept {
+[[gnu::always_inline]] inline Duration Dispatcher::end_lap() noexcept {
   const std::uint64_t now = endpoint_.stopwatch.read();
   const Duration took = endpoint_.stopwatch.to_time(now - std::exchange(lap_began_, now));
   step_took_ += took;
@@ -206,21 +206,23 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
 }
 
 // The handler may move the connection, which is then another thread's.
-inline void Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
+[[gnu::always_inline]] inline void Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
   const auto& handler = *packet_handler;
   const ConnectionId id = from.handle.id();
   Session& session = *from.session;
   PacketEvent event{{}};
   if (!take(from, batch, event)) return;
-  const Packet packet = packet_of(event.bytes(), batch, from.typing);
+  const ByteView bytes = event.bytes();
+  const PacketType type = type_of_delivered(from.typing, bytes);
   try {
-    handler(from.handle, packet);
+    // Made in place, from plain values: reading back a struct that was just written in parts stalls.
+    handler(from.handle, Packet{{bytes.data(), bytes.size()}, batch.arrival, type, batch.channel});
   } catch (...) {
     if (session.is_at(endpoint_)) session.receive_queue.drop();
     session.is_at(endpoint_) ? session.close_for_throw("the packet handler")
                              : session.log_throw("the packet handler");
   }
-  endpoint_.meter.note_packet(id, packet.type(), end_lap());
+  endpoint_.meter.note_packet(id, type, end_lap());
 }
 
 // False if the report must go to its session instead.
@@ -232,7 +234,7 @@ inline bool Dispatcher::open_batch(const Report& report) noexcept {
       [[unlikely]] {
     return false;
   }
-  current_ = batch_of(report, report.payload());
+  current_.open(report, report.payload());
   current_from_ = &from;
   return true;
 }

@@ -47,7 +47,7 @@ class Dispatcher final : public DrainSource {
 
   /// The one way in which a packet leaves its batch, for the handler, receive() or a splice. It passes the
   /// receive hooks in `event`, which then has its bytes. False if it goes no further.
-  bool take(Receiver& from, Batch& batch, PacketEvent& event) {
+  [[gnu::always_inline]] bool take(Receiver& from, Batch& batch, PacketEvent& event) {
     event = PacketEvent{take_packet(batch.unread)};
     if (batch.unread.empty()) count_delivered(from, batch);
     if (hooks.may_want(event.bytes()) && !pass_hooks(from, event)) return false;

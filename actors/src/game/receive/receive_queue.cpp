@@ -104,7 +104,8 @@ Received ReceiveQueue::receive() {
     if (session_.receiver.stranger || (empty() && (resume_due_ || session_.reached(Phase::ended))))
       in.schedule(session_);
     if (!passed) continue;
-    const Packet packet = packet_of(event.bytes(), from, session_.receiver.typing);
+    const PacketType type = type_of_delivered(session_.receiver.typing, event.bytes());
+    const Packet packet{event.bytes(), from.arrival, type, from.channel};
     if (event.replaced()) pulled_ = std::make_unique<PacketEvent>(std::move(event));
     return {ReceiveStatus::has_data, packet};
   }

@@ -41,17 +41,25 @@ struct Batch {
   TimePoint arrival{};
   std::uint32_t size = 0;  // what it counts against the limits until it is read, if anything
   std::uint8_t channel = 0;
+
+  /// The report is of a DecodedBatch.
+  void open(const Report& report, ByteView payload) noexcept {
+    unread = {payload.data(), payload.size()};
+    arrival = std::get_if<DecodedBatch>(&report.event)->arrival;
+    size = static_cast<std::uint32_t>(payload.size());
+    channel = report.channel;
+  }
 };
 
-/// The report is of a DecodedBatch.
 inline Batch batch_of(const Report& report, ByteView payload) noexcept {
-  return {payload, std::get_if<DecodedBatch>(&report.event)->arrival,
-          static_cast<std::uint32_t>(payload.size()), report.channel};
+  Batch batch;
+  batch.open(report, payload);
+  return batch;
 }
 
 /// A hook may have replaced its bytes by none.
-inline Packet packet_of(ByteView bytes, const Batch& batch, Typing typing) noexcept {
-  return {bytes, batch.arrival, bytes.empty() ? PacketType{0} : type_of(typing, bytes), batch.channel};
+inline PacketType type_of_delivered(Typing typing, ByteView bytes) noexcept {
+  return bytes.empty() ? PacketType{0} : type_of(typing, bytes);
 }
 
 }  // namespace tickferry::detail
