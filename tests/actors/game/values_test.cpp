@@ -8,7 +8,7 @@ TICKFERRY_IN_EVERY_MODE(Values);
 
 struct Avatar {
   std::string name;
-  std::shared_ptr<int> life;
+  std::shared_ptr<int> life{};
   Connection own{};  // a cycle, which the connection's end must break
 };
 
