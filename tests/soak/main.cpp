@@ -47,7 +47,6 @@ struct Player {
   std::uint64_t last_tick = 0;
   bool noisy = false;
   bool ending = false;
-  bool reason_lost = false;
 };
 
 struct Damage {
@@ -110,8 +109,7 @@ class Soak {
     shut_down();
     std::cout << checked_ << " packets checked in " << (SteadyClock::now() - began_) / 1s << " s, with "
               << joined_ << " players and " << freezes_ << " freezes; of " << damage_.datagrams
-              << " datagrams, " << damage_.lost << " were lost and " << damage_.repeated << " repeated; "
-              << reasons_lost_ << " aborts lost their reason\n";
+              << " datagrams, " << damage_.lost << " were lost and " << damage_.repeated << " repeated\n";
   }
 
  private:
@@ -219,13 +217,6 @@ class Soak {
   void note_close(Players& players, End Player::*side, const Connection& gone, const CloseReason& why) {
     const auto entry = players.extract(gone.id());
     if (entry) (entry.mapped()->*side).reason = why;
-    // ENet gives up on the reason for an abort after under a second, and then names only its cause.
-    if (entry && side == &Player::server && entry.mapped()->fate == Fate::drops && entry.mapped()->ending &&
-        why.cause == Cause::transport_error && why.detail.ends_with("dropped the connection: local_close")) {
-      entry.mapped()->reason_lost = true;
-      if (++reasons_lost_ > 1 + joined_ / 500) fault_ = "too many aborts lost their reason";
-      return;
-    }
     if (!entry || why.is_fault() || !entry.mapped()->ending)
       fault_ = "a connection closed unasked, as " + std::string{to_string(why.cause)} + " " + why.detail;
   }
@@ -233,8 +224,7 @@ class Soak {
   static bool judge(const Player& player) {
     const End& closer = player.fate == Fate::kicked ? player.server : player.client;
     const End& other = player.fate == Fate::kicked ? player.client : player.server;
-    require(closer.reason->cause == Cause::local_close &&
-                (other.reason->cause == Cause::remote_close || player.reason_lost),
+    require(closer.reason->cause == Cause::local_close && other.reason->cause == Cause::remote_close,
             "a close has the wrong cause");
     require(player.fate == Fate::drops || closer.out.outstanding() == 0, "a graceful close lost packets");
     return true;
@@ -279,7 +269,6 @@ class Soak {
   std::uint64_t joined_ = 0;
   std::uint64_t departed_ = 0;
   std::uint64_t freezes_ = 0;
-  std::uint64_t reasons_lost_ = 0;
   std::uint64_t checked_ = 0;
 };
 
