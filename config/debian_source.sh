@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Unpacks the upstream tarball of a Debian source package, without changing the system's apt settings.
+# Unpacks a Debian source package with Debian's patches, without changing the system's apt settings.
 # Usage: debian_source.sh PACKAGE DESTINATION [SUITE]    A suite, such as trixie, replaces the system's own.
 set -euo pipefail
 
@@ -24,22 +24,19 @@ if [[ ! -s "$scratch/sources.list" ]]; then
 fi
 if [[ $# -eq 3 ]]; then
   mirror=$(awk '$3 !~ /-/ { print $2; exit }' "$scratch/sources.list")
-  echo "deb-src $mirror $3 main" >"$scratch/sources.list"
+  security=$(awk '$3 ~ /-security$/ { print $2; exit }' "$scratch/sources.list")
+  {
+    echo "deb-src $mirror $3 main"
+    [[ -z $security ]] || echo "deb-src $security $3-security main"
+  } >"$scratch/sources.list"
 fi
 
 apt_options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=-
   -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch/cache" -o "APT::Sandbox::User=$(id -un)")
 apt-get "${apt_options[@]}" update
-# Only the upstream tarball is used, so a mirror that lacks the rest of the package is no obstacle.
-(cd "$scratch/download" && apt-get "${apt_options[@]}" source --download-only "$package") >"$scratch/log" 2>&1 || true
-
-tarball=$(find "$scratch/download" -name '*.orig.tar.*' ! -name '*.asc' | head -n 1)
-if [[ -z "$tarball" ]]; then
-  cat "$scratch/log" >&2
-  echo "could not download the source of $package" >&2
-  exit 1
-fi
-mkdir -p "$destination"
-# Most tarballs hold one folder, but not all.
-tops=$(tar -tf "$tarball" | cut -d/ -f1 | sort -u | wc -l)
-tar -xf "$tarball" -C "$destination" --strip-components=$((tops == 1 ? 1 : 0))
+(cd "$scratch/download" && apt-get "${apt_options[@]}" source --download-only "$package") >&2
+# apt has checked the files against the archive's signature. The destination appears only once it is whole.
+mkdir -p "$(dirname -- "$destination")"
+rm -rf "$destination.part"
+dpkg-source --no-check --no-copy --extract "$scratch"/download/*.dsc "$destination.part" >&2
+mv -T "$destination.part" "$destination"

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <iostream>
 #include <memory>
+#include <regex>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -21,7 +22,8 @@ struct KeygenArguments {
 
 std::string check_name(const std::string& name) {
   // Or the message about a missing file would quote it.
-  if (name.find("tickferry-identity-1:") != std::string::npos) return "this is an identity; name its file";
+  if (std::regex_search(name, std::regex{"tickferry-identity-[0-9]:"}))
+    return "this is an identity; name its file";
   return name.empty() || name == "-" ? "name a file; an identity does not pass through standard streams" : "";
 }
 

@@ -41,12 +41,17 @@ PublicKey PublicKey::parse(std::string_view text) {
 
 std::string PublicKey::to_string() const { return key_as_hex(bytes); }
 
-Identity::Identity(const Key& private_key)
-    : private_key_{private_key}, public_key_{detail::public_key_of(private_key)} {}
+Identity::Identity(int version, const Key& secret)
+    : signing_key_{version == 1 ? std::nullopt : std::optional{secret}},
+      private_key_{signing_key_ ? detail::private_key_of_signer(secret) : secret},
+      public_key_{detail::public_key_of(private_key_)} {}
 
-Identity::~Identity() { detail::wipe(private_key_); }
+Identity::~Identity() {
+  detail::wipe(private_key_);
+  if (signing_key_) detail::wipe(*signing_key_);
+}
 
-Identity Identity::generate() { return Identity{detail::new_private_key()}; }
+Identity Identity::generate() { return {2, detail::new_private_key()}; }
 
 Identity Identity::load(const std::filesystem::path& file) {
   return detail::IdentityAccess::read(settings::read_source(file), file.string());
@@ -55,7 +60,8 @@ Identity Identity::load(const std::filesystem::path& file) {
 Identity Identity::parse(std::string_view text) { return detail::IdentityAccess::read(text, {}); }
 
 std::string Identity::to_secret_text() const {
-  return fmt::format("{}1:{}\n", identity_mark, key_as_hex(private_key_));
+  return fmt::format("{}{}:{}\n", identity_mark, signing_key_ ? 2 : 1,
+                     key_as_hex(signing_key_.value_or(private_key_)));
 }
 
 Identity detail::IdentityAccess::read(std::string_view text, std::string_view source) {
@@ -68,11 +74,11 @@ Identity detail::IdentityAccess::read(std::string_view text, std::string_view so
   if (!text.starts_with(identity_mark))
     throw refusal("this is not an identity; make one with `tickferry keygen`");
   text.remove_prefix(identity_mark.size());
-  if (!text.starts_with("1:"))
-    throw refusal("this identity is not of version 1, the only one that is known here");
+  if (!text.starts_with("1:") && !text.starts_with("2:"))
+    throw refusal("this identity is not of version 1 or 2, the only ones that are known here");
   const std::optional<Key> key = key_from_hex(text.substr(2));
   if (!key) throw refusal("this identity is damaged: 64 hex digits, and nothing else, must follow its colon");
-  return Identity{*key};
+  return {text.front() - '0', *key};
 }
 
 }  // namespace tickferry

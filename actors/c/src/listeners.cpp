@@ -10,7 +10,7 @@ Options url_options(const Given& given) {
                   .pool = std::string{text_or_empty(given.pool)}};
   if (given.format != nullptr) options.format = enum_named(Format::raw, given.format, "format");
   if (given.cipher != nullptr) options.cipher = enum_named(Cipher::aes_gcm_salted, given.cipher, "cipher");
-  set_if_given(options.timeout, given.timeout);
+  if (given.timeout != 0) options.timeout = Duration{given.timeout};
   options.text = given.text != 0;
   return options;
 }

@@ -19,6 +19,7 @@
 #include "tickferry/identity.hpp"
 #include "tickferry/packet.hpp"
 #include "tickferry/peer.hpp"
+#include "tickferry/transport.hpp"
 
 namespace tickferry {
 
@@ -30,7 +31,7 @@ using ConnectionId = std::uint64_t;
 /// What became of a send. Values may be added, so give a switch a default.
 enum class SendResult : std::uint8_t {
   queued,
-  congested,  ///< Queued, above the high watermark. Send less until Endpoint::on_writable.
+  congested,  ///< Queued, above its channel's high watermark. Send less there until Endpoint::on_writable.
   cancelled,  ///< By a hook.
   full,       ///< Not queued: at a limit, with `on_send_overflow = "refuse"`.
   too_large,  ///< Not queued: it would exceed `max_batch` on its own.
@@ -78,6 +79,8 @@ struct CloseOptions {
   std::string detail{};
   Duration linger{};  ///< Keeps the transport open this long after the last send, or until the peer leaves.
   std::uint32_t code = 0;  ///< The game's own.
+  /// For a kick: what is queued is dropped, so that the peer hears of the close now. There is no linger.
+  bool discard_backlog = false;
 };
 
 /// What one peer may send in a second; 0 is no limit. Set fields by name. One that is unset stays as it was.
@@ -92,14 +95,17 @@ struct ConnectionInfo {
   Duration rtt{};         ///< The round trip, smoothed.
   double loss = 0;        ///< From 0 to 1: the share of recent reliable datagrams that had to be sent again.
   std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped here, under congestion.
+  std::uint64_t send_rate = 0;      ///< Bytes a second that the link to the peer has been found to carry.
+  std::uint64_t sent_bytes = 0;     ///< All that was sent to the peer, with resends and IP headers.
+  Duration since_heard{};           ///< How long the peer has been silent.
 };
 
 /// A handle to a connection. Dropping it closes nothing. It may outlive the connection and the runtime, and
 /// is then closed, like a default-constructed one.
 ///
-/// Any thread may copy it, compare it, and call id(), is_open() and info(). All else is for the endpoint's
-/// game thread. Sends, switches, flushes and the close take effect in the order of their calls. Misuse throws
-/// std::logic_error or std::invalid_argument; what a peer does never throws here.
+/// Any thread may copy it, compare it, and call id(), is_open(), info() and claims(). All else is for the
+/// endpoint's game thread. Sends, switches, flushes and the close take effect in the order of their calls.
+/// Misuse throws std::logic_error or std::invalid_argument; what a peer does never throws here.
 class Connection {
  public:
   Connection() = default;
@@ -110,6 +116,9 @@ class Connection {
   [[nodiscard]] ConnectionInfo info() const;
   /// Set once the connection has ended.
   [[nodiscard]] std::optional<CloseReason> close_reason() const;
+
+  /// What its token says. All is empty if its listener asks for none. It lasts as long as any handle does.
+  [[nodiscard]] const Claims& claims() const noexcept;
 
   /// Replaces ConnectionOptions::name, as when a login has told who the player is.
   void set_name(std::string_view name) const;
@@ -144,6 +153,16 @@ class Connection {
     batch->copy(packet, options);
     return SendResult::queued;
   }
+
+  /// As send(), in a frame of its own. If the packet is queued, Endpoint::on_receipt gets `tag` once, before
+  /// the close event. Only QUIC has receipts, so over another transport no packet is known to have arrived.
+  SendResult send_tracked(std::uint64_t tag, ByteView packet,
+                          SendOptions options = {.reliability = Reliability::unreliable}) const;
+
+  /// The bytes that wait to be sent on that channel, which its watermarks apply to.
+  [[nodiscard]] std::size_t backlog(std::uint8_t channel) const;
+  /// A channel's backlog goes before those of lower priority, and equal ones take turns. All begin at 0.
+  void set_priority(std::uint8_t channel, int priority) const;
 
   /// Sends now what Endpoint::flush() would send at the end of the tick. `done` is called once, in a later
   /// drain or else in ~Runtime: with true if the transport took the bytes, or with false if the connection
@@ -185,6 +204,12 @@ class Connection {
   /// side has closed it, also for a fault, or the runtime is shutting down. Throws std::logic_error inside a
   /// hook.
   bool move_to(Endpoint& endpoint, std::function<void(const Connection&)> arrived = {}) const;
+
+  /// Hands a QUIC client to the listener at `url`, where it shows `token`. It first gets what is queued, and
+  /// all that it has sent here is still delivered. Endpoint::on_close follows within `close_timeout`, with
+  /// `remote_close` if it has gone. False, and nothing has changed, if the connection is closing, or is not a
+  /// server's over QUIC. Throws std::invalid_argument for a URL that is not `quic://`, or a token over 8 KiB.
+  bool redirect(std::string_view url, std::string_view token = {}) const;
 
   /// Sends what is queued, then closes the transport. Packets not yet delivered are dropped.
   /// Endpoint::on_close follows, within `close_timeout` and the linger.

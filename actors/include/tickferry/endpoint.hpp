@@ -48,7 +48,7 @@ class Endpoint {
   /// Where other threads send their requests.
   [[nodiscard]] DrainSite& site() const noexcept { return site_; }
 
-  /// Takes connections at `url`, such as "enet://0.0.0.0:7777", until the runtime shuts down. Port 0 picks a
+  /// Takes connections at `url`, such as "quic://[::]:7777", until the runtime shuts down. Port 0 picks a
   /// free one. Each comes to on_open() in a drain. Any thread; it waits while a name is looked up.
   /// Throws std::invalid_argument for a bad URL or option, a scheme that is not linked, or connections that
   /// would be in the clear unasked; and std::runtime_error if the address or a file cannot be used.
@@ -73,8 +73,11 @@ class Endpoint {
   /// Sets the handler of closes, which is called once for each connection. A remote close or a fault comes
   /// after the packets that preceded it.
   void on_close(std::function<void(const Connection&, const CloseReason&)> handler);
-  /// Sets the handler for when a congested connection is back at its low watermark.
+  /// Sets the handler for when a connection's congested channel is back at its low watermark.
   void on_writable(std::function<void(const Connection&)> handler);
+  /// Sets the handler of the verdicts on Connection::send_tracked(). `arrived` means that the peer has the
+  /// packet for its game. False means that this is not known: it may have arrived late.
+  void on_receipt(std::function<void(const Connection&, std::uint64_t tag, bool arrived)> handler);
 
   /// Hooks see each packet in order, and run in the order they were added. What a send hook sends, flushes
   /// or closes takes effect after the packet in hand. Revoking `owner` removes the hook.

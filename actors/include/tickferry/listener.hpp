@@ -14,6 +14,7 @@
 #include "tickferry/clock.hpp"
 #include "tickferry/codec_options.hpp"
 #include "tickferry/identity.hpp"
+#include "tickferry/link_simulation.hpp"
 
 namespace tickferry {
 
@@ -30,15 +31,21 @@ struct ListenOptions {
   std::optional<Format> format{};  ///< Unset: native, or bedrock for `raknet`.
   /// For a game that has a handshake of its own, and so calls Connection::activate() itself.
   std::optional<Cipher> cipher{};
-  std::string certificate_file{};               ///< For `wss`: PEM, with its chain.
-  std::string key_file{};                       ///< For `wss`: PEM.
-  Duration timeout = std::chrono::seconds{10};  ///< For a peer that is connecting, or has gone silent.
+  std::string certificate_file{};  ///< For `wss` and `quic`: PEM, with its chain.
+  std::string key_file{};          ///< For `wss` and `quic`: PEM.
+  /// For a peer that is connecting, or has gone silent. Unset: 10 s, or 30 s for `quic`.
+  std::optional<Duration> timeout{};
   /// The web pages that may connect, with spaces between them, such as "https://example.com". Empty: any.
   std::string origins{};
   bool text = false;  ///< For `raw` over WebSocket: a packet that is UTF-8 leaves as a text message.
   /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
   /// False, or an exception, refuses that peer. Over UDP the address may be forged.
   std::function<bool(std::string_view address)> admit{};
+  /// For `quic` and `wss`: only a peer with a token gets in. The file holds a shared secret for HS256, or a
+  /// PEM key for ES256.
+  std::string token_key_file{};
+  std::string audience{};     ///< What a token's `aud` must name. It goes with `token_key_file`.
+  LinkSimulation simulate{};  ///< For `quic`: a bad link to each peer.
 };
 
 /// For Endpoint::connect(). Set fields by name, because more may be added.
@@ -49,10 +56,15 @@ struct ConnectOptions {
   std::optional<PublicKey> server_key{};
   std::optional<Format> format{};  ///< As ListenOptions::format.
   std::optional<Cipher> cipher{};  ///< As ListenOptions::cipher.
-  std::string ca_file{};  ///< For `wss`: PEM, of those who may vouch for the server. Empty: the system's.
-  /// For looking up a name, again for connecting, and for a server that has gone silent.
-  Duration timeout = std::chrono::seconds{10};
-  bool text = false;  ///< As ListenOptions::text.
+  /// For `wss`, and for `quic` with no server_key: PEM, of those who may vouch for the server. Empty: the
+  /// system's.
+  std::string ca_file{};
+  /// For looking up a name, again for connecting, and for a server that has gone silent. Unset: 10 s, or 30 s
+  /// once a `quic` server has answered.
+  std::optional<Duration> timeout{};
+  bool text = false;    ///< As ListenOptions::text.
+  std::string token{};  ///< For `quic` and `wss`, which send it only once they have checked the server.
+  std::optional<LinkSimulation> simulate{};  ///< For `quic`. Unset: the `[simulate]` table.
 };
 
 /// A handle to a listener. Any thread. The runtime owns the listener and keeps its port until ~Runtime, so

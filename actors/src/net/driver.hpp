@@ -8,10 +8,14 @@
 
 #include "net/accept_queue.hpp"
 #include "net/resolver.hpp"
+#include "net/used_tokens.hpp"
 #include "tickferry/detail/url.hpp"
 #include "tickferry/listener.hpp"
 
 namespace tickferry::detail {
+
+/// Where a listener's or a client's options name none.
+inline constexpr Duration usual_timeout = std::chrono::seconds{10};
 
 /// Its options have been checked, and their format is set.
 struct ListenRequest {
@@ -19,7 +23,8 @@ struct ListenRequest {
   const std::vector<std::string>& hosts;  // the numeric addresses of its host, IPv4 first; at least one
   const ListenOptions& options;
   const Limits& limits;
-  std::shared_ptr<AcceptQueue> queue;  // which has `options.admit`
+  std::shared_ptr<AcceptQueue> queue;         // which has `options.admit`
+  std::shared_ptr<UsedTokens> used_tokens{};  // the runtime's
 };
 
 /// Likewise.

@@ -26,7 +26,8 @@ CodecOptions settle(const Url& url, Options& options, const Protection& protecti
   if (!options.pool.empty() && options.pool != "default" && !config.pools.contains(options.pool))
     throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
                                 " in the configuration"};
-  if (options.timeout < std::chrono::milliseconds{1} || options.timeout > std::chrono::hours{1})
+  if (const Duration timeout = options.timeout.value_or(usual_timeout);
+      timeout < std::chrono::milliseconds{1} || timeout > std::chrono::hours{1})
     throw std::invalid_argument{"timeout must be from 1 ms to 1 h"};
   const CodecOptions codec = protection.codec(scheme, config);
   options.format = codec.format;

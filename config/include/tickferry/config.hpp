@@ -15,6 +15,7 @@
 
 #include "tickferry/codec_options.hpp"
 #include "tickferry/limits.hpp"
+#include "tickferry/link_simulation.hpp"
 #include "tickferry/site_options.hpp"
 
 namespace tickferry {
@@ -45,7 +46,7 @@ struct SiteConfig {
 
 /// `[listeners.NAME]`: where players come in. ListenOptions says more about each key.
 struct ListenerConfig {
-  std::string url{};            ///< Such as "enet://0.0.0.0:7777".
+  std::string url{};            ///< Such as "quic://[::]:7777".
   std::string site{};           ///< Empty: "main", or the only site.
   std::string pool{};           ///< Empty: the site's pool.
   std::string identity_file{};  ///< Empty: that of `[handshake]`.
@@ -53,9 +54,12 @@ struct ListenerConfig {
   std::optional<Cipher> cipher{};
   std::string certificate_file{};
   std::string key_file{};
-  Duration timeout = std::chrono::seconds{10};
+  std::optional<Duration> timeout{};
   std::string origins{};
   bool text = false;
+  std::string token_key_file{};
+  std::string audience{};
+  LinkSimulation simulate{};  ///< `[listeners.NAME.simulate]`
 
   bool operator==(const ListenerConfig&) const = default;
 };
@@ -163,6 +167,7 @@ struct Config {
   /// `[packet_types]`: the names under which the inspector shows packet types, which are 0 to 1023.
   std::map<std::uint16_t, std::string> packet_types{};
   std::map<std::string, ListenerConfig> listeners{};
+  LinkSimulation simulate{};  ///< For the connections that this runtime makes over `quic`.
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

@@ -2,6 +2,7 @@
 /// @file
 /// The keys of the secure handshake. Plain values, for any thread.
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -47,8 +48,10 @@ class Identity {
 
  private:
   friend struct detail::IdentityAccess;
-  explicit Identity(const Key& private_key);
+  /// From the version of its file, and the key in it.
+  Identity(int version, const Key& secret);
 
+  std::optional<Key> signing_key_;  // Ed25519, from which the other follows; a file of version 1 has none
   Key private_key_;
   PublicKey public_key_;
 };
@@ -57,6 +60,9 @@ namespace detail {
 struct IdentityAccess {
   static Identity read(std::string_view text, std::string_view source);
   static const Key& private_key(const Identity& identity) noexcept { return identity.private_key_; }
+  static const std::optional<Key>& signing_key(const Identity& identity) noexcept {
+    return identity.signing_key_;
+  }
 };
 }  // namespace detail
 

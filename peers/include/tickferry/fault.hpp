@@ -36,6 +36,7 @@ enum class Cause : std::uint8_t {
   bad_handshake,       ///< About the secure handshake.
   wrong_server_key,    ///< About the secure handshake.
   replayed_handshake,  ///< About the secure handshake.
+  bad_token,           ///< The listener has refused this client's token, and the detail says why.
 };
 
 /// The enumerator's name.

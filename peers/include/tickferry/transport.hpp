@@ -14,6 +14,18 @@
 
 namespace tickferry {
 
+namespace detail {
+class ActorTransport;
+}
+
+/// What a peer's token says, once a listener has checked it. Fields may be added.
+struct Claims {
+  std::string subject{};     ///< `sub`: who the player is.
+  std::string id{};          ///< `jti`
+  std::int64_t expires = 0;  ///< `exp`, in seconds since 1970.
+  std::string json{};        ///< All of its claims, the issuer's own too, as a JSON object.
+};
+
 /// What became of a frame that was given to Inlet::feed().
 enum class FeedResult : std::uint8_t {
   accepted,
@@ -80,6 +92,8 @@ class Transport {
   /// The peer's address, such as "203.0.113.7:5000" or "[2001:db8::7]:5000". Game thread; asked once.
   /// Its name leaves address() free for a subclass's own use.
   [[nodiscard]] virtual std::string describe_address() const { return {}; }
+  /// Null unless the peer has shown a good token. One that has is no stranger. Game thread; asked once.
+  [[nodiscard]] virtual std::shared_ptr<const Claims> proven_claims() const { return nullptr; }
   /// Gives it the way into its connection. Game thread; once, before any frame is sent.
   virtual void start(const std::shared_ptr<Inlet>& /*inlet*/) {}
 
@@ -110,6 +124,9 @@ class Transport {
   /// In place of close(), after Connection::abort() or a fault. Override it to give up what send() took after
   /// a moment, in which a last word may get through, and to tell the peer the cause.
   virtual void abandon(Cause /*cause*/) { close(); }
+
+  /// @private
+  [[nodiscard]] virtual detail::ActorTransport* as_actor_transport() noexcept { return nullptr; }
 };
 
 }  // namespace tickferry

@@ -32,6 +32,7 @@ std::string_view to_string(Cause cause) noexcept {
     case Cause::bad_handshake: return "bad_handshake";
     case Cause::wrong_server_key: return "wrong_server_key";
     case Cause::replayed_handshake: return "replayed_handshake";
+    case Cause::bad_token: return "bad_token";
   }
   return "unknown";
 }

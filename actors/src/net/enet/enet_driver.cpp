@@ -26,7 +26,7 @@ class EnetDriver final : public TransportDriver {
     const Address& server = request.url.address;
     const auto channel = client_->make_channel(settings, server.text());
     auto transport = std::make_unique<ChannelTransport<PacketPtr>>(channel);
-    request.resolver.resolve(server.host, request.options.timeout,
+    request.resolver.resolve(server.host, request.options.timeout.value_or(usual_timeout),
                              [loop = client_, channel, server](const Resolved& resolved) {
                                if (!resolved.failure.empty()) return channel->end(resolved.failure);
                                try {
@@ -47,7 +47,7 @@ class EnetDriver final : public TransportDriver {
     Settings settings{{}, owner, options.format == Format::raw};
     settings.channels = limits.channels;
     settings.max_frame = frame_limit_for(limits.max_batch, settings.max_frame, most_frame_bytes);
-    settings.timeout = std::chrono::ceil<std::chrono::milliseconds>(options.timeout);
+    settings.timeout = std::chrono::ceil<std::chrono::milliseconds>(options.timeout.value_or(usual_timeout));
     return settings;
   }
 

@@ -15,7 +15,8 @@ class RakNetDriver final : public TransportDriver {
     Settings settings{{}, "the listener's "};
     settings.accept_queue = AcceptQueue::usual_limit;
     settings.max_frame = frame_limit_for(request.limits.max_batch, settings.max_frame, most_frame_bytes);
-    settings.timeout = std::chrono::ceil<std::chrono::milliseconds>(request.options.timeout);
+    settings.timeout =
+        std::chrono::ceil<std::chrono::milliseconds>(request.options.timeout.value_or(usual_timeout));
     const Ipv4Address address = first_ipv4(request.url.address, request.hosts);
     Server& server =
         *servers_.emplace_back(std::make_unique<OnOwnThread<Server>>(address, settings, request.queue));

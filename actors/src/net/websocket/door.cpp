@@ -51,7 +51,7 @@ tcp::Server::Limits half_open_limits(const ListenRequest& request) {
   return {.peers = max_half_open,
           .per_machine = per_address == 0 ? max_half_open : per_address,
           .bytes = 0,
-          .patience = request.options.timeout};
+          .patience = request.options.timeout.value_or(usual_timeout)};
 }
 
 std::shared_ptr<tls::Certificate> certificate_of(const ListenRequest& request,

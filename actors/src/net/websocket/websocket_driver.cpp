@@ -89,7 +89,7 @@ class WebSocketDriver final : public TransportDriver {
     const Url& url = request.url;
     const Dialler::Order order{url, request.options.ca_file, settings_for(request.options, request.limits),
                                std::make_shared<Exchange>()};
-    request.resolver.resolve(url.address.host, request.options.timeout,
+    request.resolver.resolve(url.address.host, request.options.timeout.value_or(usual_timeout),
                              [thread = client_, order](const Resolved& resolved) {
                                if (!resolved.failure.empty())
                                  return order.exchange->end({Cause::transport_error, resolved.failure});
@@ -110,7 +110,7 @@ class WebSocketDriver final : public TransportDriver {
     const auto framed = [&](std::size_t batch) {
       return options.format == Format::raw ? largest_packet_in(batch) : batch + (batch / 4) + 128;
     };
-    return {.timeout = options.timeout,
+    return {.timeout = options.timeout.value_or(usual_timeout),
             .opening_timeout = limits.handshake_timeout,
             .max_message = framed(limits.max_batch),
             .max_stranger_message = framed(std::min(limits.handshake_max_batch, limits.max_batch)),

@@ -11,6 +11,8 @@ namespace tickferry::detail {
 /// From the operating system's generator.
 Key new_private_key();
 Key public_key_of(const Key& private_key);
+/// The X25519 key with the same scalar as that Ed25519 key, so that one public key stands for both.
+Key private_key_of_signer(const Key& signing_key);
 
 /// One side's state. The client writes the first message and reads the second; the server does the reverse.
 class NoiseNK {

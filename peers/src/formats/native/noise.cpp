@@ -37,6 +37,12 @@ Key public_key_of(const Key& private_key) {
   return key;
 }
 
+Key private_key_of_signer(const Key& signing_key) {
+  Key key;
+  CryptoPP::SHA512{}.CalculateTruncatedDigest(key.data(), key.size(), signing_key.data(), signing_key.size());
+  return key;
+}
+
 NoiseNK::NoiseNK(ByteView prologue, const Key& server_public, const Key* server_private) {
   constexpr std::string_view name = "Noise_NK_25519_AESGCM_SHA256";
   std::copy(name.begin(), name.end(), hash_.begin());
