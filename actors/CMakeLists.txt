@@ -76,6 +76,7 @@ target_link_libraries(tickferry_core PUBLIC tickferry::runtime PRIVATE tickferry
 if(TICKFERRY_LISTENERS)
   tickferry_find_for_listeners()
   add_subdirectory(src/net/tcp)
+  add_subdirectory(src/net/token)
   add_subdirectory(src/net/websocket)
   tickferry_add_library(tickferry)
   tickferry_add_unit(tickferry_tickferry remote

@@ -199,7 +199,7 @@ build_the_rest() {
     done
   fi
   if [[ $kind == windows ]]; then
-    share_headers boost CLI nlohmann toml++ xxhash.h asio
+    share_headers boost CLI jwt nlohmann toml++ xxhash.h asio
     unloadable_pthreads
     build lz4 liblz4-dev lib/LICENSE from_c lz4 lib/lz4.h '' lib/lz4.c
     build libdeflate libdeflate-dev COPYING from_c deflate libdeflate.h -I. 'lib/*.c' 'lib/x86/*.c'

@@ -103,9 +103,14 @@ function(tickferry_find_for_command)
   tickferry_find(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
 endfunction()
 
-function(tickferry_find_for_listeners)
+function(tickferry_find_for_token)
   tickferry_find_for_json()
   tickferry_find(crypto HEADER openssl/crypto.h LIBRARY crypto PACKAGE libssl-dev)
+  tickferry_find(jwt HEADER jwt/algorithm.hpp PACKAGE libcpp-jwt-dev)
+endfunction()
+
+function(tickferry_find_for_listeners)
+  tickferry_find_for_token()
   tickferry_find(ssl HEADER openssl/ssl.h LIBRARY ssl PACKAGE libssl-dev NEEDS tickferry_dep::crypto)
   tickferry_find(caf_io HEADER caf/io/all.hpp LIBRARY caf_io caf_io_static PACKAGE libcaf-dev
                  NEEDS tickferry_dep::caf)

@@ -1,0 +1,136 @@
+#include "net/token/checker.hpp"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "net/token/characters.hpp"
+#include "net/token/json.hpp"
+#include "net/token/key.hpp"
+#include "net/token/signature.hpp"
+
+namespace tickferry::detail {
+namespace token {
+namespace {
+
+constexpr const char* has_expired = "the token has expired";
+// The end of the year 9999. A time in milliseconds is later, and its token would never expire.
+constexpr double latest_time = 253'402'300'799;
+
+std::string malformed(std::string_view why) { return fmt::format("the token is malformed: {}", why); }
+TokenGate::Verdict refused(std::string why) { return {.refusal = std::move(why)}; }
+
+std::optional<Json> object_in(std::string_view part) {
+  const std::optional<std::string> text = decode_part(part);
+  return text ? parse_object(*text) : std::nullopt;
+}
+
+/// Null if it is absent.
+const Json& member(const Json& object, const char* name) {
+  static const Json absent;
+  const auto found = object.find(name);
+  return found == object.end() ? absent : *found;
+}
+
+bool is_text(const Json& value) { return value.is_string() && !value.get_ref<const std::string&>().empty(); }
+bool is_time(const Json& value) { return value.is_number() && std::abs(value.get<double>()) <= latest_time; }
+bool is_just(const Json& value, std::string_view text) {
+  return value.is_string() && value.get_ref<const std::string&>() == text;
+}
+
+/// Empty if each claim that we read is there, and of its type.
+std::string_view flaw_in(const Json& claims) {
+  const Json& audience = member(claims, "aud");
+  if (!is_text(member(claims, "sub"))) return "it needs `sub`, as a string";
+  if (!is_text(member(claims, "jti"))) return "it needs `jti`, as a string";
+  if (!audience.is_string() && !audience.is_array()) return "it needs `aud`, as a string or an array";
+  if (!is_time(member(claims, "exp"))) return "it needs `exp`, as a number of seconds since 1970";
+  if (claims.contains("nbf") && !is_time(member(claims, "nbf")))
+    return "its `nbf` is not a number of seconds since 1970";
+  return {};
+}
+
+bool names(const Json& audiences, std::string_view audience) {
+  if (!audiences.is_array()) return is_just(audiences, audience);
+  return std::any_of(audiences.begin(), audiences.end(),
+                     [&](const Json& each) { return is_just(each, audience); });
+}
+
+}  // namespace
+
+Checker::Checker(std::string key, std::string audience, std::shared_ptr<UsedTokens> used)
+    : key_{std::move(key)}, audience_{std::move(audience)}, used_{std::move(used)} {}
+
+Checker::~Checker() { wipe_key(key_); }
+
+TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_clock::time_point now) {
+  if (token.empty()) return refused("the token is missing, and this listener needs one");
+  if (token.size() > longest_token) return refused(malformed("it has over 8 KiB"));
+  if (!has_token_characters(token) || std::count(token.begin(), token.end(), '.') != 2)
+    return refused(malformed("a JWT is three parts in base64url, with dots between them"));
+  if (std::string why = forgery_in(token); !why.empty()) return refused(std::move(why));
+
+  const std::size_t start = token.find('.') + 1;
+  const std::optional<Json> claims = object_in(token.substr(start, token.rfind('.') - start));
+  if (!claims) return refused(malformed("its claims are not a JSON object, or nest too deep"));
+  if (const std::string_view flaw = flaw_in(*claims); !flaw.empty()) return refused(malformed(flaw));
+  if (!names(claims->at("aud"), audience_)) return refused("the token is for another audience");
+  const double seconds = std::chrono::duration<double>{now.time_since_epoch()}.count();
+  const auto expires = claims->at("exp").get<double>();
+  if (seconds >= expires) return refused(has_expired);
+  if (seconds < claims->value("nbf", seconds)) return refused("the token is not yet valid");
+  return use_up({.subject = claims->at("sub").get<std::string>(),
+                 .id = claims->at("jti").get<std::string>(),
+                 .expires = static_cast<std::int64_t>(std::ceil(expires)),
+                 .json = claims->dump()},
+                now);
+}
+
+// The key alone decides how it is checked. The header is read only to refuse with a better reason.
+std::string Checker::forgery_in(std::string_view token) const {
+  const std::optional<Json> header = object_in(token.substr(0, token.find('.')));
+  if (!header) return malformed("its header is not a JSON object, or nests too deep");
+  if (!is_just(member(*header, "alg"), algorithm_of(key_)))
+    return fmt::format("the token's algorithm is not {}, which this listener needs", algorithm_of(key_));
+  if (header->contains("crit")) return malformed("its header demands an extension, and none is known here");
+  const std::size_t last_dot = token.rfind('.');
+  if (!is_signed(key_, token.substr(0, last_dot), token.substr(last_dot + 1)))
+    return "the token's signature does not match this listener's key";
+  return {};
+}
+
+TokenGate::Verdict Checker::use_up(Claims claims, std::chrono::system_clock::time_point now) {
+  // With the key, since the issuers of two listeners may pick the same id.
+  std::string named = key_ + '\0' + claims.id;
+  UsedTokens::Id id{};
+  SHA256(reinterpret_cast<const unsigned char*>(named.data()), named.size(), id.data());
+  wipe_key(named);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(now.time_since_epoch());
+  switch (used_->use(id, claims.expires, seconds.count())) {
+    case UsedTokens::Outcome::first_use: return {.claims = std::make_shared<const Claims>(std::move(claims))};
+    case UsedTokens::Outcome::used_before: return refused("the token has been used before");
+    case UsedTokens::Outcome::expired: return refused(has_expired);
+    case UsedTokens::Outcome::full: break;
+  }
+  return refused("the server remembers too many used tokens to take another; try again later");
+}
+
+}  // namespace token
+
+std::shared_ptr<TokenGate> TokenGate::of(const ListenRequest& request) {
+  const std::string& file = request.options.token_key_file;
+  if (file.empty()) return nullptr;
+  try {
+    return std::make_shared<token::Checker>(
+        token::load_key(std::u8string{file.begin(), file.end()}, token::KeyUse::checking),
+        request.options.audience, request.used_tokens ? request.used_tokens : std::make_shared<UsedTokens>());
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{std::string{"token_key_file: "} + error.what()};
+  }
+}
+
+}  // namespace tickferry::detail
