@@ -58,8 +58,8 @@ void check_codec(const CodecOptions& codec, Report& report) {
 
 /// Or `config check` would print it, and an error would put it in a log.
 void check_names_a_file(const std::string& key, const std::string& value, Report& report) {
-  if (value.find("tickferry-identity-1:") != std::string::npos ||
-      value.find("PRIVATE KEY-----") != std::string::npos)
+  const auto has = [&](const char* mark) { return value.find(mark) != std::string::npos; };
+  if (has("tickferry-identity-1:") || has("tickferry-identity-2:") || has("PRIVATE KEY-----"))
     report.add(key, "a private key or identity must not stand in the configuration; name its file");
 }
 
@@ -78,7 +78,8 @@ void check_handshake(const Config& config, Report& report) {
     // A listener has a format of its own.
     if (std::any_of(config.listeners.begin(), config.listeners.end(), [&](const auto& entry) {
           const auto url = url_of(entry.first, entry.second, report);
-          return !url || entry.second.format.value_or(url->scheme->format) == Format::native;
+          return !url || url->scheme->proves_identity ||
+                 entry.second.format.value_or(url->scheme->format) == Format::native;
         }))
       return;
     report.add(handshake.identity_file.empty() ? "handshake.server_key" : "handshake.identity_file",
@@ -166,11 +167,11 @@ void check_listeners(const Config& config, Report& report) {
     check_name("listeners", name, report);
     check_names_a_file(table + "identity_file", listener.identity_file, report);
     check_names_a_file(table + "key_file", listener.key_file, report);
+    check_names_a_file(table + "token_key_file", listener.token_key_file, report);
     check_exists(table + "site", "site", listener.site, config.sites, config.sites.begin()->first, report);
     if (!listener.pool.empty())
       check_exists(table + "pool", "pool", listener.pool, config.pools, "default", report);
-    if (listener.url.empty())
-      report.add(table + "url", R"(missing; write one such as "enet://0.0.0.0:7777")");
+    if (listener.url.empty()) report.add(table + "url", R"(missing; write one such as "quic://[::]:7777")");
     const auto url = url_of(name, listener, report);
     // What is wrong with one of these would be reported again, as its absence.
     const bool misread = report.failed(table + "format") || report.failed(table + "cipher") ||

@@ -14,8 +14,9 @@ bool is_table(const Node& node) { return node.kind == Node::Kind::table; }
 
 std::vector<std::string> keys_of(const Table& table) {
   std::vector<std::string> keys;
-  keys.reserve(table.settings.size());
+  keys.reserve(table.settings.size() + table.inner.size());
   for (const Setting& setting : table.settings) keys.push_back(setting.name);
+  for (const Table& inner : table.inner) keys.push_back(inner.path.substr(table.path.size() + 1));
   return keys;
 }
 
@@ -33,7 +34,8 @@ std::string advice_on(const Node& node, const Table* table) {
   std::vector<std::string> keys;
   std::map<std::string, std::vector<std::string>> homes;  // of each key
   for (const Table& known : tables_of(sample)) {
-    tables.push_back(known.path.substr(0, known.path.find('.')));
+    const std::string top = known.path.substr(0, known.path.find('.'));
+    if (tables.empty() || tables.back() != top) tables.push_back(top);
     if (is_table(node)) continue;  // it is no key that has strayed
     for (const Setting& setting : known.settings) {
       keys.push_back(setting.name);
@@ -71,6 +73,9 @@ void for_each_entry(const Node& table, const std::string& path, Report& report, 
 void read_table(const Node& from, const Table& table, Report& report) {
   if (!expect_table(from, table.path, table.path, report)) return;
   for_each_entry(from, table.path, report, [&](const Node& node, const std::string& key) {
+    for (const Table& inner : table.inner) {
+      if (inner.path == key) return read_table(node, inner, report);
+    }
     const auto setting = std::find_if(table.settings.begin(), table.settings.end(),
                                       [&](const Setting& known) { return known.name == node.name; });
     if (setting == table.settings.end()) return report.add(key, advice_on(node, &table));

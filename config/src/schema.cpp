@@ -192,7 +192,27 @@ Table listener_table(const std::string& name, ListenerConfig& listener) {
               time("timeout", listener.timeout, {1ms, 1h}),
               text("origins", listener.origins, TextKind::origins),
               flag("text", listener.text),
-          }};
+              text("token_key_file", listener.token_key_file, TextKind::path),
+              text("audience", listener.audience, TextKind::name),
+          },
+          {simulation_table(dotted("listeners", name) + ".simulate", listener.simulate, Side::server)}};
+}
+
+Table simulation_table(std::string path, LinkSimulation& link, Side side) {
+  Table table{std::move(path),
+              {
+                  share("loss", link.loss),
+                  time("delay", link.delay, {0s, 1min}),
+                  time("jitter", link.jitter, {0s, 1min}),
+                  flag("reorder", link.reorder),
+                  size("rate", link.rate, bytes_or_zero),
+                  size("queue", link.queue, {0, batch_bytes.most}),
+                  flag("policer", link.policer),
+                  count("seed", link.seed, {0, UINT32_MAX}),
+              }};
+  if (side == Side::client)
+    table.settings.push_back(time("new_address_every", link.new_address_every, {0s, day}));
+  return table;
 }
 
 Setting packet_type_name(std::uint16_t type, std::string& name) {
@@ -207,7 +227,12 @@ std::vector<Table> tables_of(Config& config) {
   tables.push_back(limits_table(config.limits));
   for (auto& [name, pool] : config.pools) tables.push_back(pool_table(name, pool));
   for (auto& [name, site] : config.sites) tables.push_back(site_table(name, site));
-  for (auto& [name, listener] : config.listeners) tables.push_back(listener_table(name, listener));
+  for (auto& [name, listener] : config.listeners) {
+    const Table table = listener_table(name, listener);
+    tables.push_back(table);
+    tables.insert(tables.end(), table.inner.begin(), table.inner.end());
+  }
+  tables.push_back(simulation_table("simulate", config.simulate, Side::client));
   tables.push_back(inspector_table(config.inspector));
   tables.push_back(packet_types_table(config.packet_types));
   tables.push_back(recording_table(config.recording));

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <locale>
+#include <sstream>
 #include <utility>
 
 #include "text.hpp"
@@ -119,7 +121,23 @@ Setting count(const std::string& name, Integer& field, Range range) {
   };
 }
 template Setting count(const std::string&, std::size_t&, Range);
+template Setting count(const std::string&, std::uint32_t&, Range);
 template Setting count(const std::string&, int&, Range);
+
+Setting share(std::string name, double& field) {
+  return {
+      .name = std::move(name),
+      .allowed = "a number from 0 to 1 without quotes, such as 0.05 for 5%",
+      .read = [&field](const Node& node) -> std::string {
+        if (node.kind != Kind::decimal && node.kind != Kind::integer) return wrong_type(node);
+        std::istringstream digits{node.text};
+        digits.imbue(std::locale::classic());  // the host's may have a decimal comma
+        return digits >> field ? "" : shown(node) + " is out of range";
+      },
+      .check = [&field] { return field >= 0 && field <= 1 ? "" : fmt::format("{} is out of range", field); },
+      .print = [&field] { return fmt::format("{}", field); },
+  };
+}
 
 Setting size(std::string name, std::size_t& field, Range range) {
   return {
@@ -161,7 +179,7 @@ Setting time(const std::string& name, Field& field, TimeRange range) {
         if (value() == forever && range.or_forever) return "";
         return range_fault(value().count(), {range.least.count(), range.most.count()}, time_text(value()));
       },
-      .print = [value] { return time_text(value()); },
+      .print = [&field, value] { return std::optional<Duration>{field} ? time_text(value()) : ""; },
   };
 }
 template Setting time(const std::string&, Duration&, TimeRange);

@@ -41,9 +41,11 @@ struct TimeRange {
 enum class TextKind : std::uint8_t { name, label, path, folder, address, url, origins, variable, public_key };
 
 Setting flag(std::string name, bool& field);
-/// `Integer` is std::size_t or int.
+/// `Integer` is std::size_t, std::uint32_t or int.
 template <class Integer>
 Setting count(const std::string& name, Integer& field, Range range);
+/// From 0 to 1.
+Setting share(std::string name, double& field);
 Setting size(std::string name, std::size_t& field, Range range);
 /// `Field` is a Duration, or an optional one.
 template <class Field>

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "schema.hpp"
 #include "text.hpp"
 
 namespace tickferry::detail {
@@ -29,6 +30,8 @@ constexpr std::array schemes{
            .component = "quic",
            .udp = true,
            .encrypted = true,
+           .proves_identity = true,
+           .simulates = true,
            .certificate = Certificate::optional},
     Scheme{.name = "webrtc",
            .component = "webrtc",
@@ -93,6 +96,81 @@ std::optional<ConfigProblem> origins_problem(std::string_view list, const Scheme
   return std::nullopt;
 }
 
+/// For a scheme that leaves the identity to the secure handshake.
+std::optional<ConfigProblem> handshake_problem(const Protection& end, const Scheme& scheme,
+                                               const Config& config) {
+  const Format chosen = end.format.value_or(scheme.format);
+  const bool is_server = end.side == Side::server;
+  const char* const key = is_server ? "an identity" : "a server_key";
+  const std::string& shared_key = is_server ? config.handshake.identity_file : config.handshake.server_key;
+  const bool secure = chosen == Format::native && (end.own_key || !shared_key.empty());
+
+  if (scheme.format != Format::native && chosen != scheme.format && chosen != Format::raw)
+    return blame("format",
+                 fmt::format(R"({}:// carries "{}" or "raw")", scheme.name, to_string(scheme.format)));
+  if (end.own_key && !secure)
+    return blame("format", fmt::format(R"(only "native" has the secure handshake, which {} asks for)", key));
+  if (end.cipher && secure)
+    return blame("cipher", fmt::format("with {} the handshake selects it; remove this", key));
+  if (end.cipher && !supports(chosen, *end.cipher))
+    return blame("cipher",
+                 fmt::format(R"(format "{}" has no "{}")", to_string(chosen), to_string(*end.cipher)));
+  if (is_server && chosen == Format::native && !secure && !config.handshake.server_key.empty())
+    return blame("url", "it has no identity, and handshake.server_key is for clients; give it an identity");
+  if (!secure && !scheme.encrypted && !end.cipher && chosen != Format::raw && chosen != Format::bedrock) {
+    return blame("url",
+                 fmt::format(R"({}:// would be in the clear; give it {} from `tickferry keygen`, or ask for )"
+                             R"(no protection with format = "raw" or cipher = "none")",
+                             scheme.name, is_server ? "an identity (identity_file)" : "the server_key"));
+  }
+  return std::nullopt;
+}
+
+/// For one that proves the identity itself.
+std::optional<ConfigProblem> identity_problem(const Protection& end, const Scheme& scheme,
+                                              const Config& config) {
+  if (const Format chosen = end.format.value_or(scheme.format);
+      chosen != Format::native && chosen != Format::raw)
+    return blame("format", fmt::format(R"({}:// carries "native" or "raw")", scheme.name));
+  if (end.cipher) {
+    return blame("cipher",
+                 fmt::format("{}:// has TLS, and nothing is encrypted twice; remove this", scheme.name));
+  }
+  if (end.side == Side::server && !end.own_key && config.handshake.identity_file.empty() &&
+      !end.certificate_file && !end.key_file) {
+    return blame("url", fmt::format("{}:// must prove who it is; give it an identity (identity_file) from "
+                                    "`tickferry keygen`, or a certificate_file and a key_file",
+                                    scheme.name));
+  }
+  return std::nullopt;
+}
+
+std::optional<ConfigProblem> token_problem(const Protection& end, const Scheme& scheme) {
+  const bool is_server = end.side == Side::server;
+  if (end.token && !scheme.encrypted) {
+    return blame(
+        is_server ? "token_key_file" : "token",
+        fmt::format("over {}:// a token would travel in the clear; use quic:// or wss://", scheme.name));
+  }
+  if (!is_server || end.token == end.audience) return std::nullopt;
+  return blame(end.token ? "audience" : "token_key_file",
+               "missing; to check tokens, a listener needs token_key_file and audience together");
+}
+
+std::optional<ConfigProblem> simulation_problem(LinkSimulation link, Side side, const Scheme& scheme) {
+  if (link == LinkSimulation{}) return std::nullopt;
+  if (!scheme.simulates)
+    return blame("simulate", fmt::format("only quic:// can simulate a link, and this is {}://", scheme.name));
+  if (side == Side::server && link.new_address_every != Duration::zero())
+    return blame("simulate.new_address_every", "only a client can change its address; remove this");
+  const settings::Table table = settings::simulation_table("simulate", link, side);
+  for (const settings::Setting& setting : table.settings) {
+    if (const std::string fault = setting.check(); !fault.empty())
+      return ConfigProblem{.key = "simulate." + setting.name, .message = setting.explain(fault)};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::string> origins_in(std::string_view list) {
@@ -143,30 +221,12 @@ std::string Url::text() const { return fmt::format("{}://{}{}", scheme->name, ad
 
 std::optional<ConfigProblem> Protection::problem(const Scheme& scheme, const Config& config) const {
   const Format chosen = format.value_or(scheme.format);
-  const bool is_server = side == Side::server;
-  const char* const key = is_server ? "an identity" : "a server_key";
-  const std::string& shared_key = is_server ? config.handshake.identity_file : config.handshake.server_key;
-  const bool secure = chosen == Format::native && (own_key || !shared_key.empty());
-
   if (chosen == Format::custom)
     return blame("format", "\"custom\" needs the host's own peers, so use open()");
-  if (scheme.format != Format::native && chosen != scheme.format && chosen != Format::raw)
-    return blame("format",
-                 fmt::format(R"({}:// carries "{}" or "raw")", scheme.name, to_string(scheme.format)));
-  if (own_key && !secure)
-    return blame("format", fmt::format(R"(only "native" has the secure handshake, which {} asks for)", key));
-  if (cipher && secure)
-    return blame("cipher", fmt::format("with {} the handshake selects it; remove this", key));
-  if (cipher && !supports(chosen, *cipher))
-    return blame("cipher", fmt::format(R"(format "{}" has no "{}")", to_string(chosen), to_string(*cipher)));
-  if (is_server && chosen == Format::native && !secure && !config.handshake.server_key.empty())
-    return blame("url", "it has no identity, and handshake.server_key is for clients; give it an identity");
-  if (!secure && !scheme.encrypted && !cipher && chosen != Format::raw && chosen != Format::bedrock) {
-    return blame("url",
-                 fmt::format(R"({}:// would be in the clear; give it {} from `tickferry keygen`, or ask for )"
-                             R"(no protection with format = "raw" or cipher = "none")",
-                             scheme.name, is_server ? "an identity (identity_file)" : "the server_key"));
-  }
+  if (auto wrong = token_problem(*this, scheme)) return wrong;
+  if (auto wrong = (scheme.proves_identity ? identity_problem : handshake_problem)(*this, scheme, config))
+    return wrong;
+  if (auto wrong = simulation_problem(simulate, side, scheme)) return wrong;
   if (text && (chosen != Format::raw || scheme.component != "websocket"))
     return blame("text", R"(only format = "raw" over ws:// or wss:// has text messages)");
   if (auto wrong = origins_problem(origins, scheme)) return wrong;
@@ -179,6 +239,7 @@ CodecOptions Protection::codec(const Scheme& scheme, const Config& config) const
       chosen == config.codec.format ? config.codec : CodecOptions{.threshold = config.codec.threshold};
   made.format = chosen;
   if (cipher || chosen != Format::bedrock) made.cipher = cipher;
+  if (scheme.proves_identity) made.cipher = Cipher::none;
   return made;
 }
 
@@ -189,7 +250,10 @@ Protection protection_of(const ListenerConfig& listener) {
           .certificate_file = !listener.certificate_file.empty(),
           .key_file = !listener.key_file.empty(),
           .origins = listener.origins,
-          .text = listener.text};
+          .text = listener.text,
+          .token = !listener.token_key_file.empty(),
+          .audience = !listener.audience.empty(),
+          .simulate = listener.simulate};
 }
 
 }  // namespace tickferry::detail

@@ -1,4 +1,5 @@
 #include "config/refusal.hpp"
+#include "tickferry/detail/reloading.hpp"
 #include "tickferry/detail/url.hpp"
 
 namespace tickferry::test {
@@ -69,6 +70,100 @@ TEST(ConfigListeners, EachProblemIsBlamedOnItsKey) {
        "listeners.a.url already takes"},
       {"inspector.listen = 80\n[listeners.a]\nurl = 'ws://localhost'\nformat = 'raw'", 3, "listeners.a.url",
        "inspector.listen already takes"},
+  });
+}
+
+TEST(ConfigListeners, QuicProvesItsOwnIdentityAndHasNoSecondCipher) {
+  const std::string quic = "[listeners.a]\nurl = 'quic://[::]:7777'\n";
+  const std::string known = quic + "identity_file = 'k'\n";
+  expect_refusals({
+      {quic, 2, "listeners.a.url", "give it an identity"},
+      {quic + "format = 'raw'", 2, "listeners.a.url", "give it an identity"},
+      {quic + "key_file = 'k'", 1, "listeners.a.certificate_file", "missing"},
+      {known + "format = 'bedrock'", 4, "listeners.a.format", R"(carries "native" or "raw")"},
+      {known + "cipher = 'aes-gcm'", 4, "listeners.a.cipher", "nothing is encrypted twice"},
+      {quic + "identity_file = 'tickferry-identity-2:00'", 3, "listeners.a.identity_file", "name its file"},
+  });
+  const std::string certificate = "certificate_file = 'c'\nkey_file = 'k'\n";
+  for (const std::string& toml : {known, known + "format = 'raw'", known + certificate, quic + certificate,
+                                  "handshake.identity_file = 'k'\n" + quic + "format = 'raw'",
+                                  "codec = {format = 'native', cipher = 'aes-gcm'}\n" + known}) {
+    const Config config = Config::parse(toml);
+    const ListenerConfig& listener = config.listeners.at("a");
+    const CodecOptions codec =
+        detail::protection_of(listener).codec(*detail::Url::parse(listener.url).scheme, config);
+    EXPECT_EQ(codec.effective_cipher(), Cipher::none) << toml;
+  }
+}
+
+TEST(ConfigListeners, ATokenKeyNeedsAnAudienceAndAnEncryptedScheme) {
+  const std::string quic = "[listeners.a]\nurl = 'quic://[::]:7777'\nidentity_file = 'k'\n";
+  const std::string both = "token_key_file = 'k'\naudience = 'eu1'";
+  expect_refusals({
+      {quic + "token_key_file = 'k'", 1, "listeners.a.audience", "together"},
+      {quic + "audience = 'eu1'", 1, "listeners.a.token_key_file", "together"},
+      {quic + "token_key_file = '-----BEGIN PRIVATE KEY-----'\naudience = 'a'", 4,
+       "listeners.a.token_key_file", "name its file"},
+      {"[listeners.a]\nurl = 'ws://localhost'\nformat = 'raw'\n" + both, 4, "listeners.a.token_key_file",
+       "in the clear"},
+      {"[listeners.a]\nurl = 'enet://localhost:1'\nidentity_file = 'k'\n" + both, 4,
+       "listeners.a.token_key_file", "in the clear"},
+  });
+  EXPECT_EQ(Config::parse(quic + both).listeners.at("a").audience, "eu1");
+}
+
+TEST(ConfigSimulation, IsReadWithUnitsAndLoadsAgainOncePrinted) {
+  const Config config = Config::parse(R"(
+    simulate = {loss = 1, new_address_every = "2 s", seed = 4294967295}
+    [listeners.a]
+    url = "quic://[::]:7777"
+    identity_file = "k"
+    [listeners.a.simulate]
+    loss = 0.025
+    delay = "50 ms"
+    jitter = "500us"
+    reorder = true
+    rate = "250 kB"
+    queue = "16 KiB"
+    policer = true
+    seed = 0)");
+  EXPECT_EQ(config.simulate,
+            (LinkSimulation{.loss = 1, .new_address_every = std::chrono::seconds{2}, .seed = UINT32_MAX}));
+  EXPECT_EQ(config.listeners.at("a").simulate, (LinkSimulation{.loss = 0.025,
+                                                               .delay = std::chrono::milliseconds{50},
+                                                               .jitter = std::chrono::microseconds{500},
+                                                               .reorder = true,
+                                                               .rate = 250'000,
+                                                               .queue = 16'384,
+                                                               .policer = true,
+                                                               .seed = 0}));
+  EXPECT_EQ(Config::parse(config.to_toml()), config.effective());
+
+  Config wanted = config;
+  wanted.simulate.loss = wanted.listeners.at("a").simulate.loss = 0.5;
+  const ConfigError error = error_of([&] { detail::check_reloadable(config, wanted); });
+  EXPECT_THAT(error.what(),
+              testing::HasSubstr("listeners.a.simulate.loss: changing it needs a restart; it is 0.025"));
+  EXPECT_EQ(error.problems().size(), 2U);
+}
+
+TEST(ConfigSimulation, EachProblemIsBlamedOnItsKey) {
+  const std::string quic = "[listeners.a]\nurl = 'quic://[::]:7777'\nidentity_file = 'k'\n";
+  expect_refusals({
+      {"simulate.loss = 5", 1, "simulate.loss", "0.05 for 5%"},
+      {"simulate.loss = '5%'", 1, "simulate.loss", "0.05 for 5%"},
+      {"simulate.loss = -0.1", 1, "simulate.loss", "out of range"},
+      {"simulate.loss = nan", 1, "simulate.loss", "out of range"},
+      {"simulate.delay = 50", 1, "simulate.delay", "unit"},
+      {"simulate.seed = 4294967296", 1, "simulate.seed", "too large"},
+      {quic + "simulate.loss = 2", 4, "listeners.a.simulate.loss", "out of range"},
+      {quic + "simulate = true", 4, "listeners.a.simulate", "write [listeners.a.simulate]"},
+      {quic + "simulat.loss = 1", 4, "listeners.a.simulat", "did you mean simulate"},
+      {quic + "loss = 1", 4, "listeners.a.loss", "belongs in [listeners.NAME.simulate]"},
+      {quic + "simulate.new_address_every = '1 s'", 4, "listeners.a.simulate.new_address_every",
+       "belongs in [simulate]"},
+      {"[listeners.a]\nurl = 'ws://localhost'\nformat = 'raw'\nsimulate.loss = 0.1", 4,
+       "listeners.a.simulate", "only quic://"},
   });
 }
 

@@ -80,6 +80,10 @@ TEST(ConfigReference, TheManualListsEveryKeyOnceWithItsDefault) {
   EXPECT_THAT(listed, testing::Each(testing::Not(testing::StartsWith("limits."))));
   const Lines limits = settings_on_page("docs/limits.md");
   listed.insert(listed.end(), limits.begin(), limits.end());
+  for (const std::string& setting : settings_on_page("docs/configuration.md")) {  // one table stands for both
+    if (setting.starts_with("simulate.") && !setting.starts_with("simulate.new_address_every"))
+      listed.push_back("listeners.NAME." + setting);
+  }
   EXPECT_THAT(listed, UnorderedElementsAreArray(defaults("NAME", "NAME", "NAME")));
 }
 

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "net/token/characters.hpp"
+#include "net/token/gate.hpp"
 #include "tickferry/detail/utf8.hpp"
 #include "tickferry/memory_transport.hpp"
 
@@ -34,6 +36,29 @@ CodecOptions settle(const Url& url, Options& options, const Protection& protecti
   return codec;
 }
 
+void require_signing_key(const std::optional<Identity>& identity, const Scheme& scheme) {
+  if (!identity || IdentityAccess::signing_key(*identity)) return;
+  throw std::invalid_argument{fmt::format(
+      "this identity is of version 1, which cannot serve {}://; make a new one with `tickferry keygen FILE`, "
+      "and give its public key to the clients, since the old one will not match",
+      scheme.name)};
+}
+
+/// No error quotes it.
+std::string checked_token(std::string_view text) {
+  text = trim(without_bom(text));
+  if (text.size() > TokenGate::longest_token) throw std::invalid_argument{"token: it has over 8 KiB"};
+  if (!token::has_token_characters(text))
+    throw std::invalid_argument{
+        "token: a JWT has only letters, digits, - and _, and the dots between its parts"};
+  return std::string{text};
+}
+
+bool is_in_use(const LinkSimulation& link) {
+  return link.loss != 0 || link.rate != 0 ||
+         link.delay + link.jitter + link.new_address_every != Duration::zero();
+}
+
 }  // namespace
 
 std::optional<Acceptor::Caller> ListenerState::accept() {
@@ -59,7 +84,8 @@ void ListenerState::set_status(std::string_view text) {
 }
 
 Listener Listeners::listen(std::string_view url, ListenOptions options, const Config& config,
-                           const std::string& site, Notify notify) {
+                           const std::optional<Identity>& shared_identity, const std::string& site,
+                           Notify notify) {
   const auto made = std::make_shared<ListenerState>();
   made->url = Url::parse(url);
   made->codec = settle(made->url, options,
@@ -69,12 +95,20 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
                         .certificate_file = !options.certificate_file.empty(),
                         .key_file = !options.key_file.empty(),
                         .origins = options.origins,
-                        .text = options.text},
+                        .text = options.text,
+                        .token = !options.token_key_file.empty(),
+                        .audience = !options.audience.empty(),
+                        .simulate = options.simulate},
                        config);
   made->name = printable(options.name, 64);
   made->site = site;
   made->pool = options.pool;
-  made->identity = options.identity;
+  if (made->url.scheme->proves_identity) {
+    if (!options.identity) options.identity = shared_identity;
+    require_signing_key(options.identity, *made->url.scheme);
+  } else {
+    made->identity = options.identity;
+  }
   made->queue = std::make_shared<AcceptQueue>(AcceptQueue::usual_limit, options.admit,
                                               [weak = std::weak_ptr{made}, notify = std::move(notify)] {
                                                 if (auto listener = weak.lock()) notify(std::move(listener));
@@ -82,7 +116,7 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
   const Resolved resolved = look_up_host(made->url.address.host);
   if (!resolved.failure.empty()) throw std::runtime_error{resolved.failure};
 
-  const std::lock_guard one_call{listening_.mutex};
+  std::unique_lock one_call{listening_.mutex};
   std::unique_lock lock{mutex_};
   if (closed_) throw std::runtime_error{"cannot listen, since the runtime has shut down"};
   for (const auto& other : listeners_) {
@@ -91,39 +125,52 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
   }
   lock.unlock();
   made->bind(driver_for(*made->url.scheme, listening_)
-                 .listen({made->url, resolved.hosts, options, config.limits, made->queue}));
+                 .listen({made->url, resolved.hosts, options, config.limits, made->queue, used_tokens_}));
   if (made->name.empty()) made->name = made->url.text();
   lock.lock();
   listeners_.push_back(made);
   const bool too_late = closed_;
   lock.unlock();
   if (too_late) made->queue->close();
+  one_call.unlock();
+  if (is_in_use(options.simulate))
+    log_(LogLevel::warning, "listener " + made->name + " simulates a bad link, as its `simulate` asks");
   return Listener{made};
 }
 
 Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options, const Config& config) {
   const Url parsed = Url::parse(url);
   if (parsed.address.port == 0) throw std::invalid_argument{"cannot connect to port 0"};
+  const Scheme& scheme = *parsed.scheme;
+  options.token = checked_token(options.token);
+  if (scheme.simulates && !options.simulate) options.simulate = config.simulate;
+  const LinkSimulation link = options.simulate.value_or(LinkSimulation{});
   const CodecOptions codec = settle(parsed, options,
                                     {.side = Side::client,
                                      .format = options.format,
                                      .cipher = options.cipher,
                                      .own_key = options.server_key.has_value(),
                                      .ca_file = !options.ca_file.empty(),
-                                     .text = options.text},
+                                     .text = options.text,
+                                     .token = !options.token.empty(),
+                                     .simulate = link},
                                     config);
+  if (const std::string& shared_key = config.handshake.server_key;
+      scheme.proves_identity && !options.server_key && options.ca_file.empty() && !shared_key.empty())
+    options.server_key = PublicKey::parse(shared_key);
+  if (is_in_use(link) && !warned_of_simulation_.exchange(true))
+    log_(LogLevel::warning, "outgoing connections simulate a bad link, as `simulate` asks");
   const std::lock_guard one_call{connecting_.mutex};
   std::unique_lock lock{mutex_};
   const bool too_late = closed_;
   lock.unlock();
-  return {too_late
-              ? make_memory_pair().first
-              : driver_for(*parsed.scheme, connecting_).connect({parsed, options, config.limits, *resolver_}),
+  return {too_late ? make_memory_pair().first
+                   : driver_for(scheme, connecting_).connect({parsed, options, config.limits, *resolver_}),
           {.name = options.name,
            .pool = options.pool,
            .side = Side::client,
            .codec = codec,
-           .server_key = options.server_key}};
+           .server_key = scheme.proves_identity ? std::nullopt : options.server_key}};
 }
 
 TransportDriver& Listeners::driver_for(const Scheme& scheme, Drivers& drivers) {

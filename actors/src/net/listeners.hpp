@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -49,9 +50,9 @@ class Listeners {
       : log_{std::move(log)}, resolver_{std::move(resolver)} {}
   ~Listeners() { stop(); }
 
-  /// These two throw as those of Endpoint do.
-  Listener listen(std::string_view url, ListenOptions options, const Config& config, const std::string& site,
-                  Notify notify);
+  /// These two throw as those of Endpoint do. `shared_identity` is that of the configuration's `[handshake]`.
+  Listener listen(std::string_view url, ListenOptions options, const Config& config,
+                  const std::optional<Identity>& shared_identity, const std::string& site, Notify notify);
   /// What to open. After close(), its transport leads nowhere.
   Acceptor::Caller connect(std::string_view url, ConnectOptions options, const Config& config);
 
@@ -79,6 +80,8 @@ class Listeners {
   [[nodiscard]] std::vector<std::shared_ptr<ListenerState>> all() const;
 
   const TransportDriver::Logger log_;
+  const std::shared_ptr<UsedTokens> used_tokens_ = std::make_shared<UsedTokens>();
+  std::atomic<bool> warned_of_simulation_{false};  // for all outgoing connections, which may be thousands
   Drivers listening_;
   Drivers connecting_;
   mutable std::mutex mutex_;

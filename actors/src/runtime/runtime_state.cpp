@@ -84,7 +84,7 @@ void RuntimeState::start() {
 
 Listener RuntimeState::listen(EndpointState& endpoint, std::string_view url, ListenOptions listening) {
   return listeners.listen(
-      url, std::move(listening), *config.get(), endpoint.name,
+      url, std::move(listening), *config.get(), identity, endpoint.name,
       [&endpoint](std::shared_ptr<Acceptor> acceptor) { endpoint.note_callers(std::move(acceptor)); });
 }
 
@@ -113,7 +113,10 @@ void RuntimeState::start_listeners() {
                             .key_file = listener.key_file,
                             .timeout = listener.timeout,
                             .origins = listener.origins,
-                            .text = listener.text};
+                            .text = listener.text,
+                            .token_key_file = listener.token_key_file,
+                            .audience = listener.audience,
+                            .simulate = listener.simulate};
     try {
       listen(*endpoints.at(listener.site), listener.url, std::move(listening));
     } catch (const std::invalid_argument& error) {

@@ -22,6 +22,8 @@ struct Scheme {
   bool tcp = false;  // its URLs may have a path
   bool ipv6 = true;
   bool encrypted = false;
+  bool proves_identity = false;  // in its own TLS, so its connections have no handshake or cipher of ours
+  bool simulates = false;        // a bad link
   Certificate certificate = Certificate::unused;
   std::uint16_t port = 0;  // for a URL without one; 0 if there must be one
 };
@@ -47,6 +49,9 @@ struct Protection {
   bool ca_file = false;
   std::string_view origins{};
   bool text = false;
+  bool token = false;  // a token_key_file, or for a client a token
+  bool audience = false;
+  LinkSimulation simulate{};
 
   /// Why it is unsafe or impossible, if it is. The key is the setting to blame, without its table.
   [[nodiscard]] std::optional<ConfigProblem> problem(const Scheme& scheme, const Config& config) const;
