@@ -108,6 +108,7 @@ if(NOT TICKFERRY_BRIDGE_ONLY)
   add_subdirectory(layout)
   add_subdirectory(c)
   if(TICKFERRY_LISTENERS)
+    add_subdirectory(token)
     add_subdirectory(websocket)
   endif()
   # RakNet is not fit for sanitizers, and the rest build and link with plain flags.

@@ -6,6 +6,7 @@
 #include "frame_input.hpp"
 #include "raknet_wire.hpp"
 #include "tickferry/detail/noise.hpp"
+#include "token/vectors.hpp"
 
 namespace {
 
@@ -55,6 +56,14 @@ void write_raknet_seeds(const std::filesystem::path& folder) {
   }
 }
 
+void write_token_seeds(const std::filesystem::path& folder) {
+  const std::string to_be_signed = R"({"alg":"HS256"}
+{"sub":"ada","aud":["us1","eu1"],"exp":2000.5,"nbf":1,"jti":"1","party":{"size":[3]}})";
+  int number = 0;
+  for (const std::string& seed : std::vector<std::string>{hs256_token, es256_token, to_be_signed})
+    write(folder / ("seed-" + std::to_string(number++)), {seed.begin(), seed.end()});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -88,6 +97,7 @@ int main(int argc, char** argv) {
   }
   write_datagram_seeds(folder / "datagrams");
   write_raknet_seeds(folder / "raknet");
+  write_token_seeds(folder / "token");
   write(folder / "trace" / "seed",
         {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});
 }

@@ -1,4 +1,5 @@
 tickferry_add_test(websocket_test SOURCES both_ends_test.cpp driver_test.cpp limits_test.cpp stock_peer_test.cpp tls_test.cpp
+                                          tokens_test.cpp
                    LIBRARIES tickferry::tickferry tickferry::tcp tickferry::platform tickferry_dep::ssl tickferry_dep::json)
 if(WIN32 OR CMAKE_CXX_FLAGS MATCHES "-fsanitize|-stdlib") # the real peers need only one build
   return()

@@ -4,14 +4,22 @@ Usage: against_chromium.py GAME [UNITTEST_OPTION...]
 """
 import base64
 import hashlib
+import hmac
 import http.server
+import json
+import pathlib
 import subprocess
 import threading
+import time
 import unittest
 
 from browser import Browser
 from peers import HERE, WAYS, PeerTest
 from tab import Tab
+
+
+def base64url(data):
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
 class Page(http.server.BaseHTTPRequestHandler):
@@ -50,6 +58,16 @@ class AgainstChromium(PeerTest):
             with self.subTest(scheme=scheme, format=packet_format):
                 with self.serving(scheme, packet_format, f"origins = '{self.origin}'") as (game, url):
                     self.check_play(game, self.play(url, packet_format))
+
+    def test_its_token_gets_in_once_and_the_page_learns_why_not_again(self):
+        secret, key = b"a secret that is only for these tests", pathlib.Path(self.folder, "token.key")
+        key.write_bytes(secret + b"\n")
+        claims = {"sub": "ada", "aud": "eu1", "exp": int(time.time()) + 600, "jti": "1"}
+        message = ".".join(base64url(json.dumps(part).encode()) for part in ({"alg": "HS256"}, claims))
+        token = f"{message}.{base64url(hmac.digest(secret, message.encode(), 'sha256'))}"
+        with self.serving("wss", "raw", f"token_key_file = '{key}'", "audience = 'eu1'") as (_, url):
+            show = f"showToken((protocols) => new WebSocket('{url}', protocols), '{token}')"
+            self.check_token_gets_in_once([self.tab.run(show), self.tab.run(show)])
 
     def test_a_page_of_another_origin_is_refused(self):
         with self.serving("ws", "raw", "origins = 'http://localhost:1'") as (_, url):

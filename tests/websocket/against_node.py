@@ -4,6 +4,7 @@ Usage: against_node.py GAME [UNITTEST_OPTION...]
 """
 import json
 import pathlib
+import subprocess
 import unittest
 
 from peers import GAME, HERE, WAYS, PeerTest, running
@@ -25,6 +26,15 @@ class AgainstNode(PeerTest):
         with self.serving("ws", "raw", host="[::]") as (game, url):
             with running(*NODE, "play", "raw", url) as node:
                 self.check_play(game, json.loads(node.stdout.readline()))
+
+    def test_its_es256_token_gets_in_once(self):
+        private, public = f"{self.folder}/matchmaker.pem", f"{self.folder}/token.key"
+        subprocess.run(["openssl", "genpkey", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256",
+                        "-out", private], check=True)
+        subprocess.run(["openssl", "pkey", "-in", private, "-pubout", "-out", public], check=True)
+        with self.serving("wss", "raw", f"token_key_file = '{public}'", "audience = 'eu1'") as (_, url):
+            with running(*NODE, "token", url, self.certificate, private) as node:
+                self.check_token_gets_in_once(json.loads(node.stdout.readline()))
 
     def test_a_game_joins_its_server(self):
         for scheme, packet_format in WAYS:

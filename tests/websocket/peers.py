@@ -29,6 +29,7 @@ class PeerTest(unittest.TestCase):
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory(prefix="websocket-")
         cls.addClassCleanup(folder.cleanup)
+        cls.folder = folder.name
         cls.certificate, cls.key = f"{folder.name}/fullchain.pem", f"{folder.name}/privkey.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1",
                         "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1",
@@ -47,6 +48,11 @@ class PeerTest(unittest.TestCase):
             lines.append("cipher = 'none'")
         with running(GAME, "serve", "\n".join(lines)) as game:
             yield game, f"{scheme}://127.0.0.1:{int(game.stdout.readline())}/arena?room=7"
+
+    def check_token_gets_in_once(self, seen):
+        """`seen` is two results of showToken() in player.js."""
+        self.assertEqual([(each["protocol"], each["code"], each["reason"]) for each in seen],
+                         [("game", 4001, "as you wish"), ("game", 1008, "bad_token: the token has been used before")])
 
     def check_play(self, game, seen):
         """`seen` is the result of play() in player.js."""

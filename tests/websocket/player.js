@@ -101,4 +101,11 @@ async function play(connect, formatName) {
   return {kicked, protocol: second.protocol, left: await closed(second)};
 }
 
-if (typeof module !== "undefined") module.exports = {formats, play};
+/** Shows a token as a page must, and returns how the server ended the connection. */
+async function showToken(connect, token) {
+  const socket = connect([`bearer.${token}`, "game"]);
+  socket.onopen = () => socket.send("kick me");
+  return {...await closed(socket), protocol: socket.protocol};
+}
+
+if (typeof module !== "undefined") module.exports = {formats, play, showToken};

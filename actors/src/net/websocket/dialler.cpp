@@ -31,7 +31,7 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
     const Url& url = order.url;
     std::string host = url.address.text();
     if (url.address.port == url.scheme->port) host.erase(host.rfind(':'));
-    link->request_upgrade(host, url.path.empty() ? "/" : url.path);
+    link->request_upgrade(host, url.path.empty() ? "/" : url.path, order.token);
   }
 
   void fail(const std::string& why) const {

@@ -16,6 +16,7 @@ class Dialler {
   struct Order {
     Url url;
     std::string ca_file;
+    std::string token;
     Settings settings;
     std::shared_ptr<Exchange> exchange;
     std::vector<std::string> hosts{};  // numbers, to be tried in turn

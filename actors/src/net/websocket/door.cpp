@@ -82,6 +82,8 @@ Door::Door(boost::asio::io_context& io, Links& links, const ListenRequest& reque
       path_{request.url.path.substr(0, request.url.path.find('?'))},
       origins_{origins_in(request.options.origins)},
       encrypted_{request.url.scheme->encrypted},
+      gate_{TokenGate::of(request)},
+      log_{log},
       server_{io,
               std::move(sockets.front()),
               {.limits = half_open_limits(request),
@@ -132,6 +134,8 @@ std::optional<Door::Refusal> Door::refusal_of(const Caller& caller, ErrorCode er
   };
   if (!origins_.empty() && origin != request.end() && std::none_of(origins_.begin(), origins_.end(), is_it))
     return Refusal{Status::forbidden, "the page's origin is not among the listener's origins"};
+  if (offers_only_tokens(request))
+    return Refusal{Status::bad_request, "a token is never sent back, so offer another subprotocol beside it"};
   if (!queue_->is_accepting()) return Refusal{Status::service_unavailable, "it is not accepting players"};
   if (!queue_->has_room_for(caller.address))
     return Refusal{Status::service_unavailable, "too many players are waiting"};
@@ -158,7 +162,16 @@ void Door::let_in(const Caller& caller) {
   const auto link = std::make_shared<Link>(links_, caller.stream, exchange, settings_);
   link->begin();
   if (!link->accept(caller.parser.get(), caller.address)) return queue_->count_refusal();
-  queue_->offer(make_transport(exchange, caller.address, encrypted_));
+  // After the upgrade: a bad request then uses no token up, and a browser, which shows its page nothing of an
+  // HTTP refusal, gets the reason in a close frame.
+  TokenGate::Verdict verdict;
+  if (gate_) verdict = gate_->check(token_in(caller.parser.get()), std::chrono::system_clock::now());
+  if (gate_ && !verdict.claims) {
+    queue_->count_refusal();
+    log_(LogLevel::debug, "a WebSocket peer is refused: " + verdict.refusal);
+    return exchange->part({{Cause::bad_token, verdict.refusal}, true});
+  }
+  queue_->offer(make_transport(exchange, caller.address, encrypted_, std::move(verdict.claims)));
 }
 
 }  // namespace tickferry::detail::websocket

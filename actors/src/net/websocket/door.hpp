@@ -5,6 +5,7 @@
 
 #include "net/driver.hpp"
 #include "net/tcp/server.hpp"
+#include "net/token/gate.hpp"
 #include "net/websocket/link.hpp"
 
 namespace tickferry::detail::websocket {
@@ -43,6 +44,8 @@ class Door {
   const std::string path_;
   const std::vector<std::string> origins_;
   const bool encrypted_;
+  const std::shared_ptr<TokenGate> gate_;  // null if it asks for no token
+  const TransportDriver::Logger log_;
   tcp::Server server_;
 };
 

@@ -8,14 +8,19 @@ namespace {
 
 class WebSocketTransport final : public Transport {
  public:
-  WebSocketTransport(std::shared_ptr<Exchange> exchange, std::string address, bool encrypted)
-      : exchange_{std::move(exchange)}, address_{std::move(address)}, encrypted_{encrypted} {}
+  WebSocketTransport(std::shared_ptr<Exchange> exchange, std::string address, bool encrypted,
+                     std::shared_ptr<const Claims> claims)
+      : exchange_{std::move(exchange)},
+        address_{std::move(address)},
+        encrypted_{encrypted},
+        claims_{std::move(claims)} {}
   ~WebSocketTransport() override { exchange_->part({{Cause::shutdown}, true}); }
 
   [[nodiscard]] TransportTraits traits() const override {
     return {.worker_may_send = true, .worker_may_destroy = true, .can_pause = true, .encrypted = encrypted_};
   }
   [[nodiscard]] std::string describe_address() const override { return address_; }
+  [[nodiscard]] std::shared_ptr<const Claims> proven_claims() const override { return claims_; }
   void start(const std::shared_ptr<Inlet>& inlet) override { exchange_->start(inlet); }
   bool send(ByteView frame, Reliability /*all are reliable*/) override { return exchange_->send(frame); }
   void flush() override { exchange_->flush(); }
@@ -30,6 +35,7 @@ class WebSocketTransport final : public Transport {
   std::shared_ptr<Exchange> exchange_;
   std::string address_;
   bool encrypted_;
+  std::shared_ptr<const Claims> claims_;
   CloseReason reason_;
 };
 
@@ -143,8 +149,9 @@ void Exchange::wake() {
 }
 
 std::unique_ptr<Transport> make_transport(std::shared_ptr<Exchange> exchange, std::string address,
-                                          bool encrypted) {
-  return std::make_unique<WebSocketTransport>(std::move(exchange), std::move(address), encrypted);
+                                          bool encrypted, std::shared_ptr<const Claims> claims) {
+  return std::make_unique<WebSocketTransport>(std::move(exchange), std::move(address), encrypted,
+                                              std::move(claims));
 }
 
 }  // namespace tickferry::detail::websocket

@@ -68,6 +68,6 @@ class Exchange {
 };
 
 std::unique_ptr<Transport> make_transport(std::shared_ptr<Exchange> exchange, std::string address,
-                                          bool encrypted);
+                                          bool encrypted, std::shared_ptr<const Claims> claims = nullptr);
 
 }  // namespace tickferry::detail::websocket

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/beast/http/rfc7230.hpp>
 #include <unordered_map>
 
 #include "net/websocket/close_codes.hpp"
@@ -72,8 +71,7 @@ void Link::begin() {
 bool Link::accept(const Upgrade& request, std::string_view address) {
   machine_ = machine_of(address);
   // A browser that offers subprotocols gives up unless one is chosen.
-  const boost::beast::http::token_list offered{request[field::sec_websocket_protocol]};
-  const std::string chosen = offered.begin() == offered.end() ? "" : std::string{*offered.begin()};
+  const std::string chosen = subprotocol_for(request);
   socket_.set_option(ws::stream_base::decorator{[&chosen](ws::response_type& response) {
     response.set(field::server, "tickferry");
     if (!chosen.empty()) response.set(field::sec_websocket_protocol, chosen);
@@ -86,9 +84,12 @@ bool Link::accept(const Upgrade& request, std::string_view address) {
   return !error;
 }
 
-void Link::request_upgrade(const std::string& host, const std::string& target) {
-  socket_.set_option(ws::stream_base::decorator{
-      [](ws::request_type& request) { request.set(field::user_agent, "tickferry"); }});
+void Link::request_upgrade(const std::string& host, const std::string& target, const std::string& token) {
+  is_client_ = true;
+  socket_.set_option(ws::stream_base::decorator{[token](ws::request_type& request) {
+    request.set(field::user_agent, "tickferry");
+    if (!token.empty()) request.set(field::authorization, "Bearer " + token);
+  }});
   const auto response = std::make_shared<ws::response_type>();
   socket_.async_handshake(*response, host, target, [self = shared_from_this(), response](ErrorCode error) {
     if (self->state_ != State::handshaking) return;
@@ -276,7 +277,8 @@ void Link::on_pong(std::string_view payload) {
 CloseReason Link::reason_for(ErrorCode error) const {
   if (error == ws::error::closed) {
     const ws::close_reason& given = socket_.reason();
-    return reason_in({given.code, {given.reason.data(), given.reason.size()}});
+    const CloseFrame frame{given.code, {given.reason.data(), given.reason.size()}};
+    return is_client_ ? reason_from_server(frame) : reason_in(frame);
   }
   if (error == ws::error::message_too_big) {
     const std::size_t most = socket_.read_message_max();

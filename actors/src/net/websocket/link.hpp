@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "net/websocket/bearer.hpp"
 #include "net/websocket/exchange.hpp"
 #include "net/websocket/progress.hpp"
 #include "net/websocket/wire.hpp"
@@ -11,12 +12,9 @@
 
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
 namespace tickferry::detail::websocket {
-
-using Upgrade = boost::beast::http::request<boost::beast::http::empty_body>;
 
 struct Settings {
   Duration timeout;          // for connecting, for silence, and for a close that gets no further
@@ -50,7 +48,7 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   void begin();
   /// Then one of these, once the stream is connected. False if the request was bad, and has been answered so.
   bool accept(const Upgrade& request, std::string_view address);
-  void request_upgrade(const std::string& host, const std::string& target);
+  void request_upgrade(const std::string& host, const std::string& target, const std::string& token);
 
   [[nodiscard]] bool is_handshaking() const noexcept { return state_ == State::handshaking; }
   [[nodiscard]] bool is_gone() const noexcept { return state_ == State::gone; }
@@ -107,6 +105,7 @@ class Link final : public Wire::Owner, public std::enable_shared_from_this<Link>
   boost::beast::websocket::stream<Wire&, false> socket_{wire_};
   boost::asio::steady_timer timer_;
   State state_ = State::handshaking;
+  bool is_client_ = false;
   bool hurried_ = false;  // nothing puts off the deadline
   std::shared_ptr<Inlet> inlet_;
   boost::beast::flat_buffer message_;

@@ -87,8 +87,8 @@ class WebSocketDriver final : public TransportDriver {
       client_ = threads_.back().get();
     }
     const Url& url = request.url;
-    const Dialler::Order order{url, request.options.ca_file, settings_for(request.options, request.limits),
-                               std::make_shared<Exchange>()};
+    const Dialler::Order order{url, request.options.ca_file, request.options.token,
+                               settings_for(request.options, request.limits), std::make_shared<Exchange>()};
     request.resolver.resolve(url.address.host, request.options.timeout.value_or(usual_timeout),
                              [thread = client_, order](const Resolved& resolved) {
                                if (!resolved.failure.empty())
