@@ -44,6 +44,7 @@ add_executable(tickferry_command
   keygen.cpp
   main.cpp
   output.cpp
+  token.cpp
   ../src/platform/${system}_console.cpp)
 set_source_files_properties(../src/platform/${system}_console.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(WIN32)

@@ -16,6 +16,7 @@ void add_encode(CLI::App& app);
 void add_inspect(CLI::App& app);
 void add_keygen(CLI::App& app);
 void add_timeline(CLI::App& app);
+void add_token(CLI::App& app);
 void add_top(CLI::App& app);
 
 }  // namespace tickferry::cli

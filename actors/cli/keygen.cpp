@@ -38,8 +38,9 @@ void keygen(const KeygenArguments& arguments) {
     throw std::runtime_error{name + " exists, and is left as it is; --show prints an identity's public key"};
   }
   if (error) throw std::system_error{error, "cannot create " + name};
-  std::cerr << "Keep " << name << " secret, and name it as identity_file in the server's [handshake].\n"
-            << "Clients need only the public key, as their server_key.\n";
+  std::cerr
+      << "Keep " << name << " secret, and name it as identity_file in the server's [handshake].\n"
+      << "It serves every transport, QUIC too. Clients need only the public key, as their server_key.\n";
   print(identity.public_key().to_string() + '\n');
 }
 

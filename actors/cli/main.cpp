@@ -21,6 +21,7 @@ int run(int argc, char** argv) {
   add_encode(app);
   add_config(app);
   add_keygen(app);
+  add_token(app);
   add_inspect(app);
   add_top(app);
   add_timeline(app);

@@ -71,7 +71,7 @@ TEST(Keygen, NamesWhatIsWrongWithAFileAndQuotesNoneOfIt) {
       {"", "not an identity"},
       {known_secret, "looks like a public key"},
       {known_identity.substr(0, 80), "damaged"},
-      {"tickferry-identity-2:" + known_secret, "version"},
+      {"tickferry-identity-3:" + known_secret, "version"},
       {known_identity + "\xe9", "UTF-8"},
   };
   for (const auto& [text, message] : cases) {

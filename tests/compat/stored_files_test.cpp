@@ -134,6 +134,15 @@ TEST(Stored, AnIdentityOf02AnswersTheHelloOfAClientOf02) {
   EXPECT_EQ(answer[1], 0xc0);
 }
 
+// The seed is that of RFC 8032's first test. The public key is that test's, mapped to Curve25519 by RFC
+// 7748's u = (1 + y) / (1 - y), in Python.
+TEST(Stored, AnIdentityOf03HasThePublicKeyOfItsSeed) {
+  const Identity identity = Identity::load(stored("identity_0_3.key"));
+  EXPECT_EQ(identity.public_key().to_string(),
+            "d85e07ec22b0ad881537c2f44d662d1a143cf830c57aca4305d85c7a90f6b62e");
+  EXPECT_EQ(identity.to_secret_text(), read_file(stored("identity_0_3.key")));
+}
+
 TEST(Stored, ARecordingIsWrittenAsIn02) {
   const ScratchFolder folder;
   ManualClock clock;

@@ -39,7 +39,7 @@ TEST(Identity, ARefusalNamesItsCauseAndQuotesNoSecret) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "not an identity"},
       {alice_public, "looks like a public key"},
-      {"tickferry-identity-2:" + alice_private, "not of version 1"},
+      {"tickferry-identity-3:" + alice_private, "not of version 1 or 2"},
       {alice.substr(0, alice.size() - 1), "damaged"},
       {alice + "\n" + alice, "damaged"},
       {alice.substr(0, alice.size() - 2) + "-1", "damaged"},
