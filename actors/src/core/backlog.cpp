@@ -56,7 +56,13 @@ void Backlog::remove_front(Channel& channel, Fifo<Entry>& queue) {
   leave_command(entry);
 }
 
+void Backlog::note_refusal(OutletCall call) {
+  const auto* write = std::get_if<WriteFrame>(&call);
+  (write != nullptr ? channels_[write->channel].refused : gate_refused_) = true;
+}
+
 void Backlog::clear_refusals() noexcept {
+  gate_refused_ = false;
   for (Channel& channel : channels_) channel.refused = false;
 }
 
@@ -74,25 +80,40 @@ std::size_t Backlog::drop_stale(TimePoint now, Duration lifetime) {
   return packets;
 }
 
-void Backlog::advance() {
-  // It ends after a whole round in which nothing moved, so the next call starts after the last that did.
-  for (std::size_t idle = 0; idle < channels_.size();) {
-    if (pass_gate()) {
-      idle = 0;
-      continue;
-    }
-    next_turn_ = (next_turn_ + 1) % channels_.size();
-    idle = offer_frame(channels_[next_turn_]) ? 0 : idle + 1;
+void Backlog::advance(const Priorities* priorities) {
+  for (;;) {
+    if (pass_gate()) continue;
+    Channel* const channel = next_channel(priorities);
+    if (channel == nullptr) return;
+    offer_frame(*channel);
   }
 }
 
-bool Backlog::offer_frame(Channel& channel) {
-  Fifo<Entry>* const queue = channel.refused ? nullptr : channel.next();
-  if (queue == nullptr || (!barriers_.empty() && barriers_.front() < queue->front().order)) return false;
-  channel.refused = !attempt_(queue->front().call, queue->front().frame.view());
-  if (channel.refused) return false;
-  remove_front(channel, *queue);
-  return true;
+// Of those that have a frame to offer and the highest priority, the one whose last turn is longest ago.
+Backlog::Channel* Backlog::next_channel(const Priorities* priorities) {
+  Channel* best = nullptr;
+  int highest = 0;
+  for (std::size_t step = 1; step <= channels_.size(); ++step) {
+    const std::size_t index = step % channels_.size();
+    Channel& channel = channels_[index];
+    const Fifo<Entry>* const queue = channel.refused ? nullptr : channel.next();
+    if (queue == nullptr || (!barriers_.empty() && barriers_.front() < queue->front().order)) continue;
+    const int priority = priorities != nullptr ? (*priorities)[index] : 0;
+    if (best == nullptr || priority > highest ||
+        (priority == highest && channel.last_turn < best->last_turn)) {
+      best = &channel;
+      highest = priority;
+    }
+  }
+  return best;
+}
+
+void Backlog::offer_frame(Channel& channel) {
+  Fifo<Entry>& queue = *channel.next();
+  channel.refused = !attempt_(queue.front().call, queue.front().frame.view());
+  if (channel.refused) return;
+  channel.last_turn = ++turns_;
+  remove_front(channel, queue);
 }
 
 bool Backlog::pass_gate() {
@@ -100,10 +121,12 @@ bool Backlog::pass_gate() {
     const Fifo<Entry>* queue = channel.next();
     return queue != nullptr && queue->front().order < gates_.front().order;
   };
-  if (gates_.empty() || std::any_of(channels_.begin(), channels_.end(), has_earlier_frame)) return false;
+  if (gates_.empty() || gate_refused_ || std::any_of(channels_.begin(), channels_.end(), has_earlier_frame))
+    return false;
+  gate_refused_ = !attempt_(gates_.front().call, {});
+  if (gate_refused_) return false;
   const Entry gate = gates_.pop();
   if (std::holds_alternative<Barrier>(gate.call)) barriers_.pop();
-  attempt_(gate.call, {});
   leave_command(gate);
   return true;
 }

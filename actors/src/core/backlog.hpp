@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -12,12 +13,14 @@
 
 namespace tickferry::detail {
 
-/// What waits for a transport that has refused a frame. Frames keep their order within a channel, and the
-/// channels take turns. Any other call waits for all the frames before it, and only a Barrier holds up those
-/// after it. The outlet's thread.
+using Priorities = std::array<int, max_channels>;
+
+/// What waits for a transport that has refused a frame or a close. Frames keep their order within a channel.
+/// Channels of higher priority go first, and equal ones take turns. Any other call waits for all the frames
+/// before it, and only a Barrier holds up those after it. The outlet's thread.
 class Backlog {
  public:
-  /// Makes the call. False if the transport refuses its frame.
+  /// Makes the call. False if the transport refuses it.
   using Attempt = std::function<bool(OutletCall call, ByteView frame)>;
 
   explicit Backlog(Attempt attempt) : attempt_{std::move(attempt)} {}
@@ -25,15 +28,15 @@ class Backlog {
   [[nodiscard]] bool empty() const noexcept { return frames_ == 0 && gates_.empty(); }
 
   void add(OutletCall call, ByteView frame, TimePoint now);
-  /// That channel is not offered a frame again until clear_refusals().
-  void note_refusal(std::uint8_t channel) { channels_[channel].refused = true; }
+  /// The call has been added. It is not made again until clear_refusals(), nor is any that must follow it.
+  void note_refusal(OutletCall call);
   void clear_refusals() noexcept;
 
   /// Drops the unreliable frames that are older than `lifetime`, and the oldest of a channel that has many.
   /// Returns how many packets they held.
   std::size_t drop_stale(TimePoint now, Duration lifetime);
-  /// Makes every call that can be made.
-  void advance();
+  /// Makes every call that can be made. With no priorities, all are equal.
+  void advance(const Priorities* priorities);
 
  private:
   /// A command is finished when its own frames have gone, whatever waits on other channels.
@@ -54,6 +57,7 @@ class Backlog {
     Fifo<Entry> reliable;
     Fifo<Entry> unreliable;
     std::size_t unreliable_bytes = 0;
+    std::uint64_t last_turn = 0;
     bool refused = false;
 
     /// The queue that holds its oldest frame, or null.
@@ -63,7 +67,8 @@ class Backlog {
   Commands::iterator join_command();
   void leave_command(const Entry& entry);
   void remove_front(Channel& channel, Fifo<Entry>& queue);
-  bool offer_frame(Channel& channel);
+  Channel* next_channel(const Priorities* priorities);
+  void offer_frame(Channel& channel);
   bool pass_gate();
 
   const Attempt attempt_;
@@ -73,7 +78,8 @@ class Backlog {
   Commands commands_;
   std::uint64_t last_order_ = 0;
   std::size_t frames_ = 0;
-  std::size_t next_turn_ = 0;
+  std::uint64_t turns_ = 0;
+  bool gate_refused_ = false;
 };
 
 }  // namespace tickferry::detail

@@ -23,10 +23,12 @@ Pipeline::Pipeline(Output& output, CodecSetup setup, Workspace& workspace, const
                    TimePoint now)
     : output_{output},
       state_{setup.key ? State::handshaking : State::open},
+      frame_per_packet_{setup.chain.peers.empty()},
       rates_{limits, setup.chain.side, now} {
   if (setup.key) handshake_ = std::make_unique<Handshake>(Handshake{setup.chain.side == Side::client});
   Transport& wire = *this;
   Codec& codec = codec_.emplace(wire, std::move(setup.chain), workspace, setup.key ? &*setup.key : nullptr);
+  if (codec.state.largest_batch != SIZE_MAX) frame_per_packet_ = false;  // it cuts frames into pieces
   codec.state.seen_salts = setup.seen_salts;
   if (setup.compression) {
     codec.enable_compression(*setup.compression, Direction::both);
@@ -39,7 +41,8 @@ void Pipeline::follow(const Limits& limits) noexcept {
   rates_.follow(limits);
   if (!codec_) return;
   codec_->state.max_packets.value = limits.max_packets;
-  codec_->state.cut_unreliable_bytes = limits.cut_unreliable_bytes;
+  codec_->state.cut_unreliable_bytes =
+      std::min<std::size_t>(limits.cut_unreliable_bytes, unreliable_cap_ != 0 ? unreliable_cap_ : SIZE_MAX);
 }
 
 template <class Step>
@@ -66,9 +69,11 @@ bool Pipeline::send_on(std::uint8_t channel, ByteView frame, Reliability reliabi
   return true;
 }
 
-void Pipeline::follow_with(OutletCall call) {
+void Pipeline::follow_with(OutletCall call, ByteView payload) {
   if (is_ending()) return;
-  guarded([&](Codec&) { handshake_ ? handshake_->waiting.push_back({call}) : output_.write(call, {}); });
+  guarded([&](Codec&) {
+    handshake_ ? handshake_->waiting.push_back({call, Buffer{payload}}) : output_.write(call, payload);
+  });
 }
 
 // The frames that came before a fault are still decoded, and must not pass for what they are not.
@@ -139,7 +144,7 @@ void Pipeline::end_handshake() {
   state_ = State::open;
   for (const Handshake::Waiting& next : handshake->waiting) {
     std::visit(Overloaded{[&](SendOptions options) { send(next.batch.view(), options, false); },
-                          [&](OutletCall call) { follow_with(call); },
+                          [&](OutletCall call) { follow_with(call, next.batch.view()); },
                           [&](const CompressionOptions& options) {
                             enable_compression(options, Direction::outbound);
                           }},

@@ -61,12 +61,14 @@ class Pipeline final : private Transport {
   /// Null once it has ended.
   [[nodiscard]] Codec* codec() noexcept { return codec_ ? &*codec_ : nullptr; }
   [[nodiscard]] bool owes_hello() const noexcept { return handshake_ && handshake_->hello_due; }
+  /// Whether a batch of one packet is sure to become one frame, at once.
+  [[nodiscard]] bool has_frame_per_packet() const noexcept { return frame_per_packet_; }
   [[nodiscard]] std::size_t goodbye_bytes() const noexcept { return goodbye_bytes_; }
 
   // These take effect in the order of their calls.
   void send(ByteView batch, SendOptions options, bool only_small);
   /// Passes the call on behind the batches so far.
-  void follow_with(OutletCall call);
+  void follow_with(OutletCall call, ByteView payload = {});
   void enable_compression(const CompressionOptions& options, Direction direction);
   void enable_encryption(Cipher cipher, const Key& key, Direction direction);
   /// No key will come any more, and from here on frames may pass one another.
@@ -77,6 +79,8 @@ class Pipeline final : private Transport {
   void send_hello();
   void take_frame(const Frame& frame, NamedLimit max_batch);
   void follow(const Limits& limits) noexcept;
+  /// For a transport whose datagrams hold no more. It takes effect with the next follow().
+  void cap_unreliable_cut(std::uint16_t bytes) noexcept { unreliable_cap_ = bytes; }
   void set_rates(const RateLimits& rates, TimePoint now) { rates_.set(rates, now); }
 
   /// Gives up the transport. An earlier close keeps its reason, unless this one is a fault.
@@ -89,7 +93,7 @@ class Pipeline final : private Transport {
     /// A batch, a call that follows one, or a switch.
     struct Waiting {
       std::variant<SendOptions, OutletCall, CompressionOptions> what;
-      Buffer batch{};
+      Buffer batch{};  // or the call's payload
     };
 
     bool hello_due = false;
@@ -112,7 +116,9 @@ class Pipeline final : private Transport {
 
   Output& output_;
   State state_;
+  bool frame_per_packet_;
   std::uint16_t goodbye_bytes_ = 0;
+  std::uint16_t unreliable_cap_ = 0;      // 0: none
   std::unique_ptr<Handshake> handshake_;  // while it is handshaking
   InboundRates rates_;
   std::optional<Codec> codec_;

@@ -1,9 +1,11 @@
 #include "tickferry/connection.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "tickferry/detail/url.hpp"
 
 namespace tickferry {
 
@@ -34,7 +36,21 @@ bool Connection::is_open() const noexcept {
 ConnectionInfo Connection::info() const {
   if (!batch_) return {};
   const detail::ConnectionState& state = Session::behind(*this).connection;
-  return {state.address, state.driver.intake.rtt(), state.driver.intake.loss(), state.stale_packets()};
+  const detail::Intake& intake = state.driver.intake;
+  const detail::ActorInlet::Link link = intake.link();
+  return {.address = state.address,
+          .rtt = intake.rtt(),
+          .loss = intake.loss(),
+          .stale_packets = state.stale_packets(),
+          .send_rate = link.send_rate,
+          .sent_bytes = link.sent_bytes,
+          .since_heard = std::max(detail::read_clock(nullptr) - link.heard, Duration::zero())};
+}
+
+const Claims& Connection::claims() const noexcept {
+  static const Claims none;
+  const Claims* const proven = batch_ ? Session::behind(*this).connection.claims.get() : nullptr;
+  return proven != nullptr ? *proven : none;
 }
 
 std::optional<CloseReason> Connection::close_reason() const {
@@ -80,6 +96,25 @@ void* Connection::attached(const std::type_info& type) const {
 SendResult Connection::send_checked(ByteView packet, SendOptions options) const {
   Session* session = Session::of(*this, "send");
   return session != nullptr ? session->send_queue.send(packet, options) : SendResult::closed;
+}
+
+SendResult Connection::send_tracked(std::uint64_t tag, ByteView packet, SendOptions options) const {
+  Session* session = Session::of(*this, "send_tracked");
+  return session != nullptr ? session->send_queue.send_tracked(tag, packet, options) : SendResult::closed;
+}
+
+std::size_t Connection::backlog(std::uint8_t channel) const {
+  const Session* session = Session::of(*this, "backlog");
+  if (session == nullptr) return 0;
+  session->endpoint().out.check(channel);
+  return session->send_queue.backlog(channel);
+}
+
+void Connection::set_priority(std::uint8_t channel, int priority) const {
+  if (Session* session = Session::of(*this, "set_priority")) {
+    session->endpoint().out.check(channel);
+    session->send_queue.set_priority(channel, priority);
+  }
 }
 
 bool Connection::flush(std::function<void(bool)> done) const {
@@ -132,10 +167,22 @@ bool Connection::move_to(Endpoint& endpoint, std::function<void(const Connection
   return session != nullptr && session->move_to(endpoint.state(), std::move(arrived));
 }
 
+bool Connection::redirect(std::string_view url, std::string_view token) const {
+  constexpr std::size_t longest_token = 8 * Limits::KiB;
+  const detail::Url target = detail::Url::parse(url);
+  if (target.scheme->name != "quic" || target.address.port == 0)
+    throw std::invalid_argument{"a redirect leads to quic://HOST:PORT, with a port that is not 0"};
+  if (token.size() > longest_token) throw std::invalid_argument{"a token has at most 8 KiB"};
+  Session* session = Session::of(*this, "redirect");
+  return session != nullptr && session->redirect(target.text(), std::string{token});
+}
+
 void Connection::close(CloseOptions options) const {
   if (Session* session = Session::of(*this, "close")) {
     session->receive_queue.drop();
-    session->close({Cause::local_close, std::move(options.detail), options.code}, options.linger);
+    CloseReason reason{Cause::local_close, std::move(options.detail), options.code};
+    options.discard_backlog ? session->abort(std::move(reason))
+                            : session->close(std::move(reason), options.linger);
   }
 }
 

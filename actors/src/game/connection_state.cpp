@@ -36,6 +36,7 @@ ConnectionState::ConnectionState(EndpointState& first, ConnectionId number,
       opened{first.shared.now()},
       guarded_name{printable(options.name, longest_connection_name)},
       address{printable(transport->describe_address(), 128)},
+      claims{transport->proven_claims()},
       traits{its_traits},
       side{options.side},
       owned_session{first.sessions.session_pool->make(*this, first, login_for(setup), *options.codec,
@@ -71,11 +72,32 @@ void ConnectionState::on_excess_input(QueueDepth frame) {
   if (const auto alive = lasting->evictor.lock()) alive->note_excess_input(frame);
 }
 
-void ConnectionState::on_send_progress() {
-  if (driver.outlet.watched.load() && !outbound().exceeds(writable_depth(*endpoint().shared.limits.get())) &&
-      driver.outlet.watched.exchange(false)) {
-    report_queue.load()->push_ready_quietly(shared_from_this());
+// The other channels are read first, so that a command that finishes meanwhile is not taken for channel 0's.
+std::size_t ConnectionState::backlog(std::uint8_t channel) const noexcept {
+  const ChannelLoad& load = driver.outlet.channel_load;
+  if (channel != 0) return load.unfinished(channel) + driver.intake.backlog(channel);
+  const QueueDepth others{0, load.unfinished_on_all()};
+  return (unsent() - others).bytes + driver.intake.backlog(0);
+}
+
+// It errs towards yes. Only the game thread can tell channel 0's commands from those of the others.
+bool ConnectionState::may_have_room(ChannelSet channels) const {
+  const std::size_t low = endpoint().shared.limits.get()->low_watermark;
+  const ChannelLoad& load = driver.outlet.channel_load;
+  const std::size_t all = unsent().bytes;
+  const std::size_t on_first = load.in_use() ? 0 : all;
+  for (std::uint8_t channel = 0; channel < max_channels; ++channel) {
+    if ((channels & set_of(channel)) == 0) continue;
+    if ((channel == 0 ? on_first : load.unfinished(channel)) + driver.intake.backlog(channel) <= low)
+      return true;
   }
+  return false;
+}
+
+void ConnectionState::on_send_progress() {
+  const ChannelSet watched = driver.outlet.watched.load();
+  if (watched != 0 && may_have_room(watched) && driver.outlet.watched.exchange(0) != 0)
+    report_queue.load()->push_ready_quietly(shared_from_this());
 }
 
 bool ConnectionState::leads_shutdown() const { return endpoint().leads_shutdown; }
@@ -91,6 +113,7 @@ CodecContext ConnectionState::context(const ChainOptions& chain) const {
           traits,
           side,
           format.typing,
+          claims != nullptr,
           hidden ? nullptr : format.may_be_lost};
 }
 

@@ -30,6 +30,8 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
   [[nodiscard]] QueueDepth outbound() const noexcept {
     return unsent() + QueueDepth{0, driver.intake.backlog()};
   }
+  /// The game thread: the part of that which counts against a channel's watermarks.
+  [[nodiscard]] std::size_t backlog(std::uint8_t channel) const noexcept;
   /// Any thread: it was closed gracefully, and its transport is still at work on the last frames.
   [[nodiscard]] bool delivering() const noexcept {
     return driver.outlet.handed_over() && driver.intake.unacknowledged() != 0 &&
@@ -48,7 +50,8 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
 
   /// Any thread.
   [[nodiscard]] std::uint64_t stale_packets() const noexcept {
-    return driver.counters.stale_packets.get() + driver.outlet.stale_packets();
+    return driver.counters.stale_packets.get() + driver.outlet.stale_packets() +
+           driver.intake.stale_packets();
   }
 
   /// Any thread.
@@ -72,6 +75,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
   const TimePoint opened;
   std::string guarded_name;  // under LastingParts::names_mutex
   const std::string address;
+  const std::shared_ptr<const Claims> claims;  // null unless the peer has shown a token
   const TransportTraits traits;
   const Side side;
   HostCount host_count = HostCount::exempt;
@@ -88,6 +92,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
 
  private:
   [[nodiscard]] CodecContext context(const ChainOptions& chain) const;
+  [[nodiscard]] bool may_have_room(ChannelSet channels) const;
   void report(const Report& report, ByteView payload) override { session.absorb(report, payload); }
   [[nodiscard]] bool leads_shutdown() const override;
   void on_excess_input(QueueDepth frame) override;

@@ -34,6 +34,11 @@ void Endpoint::on_writable(std::function<void(const Connection&)> handler) {
   state_.in.set_handler(state_.in.writable_handler, std::move(handler));
 }
 
+void Endpoint::on_receipt(std::function<void(const Connection&, std::uint64_t, bool)> handler) {
+  state_.require_game_thread_if_known("on_receipt");
+  state_.in.set_handler(state_.in.receipt_handler, std::move(handler));
+}
+
 HookId Endpoint::add_send_hook(Hook hook, const Owner* owner) {
   state_.require_game_thread_if_known("add_send_hook");
   return state_.out.add_hook(std::nullopt, std::move(hook), owner);

@@ -12,7 +12,7 @@ namespace tickferry::detail {
 
 void Login::prepare() {
   ConnectionState& connection = session_.connection;
-  session_.receiver.stranger = connection.side == Side::server;
+  session_.receiver.stranger = connection.side == Side::server && !connection.claims;
   session_.renew_deadline();
   if (kind_ == Kind::by_host) return;
   if (connection.side == Side::client) connection.driver.intake.end_handshake();
@@ -159,7 +159,8 @@ bool Login::needs_drains() const noexcept {
 }
 
 TimePoint Login::deadline() const {
-  if (session_.reached(Phase::active) && !session_.receiver.stranger) return never;
+  if (session_.connection.claims || (session_.reached(Phase::active) && !session_.receiver.stranger))
+    return never;
   return std::max(reprieve_,
                   after(session_.connection.opened, session_.endpoint().limits().handshake_timeout));
 }

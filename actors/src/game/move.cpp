@@ -18,7 +18,7 @@ bool Session::move_to(EndpointState& destination, std::function<void(const Conne
   if (here.mid_packet())
     throw std::logic_error{
         "move_to() was called inside a hook or a transport; call it from a handler or a job"};
-  if (closed_here_ || receive_queue.dropping() || here.shared.stopping) return false;
+  if (closed_here_ || redirected_ || receive_queue.dropping() || here.shared.stopping) return false;
 
   const std::shared_ptr<ConnectionState> alive = connection.shared_from_this();
   if (!journey_) {

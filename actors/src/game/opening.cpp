@@ -72,7 +72,7 @@ CodecSetup complete_options(ConnectionOptions& options, TransportTraits traits, 
 }
 
 /// Counts a new connection against the limits. A stranger may have to give way to it. Returns why it must
-/// close at once, if it must. Otherwise a server's end is now among the strangers.
+/// close at once, if it must. Otherwise a server's end with no claims is now among the strangers.
 std::optional<CloseReason> count_connection(ConnectionState& connection, const Limits& limits,
                                             RuntimeContext& runtime) {
   const bool is_server = connection.side == Side::server;
@@ -90,8 +90,12 @@ std::optional<CloseReason> count_connection(ConnectionState& connection, const L
   const std::string host = machine_of(connection.address);
   const TimePoint now = connection.opened;
   Strangers& strangers = runtime.strangers;
+  const bool is_stranger = is_server && !connection.claims;
+  const auto displace = [&] {
+    return connection.claims ? strangers.displace_for_player() : strangers.displace_any(host, now);
+  };
   if (const std::size_t most = limits.max_strangers_per_address;
-      is_server && most != 0 && !host.empty() && strangers.count(host) >= most) {
+      is_stranger && most != 0 && !host.empty() && strangers.count(host) >= most) {
     const std::string why =
         "its address is at " + NamedLimit{most, "limits.max_strangers_per_address"}.text();
     if (!make_room(strangers.displace_within(host, now), why, runtime))
@@ -99,15 +103,14 @@ std::optional<CloseReason> count_connection(ConnectionState& connection, const L
   } else if (all > limits.max_connections) {
     const std::string why =
         "the runtime is at " + NamedLimit{limits.max_connections, "limits.max_connections"}.text();
-    if (!make_room(strangers.displace_any(host, now), why, runtime))
-      return CloseReason{Cause::too_many_connections, why};
+    if (!make_room(displace(), why, runtime)) return CloseReason{Cause::too_many_connections, why};
   } else if (connection.traits.nearly_full) {
     const std::string why = "its listener is nearly full";
-    if (!make_room(strangers.displace_any(host, now), why, runtime) && strangers.count(host) != 0)
+    if (!make_room(displace(), why, runtime) && !connection.claims && strangers.count(host) != 0)
       return CloseReason{Cause::too_many_connections,
                          why + ", and another from its address has not logged in"};
   }
-  if (is_server) strangers.add(connection.id, host, now);
+  if (is_stranger) strangers.add(connection.id, host, now);
   return std::nullopt;
 }
 

@@ -134,6 +134,24 @@ void Session::abort(CloseReason reason) {
   });
 }
 
+bool Session::redirect(std::string url, std::string token) {
+  const Outlet& outlet = connection.driver.outlet;
+  if (connection.side != Side::server || outlet.actor_link() == nullptr) return false;
+  if (reached(Phase::close_requested) || outlet.closed() || outlet.peer_gone() || endpoint().shared.stopping)
+    return false;
+  redirected_ = true;
+  advance_to(Phase::close_requested);
+  close_by(after(endpoint().shared.now(), endpoint().limits().close_timeout));
+  in_order([this, url = std::move(url), token = std::move(token)] {
+    if (reached(Phase::close_queued)) return;
+    send_queue.seal();
+    advance_to(Phase::close_queued);
+    command({.kind = Control::Kind::redirect, .url = url, .token = token});
+    endpoint().out.submit();
+  });
+  return true;
+}
+
 void Session::close_for_throw(const char* thrower) {
   if (reached(Phase::close_requested)) log_throw(thrower);
   close({Cause::handler_error, fmt::format("{} threw: {}", thrower, current_exception_text())});
@@ -160,6 +178,10 @@ void Session::on_deadline() {
     if (now >= login.deadline()) login.on_deadline();
   } else if (reached(Phase::lingering)) {
     abort({Cause::local_close});
+  } else if (redirected_) {
+    abort({Cause::close_timeout,
+           fmt::format("the client did not follow its redirect within limits.close_timeout = {} ms",
+                       endpoint().limits().close_timeout / std::chrono::milliseconds{1})});
   } else {
     abort({Cause::close_timeout,
            fmt::format("{} bytes were unsent after limits.close_timeout = {} ms", connection.unsent().bytes,
@@ -211,7 +233,7 @@ void Session::absorb(const Report& report, ByteView payload) {
                    close_by(never);
                    endpoint().in.schedule(*this);
                  },
-                 [&](Ended) { conclude(); },
+                 [&](Ended) { conclude(); }, [&](Verdict verdict) { send_queue.note_verdict(verdict); },
                  [&](OutletCall call) {
                    const Sequencer::Turn in_turn{sequencer()};
                    connection.driver.relay(call, payload);
@@ -241,6 +263,7 @@ void Session::conclude() {
     loop->connections -= 1;
     if (journey_) connection.router->forget(receiver);
   }
+  if (receipts) receipts->give_up_all();
   endpoint().out.publish_submitted();
   endpoint().shared.totals.send.subtract(connection.unsent());
   close_by(never);

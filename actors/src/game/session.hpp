@@ -2,6 +2,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "game/codec_port.hpp"
@@ -65,6 +66,8 @@ class Session {
   // Each of these ends still delivers the packets that have come, unless the receive queue drops them.
   void close(CloseReason reason, Duration linger = {});
   void abort(CloseReason reason);
+  /// False if it is closing, or has no client that could follow.
+  bool redirect(std::string url, std::string token);
   /// Call inside a catch block. What was queued before the failure still goes out.
   [[gnu::noinline]] void close_for_throw(const char* thrower);
   /// Likewise, but it only logs. Any thread.
@@ -118,6 +121,7 @@ class Session {
   CodecPort port;
   Memberships memberships;
   FlushCallbacks flushes;
+  std::unique_ptr<Receipts> receipts;  // from its first tracked packet on
   ConnectionState& connection;
   const SlotPool<Receiver>::Pointer owned_receiver;
   Receiver& receiver{*owned_receiver};
@@ -148,6 +152,7 @@ class Session {
   void prepare_to_leave();
 
   bool closed_here_ = false;  // by this side, also for a fault
+  bool redirected_ = false;
   Duration linger_{};
   TimePoint close_by_ = never;  // of the close, or of its linger
   std::unique_ptr<Journey> journey_;

@@ -40,6 +40,11 @@ std::optional<ConnectionId> Strangers::displace_any(const std::string& host, Tim
   return take_if_overdue(all_.begin()->first, now);
 }
 
+std::optional<ConnectionId> Strangers::displace_for_player() {
+  const std::lock_guard lock{mutex_};
+  return all_.empty() ? std::nullopt : std::optional{take(*by_count_.rbegin()->second->second.begin())};
+}
+
 std::optional<ConnectionId> Strangers::take_if_overdue(ConnectionId id, TimePoint now) {
   return now - all_.at(id).since >= patience ? std::optional{take(id)} : std::nullopt;
 }

@@ -27,6 +27,8 @@ class Strangers {
   /// For a newcomer from `host`. Removes the oldest of the host that has the most, if that leaves it no fewer
   /// than the newcomer's. Or else the oldest of all, if it has had its time.
   std::optional<ConnectionId> displace_any(const std::string& host, TimePoint now);
+  /// For a newcomer that is no stranger. Removes the oldest of the host that has the most.
+  std::optional<ConnectionId> displace_for_player();
 
  private:
   using Hosts = std::map<std::string, std::set<ConnectionId>>;

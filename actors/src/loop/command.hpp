@@ -2,6 +2,7 @@
 // What a game thread tells its connections' codecs.
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "tickferry/codec_options.hpp"
@@ -23,6 +24,8 @@ struct Control {
     compress,
     encrypt,
     limit_rates,
+    prioritize,
+    redirect,
     admit,       // the game has accepted a stranger
     resume,      // after Stalled
     drop_input,  // without this, the frames that have come are still decoded after a close or an abort
@@ -43,6 +46,10 @@ struct Control {
   Key key{};
   CloseReason reason{};
   RateLimits rates{};
+  std::uint8_t channel = 0;
+  int priority = 0;
+  std::string url{};
+  std::string token{};
   ReportQueue* waiter = nullptr;     // for a fence
   std::shared_ptr<Driver> driver{};  // for its actor to keep
 };
@@ -56,7 +63,8 @@ struct Command {
   SendOptions options{};
   Kind kind : 3 = Kind::batch;
   bool only_small : 1 = false;
-  bool notify : 1 = false;  // a flush callback waits for it
+  bool notify : 1 = false;   // a flush callback waits for it
+  bool tracked : 1 = false;  // it is one packet, which has the next receipt
 };
 static_assert(sizeof(Command) <= 3 * sizeof(std::uint64_t));
 

@@ -15,6 +15,7 @@ struct CodecContext {
   TransportTraits traits;
   Side side = Side::server;
   Typing typing = Typing::first_byte;
+  bool proven = false;  // the peer has shown a token, and so is no stranger
   bool (*may_be_lost)(ByteView frame) noexcept = nullptr;  // its format's, unless a host's peer hides that
 };
 

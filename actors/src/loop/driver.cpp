@@ -50,13 +50,20 @@ Driver::Driver(const CodecContext& context, std::unique_ptr<Transport> transport
       reports_{&game},
       listener_{listener},
       seen_{setup.key ? State::handshaking : State::open},
-      trust_{!setup.compression             ? Trust::login
-             : context.side == Side::server ? Trust::stranger
-                                            : Trust::player},
+      trust_{!setup.compression                                ? Trust::login
+             : context.side == Side::server && !context.proven ? Trust::stranger
+                                                               : Trust::player},
       pipeline_{*this, std::move(setup), game_thread.workspace, game_thread.limits.of(context.shared.limits),
                 context.shared.now()},
       outlet{context, std::move(transport), game, listener},
-      intake{context, listener} {}
+      intake{context, listener} {
+  ActorTransport* const actor = outlet.transport().as_actor_transport();
+  if (actor == nullptr) return;
+  intake.serve_actor_transport();
+  outlet.link(std::make_unique<ActorLink>(*actor, intake, pipeline_.has_frame_per_packet()));
+  pipeline_.cap_unreliable_cut(ActorTransport::datagram_batch);
+  follow(game_thread.limits.of(context.shared.limits));
+}
 
 void Driver::run_on(CodecThread& thread) noexcept {
   thread_ = &thread;
@@ -68,6 +75,7 @@ void Driver::move_to_loop(CodecThread& loop, ReportSink& reports, ConnectionMail
   run_on(loop);
   reports_ = &reports;
   if (context_.traits.worker_may_send) outlet.report_to(reports);
+  if (ActorLink* link = outlet.actor_link()) link->move_to_loop();
   intake.attach(mailbox);
   take_input();
 }
@@ -75,8 +83,13 @@ void Driver::move_to_loop(CodecThread& loop, ReportSink& reports, ConnectionMail
 const Limits& Driver::limits() {
   const std::uint32_t version = context_.shared.limits.version();
   const Limits& now = thread_->limits.of(context_.shared.limits);
-  if (std::exchange(limits_seen_, version) != version) pipeline_.follow(now);
+  if (std::exchange(limits_seen_, version) != version) follow(now);
   return now;
+}
+
+void Driver::follow(const Limits& limits) noexcept {
+  pipeline_.follow(limits);
+  if (ActorLink* link = outlet.actor_link()) link->unreliable_lifetime = limits.unreliable_lifetime;
 }
 
 void Driver::tell(Report::Event event, ByteView payload) {
@@ -101,10 +114,13 @@ void Driver::relay(OutletCall call, ByteView frame) {
 }
 
 template <class Write>
-void Driver::send_with(std::size_t bytes, bool notify, TimePoint submitted, Write write) {
+void Driver::send_with(std::size_t bytes, std::uint8_t channel, bool notify, TimePoint submitted,
+                       Write write) {
   if (pipeline_.is_ending()) return;
   const Work work{*this, "encode"};
   submitted_ = submitted;
+  finishing_ = {0, channel};
+  unwritten_ = static_cast<std::uint32_t>(bytes);
   const bool wanted = !outlet.peer_gone();
   try {
     if (const Limits& now = limits(); wanted && bytes != 0) write(now);
@@ -113,7 +129,7 @@ void Driver::send_with(std::size_t bytes, bool notify, TimePoint submitted, Writ
   }
   thread_->workspace.shared = nullptr;
   thread_->workspace.from_group = false;
-  pipeline_.follow_with(FinishCommand{static_cast<std::uint32_t>(bytes)});
+  pipeline_.follow_with(FinishCommand{finishing_.bytes + unwritten_, finishing_.channel});
   if (wanted && notify) pipeline_.follow_with(ConfirmFlush{});
   settle();
 }
@@ -121,8 +137,9 @@ void Driver::send_with(std::size_t bytes, bool notify, TimePoint submitted, Writ
 void Driver::send(const Command& batch, TimePoint submitted) {
   const ByteView bytes{batch.bytes, batch.size_or_index};
   const bool mixed = batch.kind == Command::Kind::mixed_batch;
-  send_with(mixed ? end_of_mixed(bytes).amount.bytes : bytes.size(), batch.notify, submitted,
-            [&](const Limits& now) {
+  send_with(mixed ? end_of_mixed(bytes).amount.bytes : bytes.size(), batch.options.channel, batch.notify,
+            submitted, [&](const Limits& now) {
+              if (batch.tracked) pipeline_.follow_with(TrackFrame{});
               if (!mixed) return write_batch(bytes, batch.options, batch.only_small, false);
               thread_->merger.send(*this, bytes, batch.options, cut_of(now),
                                    pipeline_.codec()->state.guards_secrets);
@@ -130,7 +147,7 @@ void Driver::send(const Command& batch, TimePoint submitted) {
 }
 
 void Driver::send(SharedBatch& shared, SendOptions options, TimePoint submitted) {
-  send_with(shared.batch.size(), false, submitted, [&](const Limits& /*now*/) {
+  send_with(shared.batch.size(), options.channel, false, submitted, [&](const Limits& /*now*/) {
     thread_->workspace.shared = &shared;
     write_batch(shared.batch.view(), options, false, true);
   });
@@ -143,7 +160,19 @@ bool Driver::is_stale(SendOptions options) {
          now > submitted_ && (now - submitted_) / 10 > limits().unreliable_lifetime;
 }
 
+// A mixed batch may span channels, and no channel's bytes wait for another's to count as sent.
+void Driver::count_for(std::uint8_t channel, std::size_t bytes) {
+  if (channel != finishing_.channel) {
+    if (finishing_.bytes != 0)
+      pipeline_.follow_with(FinishCommand{finishing_.bytes, finishing_.channel, true});
+    finishing_ = {0, channel};
+  }
+  finishing_.bytes += static_cast<std::uint32_t>(bytes);
+  unwritten_ -= static_cast<std::uint32_t>(bytes);
+}
+
 void Driver::write_batch(ByteView batch, SendOptions options, bool only_small, bool from_group) {
+  count_for(options.channel, batch.size());
   if (pipeline_.is_ending()) return;
   const CodecState& codec = pipeline_.codec()->state;
   SharedState& shared = context_.shared;
@@ -151,6 +180,8 @@ void Driver::write_batch(ByteView batch, SendOptions options, bool only_small, b
       !shared.told_made_reliable && !shared.told_made_reliable.exchange(true)) {
     tell(MadeReliable{codec.stream_cipher});
   }
+  if (options.channel != 0 && outlet.actor_link() != nullptr)
+    intake.set_channels_merged(codec.stream_cipher != Cipher::none || trust_ == Trust::login);
   if (is_stale(options)) {
     std::uint64_t packets = 0;
     for (; !batch.empty(); ++packets) take_packet(batch);
@@ -181,7 +212,11 @@ void Driver::apply(Control& control) {
       wipe(control.key);
       break;
     case Control::Kind::limit_rates: pipeline_.set_rates(control.rates, context_.shared.now()); break;
-    case Control::Kind::drop_input: input_wanted_ = false; break;
+    case Control::Kind::prioritize:
+      pipeline_.follow_with(SetPriority{control.priority, control.channel});
+      break;
+    case Control::Kind::redirect: redirect(control); break;
+    case Control::Kind::drop_input: drop_input(); break;
     case Control::Kind::close:
     case Control::Kind::shut_down:
     case Control::Kind::abort: end(control); break;
@@ -196,10 +231,38 @@ void Driver::apply(Control& control) {
   settle();
 }
 
+// The pipeline stays open, since the client goes on sending until it has heard.
+void Driver::redirect(const Control& control) {
+  redirected_ = !pipeline_.is_ending();
+  pipeline_.follow_with(Redirect{static_cast<std::uint32_t>(control.url.size())},
+                        bytes_of(control.url + control.token));
+}
+
+void Driver::drop_input() noexcept {
+  input_wanted_ = false;
+  intake.note_input_unwanted();
+}
+
+void Driver::work() {
+  const Work work{*this, "transport"};
+  {
+    const StageScope stage{thread_->workspace, Stage::transport};
+    outlet.work();
+  }
+  take_input();
+  settle();
+}
+
+void Driver::tell_verdicts() {
+  if (!outlet.has_receipts()) return;
+  while (const std::optional<Verdict> verdict = intake.take_verdict()) tell(*verdict);
+}
+
 void Driver::take_input() {
   if (seen_ == State::ended) return;
   const bool had_end = peer_end_ != nullptr;
   const bool writable = intake.take_events(frame_, peer_end_);
+  tell_verdicts();
   if (!writable && !peer_end_ && seen_ < State::closing) return;
   const Work work{*this};
   if (writable) write(RetryWrites{}, {});
@@ -232,7 +295,7 @@ bool Driver::game_has_room() {
 NamedLimit Driver::max_batch(const Frame& frame) {
   constexpr std::size_t usual_login = 64 * Limits::KiB;
   const Limits& now = limits();
-  const NamedLimit most = max_batch_of(now, trust_ == Trust::player);
+  const NamedLimit most = max_batch_of(now, trust_ == Trust::player || context_.proven);
   const std::size_t share = std::max(usual_login, 4 * frame.bytes.size());
   if (trust_ != Trust::stranger || share >= most.value ||
       context_.shared.totals.decoded.get().bytes < now.total_decoded_bytes / 8) {
@@ -288,12 +351,13 @@ void Driver::end(const Control& control) {
   // not worth its time. During a login a later frame may need a key that the game has not installed.
   constexpr QueueDepth few{4, 1024};
   take_input();
+  if (redirected_ && control.kind == Control::Kind::shut_down) return;  // it is left to the client to close
   if (seen_ == State::open && trust_ != Trust::login && !intake.queued().exceeds(few)) {
     for (std::size_t frame = 0; frame < few.items; ++frame) take_turn();
   }
   // After a shutdown's abort, its actor may be about to stop.
   const bool is_last = control.kind == Control::Kind::abort || !pipeline_.is_ending();
-  if ((control.reason.cause == Cause::shutdown && is_last) || shakes_hands()) input_wanted_ = false;
+  if ((control.reason.cause == Cause::shutdown && is_last) || shakes_hands()) drop_input();
   if (control.kind == Control::Kind::abort || peer_end_) return abort(control.reason);
   pipeline_.begin_close(control.reason, control.linger);
   const bool needs_game_thread = on_loop_ && !context_.traits.worker_may_send;
@@ -324,9 +388,10 @@ void Driver::follow_outlet() {
 
 void Driver::follow_peer_end() {
   const auto& [reason, evicted] = *peer_end_;
-  if (evicted && reason.cause != Cause::send_overflow) input_wanted_ = false;
+  if (evicted && reason.cause != Cause::send_overflow) drop_input();
   // What a departing peer still sends is not read, so it cannot overflow anything that matters.
-  if (pipeline_.is_ending() ? reason.cause != Cause::receive_overflow : evicted || !frame_) abort(reason);
+  if (pipeline_.is_ending() ? reason.cause != Cause::receive_overflow : evicted || redirected_ || !frame_)
+    abort(reason);
 }
 
 void Driver::follow_state() {
@@ -343,6 +408,7 @@ void Driver::follow_state() {
   if (seen_ == State::draining) tell(OutputEnded{});
   if (seen_ != State::ended) return;
 
+  tell_verdicts();
   intake.shut();
   frame_.reset();
   // A shutdown leaves the transport time to deliver what it holds.

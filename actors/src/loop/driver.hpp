@@ -52,6 +52,10 @@ class Driver final : private Pipeline::Output, private BatchSink {
   [[nodiscard]] bool wants_turn() const noexcept { return (frame_ || pipeline_.owes_hello()) && !stalled_; }
   /// Decodes one frame, or sends a client's hello. False if neither can be done now.
   bool take_turn();
+  /// Only on a loop, and for an ActorTransport.
+  [[nodiscard]] bool wants_work() const noexcept { return outlet.wants_work(); }
+  /// Runs the transport's protocol, and takes the input that comes of it.
+  void work();
   [[nodiscard]] bool shakes_hands() const noexcept { return seen_ == Pipeline::State::handshaking; }
   void add_footprints();
 
@@ -83,9 +87,14 @@ class Driver final : private Pipeline::Output, private BatchSink {
   void write_batch(ByteView batch, SendOptions options, bool only_small, bool from_group) override;
 
   const Limits& limits();
+  void follow(const Limits& limits) noexcept;
   void tell(Report::Event event, ByteView payload = {});
   template <class Write>
-  void send_with(std::size_t bytes, bool notify, TimePoint submitted, Write write);
+  void send_with(std::size_t bytes, std::uint8_t channel, bool notify, TimePoint submitted, Write write);
+  void count_for(std::uint8_t channel, std::size_t bytes);
+  void redirect(const Control& control);
+  void drop_input() noexcept;
+  void tell_verdicts();
   [[nodiscard]] bool is_stale(SendOptions options);
   [[nodiscard]] NamedLimit max_batch(const Frame& frame);
   [[nodiscard]] bool game_has_room();
@@ -102,12 +111,15 @@ class Driver final : private Pipeline::Output, private BatchSink {
   ReportSink* reports_;
   CodecListener& listener_;
   TimePoint submitted_ = never;  // of the command in hand, on a loop
+  FinishCommand finishing_{0};   // likewise: what it has written since its last change of channel
+  std::uint32_t unwritten_ = 0;  // and its other bytes
   std::uint32_t limits_seen_ = 0;
   Pipeline::State seen_;  // the last that it has acted on
   Trust trust_;
   bool on_loop_ = false;
   bool stalled_ = false;  // until the game has caught up
   bool input_wanted_ = true;
+  bool redirected_ = false;
   std::atomic<bool> secured_{false};
   std::optional<Frame> frame_;  // the next; the intake has any others
   std::unique_ptr<const Intake::End> peer_end_;

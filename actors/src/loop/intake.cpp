@@ -93,6 +93,15 @@ FeedResult Intake::feed_on(std::uint8_t channel, ByteView frame, Reliability rel
   return admit(lock, frame, channel, lagging_since_.value_or(now), now);
 }
 
+bool Intake::offer(std::uint8_t channel, ByteView frame) {
+  Lock lock{mutex_};
+  if (stopped_ || unwanted_) return false;
+  follow_limits();
+  if (sheds(frame, true)) return false;
+  const TimePoint now = context_.shared.now();
+  return admit(lock, frame, channel, lagging_since_.value_or(now), now) == FeedResult::accepted;
+}
+
 bool Intake::wants_frame() {
   const Lock lock{mutex_};
   if (stopped_) return false;
@@ -115,6 +124,8 @@ FeedResult Intake::admit(Lock& lock, ByteView bytes, std::uint8_t channel, TimeP
     end_now(lock, {Cause::receive_overflow, "undecoded frames exceed " + limit->text()});
     return FeedResult::closed;
   }
+  if (!actor_)
+    heard_.store(context_.shared.clock == nullptr ? arrival : read_clock(nullptr), std::memory_order_relaxed);
   Frame frame{std::move(spare_), arrival, earliest, channel};
   frame.bytes.append(bytes);
   set_queued(queued() + depth);
@@ -182,6 +193,56 @@ void Intake::set_quality(double rtt_seconds, double loss) {
   rtt_microseconds_.store(static_cast<std::uint32_t>(std::llround(at_most(3600, rtt_seconds) * 1e6)),
                           std::memory_order_relaxed);
   loss_.store(static_cast<float>(at_most(1, loss)), std::memory_order_relaxed);
+}
+
+void Intake::set_unsent(std::uint8_t channel, std::size_t bytes) {
+  const Lock lock{mutex_};
+  if (shut_ || !actor_ || channel >= max_channels) return;
+  if (bytes < actor_->unsent[channel].exchange(bytes)) listener_.on_send_progress();
+}
+
+void Intake::set_link(const Link& link) {
+  send_rate_.set(link.send_rate);
+  sent_bytes_.set(link.sent_bytes);
+  if (link.heard != TimePoint{}) heard_.store(link.heard, std::memory_order_relaxed);
+}
+
+void Intake::count_stale(std::size_t packets) {
+  const Lock lock{mutex_};
+  stale_packets_.add(packets);
+  if (!shut_) context_.shared.totals.stale_packets += packets;
+}
+
+void Intake::give_receipt(ReceiptNumber number, bool arrived) {
+  Lock lock{mutex_};
+  if (shut_ || !actor_) return;
+  actor_->verdicts.push({number, arrived});
+  announce(lock);
+}
+
+std::optional<Verdict> Intake::take_verdict() {
+  const Lock lock{mutex_};
+  return actor_->verdicts.empty() ? std::nullopt : std::optional{actor_->verdicts.pop()};
+}
+
+// With a mailbox, an announcement never reaches the host.
+bool Intake::request_work() {
+  Lock lock{mutex_};
+  if (mailbox_ == nullptr || !actor_ || actor_->work_refused) return false;
+  actor_->work_requested = true;
+  announce(lock);
+  return true;
+}
+
+void Intake::begin_work() {
+  const Lock lock{mutex_};
+  actor_->work_requested = false;
+  announced_ = true;
+}
+
+void Intake::refuse_work() {
+  const Lock lock{mutex_};
+  actor_->work_refused = true;
 }
 
 void Intake::announce(Lock& lock, const void* frame) {

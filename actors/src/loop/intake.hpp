@@ -1,10 +1,12 @@
 #pragma once
+#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "core/pipeline.hpp"
 #include "loop/context.hpp"
+#include "net/actor_transport.hpp"
 #include "support/fifo.hpp"
 
 namespace tickferry::detail {
@@ -19,7 +21,7 @@ class ConnectionMailbox {
 
 /// Takes a transport's frames and signals, applies the receive limits, and keeps them for whoever has the
 /// driver: the game thread at first, and the actor once it has seen its activation. Any thread.
-class Intake final : public Inlet {
+class Intake final : public ActorInlet {
  public:
   struct End {
     CloseReason reason;
@@ -37,6 +39,12 @@ class Intake final : public Inlet {
   void writable() override;
   void set_backlog(std::size_t bytes) override;
   void set_quality(double rtt_seconds, double loss) override;
+  bool request_work() override;
+  void set_unsent(std::uint8_t channel, std::size_t bytes) override;
+  void set_link(const Link& link) override;
+  void count_stale(std::size_t packets) override;
+  bool offer(std::uint8_t channel, ByteView frame) override;
+  void give_receipt(ReceiptNumber number, bool arrived) override;
 
   /// As failed(), with a cause of the transport's choice.
   void fail(CloseReason reason);
@@ -46,6 +54,8 @@ class Intake final : public Inlet {
   void abandon() noexcept { backlog_final_ = true; }
 
   // The game thread:
+  /// Before the transport has the inlet, if it is an ActorTransport.
+  void serve_actor_transport() { actor_ = std::make_unique<ActorSignals>(); }
   /// Before the transport has the inlet: nobody is told of input, since an actor is going to look.
   void keep_for_actor() noexcept { announced_ = true; }
   /// Whether a polled transport should be asked for another frame.
@@ -63,6 +73,18 @@ class Intake final : public Inlet {
   /// From now on no frame is accepted.
   void stop_input(std::optional<Frame>& frame);
 
+  /// Frames are still accepted, but the game will not get them.
+  void note_input_unwanted() noexcept { unwanted_ = true; }
+
+  // The driver's thread, and only for an ActorTransport.
+  [[nodiscard]] bool work_requested() const noexcept { return actor_->work_requested.load(); }
+  /// Answers the requests so far. Nothing is announced until take_events(), which must follow the work.
+  void begin_work();
+  void refuse_work();
+  std::optional<Verdict> take_verdict();
+  /// Whether the frames of every channel travel on channel 0.
+  void set_channels_merged(bool merged) noexcept { actor_->merged.store(merged, std::memory_order_relaxed); }
+
   void attach(ConnectionMailbox& mailbox);
   void add_footprint(Footprint& footprint);
   /// From now on nothing is accepted, and nothing of the runtime is touched.
@@ -72,6 +94,14 @@ class Intake final : public Inlet {
   /// Unreliable frames for which there was no room.
   [[nodiscard]] std::uint64_t dropped() const noexcept { return dropped_.get(); }
   [[nodiscard]] std::size_t backlog() const noexcept { return backlog_.get(); }
+  /// The part of that which counts against a channel's watermarks.
+  [[nodiscard]] std::size_t backlog(std::uint8_t channel) const noexcept {
+    return actor_ ? actor_->unsent[actor_->merged ? 0 : channel].load() : backlog();
+  }
+  [[nodiscard]] Link link() const noexcept {
+    return {send_rate_.get(), sent_bytes_.get(), heard_.load(std::memory_order_relaxed)};
+  }
+  [[nodiscard]] std::uint64_t stale_packets() const noexcept { return stale_packets_.get(); }
   /// As backlog(), but it follows the transport past the connection's end, and keeps what was lost with a
   /// peer.
   [[nodiscard]] std::size_t unacknowledged() const noexcept { return unacknowledged_.get(); }
@@ -85,6 +115,14 @@ class Intake final : public Inlet {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
+
+  struct ActorSignals {
+    std::array<std::atomic<std::size_t>, max_channels> unsent{};
+    Fifo<Verdict> verdicts;  // no more than the game has packets outstanding
+    std::atomic<bool> work_requested{false};
+    std::atomic<bool> merged{false};
+    bool work_refused = false;
+  };
 
   void follow_limits();
   /// True if it has dropped the frame.
@@ -114,12 +152,18 @@ class Intake final : public Inlet {
   Counter backlog_;
   Counter unacknowledged_;
   Counter dropped_;
+  Counter stale_packets_;
+  Counter send_rate_;
+  Counter sent_bytes_;
+  std::atomic<TimePoint> heard_{read_clock(nullptr)};
+  std::unique_ptr<ActorSignals> actor_;
   std::optional<TimePoint> lagging_since_;  // from a pause until its backlog is gone
   std::atomic<std::uint32_t> rtt_microseconds_{0};
   std::atomic<float> loss_{0};
   std::unique_ptr<const End> end_;  // until it is taken
   bool writable_ = false;
-  std::atomic<bool> handshake_{true};
+  std::atomic<bool> handshake_{!context_.proven};
+  std::atomic<bool> unwanted_{false};
   bool paused_ = false;
   bool announced_ = false;
   bool stopped_ = false;  // it takes no more frames

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "core/backlog.hpp"
+#include "loop/actor_link.hpp"
+#include "loop/channel_load.hpp"
 #include "loop/context.hpp"
 
 namespace tickferry::detail {
@@ -18,7 +20,17 @@ class Outlet {
 
   void report_to(ReportSink& reports) noexcept { reports_ = &reports; }
 
+  /// Once, before anything else, if the transport is an ActorTransport.
+  void link(std::unique_ptr<ActorLink> link) noexcept { link_ = std::move(link); }
+  /// Null for any other transport. Any thread may ask.
+  [[nodiscard]] ActorLink* actor_link() const noexcept { return link_.get(); }
+  /// Any thread.
+  [[nodiscard]] bool has_receipts() const noexcept { return link_ && link_->has_receipts; }
+
   void perform(OutletCall call, ByteView frame);
+  [[nodiscard]] bool wants_work() const noexcept { return link_ && !closed() && link_->wants_work(); }
+  /// Only if it wants to.
+  void work();
 
   /// Any thread.
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_acquire); }
@@ -39,8 +51,9 @@ class Outlet {
   void note_peer_gone() noexcept { peer_gone_ = true; }
   [[nodiscard]] bool peer_gone() const noexcept { return peer_gone_.load(); }
 
-  /// Any thread. While it is set, the listener hears of each completed command.
-  std::atomic<bool> watched{false};
+  /// Any thread. While it has any channel, the listener hears of each completed command.
+  std::atomic<ChannelSet> watched{0};
+  ChannelLoad channel_load;
 
   /// For the game thread's start() and receive().
   [[nodiscard]] Transport& transport() const noexcept { return *transport_; }
@@ -48,7 +61,10 @@ class Outlet {
 
  private:
   bool attempt(OutletCall call, ByteView frame);
-  void begin_backlog(const WriteFrame& refused, ByteView frame);
+  void finish(FinishCommand command);
+  void set_priority(SetPriority change);
+  void redirect(Redirect call, ByteView words);
+  void begin_backlog(OutletCall refused, ByteView frame);
   void work_off_backlog();
   void flush();
   void abandon(Cause cause);
@@ -64,7 +80,9 @@ class Outlet {
   Counter confirmed_;
   Counter stale_packets_;
   std::unique_ptr<Backlog> backlog_;  // only while something waits
-  bool channels_apart_ = false;       // from the first barrier on
+  std::unique_ptr<ActorLink> link_;
+  std::unique_ptr<Priorities> priorities_;  // only once one is set, and for no ActorTransport
+  bool channels_apart_ = false;             // from the first barrier on
   bool unflushed_ = false;
   std::atomic<bool> peer_gone_{false};
   std::atomic<bool> handed_over_{false};

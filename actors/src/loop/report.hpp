@@ -28,6 +28,17 @@ struct MadeReliable {
 struct Fenced {
   ReportQueue* waiter;
 };
+/// On a tracked packet.
+class Verdict {
+ public:
+  Verdict(std::uint64_t number, bool arrived) noexcept : both_{(number << 1U) | (arrived ? 1U : 0U)} {}
+
+  [[nodiscard]] std::uint64_t number() const noexcept { return both_ >> 1U; }
+  [[nodiscard]] bool arrived() const noexcept { return (both_ & 1U) != 0; }
+
+ private:
+  std::uint64_t both_;  // so that a report stays small
+};
 struct Secured {};      // the secure handshake is done
 struct Stalled {};      // decoding waits for the game to catch up
 struct Flushed {};      // the transport has the bytes of the oldest flush that has a callback
@@ -45,7 +56,7 @@ struct Recipient {
 struct Report {
   /// An OutletCall is reported if only the game thread may use the transport.
   using Event = std::variant<DecodedBatch, Stalled, Flushed, Lingering, Fenced, Ended, OutletCall, Secured,
-                             MadeReliable, OutputEnded, PeerLeft>;
+                             MadeReliable, OutputEnded, PeerLeft, Verdict>;
 
   Recipient* to = nullptr;
   [[no_unique_address]] Event event;  // the rest fits in its padding

@@ -18,6 +18,7 @@ void ConnectionTask::handle(const Message& message) {
                         [this](Control::Kind end) {
                           Control control{.kind = end, .reason = {Cause::shutdown}};
                           driver_->apply(control);
+                          if (may_work()) ask_for_turn();
                         }},
              message);
 }
@@ -52,9 +53,15 @@ void ConnectionTask::take_input() {
   loop_.prefetch(Footprint::Part::codec);
 }
 
-// One frame for each message, so that a backlog takes turns with the other actors on this loop.
 void ConnectionTask::take_turn() {
   driver_->counters.mailbox_messages.add(1);
+  if (may_work()) driver_->work();
+  decode_frame();
+  if (may_work()) ask_for_turn();
+}
+
+// One frame for each message, so that a backlog takes turns with the other actors on this loop.
+void ConnectionTask::decode_frame() {
   if (!driver_->wants_turn()) return;
   if (driver_->shakes_hands() && line_ != Line::granted) [[unlikely]] {
     if (std::exchange(line_, Line::waiting) == Line::out) loop_.line_up(*driver_);
@@ -130,7 +137,13 @@ void Scheduler::poke_slice() {
 }
 
 void Scheduler::fan_out_slice(Site& site) {
-  for (std::size_t woken = 0; woken < actors_per_slice && !site.lists.empty();)
+  // It ends between two connections, so that the last one's frames can share datagrams too.
+  const auto goes_on = [&site] {
+    const std::vector<Command>& commands = site.lists.front()->commands;
+    return site.next_command != 0 &&
+           commands[site.next_command].driver == commands[site.next_command - 1].driver;
+  };
+  for (std::size_t woken = 0; !site.lists.empty() && (woken < actors_per_slice || goes_on());)
     woken += fan_out_next(site) ? 1U : 0U;
   site.continuing = !site.lists.empty();
   if (!site.continuing) return;

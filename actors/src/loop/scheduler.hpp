@@ -57,6 +57,8 @@ class ConnectionTask : public ConnectionMailbox {
   void execute(const Command& command, CommandList& list);
   void take_input();
   void take_turn();
+  void decode_frame();
+  [[nodiscard]] bool may_work() const noexcept { return orders_ == 0 && driver_->wants_work(); }
   void note_footprint();
 
   Scheduler& loop_;

@@ -22,6 +22,7 @@ struct SharedState {
   const Clock* const clock;
   std::atomic<bool> stopping{false};
   std::atomic<bool> told_made_reliable{false};
+  std::atomic<bool> told_no_receipts{false};
   Recorder recorder{};
   Totals totals{};
 

@@ -304,8 +304,8 @@ std::size_t Dispatcher::serve_turn() {
   Session& session = *turns_.pop();
   ReceiveQueue& input = session.receive_queue;
   turn_ran_out_ = false;
-  // Parked batches are finite; a flood that is decoded here, or a callback that flushes again, is not.
-  if ((!session.receiver.has_parked || session.flushes.done != 0) &&
+  // Parked batches are finite; a flood that is decoded here, or a callback that sends again, is not.
+  if ((!session.receiver.has_parked || session.flushes.done != 0 || session.send_queue.has_verdict()) &&
       session.receiver.count_turn(drain_) > turns_per_drain) {
     next_drain_.push_back(&session);
     return 0;

@@ -36,6 +36,7 @@ class Dispatcher final : public DrainSource {
   HandlerSlot<void(const Connection&)> open_handler;
   HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
   HandlerSlot<void(const Connection&)> writable_handler;
+  HandlerSlot<void(const Connection&, std::uint64_t, bool)> receipt_handler;
   BufferPool buffers;  // for parked batches
 
   /// The old one is destroyed as soon as it cannot be running: its code may be about to be unmapped.

@@ -124,7 +124,7 @@ void ReceiveQueue::hold(bool held) {
 
 // A few KiB can inflate to the rest of a batch, which a stranger would then make us keep.
 void ReceiveQueue::limit_held_handshake() {
-  if (reading_.batch.unread.empty() || session_.reached(Phase::active)) return;
+  if (reading_.batch.unread.empty() || session_.reached(Phase::active) || session_.connection.claims) return;
   EndpointState& endpoint = session_.endpoint();
   const Limits& limits = endpoint.limits();
   endpoint.in.publish_delivered();

@@ -42,6 +42,10 @@ std::vector<Connection> Group::members() const {
 
 namespace detail {
 
+std::size_t Memberships::Run::bytes() const noexcept {
+  return (group != nullptr ? group->logged() - amount : amount).bytes;
+}
+
 void Memberships::leave_all(SendQueue& member) noexcept {
   while (!groups.empty()) groups.begin()->second.group->remove(member);
 }
@@ -125,17 +129,17 @@ void GroupState::stop_following(std::uint32_t slot) noexcept {
 }
 
 void GroupState::end_run(Memberships::Run& run) noexcept {
-  run = {nullptr, run.slot, {run.stretches.first, stretch_, stretch_end_}, logged_ - run.amount};
+  run = {nullptr, run.slot, run.channel, {run.stretches.first, stretch_, stretch_end_}, logged_ - run.amount};
   set_apart(run.slot);
 }
 
 // Its run starts with the stretch that the group is about to begin.
-bool GroupState::try_to_follow(std::uint32_t slot) noexcept {
+bool GroupState::try_to_follow(std::uint32_t slot, std::uint8_t channel) noexcept {
   SendQueue& member = *members_[slot];
   std::vector<Memberships::Run>& runs = member.session().memberships.runs;
   try {
     if (!member.read_log()) return false;
-    runs.push_back({this, slot, {gate_->log_position, 0, 0}, logged_});
+    runs.push_back({this, slot, channel, {gate_->log_position, 0, 0}, logged_});
   } catch (const std::bad_alloc&) {
     return false;  // others follow already, so the packet must still be logged
   }
@@ -187,8 +191,14 @@ std::size_t GroupState::fan_out(const std::vector<SendQueue*>& recipients, ByteV
 
 std::size_t GroupState::send_through_log(ByteView packet, SendOptions options, const SendQueue* skipped) {
   GroupLog& log = endpoint_.out.group_log;
+  // A run has one channel, so that each member knows its backlog on each.
+  if (options.channel != stretch_options_.channel && apart_.size() != members_.size()) {
+    for (std::uint32_t slot = 0; slot < members_.size(); ++slot) stop_following(slot);
+  }
   const std::size_t followed_by = members_.size() - apart_.size();
-  std::erase_if(apart_, [&](std::uint32_t slot) { return members_[slot] != skipped && try_to_follow(slot); });
+  std::erase_if(apart_, [&](std::uint32_t slot) {
+    return members_[slot] != skipped && try_to_follow(slot, options.channel);
+  });
   const std::size_t followers = members_.size() - apart_.size();
   if (followers != 0) {
     if (followers != followed_by || log.position() != stretch_end_ ||

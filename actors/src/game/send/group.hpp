@@ -16,8 +16,11 @@ struct Memberships {
   struct Run {
     GroupState* group;  // null once it has ended
     std::uint32_t slot;
+    std::uint8_t channel;
     LogRun stretches;
     QueueDepth amount;  // until then, what the group had logged before it
+
+    [[nodiscard]] std::size_t bytes() const noexcept;
   };
   struct Membership {
     std::shared_ptr<GroupState> group;
@@ -46,6 +49,7 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
   bool add(SendQueue& member);
   bool remove(SendQueue& member) noexcept;
   [[nodiscard]] const std::vector<SendQueue*>& members() const noexcept { return members_; }
+  [[nodiscard]] QueueDepth logged() const noexcept { return logged_; }
   /// `skipped` may be null, or no member.
   std::size_t send(ByteView packet, SendOptions options, SendQueue* skipped);
 
@@ -61,7 +65,7 @@ class GroupState : public std::enable_shared_from_this<GroupState> {
 
   void set_apart(std::uint32_t slot) noexcept;
   void stop_following(std::uint32_t slot) noexcept;
-  bool try_to_follow(std::uint32_t slot) noexcept;
+  bool try_to_follow(std::uint32_t slot, std::uint8_t channel) noexcept;
   std::size_t send_through_log(ByteView packet, SendOptions options, const SendQueue* skipped);
   std::size_t fan_out(const std::vector<SendQueue*>& recipients, ByteView packet, SendOptions options,
                       const SendQueue* skipped);

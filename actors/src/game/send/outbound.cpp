@@ -20,9 +20,13 @@ Outbound::Outbound(EndpointState& endpoint, std::size_t site_number)
 
 void Outbound::check(ByteView packet, SendOptions options) const {
   if (packet.empty()) throw std::invalid_argument{"a packet has at least one byte"};
-  if (const std::size_t channels = endpoint_.limits().channels; options.channel >= channels) [[unlikely]] {
+  check(options.channel);
+}
+
+void Outbound::check(std::uint8_t channel) const {
+  if (const std::size_t channels = endpoint_.limits().channels; channel >= channels) [[unlikely]] {
     throw std::invalid_argument{
-        fmt::format("channel {} is not below limits.channels = {}", options.channel, channels)};
+        fmt::format("channel {} is not below limits.channels = {}", channel, channels)};
   }
 }
 

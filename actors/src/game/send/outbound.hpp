@@ -19,6 +19,7 @@ class Outbound {
 
   /// Throws std::invalid_argument.
   void check(ByteView packet, SendOptions options) const;
+  void check(std::uint8_t channel) const;
   /// The one way in which a packet reaches several connections, but for those whose batch follows a group.
   /// From `share_from` bytes it is copied and compressed once, as a batch of its own. Returns for how many it
   /// was queued. A hook may change `recipients` meanwhile.

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <optional>
 
+#include "loop/channel_load.hpp"
 #include "support/counters.hpp"
 #include "tickferry/connection.hpp"
 #include "tickferry/detail/batch.hpp"
@@ -12,13 +13,8 @@ namespace tickferry::detail {
 struct ConnectionState;
 class EndpointState;
 
-/// What a congested connection's backlog must fall to.
-inline QueueDepth writable_depth(const Limits& limits) noexcept {
-  return {limits.send_batches / 2, limits.low_watermark};
-}
-
-/// A connection's outbound backlog against the watermarks, its own limits and the totals. `open` is the size
-/// of its open batch. Game thread.
+/// Each channel's outbound backlog against the watermarks, and the whole connection's against its own limits
+/// and the totals. `open` is the size of its open batch. Game thread.
 class SendLimits {
  public:
   SendLimits(ConnectionState& connection, EndpointState& endpoint) noexcept
@@ -27,18 +23,24 @@ class SendLimits {
   /// Whether so many more bytes would meet no limit or watermark, by an estimate that errs towards no.
   [[nodiscard]] bool far_from_limits(std::size_t bytes) const noexcept;
   void refresh_estimate() noexcept;
-  /// The exact answer to a send. It may close the connection.
-  SendResult admit(std::size_t open, std::size_t bytes);
+  /// The exact answer to a send. It may close the connection. The open batch is on that channel.
+  SendResult admit(std::uint8_t channel, std::size_t open, std::size_t bytes);
+  /// Reacts to a limit of the whole connection, which a send on that channel has met.
+  SendResult overflow(std::uint8_t channel, const char* complaint, NamedLimit limit);
   /// How large the open batch may grow before admit() must be asked.
-  [[nodiscard]] std::size_t to_watermark() const noexcept;
+  [[nodiscard]] std::size_t to_watermark(std::uint8_t channel) const noexcept;
   void count_submitted(std::size_t bytes) noexcept { submitted_.add({1, bytes}); }
 
-  /// A congested connection may have room again.
+  /// A congested channel may have room again.
   void note_progress();
+  /// One packet fewer waits for its verdict.
+  void note_receipt() {
+    if (refused_) note_progress();
+  }
   [[nodiscard]] bool room_check_due() const noexcept { return room_check_due_; }
-  /// True if that ended its congestion.
+  /// True if that ended the congestion of any channel.
   bool check_room(std::size_t open);
-  void set_congested(bool congested) noexcept;
+  void set_congested(ChannelSet channels) noexcept;
 
   void leave_endpoint() noexcept;
   void join_endpoint(EndpointState& endpoint) noexcept;
@@ -52,14 +54,18 @@ class SendLimits {
   [[nodiscard]] std::optional<NamedLimit> own_limit_met(QueueDepth queued) const;
   [[nodiscard]] std::optional<NamedLimit> total_met(QueueDepth queued, std::uint64_t times = 1) const;
   [[nodiscard]] std::optional<NamedLimit> press_total(QueueDepth queued, QueueDepth added);
-  [[nodiscard]] bool has_room(std::size_t open);
+  [[gnu::noinline, nodiscard]] std::size_t exactly_to_watermark(std::uint8_t channel) const noexcept;
+  void congest(std::uint8_t channel);
+  [[nodiscard]] bool is_well_within_limits(QueueDepth queued) const;
+  [[nodiscard]] ChannelSet channels_with_room(std::size_t open);
 
   ConnectionState& connection_;
   EndpointState* endpoint_;
   DepthCounter submitted_;
   QueueDepth completed_seen_;  // a stale copy of the outlet's counter, refreshed only near a limit
   std::size_t backlog_seen_ = 0;
-  bool congested_ = false;
+  ChannelSet congested_ = 0;
+  bool refused_ = false;  // at a limit of the whole connection, which then holds back every channel
   bool room_check_due_ = false;
   std::atomic<bool> large_backlog_{false};
 };

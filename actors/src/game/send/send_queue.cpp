@@ -53,13 +53,15 @@ SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
   return SendResult::queued;
 }
 
-SendResult SendQueue::send_later(ByteView packet, SendOptions options) {
+SendResult SendQueue::send_later(ByteView packet, SendOptions options, std::optional<std::uint64_t> tag) {
   if (framed_size(packet) > endpoint_->limits().max_batch) return SendResult::too_large;
   endpoint_->sequencer.check_depth();
   leave_fast_path();
-  session_.in_order([this, bytes = Bytes(packet.begin(), packet.end()), options] {
+  session_.in_order([this, bytes = Bytes(packet.begin(), packet.end()), options, tag] {
     // Its sender was told that it is queued, so a refusal now would be a silent gap.
-    const SendResult result = send_in_turn(bytes, options, nullptr);
+    const SendResult result =
+        tag ? track_in_turn(*tag, bytes, options) : send_in_turn(bytes, options, nullptr);
+    if (tag && !is_queued(result)) give_up_on(*tag);
     if (result == SendResult::full || result == SendResult::too_large)
       session_.abort({Cause::send_overflow, "a packet sent from a hook met a send limit"});
   });
@@ -119,7 +121,7 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
       (!suits(options) || packets_left == 0 || open_size() + size > endpoint_->out.cut.bytes)) {
     seal();
   }
-  const SendResult result = admit(size);
+  const SendResult result = admit(options.channel, size);
   if (!is_queued(result)) return result;
 
   if (cursor == nullptr) begin_batch(size);
@@ -154,7 +156,7 @@ void SendQueue::enter_fast_path() noexcept {
   gated = reads_log || !endpoint_->out.hooks.empty();
   if (endpoint_->sequencer.has_waiting()) return;
   const std::size_t to_watermark =
-      std::max(limits_.to_watermark(), promised_to_groups()) - promised_to_groups();
+      std::max(limits_.to_watermark(channel), promised_to_groups()) - promised_to_groups();
   limit =
       std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_->out.cut.bytes, to_watermark}));
 }
@@ -187,15 +189,16 @@ SendResult SendQueue::append_shared(const std::shared_ptr<SharedBatch>& batch, S
   const ByteView bytes = batch->batch.view();
   if (bytes.size() > endpoint_->limits().max_batch) return SendResult::too_large;
   seal();
-  const SendResult result = admit(bytes.size());
+  const SendResult result = admit(options.channel, bytes.size());
   if (!is_queued(result)) return result;
   packets_sent_.add(1);
+  session_.connection.driver.outlet.channel_load.submit(options.channel, bytes.size());
   count_submitted(bytes.size());
   session_.port.send(batch, options);
   return result;
 }
 
-SendResult SendQueue::admit(std::size_t bytes) {
+SendResult SendQueue::admit(std::uint8_t on_channel, std::size_t bytes) {
   if (session_.reached(Phase::close_queued)) return SendResult::closed;
   if (endpoint_->shared.stopping.load(std::memory_order_relaxed)) {
     if (reads_log) seal();  // no later packet, its own or a group's, may follow the one that is refused
@@ -203,9 +206,9 @@ SendResult SendQueue::admit(std::size_t bytes) {
     return SendResult::closed;
   }
   if (has_margin(bytes + promised_to_groups())) return SendResult::queued;
-  if (!reads_log) return limits_.admit(open_size(), bytes);
+  if (!reads_log) return limits_.admit(on_channel, open_size(), bytes);
   seal();  // only then is it known what its groups have sent it
-  return admit(bytes);
+  return admit(on_channel, bytes);
 }
 
 void SendQueue::count_submitted(std::size_t bytes) {
@@ -214,14 +217,17 @@ void SendQueue::count_submitted(std::size_t bytes) {
   if (session_.port.here() != nullptr) endpoint_->out.publish_submitted();
 }
 
-void SendQueue::seal(bool notify) {
+void SendQueue::seal(Sealed how) {
+  const bool notify = how == Sealed::notifying;
   if (cursor == nullptr && !notify) return;
   std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
   Command batch{.options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0)), channel},
                 .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
                 .only_small = std::exchange(only_small, true),
-                .notify = notify};
+                .notify = notify,
+                .tracked = how == Sealed::tracked};
   if (cursor != nullptr) {
+    if (channel != 0) session_.connection.driver.outlet.channel_load.submit(channel, bytes);
     QueueDepth all{endpoint_->out.cut.items - packets_left, bytes};
     if (std::exchange(reads_log, false)) all = end_mixed_batch(all);
     packets_sent_.add(all.items);
@@ -246,6 +252,9 @@ void SendQueue::seal(bool notify) {
 QueueDepth SendQueue::end_mixed_batch(QueueDepth own) {
   const std::size_t runs = session_.memberships.runs.size();
   reserve(runs * sizeof(LogRun) + sizeof(MixedBatchEnd));
+  for (const Memberships::Run& run : session_.memberships.runs) {
+    if (run.channel != 0) session_.connection.driver.outlet.channel_load.submit(run.channel, run.bytes());
+  }
   const QueueDepth all = own + session_.memberships.end_runs(cursor);
   store_at(cursor, MixedBatchEnd{endpoint_->out.group_log.bytes(), runs, all});
   cursor += sizeof(MixedBatchEnd);
@@ -272,10 +281,31 @@ bool SendQueue::flush(std::function<void(bool)> done) {
       return session_.abort({Cause::send_overflow,
                              "unfinished flushes exceed " + NamedLimit{most, "limits.send_batches"}.text()});
     }
-    seal(notify);
+    seal(notify ? Sealed::notifying : Sealed::plain);
     endpoint_->out.submit();
   });
   return true;
+}
+
+std::size_t SendQueue::backlog(std::uint8_t of_channel) const noexcept {
+  if (session_.reached(Phase::ended)) return 0;
+  std::size_t open = of_channel == channel ? open_size() - markers * marker_size : 0;
+  for (const Memberships::Run& run : session_.memberships.runs) {
+    if (reads_log && run.channel == of_channel) open += run.bytes();
+  }
+  return open + session_.connection.backlog(of_channel);
+}
+
+void SendQueue::set_priority(std::uint8_t of_channel, int priority) {
+  if (session_.reached(Phase::close_requested)) return;
+  leave_fast_path();
+  session_.in_order([this, of_channel, priority] {
+    if (session_.reached(Phase::close_queued)) return;
+    seal();
+    session_.counted_command(
+        {.kind = Control::Kind::prioritize, .channel = of_channel, .priority = priority});
+    endpoint_->out.submit();
+  });
 }
 
 void SendQueue::note_flushed() {
@@ -303,6 +333,7 @@ bool SendQueue::deliver_event() {
     call_flush_callback();
     return true;
   }
+  if (has_verdict()) return deliver_verdict();
   if (!limits_.check_room(open_size())) return false;
   const auto* on_writable = endpoint_->in.writable_handler.get();
   try {
@@ -321,7 +352,8 @@ void SendQueue::call_last_callbacks() {
 }
 
 void SendQueue::release() noexcept {
-  limits_.set_congested(false);
+  limits_.set_congested(0);
+  session_.receipts.reset();
   session_.memberships = {};
   session_.flushes.waiting.reset();
 }

@@ -2,11 +2,14 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "game/send/group.hpp"
+#include "game/send/receipts.hpp"
 #include "game/send/send_limits.hpp"
 #include "loop/batch_arena.hpp"
 #include "loop/command.hpp"
+#include "loop/report.hpp"
 #include "support/counters.hpp"
 #include "support/fifo.hpp"
 #include "tickferry/connection.hpp"
@@ -23,11 +26,14 @@ struct FlushCallbacks {
   std::uint64_t confirmations_seen = 0;
 };
 
-/// A session's record on the way out: send hooks, the open batch and flush callbacks. Game thread.
+/// A session's record on the way out: send hooks, the open batch, flush callbacks and receipts. Game thread.
 class SendQueue : public OpenBatch {
  public:
   static constexpr std::size_t hot_bytes = 192;  // with the session's next fields: what a flush touches
   static constexpr std::uint32_t not_dirty = UINT32_MAX;
+
+  /// What waits for a batch.
+  enum class Sealed : std::uint8_t { plain, notifying, tracked };
 
   SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint,
             const CodecOptions& codec);
@@ -43,7 +49,10 @@ class SendQueue : public OpenBatch {
   SendResult send(ByteView packet, SendOptions options);
   /// The same, for a packet that fits the open batch.
   SendResult send_hooked(ByteView packet, SendOptions options);
+  SendResult send_tracked(std::uint64_t tag, ByteView packet, SendOptions options);
   bool flush(std::function<void(bool)> done);
+  [[nodiscard]] std::size_t backlog(std::uint8_t of_channel) const noexcept;
+  void set_priority(std::uint8_t of_channel, int priority);
 
   // Inside a turn of the endpoint's sequencer.
   /// Runs the send hooks and queues the packet. If `shared` is not null, it holds the same packet.
@@ -52,7 +61,7 @@ class SendQueue : public OpenBatch {
   /// on its own.
   bool read_log();
   /// Passes the open batch to the codec.
-  void seal(bool notify = false);
+  void seal(Sealed how = Sealed::plain);
   /// Counts a command against the limits.
   void count_submitted(std::size_t bytes);
 
@@ -66,7 +75,11 @@ class SendQueue : public OpenBatch {
 
   // Events.
   void note_flushed();
-  [[nodiscard]] bool has_event() const noexcept { return limits_.room_check_due() || due_callbacks() != 0; }
+  void note_verdict(Verdict verdict);
+  [[nodiscard]] bool has_verdict() const noexcept;
+  [[nodiscard]] bool has_event() const noexcept {
+    return limits_.room_check_due() || due_callbacks() != 0 || has_verdict();
+  }
   /// One, and only if has_event(). False if the host was not called.
   bool deliver_event();
   /// With the runtime going, and no actor left.
@@ -83,7 +96,11 @@ class SendQueue : public OpenBatch {
   [[nodiscard]] std::size_t open_size() const noexcept {
     return static_cast<std::size_t>(cursor - open_.begin);
   }
-  [[gnu::noinline]] SendResult send_later(ByteView packet, SendOptions options);
+  [[gnu::noinline]] SendResult send_later(ByteView packet, SendOptions options,
+                                          std::optional<std::uint64_t> tag = {});
+  SendResult track_in_turn(std::uint64_t tag, ByteView packet, SendOptions options);
+  void give_up_on(std::uint64_t tag);
+  bool deliver_verdict();
   /// False if one threw, which has closed the connection.
   bool run_hooks(PacketEvent& event);
   [[gnu::noinline]] bool time_hooks(PacketEvent& event);
@@ -91,7 +108,7 @@ class SendQueue : public OpenBatch {
   [[gnu::noinline]] SendResult append_event(const PacketEvent& event, SendOptions options);
   [[gnu::noinline]] SendResult append(ByteView packet, SendOptions options);
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
-  SendResult admit(std::size_t bytes);
+  SendResult admit(std::uint8_t on_channel, std::size_t bytes);
   [[nodiscard]] bool has_margin(std::size_t bytes) noexcept;
   [[nodiscard]] std::size_t promised_to_groups() const noexcept;
   void begin_batch(std::size_t bytes);
