@@ -2,7 +2,8 @@ string(TOLOWER "${CMAKE_SYSTEM_NAME}" system)
 if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/src/platform/${system}.cpp")
   message(FATAL_ERROR "The runtime is for Linux and Windows. For ${CMAKE_SYSTEM_NAME}, turn TICKFERRY_BRIDGE_ONLY on.")
 endif()
-tickferry_add_library(platform src/platform/${system}.cpp src/platform/${system}_private_file.cpp src/platform/sockets.cpp)
+tickferry_add_library(platform src/platform/${system}.cpp src/platform/${system}_private_file.cpp src/platform/sockets.cpp
+                      src/platform/udp_socket.cpp src/platform/${system}_udp_socket.cpp)
 target_include_directories(tickferry_platform PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(tickferry_platform PUBLIC Threads::Threads PRIVATE ${tickferry_system_libraries})
 
@@ -79,6 +80,10 @@ if(TICKFERRY_LISTENERS)
   add_subdirectory(src/net/tcp)
   add_subdirectory(src/net/token)
   add_subdirectory(src/net/websocket)
+  tickferry_find_for_quic()
+  if(TICKFERRY_NGTCP2_DIR)
+    add_subdirectory(src/net/quic)
+  endif()
   tickferry_add_library(tickferry)
   tickferry_add_unit(tickferry_tickferry remote
     src/entry/runtime_with_listeners.cpp
@@ -100,6 +105,9 @@ if(TICKFERRY_LISTENERS)
     PUBLIC tickferry::runtime tickferry::enet tickferry::websocket
     PRIVATE tickferry::platform tickferry::tcp tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
             $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:tickferry_dep::json>)
+  if(TARGET tickferry::quic)
+    target_link_libraries(tickferry_tickferry PUBLIC tickferry::quic)
+  endif()
 endif()
 
 add_subdirectory(c)

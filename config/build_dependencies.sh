@@ -155,12 +155,14 @@ unloadable_pthreads() {
 
 # build SOURCE_PACKAGE[/SUITE] BINARY_PACKAGE LICENCE_FILE RECIPE [ARGUMENT...]
 build() {
-  local package=${1%/*} notice=$prefix/share/doc/$2/copyright licence=$3 suite=()
+  local package=${1%/*} notice=$prefix/share/doc/$2/copyright licence=$3 suite=() patches=()
   [[ -e $work/$package.done ]] && return
   [[ $1 != */* ]] || suite=("${1#*/}")
   echo "== $package"
   rm -rf "${work:?}/$package"
-  bash "$here/debian_source.sh" "$package" "$work/$package" "${suite[@]}"
+  # Debian's patches to these are for its own packaging, which the recipes here do not follow.
+  [[ ! $package =~ ^(actor-framework|googletest|libcrypto\+\+|rapidcheck|snappy)$ ]] || patches=(--upstream)
+  bash "$here/debian_source.sh" "${patches[@]}" "$package" "$work/$package" "${suite[@]}"
   # In the background, since a failure then still ends the recipe, although the result is tested.
   (cd "$work/$package" && "${@:4}") >"$work/$package.log" 2>&1 &
   wait $! || { tail -n 40 "$work/$package.log" >&2 && exit 1; }

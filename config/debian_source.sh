@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
 # Unpacks a Debian source package with Debian's patches, without changing the system's apt settings.
-# Usage: debian_source.sh PACKAGE DESTINATION [SUITE]    A suite, such as trixie, replaces the system's own.
+# Usage: debian_source.sh [--upstream] PACKAGE DESTINATION [SUITE]
+# A suite, such as trixie, replaces the system's own. With --upstream, Debian's patches are left out.
 set -euo pipefail
 
+only=()
+if [[ ${1:-} == --upstream ]]; then
+  only=(--tar-only)
+  shift
+fi
 if [[ $# -ne 2 && $# -ne 3 ]]; then
-  echo "usage: $0 PACKAGE DESTINATION [SUITE]" >&2
+  echo "usage: $0 [--upstream] PACKAGE DESTINATION [SUITE]" >&2
   exit 2
 fi
 package=$1
@@ -34,9 +40,17 @@ fi
 apt_options=(-qq -o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=-
   -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch/cache" -o "APT::Sandbox::User=$(id -un)")
 apt-get "${apt_options[@]}" update
-(cd "$scratch/download" && apt-get "${apt_options[@]}" source --download-only "$package") >&2
+(cd "$scratch/download" && apt-get "${apt_options[@]}" source --download-only "${only[@]}" "$package") >&2
 # apt has checked the files against the archive's signature. The destination appears only once it is whole.
 mkdir -p "$(dirname -- "$destination")"
 rm -rf "$destination.part"
-dpkg-source --no-check --no-copy --extract "$scratch"/download/*.dsc "$destination.part" >&2
+if ((${#only[@]} == 0)); then
+  dpkg-source --no-check --no-copy --extract "$scratch"/download/*.dsc "$destination.part" >&2
+else
+  tarball=$(find "$scratch/download" -name '*.orig.tar.*' ! -name '*.asc')
+  # Most tarballs hold one folder, but not all.
+  tops=$(tar -tf "$tarball" | cut -d/ -f1 | sort -u | wc -l)
+  mkdir "$destination.part"
+  tar -xf "$tarball" -C "$destination.part" --strip-components=$((tops == 1 ? 1 : 0))
+fi
 mv -T "$destination.part" "$destination"

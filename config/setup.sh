@@ -2,7 +2,7 @@
 # Sourced by docs/demo.sh, tests/run.sh and .ci/run. It defines:
 #   tickferry_root             the repository
 #   tickferry_cache            a folder outside it, for what is slow to make and can be made again
-#   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt
+#   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt; with [build], ngtcp2's source too
 #   tickferry_configure [-D..] configures an optimised tree in build/
 #   tickferry_dependencies KIND COMPILER [--quick]   builds static dependencies into the cache, once, and prints their folder
 #   tickferry_ctest TREE [...] runs the tests of a built tree
@@ -23,6 +23,15 @@ tickferry_packages() {
 }
 
 tickferry_install() {
+  tickferry_install_packages "$@" || return
+  [[ " $* " == *' build '* && ! -d $tickferry_cache/ngtcp2 ]] && command -v apt-get >/dev/null || return 0
+  # A machine that needed no package may have no lists yet. Without the source, CMake says what is left out.
+  apt-cache show hello >/dev/null 2>&1 || apt-get update -qq >&2 || true
+  bash "$tickferry_root/config/debian_source.sh" ngtcp2 "$tickferry_cache/ngtcp2" trixie ||
+    echo "tickferry: the source of ngtcp2 could not be fetched" >&2
+}
+
+tickferry_install_packages() {
   local package packages=() missing=() as_root=()
   while read -r package; do packages+=("$package"); done < <(tickferry_packages "$@")
 
@@ -89,7 +98,7 @@ tickferry_configure() {
 tickferry_dependencies() {
   local made_by recipe=$tickferry_root/config/build_dependencies.sh prefix=$tickferry_cache/$1${3:+-quick}
   made_by=$({
-    cat "$recipe" "$tickferry_root/actors/src/platform/windows_pthreads.c"
+    cat "$recipe" "$tickferry_root/config/debian_source.sh" "$tickferry_root/actors/src/platform/windows_pthreads.c"
     "$2" --version
     dpkg-query --show libcaf-dev libssl-dev
   } | sha256sum)

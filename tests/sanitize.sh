@@ -31,7 +31,7 @@ else
 fi
 # With clang, which instruments twice as fast as GCC.
 cmake -S "$tickferry_root" -B "$tree" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DTICKFERRY_WERROR=ON \
-  -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${options[@]}"
+  -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${options[@]}"
 
 case $3 in
   usual)

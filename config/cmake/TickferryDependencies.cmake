@@ -132,3 +132,18 @@ function(tickferry_find_for_listeners)
   endif()
   set_property(TARGET tickferry_dep::boost APPEND PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${alias}")
 endfunction()
+
+# ngtcp2 is compiled from source, which config/setup.sh leaves in its cache.
+function(tickferry_find_for_quic)
+  find_path(TICKFERRY_NGTCP2_DIR lib/ngtcp2_conn.c NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+            PATHS "$ENV{XDG_CACHE_HOME}/tickferry/ngtcp2" "$ENV{HOME}/.cache/tickferry/ngtcp2"
+            DOC "The source of ngtcp2 1.11; enables tickferry::quic")
+  if(NOT TICKFERRY_NGTCP2_DIR)
+    set(level WARNING)
+    if(TICKFERRY_BUILD_TESTS)
+      set(level FATAL_ERROR)
+    endif()
+    message(${level} "There is no quic:// without the source of ngtcp2 1.11. `bash docs/demo.sh` fetches it, "
+                     "or name its folder with -DTICKFERRY_NGTCP2_DIR.")
+  endif()
+endfunction()

@@ -17,6 +17,9 @@ namespace tickferry::detail {
 /// Where a listener's or a client's options name none.
 inline constexpr Duration usual_timeout = std::chrono::seconds{10};
 
+/// What a batch of that size can become. Never 0.
+std::size_t largest_frame(Format format, std::size_t batch) noexcept;
+
 /// Its options have been checked, and their format is set.
 struct ListenRequest {
   const Url& url;

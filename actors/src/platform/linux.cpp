@@ -168,7 +168,7 @@ Descriptor open_socket(int family, int type) {
   return Descriptor{socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
 }
 
-Descriptor open_udp_socket() { return open_socket(AF_INET, SOCK_DGRAM); }
+Descriptor open_udp_socket(bool ipv6) { return open_socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM); }
 
 void keep_from_children(NativeSocket socket) noexcept { fcntl(socket, F_SETFD, FD_CLOEXEC); }
 

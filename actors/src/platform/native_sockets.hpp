@@ -28,4 +28,8 @@ bool claim_port(NativeSocket listener);
 bool is_in_progress(std::error_code error);
 void poll_sockets(std::span<pollfd> sockets, int milliseconds);
 
+inline void set_option(NativeSocket socket, int level, int name, int value) noexcept {
+  setsockopt(socket, level, name, reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 }  // namespace tickferry::detail::platform

@@ -37,10 +37,6 @@ std::vector<const addrinfo*> in_order(const AddressList& list) {
   return addresses;
 }
 
-void set_option(NativeSocket socket, int level, int name, int value) noexcept {
-  setsockopt(socket, level, name, reinterpret_cast<const char*>(&value), sizeof value);
-}
-
 std::error_code wait_until_connected(NativeSocket socket, std::chrono::steady_clock::time_point deadline) {
   Watch watch{.descriptor = socket, .for_writing = true};
   while (!watch.ready) {

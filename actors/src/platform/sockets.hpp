@@ -57,8 +57,8 @@ Descriptor connect_to(const std::string& host, std::uint16_t port,
                       std::chrono::steady_clock::time_point deadline);
 /// A TCP socket then sends small writes at once and, where the system can, takes little that it cannot send.
 void send_promptly(NativeSocket socket) noexcept;
-/// For IPv4; not bound, and it does not block. Empty if the system refuses.
-Descriptor open_udp_socket();
+/// Not bound, and it does not block. Empty if the system refuses.
+Descriptor open_udp_socket(bool ipv6 = false);
 /// Has the system discard a UDP socket's datagrams of any other size. False if it cannot.
 bool drop_datagrams_outside(NativeSocket socket, std::uint16_t least, std::uint16_t most);
 std::uint16_t local_port(NativeSocket socket);

@@ -161,8 +161,8 @@ Descriptor open_socket(int family, int type) {
   return opened;
 }
 
-Descriptor open_udp_socket() {
-  Descriptor opened = open_socket(AF_INET, SOCK_DGRAM);
+Descriptor open_udp_socket(bool ipv6) {
+  Descriptor opened = open_socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM);
   if (!opened) return opened;
   const BOOL on = TRUE;
   setsockopt(opened.get(), SOL_SOCKET, SO_EXCLUSIVEADDRUSE, reinterpret_cast<const char*>(&on), sizeof on);

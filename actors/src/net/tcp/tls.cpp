@@ -127,6 +127,17 @@ Context client_context(const File& authorities) {
   return context;
 }
 
+const Context& Trusts::of(const std::string& ca_file) {
+  std::error_code ignored;  // loading it says what is wrong
+  const auto written =
+      std::filesystem::last_write_time(std::u8string{ca_file.begin(), ca_file.end()}, ignored);
+  const auto known = loaded_.find(ca_file);
+  if (known != loaded_.end() && known->second.written == written) return known->second.context;
+  Context context = client_context({"ca_file", ca_file});
+  if (prepare_ != nullptr) prepare_(context.get());
+  return loaded_.insert_or_assign(ca_file, Loaded{written, std::move(context)}).first->second.context;
+}
+
 Certificate::Certificate(const std::string& table, const std::string& chain_file, const std::string& key_file,
                          Logger log)
     : chain_{table + "certificate_file", chain_file},

@@ -3,7 +3,9 @@
 // file and the cause.
 #include <chrono>
 #include <cstddef>
+#include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,6 +27,26 @@ struct File {
 Context mutual_context(const File& chain, const File& key, const File& authorities);
 /// For a client. With no path it trusts the system's authorities, which takes a while.
 Context client_context(const File& authorities);
+
+/// A client's contexts, by their `ca_file`, since a bundle of authorities is slow to load and large. One
+/// thread at a time.
+class Trusts {
+ public:
+  /// `prepare` is called for each new context.
+  explicit Trusts(void (*prepare)(ssl_ctx_st*) = nullptr) noexcept : prepare_{prepare} {}
+
+  /// As client_context(). It loads the file again if that has been written.
+  const Context& of(const std::string& ca_file);
+
+ private:
+  struct Loaded {
+    std::filesystem::file_time_type written;
+    Context context;
+  };
+
+  void (*prepare_)(ssl_ctx_st*);
+  std::map<std::string, Loaded> loaded_;
+};
 
 /// A server's certificate chain and key, which may be renewed in their files. One thread at a time.
 class Certificate {

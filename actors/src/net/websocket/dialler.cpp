@@ -61,7 +61,7 @@ void Dialler::dial(Order order) {
   const std::shared_ptr<Exchange> exchange = order.exchange;
   const auto attempt = std::make_shared<Attempt>();
   try {
-    if (order.url.scheme->encrypted) attempt->trust = trust_in(order.ca_file);
+    if (order.url.scheme->encrypted) attempt->trust = trusts_.of(order.ca_file);
   } catch (const std::runtime_error& error) {
     return exchange->end({Cause::transport_error, error.what()});
   }
@@ -70,16 +70,6 @@ void Dialler::dial(Order order) {
   attempt->order = std::move(order);
   attempt->link->begin();
   attempt->connect(0);
-}
-
-const tls::Context& Dialler::trust_in(const std::string& ca_file) {
-  std::error_code ignored;  // loading it says what is wrong
-  const auto written =
-      std::filesystem::last_write_time(std::u8string{ca_file.begin(), ca_file.end()}, ignored);
-  const auto known = trusts_.find(ca_file);
-  if (known != trusts_.end() && known->second.written == written) return known->second.context;
-  return trusts_.insert_or_assign(ca_file, Trust{written, tls::client_context({"ca_file", ca_file})})
-      .first->second.context;
 }
 
 }  // namespace tickferry::detail::websocket

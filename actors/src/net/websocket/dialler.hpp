@@ -1,6 +1,4 @@
 #pragma once
-#include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,16 +26,9 @@ class Dialler {
   void dial(Order order);
 
  private:
-  struct Trust {
-    std::filesystem::file_time_type written;
-    tls::Context context;
-  };
-
-  const tls::Context& trust_in(const std::string& ca_file);
-
   boost::asio::io_context& io_;
   Links& links_;
-  std::map<std::string, Trust> trusts_;  // by file, since a bundle of authorities is slow to load and large
+  tls::Trusts trusts_;
 };
 
 }  // namespace tickferry::detail::websocket

@@ -6,7 +6,6 @@
 #include "net/driver.hpp"
 #include "net/websocket/dialler.hpp"
 #include "net/websocket/door.hpp"
-#include "tickferry/detail/batch.hpp"
 
 namespace tickferry::detail::websocket {
 
@@ -62,13 +61,6 @@ class IoThread {
 
 namespace {
 
-/// A batch holds each packet behind its length. Never 0, which Beast takes for no limit.
-std::size_t largest_packet_in(std::size_t batch) {
-  std::size_t size = batch;
-  while (size > 1 && varint_size(size) + size > batch) --size;
-  return size;
-}
-
 /// A thread for each listener, and one for all outgoing connections.
 class WebSocketDriver final : public TransportDriver {
  public:
@@ -106,9 +98,8 @@ class WebSocketDriver final : public TransportDriver {
 
  private:
   static Settings settings_for(const auto& options, const Limits& limits) {
-    // A frame has a header and a tag, and compression can make a batch larger.
     const auto framed = [&](std::size_t batch) {
-      return options.format == Format::raw ? largest_packet_in(batch) : batch + (batch / 4) + 128;
+      return largest_frame(options.format.value_or(Format::native), batch);
     };
     return {.timeout = options.timeout.value_or(usual_timeout),
             .opening_timeout = limits.handshake_timeout,

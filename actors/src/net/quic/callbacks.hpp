@@ -1,0 +1,29 @@
+#pragma once
+#include <ngtcp2/ngtcp2.h>
+
+#include <cstddef>
+
+#include "net/quic/peer.hpp"
+
+namespace tickferry::detail::quic {
+
+/// How ngtcp2 reaches a Peer, which is its user data.
+struct Callbacks {
+  static ngtcp2_callbacks table() noexcept;
+  /// It adds up what it has handed out in `total`.
+  static ngtcp2_mem counting_allocator(std::size_t& total) noexcept;
+
+  static RateController& controller_of(void* user) noexcept { return static_cast<Peer*>(user)->controller_; }
+  static void start_afresh(void* user) noexcept;
+
+ private:
+  /// What the step throws ends the connection.
+  template <class Step>
+  static int guarded(void* user, Step step) noexcept;
+  static int take_handshake(ngtcp2_conn* conn, ngtcp2_encryption_level level, std::uint64_t offset,
+                            const std::uint8_t* bytes, std::size_t size, void* user) noexcept;
+  static int take_stream(ngtcp2_conn* conn, std::uint32_t flags, std::int64_t id, std::uint64_t offset,
+                         const std::uint8_t* bytes, std::size_t size, void* user, void* lane) noexcept;
+};
+
+}  // namespace tickferry::detail::quic

@@ -1,0 +1,211 @@
+#include "net/quic/hub.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "net/quic/link.hpp"
+#include "platform/platform.hpp"
+
+namespace tickferry::detail::quic {
+
+void Hub::start(Stray stray) {
+  stray_ = std::move(stray);
+  const auto run = [this](const char* name, void (Hub::*loop)()) {
+    return std::thread{[this, name, loop] {
+      platform::name_this_thread(name);
+      for (bool returned = false; !returned;) {
+        try {
+          (this->*loop)();
+          returned = true;
+        } catch (...) {  // out of memory: a peer loses a datagram, and the game keeps its process
+        }
+      }
+    }};
+  };
+  reader_ = run("tf-quic", &Hub::read);
+  worker_ = run("tf-quic-door", &Hub::serve);
+}
+
+std::vector<std::shared_ptr<Link>> Hub::all_links() {
+  const Lock lock{mutex_};
+  std::vector<std::shared_ptr<Link>> all;
+  all.reserve(links_.size());
+  for (const auto& [address, link] : links_) all.push_back(link);
+  return all;
+}
+
+void Hub::wind_down() {
+  for (const auto& link : all_links()) link->wind_down();
+}
+
+void Hub::stop() {
+  const TimePoint deadline = read_clock(nullptr) + std::chrono::seconds{1};
+  for (const auto& link : all_links()) {
+    while (link->is_delivering() && read_clock(nullptr) < deadline)
+      platform::sleep_briefly(std::chrono::milliseconds{1});
+  }
+  Lock lock{mutex_};
+  stopped_ = true;
+  const auto unserved = std::exchange(turns_, {});
+  lock.unlock();
+  look_again_.raise();
+  has_turn_.notify_all();
+  for (std::thread* thread : {&reader_, &worker_}) {
+    if (thread->joinable()) thread->join();
+  }
+  stray_ = {};
+  for (const auto& link : all_links()) link->drop();
+}
+
+void Hub::watch(const std::shared_ptr<UdpSocket>& socket) {
+  const Lock lock{mutex_};
+  sockets_.push_back(socket);
+  look_again_.raise();
+}
+
+void Hub::add(const std::shared_ptr<Link>& link, std::string first_id) {
+  const Lock lock{mutex_};
+  links_.emplace(link.get(), link);
+  if (!first_id.empty()) first_ids_.emplace(first_id, link.get());
+  link->place.first_id = std::move(first_id);
+}
+
+void Hub::remove(Link& link) {
+  Lock lock{mutex_};
+  const auto entry = links_.extract(&link);
+  if (entry.empty()) return;
+  for (const Route route : std::exchange(link.place.routes, {})) routes_.erase(route);
+  first_ids_.erase(link.place.first_id);
+  set_timer(link, never);
+  lock.unlock();
+}
+
+void Hub::add_route(Link& link, Route route) {
+  const Lock lock{mutex_};
+  if (!links_.contains(&link)) return;
+  link.place.routes.reserve(link.place.routes.size() + 1);
+  if (routes_.emplace(route, &link).second) link.place.routes.push_back(route);
+}
+
+void Hub::remove_route(Link& link, Route route) {
+  const Lock lock{mutex_};
+  if (std::erase(link.place.routes, route) != 0) routes_.erase(route);
+}
+
+void Hub::enqueue(std::shared_ptr<Link> link, Rank rank) {
+  const Lock lock{mutex_};
+  if (stopped_) return;
+  turns_[static_cast<std::size_t>(rank)].push_back(std::move(link));
+  has_turn_.notify_one();
+}
+
+// Most wishes are later than the last. Those leave the timer as it is, and so take no lock.
+void Hub::arm(Link& link, TimePoint due) {
+  link.place.due = due;
+  if (due >= link.place.armed.load()) return;
+  const Lock lock{mutex_};
+  if (!links_.contains(&link)) return;
+  set_timer(link, due);
+  if (due >= asleep_until_) return;
+  asleep_until_ = due;
+  look_again_.raise();
+}
+
+void Hub::set_timer(Link& link, TimePoint time) {
+  Place& place = link.place;
+  if (place.armed.exchange(never) != never) timers_.erase(place.timer);
+  if (time == never) return;
+  place.timer = timers_.emplace(time, &link);
+  place.armed = time;
+}
+
+TimePoint Hub::fire_timers() {
+  const TimePoint now = read_clock(nullptr);
+  Lock lock{mutex_};
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    Link& link = *timers_.begin()->second;
+    set_timer(link, never);
+    if (const TimePoint due = link.place.due; due > now) {
+      set_timer(link, due);
+      continue;
+    }
+    std::shared_ptr<Link> held = links_.at(&link);
+    lock.unlock();
+    std::exchange(held, nullptr)->wake();
+    lock.lock();
+  }
+  return asleep_until_ = timers_.empty() ? never : timers_.begin()->first;
+}
+
+bool Hub::charge(std::size_t before, std::size_t now) noexcept {
+  if (before == 0 && now == 0) return true;
+  const std::size_t holders = holders_ +=
+      static_cast<std::size_t>(now != 0) - static_cast<std::size_t>(before != 0);
+  const std::size_t held = held_ += now - before;
+  return now <= before || held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
+}
+
+void Hub::read() {
+  const auto datagrams = std::make_unique<std::array<UdpSocket::Incoming, UdpSocket::most_at_once>>();
+  std::vector<std::shared_ptr<UdpSocket>> sockets;
+  std::vector<platform::Watch> watches;
+  for (;;) {
+    sockets.clear();
+    watches.assign(1, {look_again_.get()});
+    {
+      const Lock lock{mutex_};
+      if (stopped_) return;
+      std::erase_if(sockets_, [](const auto& socket) { return socket.expired(); });
+      for (const auto& weak : sockets_) {
+        if (auto socket = weak.lock()) watches.push_back({sockets.emplace_back(std::move(socket))->get()});
+      }
+    }
+    platform::wait_for_any(watches, fire_timers());
+    if (watches.front().ready) look_again_.clear();
+    for (std::size_t index = 0; index < sockets.size(); ++index) {
+      const std::size_t count = watches[index + 1].ready ? sockets[index]->receive(*datagrams) : 0;
+      const TimePoint now = read_clock(nullptr);
+      for (const auto& datagram : std::span{*datagrams}.first(count)) pass_on(datagram, now);
+    }
+  }
+}
+
+void Hub::pass_on(const UdpSocket::Incoming& datagram, TimePoint now) {
+  ngtcp2_version_cid ids{};
+  const int error = datagram.size == 0 ? NGTCP2_ERR_INVALID_ARGUMENT
+                                       : ngtcp2_pkt_decode_version_cid(&ids, datagram.bytes.data(),
+                                                                       datagram.size, sizeof(Route));
+  std::shared_ptr<Link> link;
+  if (error == 0) {
+    Route route = 0;
+    std::memcpy(&route, ids.dcid, std::min(ids.dcidlen, sizeof route));
+    const Lock lock{mutex_};
+    if (const auto own = routes_.find(route); own != routes_.end() && ids.dcidlen == sizeof route) {
+      link = own->second->shared_from_this();
+    } else if (const auto first = first_ids_.find(text_of({ids.dcid, ids.dcidlen}));
+               first != first_ids_.end()) {
+      link = first->second->shared_from_this();
+    }
+  }
+  if (link) return link->receive(datagram, now);
+  if (stray_) stray_(datagram, now);
+}
+
+// Players come first, but they must not keep newcomers out for good.
+void Hub::serve() {
+  for (std::size_t turn = 1;; ++turn) {
+    Lock lock{mutex_};
+    const auto waits = [](const auto& queue) { return !queue.empty(); };
+    has_turn_.wait(lock, [&] { return stopped_ || std::any_of(turns_.begin(), turns_.end(), waits); });
+    if (stopped_) return;
+    auto& due = turns_[(turn / 32) % turns_.size()];
+    auto& queue = turn % 32 == 0 && waits(due) ? due : *std::find_if(turns_.begin(), turns_.end(), waits);
+    const std::shared_ptr<Link> link = std::move(queue.front());
+    queue.pop_front();
+    lock.unlock();
+    link->work(true);
+  }
+}
+
+}  // namespace tickferry::detail::quic

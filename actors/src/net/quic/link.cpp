@@ -1,0 +1,338 @@
+#include "net/quic/link.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "net/driver.hpp"
+#include "net/quic/ngtcp2/tls_session.hpp"
+#include "tickferry/detail/utf8.hpp"
+
+namespace tickferry::detail::quic {
+namespace {
+
+/// What may be left for it to deliver when nobody watches any more, and in a hurry.
+constexpr std::size_t unwatched_bytes = std::size_t{64} << 10U;
+constexpr std::size_t last_word_bytes = std::size_t{16} << 10U;
+
+/// The detail of a fault may tell of the host's insides.
+Farewell farewell_for(const CloseReason& reason) {
+  if (reason.cause != Cause::local_close) return {0, std::string{to_string(reason.cause)}};
+  return {reason.code, printable(reason.detail, longest_reason)};
+}
+
+}  // namespace
+
+LinkSettings::LinkSettings(Format format, const Limits& limits, std::optional<Duration> its_timeout,
+                           const LinkSimulation& simulate)
+    : max_frame{largest_frame(format, limits.max_batch), "limits.max_batch, as a frame"},
+      max_stranger_frame{largest_frame(format, std::min(limits.handshake_max_batch, limits.max_batch)),
+                         "limits.handshake_max_batch, as a frame"},
+      timeout{its_timeout.value_or(std::chrono::seconds{30})},
+      simulation{simulate} {}
+
+Link::Link(std::shared_ptr<Hub> hub, Side side, const LinkSettings& settings, std::uint32_t number)
+    : hub_{std::move(hub)},
+      settings_{settings},
+      line_{settings.simulation, number},
+      receiver_{side, side == Side::server ? settings.max_stranger_frame : settings.max_frame},
+      is_stranger_{side == Side::server} {}
+
+Link::~Link() { hub_->charge(charged_, 0); }
+
+void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
+  {
+    const Lock lock{inbox_mutex_};
+    constexpr std::array<std::size_t, 3> most_by_rank{2048, 64, 4};
+    if (inbox_.size() >= most_by_rank[static_cast<std::size_t>(rank_)]) return;
+    inbox_.push_back({datagram.path, Buffer{{datagram.bytes.data(), datagram.size}}, now});
+    if (turn_asked_) return;
+  }
+  wake();
+}
+
+void Link::wake() { ask_for_turn(false); }
+
+void Link::ask_for_turn(bool even_if_asked) {
+  const Lock lock{inbox_mutex_};
+  if (std::exchange(turn_asked_, true) && !even_if_asked) return;
+  if (rank_ == Hub::Rank::established && inlet_ && !leaves_actor_ && inlet_->request_work()) return;
+  hub_->enqueue(shared_from_this(), rank_);
+}
+
+void Link::start(std::shared_ptr<ActorInlet> inlet) {
+  {
+    const Lock lock{mutex_};
+    const Lock inbox_lock{inbox_mutex_};
+    inlet_ = std::move(inlet);
+    reports_to_ = inlet_.get();
+  }
+  wake();
+}
+
+void Link::take(ByteView frame, const ActorTransport::Sending& how) {
+  const Lock lock{mutex_};
+  if (end_) return;
+  sender_.add(frame, how, may_be_lost(how.reliability) ? read_clock(nullptr) : now_);
+  if (reports_to_ != nullptr) report_backlog(*reports_to_);
+}
+
+void Link::set_priority(std::uint8_t channel, int priority) {
+  const Lock lock{mutex_};
+  sender_.set_priority(channel, priority);
+}
+
+void Link::redirect(const std::string& url, const std::string& token) {
+  Buffer body;
+  put_number(body, url.size());
+  body.append(bytes_of(url));
+  body.append(bytes_of(token));
+  {
+    const Lock lock{mutex_};
+    if (end_) return;
+    sender_.add_last_message(Message::redirect, body.view());
+    if (reports_to_ != nullptr) report_backlog(*reports_to_);
+  }
+  wake();
+}
+
+bool Link::is_ready_to_close() {
+  const Lock lock{mutex_};
+  owes_writable_ = sender_.unsent() > unwatched_bytes;
+  return !owes_writable_;
+}
+
+void Link::close(const CloseReason& reason, bool in_a_hurry) {
+  Lock lock{mutex_};
+  Duration patience = settings_.timeout;
+  if (in_a_hurry)
+    patience = sender_.unsent() <= last_word_bytes ? std::chrono::milliseconds{750} : Duration{};
+  // It waits for a handshake only if there is something to tell the peer.
+  const bool has_words = reason.cause == Cause::local_close && (reason.code != 0 || !reason.detail.empty());
+  if (!(peer_ && peer_->is_established()) && sender_.backlog() == 0 && !has_words) patience = {};
+  lock.unlock();
+  begin_closing({Cause::remote_close}, farewell_for(reason), read_clock(nullptr) + patience);
+}
+
+void Link::refuse(CloseReason reason, Farewell farewell) {
+  begin_closing(std::move(reason), std::move(farewell), TimePoint{});
+}
+
+// An actor that has been asked for a turn may never take it now.
+void Link::begin_closing(CloseReason reason, Farewell farewell, TimePoint deadline) {
+  {
+    const Lock lock{mutex_};
+    if (closing_) return;
+    closing_ = {std::move(reason), std::move(farewell), deadline};
+    const Lock inbox_lock{inbox_mutex_};
+    leaves_actor_ = true;
+  }
+  ask_for_turn(true);
+}
+
+void Link::retire() {
+  const Lock lock{mutex_};
+  retired_ = true;
+  for (const Sender::Lane& lane : sender_.lanes()) {
+    if (reports_to_ != nullptr && lane.unsent_reported != 0) reports_to_->set_unsent(lane.number, 0);
+  }
+  if (reports_to_ != nullptr) std::exchange(reports_to_, nullptr)->set_backlog(0);
+}
+
+void Link::use_socket(std::shared_ptr<UdpSocket> socket) {
+  const Lock lock{mutex_};
+  line_.socket = std::move(socket);
+}
+
+bool Link::is_delivering() {
+  const Lock lock{mutex_};
+  return !end_ || line_.is_sending();
+}
+
+void Link::drop() {
+  wind_down();
+  {
+    const Lock lock{mutex_};
+    if (closing_) closing_->deadline = {};
+  }
+  work(true);
+  use_socket(nullptr);
+  hub_->remove(*this);
+  Lock lock{mutex_};
+  reports_to_ = nullptr;
+  Lock inbox_lock{inbox_mutex_};
+  const std::shared_ptr<ActorInlet> last = std::move(inlet_);
+  inbox_lock.unlock();
+  lock.unlock();
+}
+
+void Link::transmit(const Path& path, ByteView datagrams, std::size_t each) {
+  line_.send(path, datagrams, each, now_);
+}
+
+void Link::work(bool by_hub) {
+  std::shared_ptr<ActorInlet> inlet;  // first, since to let go of it may end the connection
+  {
+    const Lock lock{inbox_mutex_};
+    if (!by_hub && rank_ != Hub::Rank::established) return;  // a handshake is not for a loop
+  }
+  const Lock turn{turn_mutex_};
+  {
+    const Lock lock{inbox_mutex_};
+    turn_asked_ = false;
+    in_hand_.swap(inbox_);
+    inlet = inlet_;
+  }
+  TimePoint wanted = never;
+  try {
+    wanted = read(inlet.get(), by_hub);
+  } catch (const std::exception& error) {
+    refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
+  }
+  in_hand_.clear();
+  if (in_hand_.capacity() > 16) in_hand_ = {};
+  Outcome outcome = write(inlet.get());
+  outcome.due = std::min(outcome.due, wanted);
+  conclude(outcome, inlet.get());
+}
+
+TimePoint Link::read(ActorInlet* inlet, bool by_hub) {
+  const bool may_start = by_hub && !heard_ && (Lock{mutex_}, !end_);
+  const News news = take_in(inlet, may_start ? next_start(read_clock(nullptr)) : std::nullopt);
+  heard_ = news.heard;
+  if (inlet != nullptr) deliver(*inlet);
+  return follow(news, read_clock(nullptr));
+}
+
+Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
+  constexpr std::size_t player_window = std::size_t{8} << 20U;
+  const Lock lock{mutex_};
+  now_ = read_clock(nullptr);
+  if (start) {
+    line_.socket = std::move(start->socket);
+    peer_ = std::make_unique<Peer>(static_cast<Peer::Network&>(*this), sender_, receiver_,
+                                   std::move(start->setup), now_);
+  }
+  if (!peer_) return {.ended = end_.has_value()};
+  if (is_stranger_ && inlet != nullptr && !inlet->is_stranger()) {
+    is_stranger_ = false;
+    receiver_.max_frame = settings_.max_frame;
+    peer_->give_credit(player_window);
+  }
+  line_.receive(in_hand_, *peer_, now_);
+
+  News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(),
+            std::exchange(receiver_.token, {})};
+  if (inlet == nullptr || !undelivered_.frames.empty()) return news;
+  if (receiver_.inbound.frames.empty()) news.redirect = std::exchange(receiver_.redirect, {});
+  std::swap(undelivered_, receiver_.inbound);
+  if (retired_) undelivered_ = {};
+  return news;
+}
+
+// It stops at a pause, and goes on in the turn that Transport::resume() asks for.
+void Link::deliver(ActorInlet& inlet) {
+  for (; delivered_ < undelivered_.frames.size(); ++delivered_) {
+    const Inbound::Frame& frame = undelivered_.frames[delivered_];
+    const std::size_t begin = delivered_ == 0 ? 0 : undelivered_.frames[delivered_ - 1].end;
+    const ByteView bytes = undelivered_.bytes.view().subspan(begin, frame.end - begin);
+    if (frame.reliable) {
+      if (inlet.feed_on(frame.channel, bytes, Reliability::reliable_ordered) == FeedResult::paused) return;
+    } else if (inlet.offer(frame.channel, bytes) && frame.receipt) {
+      receipts_due_.push_back(*frame.receipt);
+    }
+  }
+  undelivered_.frames.clear();
+  if (undelivered_.frames.capacity() > 16) undelivered_ = {};
+  undelivered_.bytes.clear_and_trim(512);
+  delivered_ = 0;
+}
+
+Link::Outcome Link::write(ActorInlet* inlet) {
+  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
+  const Lock lock{mutex_};
+  now_ = read_clock(nullptr);
+  Outcome outcome;
+  const bool is_taking = inlet != nullptr && undelivered_.frames.empty();
+  if (peer_ && !end_) {
+    if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
+    if (!peer_->end()) sender_.add_receipts(receipts_due_);
+    const std::size_t held =
+        std::max(peer_->memory() + receiver_.size() + undelivered_.bytes.size(), usual_memory) - usual_memory;
+    if (!hub_->charge(std::exchange(charged_, held), held)) {
+      const CloseReason reason{Cause::receive_overflow,
+                               "unfinished frames exceed its share of limits.total_receive_bytes"};
+      peer_->close(reason, farewell_for(reason), now_);
+    }
+  }
+  receipts_due_.clear();
+  if (peer_) outcome.due = peer_->send(now_);
+  if (closing_ && !end_) {
+    advance_closing();
+    outcome.due = std::min(peer_ && peer_->end() ? peer_->send(now_) : outcome.due,
+                           end_ || (peer_ && peer_->end()) ? never : closing_->deadline);
+  }
+  if (peer_ && !end_) end_ = peer_->end();
+  const bool is_silent = outcome.due == never;
+  outcome.due = std::min(outcome.due, line_.advance(now_));
+  outcome.finished = end_ && is_silent && !line_.is_sending();
+  if (outcome.finished) line_.socket.reset();
+  const bool has_more = !receiver_.inbound.frames.empty() || receiver_.redirect;
+  if (is_taking && has_more) outcome.due = now_;
+
+  if (peer_) {
+    const Lock inbox_lock{inbox_mutex_};
+    rank_ = peer_->is_established() ? Hub::Rank::established : Hub::Rank::handshaking;
+  }
+  if (inlet == nullptr) return outcome;
+  outcome.verdicts = std::exchange(sender_.verdicts, {});
+  if (sender_.stale_packets != 0) inlet->count_stale(std::exchange(sender_.stale_packets, 0));
+  if (end_ && (closing_ || (is_taking && !has_more))) outcome.end = end_;
+  if (reports_to_ == nullptr) return outcome;
+  outcome.writable = owes_writable_ && sender_.unsent() <= unwatched_bytes;
+  owes_writable_ = owes_writable_ && !outcome.writable;
+  if (end_) return outcome;  // the backlog stays as it was, since that is what was lost
+  report_backlog(*inlet);
+  if (!peer_ || !peer_->is_established()) return outcome;
+  inlet->set_quality(std::chrono::duration<double>{peer_->rtt()}.count(), peer_->controller().loss());
+  inlet->set_link({static_cast<std::uint64_t>(peer_->controller().rate()), line_.sent_bytes, peer_->heard()});
+  return outcome;
+}
+
+void Link::advance_closing() {
+  const bool is_done = peer_ && peer_->is_confirmed() && sender_.is_done();
+  if (!is_done && now_ < closing_->deadline) return;
+  if (peer_ && peer_->end()) return;
+  if (reports_to_ != nullptr) report_backlog(*reports_to_);
+  CloseReason reason = closing_->reason;
+  if (!reason.is_fault() && sender_.backlog() != 0)
+    reason = {Cause::transport_error, "the peer did not take the last frames"};
+  if (peer_) return peer_->close(std::move(reason), closing_->farewell, now_);
+  end_ = std::move(reason);
+  sender_.give_up();
+}
+
+void Link::report_backlog(ActorInlet& inlet) {
+  for (Sender::Lane& lane : sender_.lanes()) {
+    if (lane.number != control_lane && std::exchange(lane.unsent_reported, lane.unsent()) != lane.unsent())
+      inlet.set_unsent(lane.number, lane.unsent());
+  }
+  if (const std::size_t backlog = sender_.backlog(); std::exchange(backlog_reported_, backlog) != backlog)
+    inlet.set_backlog(backlog);
+}
+
+void Link::conclude(const Outcome& outcome, ActorInlet* inlet) {
+  for (const auto& [number, arrived] : outcome.verdicts) inlet->give_receipt(number, arrived);
+  if (outcome.writable) inlet->writable();
+  if (outcome.end) {
+    Lock lock{mutex_};
+    const bool reports = std::exchange(reports_to_, nullptr) != nullptr;
+    lock.unlock();
+    if (reports) inlet->ended(*outcome.end);
+    const Lock inbox_lock{inbox_mutex_};
+    inlet_.reset();
+  }
+  if (outcome.finished) hub_->remove(*this);
+  outcome.due <= read_clock(nullptr) ? wake() : hub_->arm(*this, outcome.due);
+}
+
+}  // namespace tickferry::detail::quic

@@ -1,0 +1,36 @@
+# ngtcp2 is compiled in, because Debian 12's is too old, and internals.c uses what no installed one offers.
+file(STRINGS "${TICKFERRY_NGTCP2_DIR}/configure.ac" release REGEX "^AC_INIT")
+if(NOT release MATCHES "\\[(1\\.11\\.[0-9]+)\\]")
+  message(FATAL_ERROR "TICKFERRY_NGTCP2_DIR must be the source of ngtcp2 1.11, and ${TICKFERRY_NGTCP2_DIR} is not")
+endif()
+set(PACKAGE_VERSION ${CMAKE_MATCH_1})
+set(PACKAGE_VERSION_NUM 0x010b00)
+configure_file("${TICKFERRY_NGTCP2_DIR}/lib/includes/ngtcp2/version.h.in" include/ngtcp2/version.h @ONLY)
+
+add_library(tickferry_ngtcp2_headers INTERFACE)
+target_include_directories(tickferry_ngtcp2_headers SYSTEM INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/include"
+  "${TICKFERRY_NGTCP2_DIR}/lib/includes" "${TICKFERRY_NGTCP2_DIR}/crypto/includes")
+target_compile_definitions(tickferry_ngtcp2_headers INTERFACE NGTCP2_STATICLIB $<$<BOOL:${WIN32}>:WIN32>)
+
+enable_language(C)
+file(GLOB sources "${TICKFERRY_NGTCP2_DIR}/lib/*.c")
+set(back_end "${TICKFERRY_NGTCP2_DIR}/crypto/quictls/quictls.c")
+add_library(tickferry_ngtcp2 OBJECT ${sources} "${TICKFERRY_NGTCP2_DIR}/crypto/shared.c" "${back_end}" internals.c)
+set_target_properties(tickferry_ngtcp2 PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden C_STANDARD 11
+                                                  EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(tickferry_ngtcp2 SYSTEM PRIVATE "${TICKFERRY_NGTCP2_DIR}/lib" "${TICKFERRY_NGTCP2_DIR}/crypto")
+target_link_libraries(tickferry_ngtcp2 PRIVATE tickferry_ngtcp2_headers tickferry_dep::ssl)
+# Its pools would keep what a download once needed. Its assertions would end a host's debug build.
+target_compile_definitions(tickferry_ngtcp2 PRIVATE NOMEMPOOL $<$<NOT:$<BOOL:${TICKFERRY_BUILD_TESTS}>>:NDEBUG>)
+if(NOT WIN32)
+  target_compile_definitions(tickferry_ngtcp2 PRIVATE _GNU_SOURCE HAVE_ARPA_INET_H HAVE_NETINET_IN_H HAVE_UNISTD_H
+                                                      HAVE_ENDIAN_H HAVE_DECL_BE64TOH=1 HAVE_EXPLICIT_BZERO)
+endif()
+set_property(SOURCE "${back_end}" PROPERTY COMPILE_OPTIONS
+             "$<IF:$<BOOL:${MSVC}>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/quictls_calls.h")
+if(NOT MSVC)
+  set_property(SOURCE internals.c PROPERTY COMPILE_OPTIONS -Wall -Wextra $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=([a-z]+)" AND CMAKE_C_COMPILER_ID STREQUAL CMAKE_CXX_COMPILER_ID)
+    target_compile_options(tickferry_ngtcp2 PRIVATE -g1 -fsanitize=${CMAKE_MATCH_1})
+  endif()
+endif()

@@ -1,0 +1,118 @@
+#pragma once
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "tickferry/clock.hpp"
+
+namespace tickferry::detail::quic {
+
+/// Finds how fast one path may be sent on, and keeps its queue short. It is given the time, and has no clock.
+/// docs/network/quic.md describes it. Its connection's thread.
+///
+/// It sets a window of bytes on their way, once for each round trip. Inside, times are in seconds.
+class RateController {
+ public:
+  explicit RateController(TimePoint now)
+      : round_{now}, slice_began_{now}, last_sent_{now}, last_heard_{now} {}
+
+  // `in_flight` is what has been sent, and is neither acknowledged nor lost.
+  [[nodiscard]] bool lets_datagram_go(std::size_t in_flight, TimePoint now);
+  [[nodiscard]] bool lets_stream_go(std::size_t in_flight, TimePoint now);
+  /// When to ask again, after one of those has refused, unless an acknowledgement comes first.
+  [[nodiscard]] TimePoint take_wake_up() noexcept;
+
+  void note_sent(std::size_t bytes, TimePoint now);
+  /// It comes before the packets of its acknowledgement.
+  void note_round_trip(Duration sample);
+  void note_acknowledged(std::size_t bytes, TimePoint sent, TimePoint now);
+  void note_lost(TimePoint sent);
+
+  /// Bytes a second. It is lower than the link's if the game has never sent that much.
+  [[nodiscard]] double rate() const noexcept;
+  /// The share of recent packets.
+  [[nodiscard]] double loss() const noexcept { return loss_; }
+
+ private:
+  static constexpr double packet = 1260;
+  static constexpr double first_window = 5 * packet;
+  static constexpr double least_window = 2 * packet;
+  static constexpr double unknown = 1e9;
+
+  enum class Mode : std::uint8_t {
+    starting,   // the window grows with each acknowledgement
+    steady,     // it follows the queue's delay
+    competing,  // another flow keeps the queue full, so it follows loss
+  };
+  /// Finds out whose the queue is, by taking this flow's share out of it.
+  enum class Probe : std::uint8_t { none, pausing, measuring };
+
+  /// From one change of the window until a packet that was sent after it is acknowledged.
+  struct Round {
+    TimePoint began;
+    double bytes = 0;
+    double arrived = 0;  // packets
+    double lost = 0;
+    double least_rtt = unknown;
+    double rtt_sum = 0;
+    double samples = 0;
+    bool held_back = false;
+  };
+  /// The rounds in a row in which the queue was too long.
+  struct Episode {
+    int rounds = 0;
+    double window = 0;  // before it
+    double rate = 0;
+    std::array<double, 2> queues{};  // of the last two
+  };
+
+  bool lets_go(bool has_window, double debt, TimePoint now);
+  [[nodiscard]] double pace() const noexcept;
+  [[nodiscard]] double target() const noexcept;
+  void start(std::size_t bytes, TimePoint now);
+  void end_round(TimePoint now);
+  [[nodiscard]] bool is_losing(const Round& round);
+  void follow_delay(const Round& round, double in_flight);
+  void compete(const Round& round);
+  void end_probe(double rtt, TimePoint now);
+
+  Mode mode_ = Mode::starting;
+  Probe probe_ = Probe::none;
+  double window_ = first_window;
+  double window_before_ = first_window;  // under which the packets of this round were sent
+  double rtt_ = 0.1;                     // smoothed
+  double base_rtt_ = unknown;            // with no queue
+  double last_sample_ = 0;
+  double jitter_ = 0;
+  double loss_ = 0;
+
+  Round round_;
+  Episode episode_;
+  int calm_rounds_ = 0;
+
+  // A start looks at the queue several times in a round.
+  TimePoint slice_began_;
+  double slice_bytes_ = 0;
+  double slice_rtt_ = unknown;
+  double slice_samples_ = 0;
+  double best_rate_ = 0;
+  TimePoint held_back_at_{};
+
+  double usual_loss_ = 0.01;  // what the path loses however little is sent
+  double recent_packets_ = 0;
+  double recent_losses_ = 0;
+  int rounds_since_cut_ = 100;
+  TimePoint losses_count_from_{};
+
+  TimePoint last_foreign_queue_{};
+  double probed_rtt_ = 0;
+  double highest_rtt_ = 0;
+  int rounds_competing_ = 0;
+
+  TimePoint paced_until_{};
+  TimePoint last_sent_;
+  TimePoint last_heard_;
+  TimePoint wake_up_ = never;
+};
+
+}  // namespace tickferry::detail::quic
