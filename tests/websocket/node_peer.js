@@ -15,9 +15,10 @@ setTimeout(() => process.exit(1), 120000).unref();
 
 async function showTwice(url, caFile, keyFile) {
   const claims = {sub: "ada", aud: "eu1", exp: Date.now() / 1000 + 600, jti: randomUUID()};
-  const message = [{alg: "ES256"}, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"));
-  const signature = sign("sha256", message.join("."), {key: readFileSync(keyFile), dsaEncoding: "ieee-p1363"});
-  const token = [...message, signature.toString("base64url")].join(".");
+  const encode = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");
+  const message = `${encode({alg: "ES256"})}.${encode(claims)}`;
+  const signature = sign("sha256", message, {key: readFileSync(keyFile), dsaEncoding: "ieee-p1363"});
+  const token = `${message}.${signature.toString("base64url")}`;
   const connect = (protocols) => new Socket(url, protocols, {ca: readFileSync(caFile)});
   return [await showToken(connect, token), await showToken(connect, token)];
 }

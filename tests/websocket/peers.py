@@ -52,7 +52,8 @@ class PeerTest(unittest.TestCase):
     def check_token_gets_in_once(self, seen):
         """`seen` is two results of showToken() in player.js."""
         self.assertEqual([(each["protocol"], each["code"], each["reason"]) for each in seen],
-                         [("game", 4001, "as you wish"), ("game", 1008, "bad_token: the token has been used before")])
+                         [("game", 4001, "as you wish"),
+                          ("game", 1008, "bad_token: the token has been used before")])
 
     def check_play(self, game, seen):
         """`seen` is the result of play() in player.js."""
