@@ -22,7 +22,8 @@ tickferry_add_test(connections_test
           game/accepting_test.cpp game/faults_test.cpp game/values_test.cpp
           game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
-          runtime/lifecycle_test.cpp net/memory_test.cpp
+          runtime/lifecycle_test.cpp net/memory_test.cpp loop/actor_transport_test.cpp
+          game/channel_backlog_test.cpp game/claims_test.cpp game/receipts_test.cpp game/redirect_test.cpp
   LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(lag_test
   SOURCES observe/drain_meter_test.cpp observe/recording_test.cpp observe/track_test.cpp monitoring/slow_drains_test.cpp

@@ -62,6 +62,7 @@ class Wire::Scripted final : public Transport {
   }
 
   [[nodiscard]] std::string describe_address() const override { return wire_->address; }
+  [[nodiscard]] std::shared_ptr<const Claims> proven_claims() const override { return wire_->claims; }
 
   bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
 
@@ -296,6 +297,11 @@ Runtime& Rig::runtime() {
     if (on_close) on_close(player);
   });
   endpoint.on_writable([this](const Connection& writable) { ++player_of(writable).writable_events; });
+  endpoint.on_receipt([this](const Connection& to, std::uint64_t tag, bool arrived) {
+    Player& player = player_of(to);
+    EXPECT_THAT(player.closes, IsEmpty());
+    player.verdicts.emplace_back(tag, arrived);
+  });
   return *runtime_;
 }
 
@@ -309,7 +315,10 @@ Player& Rig::player_of(const Connection& connection) {
 Player& Rig::open(ConnectionOptions options, std::string address) {
   Player& player = players_.emplace_back(options.codec.value_or(config.codec).format);
   player.wire->address = std::move(address);
-  player.connection = game().open(player.wire->transport(traits), std::move(options));
+  player.wire->claims = std::exchange(next_claims, nullptr);
+  std::unique_ptr<Transport> transport = player.wire->transport(traits);
+  if (wrap_next) transport = std::exchange(wrap_next, nullptr)(std::move(transport));
+  player.connection = game().open(std::move(transport), std::move(options));
   return player;
 }
 

@@ -77,7 +77,8 @@ class Wire : public std::enable_shared_from_this<Wire> {
   [[nodiscard]] Texts frames() const { return log().frames; }
   [[nodiscard]] std::shared_ptr<Inlet> inlet() const;
 
-  std::string address;  ///< Set before the transport is opened.
+  std::string address;                   ///< Set before the transport is opened.
+  std::shared_ptr<const Claims> claims;  ///< Likewise.
 
  private:
   class Scripted;
@@ -137,6 +138,7 @@ struct Player {
   std::size_t frames_heard = 0;
   Texts packets;
   std::vector<CloseReason> closes;
+  std::vector<std::pair<std::uint64_t, bool>> verdicts;
   std::size_t writable_events = 0;
 };
 
@@ -194,6 +196,9 @@ class Rig {
   Config config;  ///< One loop, Bedrock and no watchdog, unless the test changes it.
   TransportTraits traits;
   ManualClock clock;
+  /// These two are for the next open() only.
+  std::shared_ptr<const Claims> next_claims;
+  std::function<std::unique_ptr<Transport>(std::unique_ptr<Transport>)> wrap_next;
   /// Run after the rig has recorded the event.
   std::function<void(Player&, Packet)> on_packet;
   std::function<void(Player&)> on_close;

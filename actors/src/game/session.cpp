@@ -184,7 +184,7 @@ void Session::on_deadline() {
                        endpoint().limits().close_timeout / std::chrono::milliseconds{1})});
   } else {
     abort({Cause::close_timeout,
-           fmt::format("{} bytes were unsent after limits.close_timeout = {} ms", connection.unsent().bytes,
+           fmt::format("{} bytes were unsent after limits.close_timeout = {} ms", connection.outbound().bytes,
                        endpoint().limits().close_timeout / std::chrono::milliseconds{1})});
   }
   receive_queue.on_deadline(now);

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "actors/rig.hpp"
+#include "actors/actor_wire.hpp"
 #include "tickferry/memory_transport.hpp"
 
 namespace {
@@ -99,6 +99,29 @@ TEST_F(GameThread, AllocatesNothingForEachPacketOrBatch) {
   EXPECT_LE(in_last_tick, 4U);  // the loop's message
   settle();
   for (Player* player : players) EXPECT_TRUE(player->heard() == Texts(ticks * 20, packet));
+}
+
+using TrackedPackets = ActorWorkersTest;
+
+TEST_F(TrackedPackets, AllocateNothingOnTheGameThread) {
+  constexpr std::uint64_t each_tick = 50;
+  const Player& player = join_actor();
+  std::uint64_t verdicts = 0;
+  game().on_receipt([&](const Connection& /*to*/, std::uint64_t /*tag*/, bool /*arrived*/) { ++verdicts; });
+  std::size_t in_last_tick = 0;
+  for (std::uint64_t sent = 0; sent < 10 * each_tick; sent += each_tick) {
+    const std::size_t before = allocations_here;
+    game().drain(forever);
+    for (std::uint64_t tag = 0; tag < each_tick; ++tag)
+      player.connection.send_tracked(tag, bytes_of(kilobyte));
+    game().flush();
+    in_last_tick = allocations_here - before;
+    for (std::uint64_t number = 1; number <= each_tick; ++number)
+      inlet_of(player).give_receipt(sent + number, true);
+    await_workers();
+  }
+  EXPECT_EQ(verdicts, 9 * each_tick);
+  EXPECT_LE(in_last_tick, 4U);  // the loop's message
 }
 
 // The rig's clean-up needs a sound runtime, which nothing promises after this.
