@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "actors/actor_wire.hpp"
 #include "actors/rig.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/system.hpp"
@@ -89,6 +90,25 @@ TEST(HandshakeTable, SecuresConnectionsThatBringNoKey) {
   }));
   EXPECT_EQ(text_of(received.packet.bytes()), "hello");
   EXPECT_THROW(server.enable_encryption({}), std::logic_error);
+}
+
+TEST(HandshakeTable, LeavesATransportWhoseTlsHasUsedTheKeys) {
+  const ScratchFolder folder;
+  const Runtime runtime{
+      {.network = {.async = false},
+       .codec = {.format = Format::native},
+       .handshake = {.identity_file = folder.write("key", alice), .server_key = alice_public}}};
+  for (const Side side : {Side::server, Side::client}) {
+    const auto end = std::make_shared<ActorWire>();
+    auto [near, far] = make_memory_pair();
+    const Connection connection =
+        runtime.endpoint().open(ActorWire::transport(end, std::move(near)), {.side = side});
+    runtime.endpoint().flush();
+    EXPECT_TRUE(end->taken().empty()) << "there is no hello";
+    connection.send(bytes_of("at once"));
+    runtime.endpoint().flush();
+    EXPECT_EQ(end->taken().size(), 1U) << "it waits for no handshake";
+  }
 }
 
 }  // namespace
