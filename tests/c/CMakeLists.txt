@@ -8,8 +8,12 @@ list(TRANSFORM functions REPLACE "tickferry_result[ \n](.*)\\(" "FUNCTION(\\1)\n
 string(JOIN "" functions ${functions})
 file(CONFIGURE OUTPUT c_functions.inc CONTENT "${functions}")
 
+set(with_listeners "")
+if(TARGET tickferry::quic)
+  set(with_listeners quic_test.cpp)
+endif()
 tickferry_add_test(c_test SOURCES connections_test.cpp handles_test.cpp links_test.cpp listeners_test.cpp moves_test.cpp
-                                  secure_test.cpp sites_test.cpp
+                                  secure_test.cpp sending_test.cpp sites_test.cpp ${with_listeners}
                    LIBRARIES tickferry::c tickferry_dep::json)
 target_include_directories(c_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 

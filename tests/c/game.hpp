@@ -32,7 +32,8 @@ inline tickferry_connection_info info_of(tickferry_connection* connection) {
   return info;
 }
 
-/// One site's endpoint, which notes each connection's packets, and its close as "CAUSE CODE: DETAIL".
+/// One site's endpoint, which notes each connection's packets, its verdicts, and its close as "CAUSE CODE:
+/// DETAIL".
 struct Game {
   explicit Game(const OwnedRuntime& runtime, const char* site = nullptr) {
     EXPECT_EQ(tickferry_runtime_endpoint(runtime.get(), site, &endpoint), TICKFERRY_OK);
@@ -48,6 +49,12 @@ struct Game {
       static_cast<Game*>(context)->heard[gone].push_back(
           std::string{cause} + " " + std::to_string(info_of(gone).close_code) + ": " + detail);
     };
+    const auto on_receipt = [](void* context, tickferry_connection* to, std::uint64_t tag,
+                               std::int32_t arrived) {
+      static_cast<Game*>(context)->heard[to].push_back((arrived != 0 ? "arrived " : "lost ") +
+                                                       std::to_string(tag));
+    };
+    tickferry_endpoint_on_receipt(endpoint, on_receipt, this, nullptr);
     tickferry_endpoint_on_packet(endpoint, on_packet, this, nullptr);
     tickferry_endpoint_on_close(endpoint, on_close, this, nullptr);
   }

@@ -357,12 +357,16 @@ ENDS_WITH(tickferry_shutdown_report, stuck);
 ENDS_WITH(tickferry_transport_callbacks, address);
 ENDS_WITH(tickferry_enet_options, free_context);
 ENDS_WITH(tickferry_connection_options, server_key);
-ENDS_WITH(tickferry_listen_options, unused);
-ENDS_WITH(tickferry_connect_options, unused);
+ENDS_WITH(tickferry_listen_options, simulate);
+ENDS_WITH(tickferry_connect_options, simulate);
+ENDS_WITH(tickferry_link_simulation, unused);
+ENDS_WITH(tickferry_token_options, claims);
 ENDS_WITH(tickferry_hook_options, owner);
 ENDS_WITH(tickferry_send_options, channel);
 ENDS_WITH(tickferry_rate_limits, byte_rate);
-ENDS_WITH(tickferry_connection_info, unused);
+ENDS_WITH(tickferry_connection_info, since_heard);
+ENDS_WITH(tickferry_claims, json);
+ENDS_WITH(tickferry_close_options, discard_backlog);
 ENDS_WITH(tickferry_compression_options, no_id_byte);
 // NOLINTEND(bugprone-sizeof-expression)
 

@@ -16,13 +16,17 @@ Connection connection_at(const tickferry_connection* handle) { return connection
   throw std::invalid_argument{"channel " + std::to_string(channel) + " is not below limits.channels"};
 }
 
+std::uint8_t channel_of(std::size_t number) {
+  if (number > UINT8_MAX) [[unlikely]]
+    refuse_channel(number);
+  return static_cast<std::uint8_t>(number);
+}
+
 SendOptions send_options(const tickferry_send_options* options) {
   const tickferry_send_options given = read_struct(options);
-  if (given.channel > UINT8_MAX) [[unlikely]]
-    refuse_channel(given.channel);
   return {.reliability = enum_up_to(Reliability::unreliable, given.reliability, "reliability"),
           .compressible = given.incompressible == 0,
-          .channel = static_cast<std::uint8_t>(given.channel)};
+          .channel = channel_of(given.channel)};
 }
 
 Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbound, number, "direction"); }
@@ -66,6 +70,26 @@ tickferry_result tickferry_connection_send(tickferry_connection* connection, con
     return copy_long(batch, bytes);
   batch.copy(bytes, {});
   return TICKFERRY_SEND_QUEUED;
+}
+
+tickferry_result tickferry_connection_send_tracked(tickferry_connection* connection, uint64_t tag,
+                                                   const void* packet, size_t size,
+                                                   const tickferry_send_options* options) {
+  return guarded([&] {
+    const SendOptions chosen =
+        options != nullptr ? send_options(options) : SendOptions{.reliability = Reliability::unreliable};
+    return connections.at(connection).send_tracked(tag, bytes_at(packet, size), chosen);
+  });
+}
+
+tickferry_result tickferry_connection_backlog(tickferry_connection* connection, size_t channel,
+                                              size_t* bytes) {
+  return guarded(bytes, "bytes", [&] { return connections.at(connection).backlog(channel_of(channel)); });
+}
+
+tickferry_result tickferry_connection_set_priority(tickferry_connection* connection, size_t channel,
+                                                   int32_t priority) {
+  return guarded([&] { connection_at(connection).set_priority(channel_of(channel), priority); });
 }
 
 tickferry_result tickferry_connection_flush(tickferry_connection* connection, void (*done)(void*, int32_t),
@@ -178,6 +202,24 @@ tickferry_result tickferry_connection_close_with_code(tickferry_connection* conn
   });
 }
 
+tickferry_result tickferry_connection_close_with(tickferry_connection* connection,
+                                                 const tickferry_close_options* options) {
+  return guarded([&] {
+    const tickferry_close_options given = read_struct(options);
+    connection_at(connection)
+        .close({.detail = std::string{text_or_empty(given.detail)},
+                .linger = Duration{given.linger},
+                .code = given.code,
+                .discard_backlog = given.discard_backlog != 0});
+  });
+}
+
+tickferry_result tickferry_connection_redirect(tickferry_connection* connection, const char* url,
+                                               const char* token) {
+  return guarded(
+      [&] { return connection_at(connection).redirect(required(url, "url"), text_or_empty(token)); });
+}
+
 tickferry_result tickferry_connection_abort(tickferry_connection* connection, const char* detail) {
   return guarded([&] { connection_at(connection).abort(std::string{text_or_empty(detail)}); });
 }
@@ -199,7 +241,18 @@ tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
     const ConnectionInfo known = found.info();
     const std::string& lasting_address = detail::address_of(found);
     output.write({0, lasting_address.c_str(), known.rtt.count(), known.loss, known.stale_packets,
-                  reason ? reason->code : 0, 0});
+                  reason ? reason->code : 0, 0, known.send_rate, known.sent_bytes,
+                  known.since_heard.count()});
+  });
+}
+
+tickferry_result tickferry_connection_get_claims(tickferry_connection* connection, tickferry_claims* claims) {
+  return guarded([&] {
+    const Output output{required(claims, "claims")};
+    const Claims& known = connections.at(connection).claims();
+    output.write({0, known.subject.c_str(), known.subject.size(), known.id.c_str(), known.expires,
+                  known.json.c_str()});
+    return !known.json.empty();
   });
 }
 

@@ -68,6 +68,7 @@ void EndpointBinding::detach(const std::vector<Connection>& open) noexcept {
   endpoint.on_packet({});
   endpoint.on_close({});
   endpoint.on_writable({});
+  endpoint.on_receipt({});
   for (const HookId hook : hooks_) endpoint.remove_hook(hook);
   guarded([&] {
     endpoint.on_open(turn_away);
@@ -176,6 +177,15 @@ void EndpointBinding::on_writable(tickferry_writable_handler handler, Context co
   });
 }
 
+void EndpointBinding::on_receipt(tickferry_receipt_handler handler, Context context) {
+  if (handler == nullptr) return endpoint.on_receipt({});
+  endpoint.on_receipt(
+      [this, handler, shared = context.share()](const Connection& to, std::uint64_t tag, bool arrived) {
+        if (tickferry_connection* const handle = handle_of(to))
+          handler(shared->get(), handle, tag, arrived ? 1 : 0);
+      });
+}
+
 HookId EndpointBinding::add_hook(Direction direction, tickferry_hook hook, Context context,
                                  const tickferry_hook_options& given) {
   if (direction == Direction::both) throw std::invalid_argument{"a hook is either outbound or inbound"};
@@ -269,6 +279,13 @@ tickferry_result tickferry_endpoint_on_writable(tickferry_endpoint* endpoint,
                                                 tickferry_free free_context) {
   Context held{context, free_context};
   return guarded([&] { endpoints.at(endpoint).on_game_thread().on_writable(handler, std::move(held)); });
+}
+
+tickferry_result tickferry_endpoint_on_receipt(tickferry_endpoint* endpoint,
+                                               tickferry_receipt_handler handler, void* context,
+                                               tickferry_free free_context) {
+  Context held{context, free_context};
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_receipt(handler, std::move(held)); });
 }
 
 tickferry_result tickferry_endpoint_add_hook(tickferry_endpoint* endpoint, int32_t direction,

@@ -38,6 +38,7 @@ class EndpointBinding {
   void on_packet(tickferry_packet_handler handler, Context context);
   void on_close(tickferry_close_handler handler, Context context);
   void on_writable(tickferry_writable_handler handler, Context context);
+  void on_receipt(tickferry_receipt_handler handler, Context context);
   HookId add_hook(Direction direction, tickferry_hook hook, Context context,
                   const tickferry_hook_options& given);
   bool remove_hook(HookId id);

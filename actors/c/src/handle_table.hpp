@@ -32,6 +32,7 @@ constexpr Kind kind_of(const tickferry_endpoint* /*handle*/) { return {9, "endpo
 constexpr Kind kind_of(const tickferry_connection* /*handle*/) { return {10, "connection"}; }
 constexpr Kind kind_of(const tickferry_group* /*handle*/) { return {11, "group"}; }
 constexpr Kind kind_of(const tickferry_listener* /*handle*/) { return {12, "listener"}; }
+constexpr Kind kind_of(const tickferry_token_key* /*handle*/) { return {13, "token key"}; }
 
 /// The objects behind one type of handle. A handle is a count of its slot's uses, its type, the slot's index
 /// and a set bit. So one that was freed, never made or made by another table is told from a live one without

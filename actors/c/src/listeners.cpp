@@ -15,6 +15,20 @@ Options url_options(const Given& given) {
   return options;
 }
 
+LinkSimulation simulation_of(const tickferry_link_simulation* link) {
+  const tickferry_link_simulation given = read_struct(link);
+  LinkSimulation chosen{.loss = given.loss,
+                        .delay = Duration{given.delay},
+                        .jitter = Duration{given.jitter},
+                        .reorder = given.reorder != 0,
+                        .rate = given.rate,
+                        .policer = given.policer != 0,
+                        .new_address_every = Duration{given.new_address_every}};
+  set_if_given(chosen.queue, given.queue);
+  set_if_given(chosen.seed, given.seed);
+  return chosen;
+}
+
 }  // namespace
 }  // namespace tickferry::c
 
@@ -34,6 +48,9 @@ tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const c
     chosen.certificate_file = text_or_empty(given.certificate_file);
     chosen.key_file = text_or_empty(given.key_file);
     chosen.origins = text_or_empty(given.origins);
+    chosen.token_key_file = text_or_empty(given.token_key_file);
+    chosen.audience = text_or_empty(given.audience);
+    chosen.simulate = simulation_of(given.simulate);
     if (given.admit != nullptr) {
       chosen.admit = [admit = given.admit, shared = context.share()](std::string_view peer) {
         return checked(admit(shared->get(), std::string{peer}.c_str())) != 0;
@@ -53,6 +70,8 @@ tickferry_result tickferry_endpoint_connect(tickferry_endpoint* endpoint, const 
     auto chosen = url_options<ConnectOptions>(given);
     if (given.server_key != nullptr) chosen.server_key = key_from(*given.server_key);
     chosen.ca_file = text_or_empty(given.ca_file);
+    chosen.token = text_or_empty(given.token);
+    if (given.simulate != nullptr) chosen.simulate = simulation_of(given.simulate);
     EndpointBinding& binding = endpoints.at(endpoint).on_game_thread();
     return binding.adopt(binding.endpoint.connect(required(url, "url"), std::move(chosen)));
   });

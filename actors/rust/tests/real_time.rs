@@ -218,3 +218,25 @@ fn a_move_that_does_not_end_well_drops_its_closure_and_leaves_nothing_open() {
     assert_eq!(drops.count(), 3);
     assert!(game.hear(second_far, 1)[0].starts_with("closed: remote_close"));
 }
+
+#[test]
+fn without_quic_a_tracked_packet_is_not_known_to_arrive_and_nobody_is_redirected() {
+    let game = Game::new();
+    let [server, client] = game.pair();
+    assert!(server.send_tracked(u64::MAX, b"state").unwrap().is_queued());
+    assert_eq!(game.hear(client, 1), ["state"]);
+    assert_eq!(game.hear(server, 1), [format!("lost {}", u64::MAX)]);
+    assert_eq!(server.redirect("quic://localhost:1", None), Ok(false));
+}
+
+#[test]
+fn each_channel_has_a_backlog_and_a_priority_and_a_kick_drops_what_waits() {
+    let game = Game::new();
+    let [server, client] = game.pair();
+    assert_eq!(server.set_priority(2, -1), Ok(()));
+    assert!(server.send_with(b"four", SendOptions { channel: 2, ..Default::default() }).unwrap().is_queued());
+    assert_eq!((server.backlog(0), server.backlog(2)), (Ok(0), Ok(5)));
+    assert!(server.backlog(4).is_err() && server.set_priority(4, 1).is_err());
+    server.close_with(CloseOptions { discard_backlog: true, ..Default::default() }).unwrap();
+    assert!(game.hear(client, 1)[0].starts_with("closed: "));
+}

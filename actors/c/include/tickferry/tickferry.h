@@ -369,7 +369,7 @@ TICKFERRY_API void tickferry_text_free(char* text);
 /** @} */
 /** @defgroup c_keys Keys
  * @ingroup c
- * The keys of the secure handshake. Any thread.
+ * The keys of the secure handshake, and those that sign tokens. Any thread.
  * @{ */
 
 /** A server's lasting key pair. */
@@ -396,6 +396,30 @@ TICKFERRY_API tickferry_result tickferry_identity_secret_text(tickferry_identity
 TICKFERRY_API tickferry_result tickferry_public_key_parse(const char* text, tickferry_public_key* key);
 /** To 64 hex digits. Free the text with tickferry_text_free(). */
 TICKFERRY_API tickferry_result tickferry_public_key_text(const tickferry_public_key* key, char** text);
+
+/** What signs tokens: a shared secret for HS256, or a PEM private key for ES256. */
+typedef struct tickferry_token_key tickferry_token_key;
+
+/** For tickferry_token_key_issue(). */
+typedef struct tickferry_token_options {
+  size_t size;
+  const char* subject;  /**< Who the player is. It must be set. */
+  const char* audience; /**< That of the listener that it is for. It must be set. */
+  int64_t lifetime;     /**< By default a minute. */
+  const char* claims;   /**< Further ones, as a JSON object. */
+} tickferry_token_options;
+
+/** A file that holds no such key gives TICKFERRY_BAD_CONFIG. Free it with tickferry_token_key_destroy(). */
+TICKFERRY_API tickferry_result tickferry_token_key_load(const char* file, tickferry_token_key** key);
+/** As tickferry_token_key_load(), from that file's contents. */
+TICKFERRY_API tickferry_result tickferry_token_key_parse(const void* contents, size_t size,
+                                                         tickferry_token_key** key);
+/** Wipes and frees it. Its tokens stay good. */
+TICKFERRY_API tickferry_result tickferry_token_key_destroy(tickferry_token_key* key);
+/** A JWT that lets one client in, once. Free it with tickferry_text_free(). */
+TICKFERRY_API tickferry_result tickferry_token_key_issue(tickferry_token_key* key,
+                                                         const tickferry_token_options* options,
+                                                         char** token);
 
 /** @} */
 /** @defgroup c_transports Transports
@@ -549,6 +573,9 @@ typedef void (*tickferry_close_handler)(void* context, tickferry_connection* con
                                         const char* detail);
 /** For tickferry_endpoint_on_writable(). */
 typedef void (*tickferry_writable_handler)(void* context, tickferry_connection* connection);
+/** `arrived` is 1 if the peer has the packet for its game, or 0 if that is not known. */
+typedef void (*tickferry_receipt_handler)(void* context, tickferry_connection* connection, uint64_t tag,
+                                          int32_t arrived);
 /** For tickferry_endpoint_on_open() and tickferry_connection_move(). */
 typedef tickferry_result (*tickferry_arrival_handler)(void* context, tickferry_connection* connection);
 
@@ -586,11 +613,16 @@ TICKFERRY_API tickferry_result tickferry_endpoint_on_packet(tickferry_endpoint* 
 TICKFERRY_API tickferry_result tickferry_endpoint_on_close(tickferry_endpoint* endpoint,
                                                            tickferry_close_handler handler, void* context,
                                                            tickferry_free free_context);
-/** Replaces the last handler, and null clears it. It is called when a congested connection is back at its
- * low watermark. */
+/** Replaces the last handler, and null clears it. It is called when a connection's congested channel is back
+ * at its low watermark. */
 TICKFERRY_API tickferry_result tickferry_endpoint_on_writable(tickferry_endpoint* endpoint,
                                                               tickferry_writable_handler handler,
                                                               void* context, tickferry_free free_context);
+/** Replaces the last handler, and null clears it. It gets the verdicts on
+ * tickferry_connection_send_tracked(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_receipt(tickferry_endpoint* endpoint,
+                                                             tickferry_receipt_handler handler, void* context,
+                                                             tickferry_free free_context);
 
 /** For tickferry_endpoint_add_hook(). */
 typedef struct tickferry_hook_options {
@@ -617,12 +649,27 @@ TICKFERRY_API tickferry_result tickferry_event_cancel(tickferry_event* event);
 /** @} */
 /** @defgroup c_listeners Listeners
  * @ingroup c
- * Listening and connecting by URL, such as "enet://0.0.0.0:7777". What would be in the clear, unless `format`
+ * Listening and connecting by URL, such as "quic://[::]:7777". What would be in the clear, unless `format`
  * or `cipher` asks for just that, gives TICKFERRY_INVALID_ARGUMENT.
  * @{ */
 
 /** A handle to a listener, for any thread. The runtime owns the listener, and the handle may outlive both. */
 typedef struct tickferry_listener tickferry_listener;
+
+/** A bad link for tests: what one end of a QUIC connection does to its own datagrams, in each direction. */
+typedef struct tickferry_link_simulation {
+  size_t size;
+  double loss;               /**< The share that is lost, from 0 to 1. */
+  int64_t delay;             /**< One way, so the ping grows by twice this. */
+  int64_t jitter;            /**< Each datagram waits up to this much more. */
+  size_t rate;               /**< Bytes a second, with IP and UDP headers; by default no limit. */
+  size_t queue;              /**< Bytes that may wait for that rate; by default 64 KiB. Any more are lost. */
+  int64_t new_address_every; /**< A client takes a new port this often; by default never. */
+  int32_t reorder;           /**< Whether jitter lets a datagram pass another. */
+  int32_t policer; /**< Nothing waits for the rate, and `queue` is the burst that may pass at once. */
+  uint32_t seed;   /**< By default 1. The same seed loses and delays the same datagrams, by their count. */
+  uint32_t unused;
+} tickferry_link_simulation;
 
 /** For tickferry_endpoint_listen(). */
 typedef struct tickferry_listen_options {
@@ -632,9 +679,9 @@ typedef struct tickferry_listen_options {
   tickferry_identity* identity; /**< Makes each connection secure. Null: as in [handshake]. */
   const char* format;           /**< By default "native", or "bedrock" for raknet://. */
   const char* cipher;           /**< For a game that has its own handshake, and activates each connection. */
-  const char* certificate_file; /**< For wss://, as is the next. */
+  const char* certificate_file; /**< For wss:// and quic://, as is the next. */
   const char* key_file;
-  int64_t timeout; /**< For a peer that is connecting, or has gone silent; by default ten seconds. */
+  int64_t timeout; /**< For a peer that is connecting, or is silent; by default 10 s, or 30 s for quic://. */
   /** Asked on the I/O thread about each new peer, so it must be quick. It gives 1; or 0, or a failure, to
    * refuse that peer. The context is freed once the runtime and the listener's handles all are. */
   tickferry_result (*admit)(void* context, const char* address);
@@ -643,6 +690,11 @@ typedef struct tickferry_listen_options {
   const char* origins; /**< The web pages that may connect, with spaces between them. Null: any. */
   int32_t text;        /**< For "raw" over WebSocket: a packet that is UTF-8 leaves as a text message. */
   uint32_t unused;
+  /** For quic:// and wss://: only a peer with a token gets in. The file holds a shared secret for HS256, or a
+   * PEM key for ES256. */
+  const char* token_key_file;
+  const char* audience; /**< What a token's `aud` must name. It goes with `token_key_file`. */
+  const tickferry_link_simulation* simulate; /**< For quic://: a bad link to each peer. */
 } tickferry_listen_options;
 
 /** For tickferry_endpoint_connect(). */
@@ -653,10 +705,12 @@ typedef struct tickferry_connect_options {
   const tickferry_public_key* server_key; /**< Makes the connection secure. Null: as in [handshake]. */
   const char* format;                     /**< This and the next are as for a listener. */
   const char* cipher;
-  const char* ca_file; /**< For wss://; by default the system's. */
-  int64_t timeout;     /**< For a name's lookup, for connecting, and for silence; by default ten seconds. */
+  const char* ca_file; /**< For wss://, and quic:// with no server_key; by default the system's. */
+  int64_t timeout;     /**< For a lookup, for connecting, and for silence; by default as for a listener. */
   int32_t text;        /**< As for a listener. */
   uint32_t unused;
+  const char* token; /**< For quic:// and wss://, which send it only once they have checked the server. */
+  const tickferry_link_simulation* simulate; /**< For quic://. Null: as in [simulate]. */
 } tickferry_connect_options;
 
 /** Game thread. Takes connections until the runtime shuts down; port 0 picks a free one. While nobody holds
@@ -693,7 +747,7 @@ TICKFERRY_API tickferry_result tickferry_listener_release(tickferry_listener* li
 /** What tickferry_connection_send() gives. */
 enum {
   TICKFERRY_SEND_QUEUED = 0,
-  TICKFERRY_SEND_CONGESTED = 1, /**< Queued; send less until the writable handler is called. */
+  TICKFERRY_SEND_CONGESTED = 1, /**< Queued; send less on that channel until the writable handler runs. */
   TICKFERRY_SEND_CANCELLED = 2, /**< By a hook. */
   TICKFERRY_SEND_FULL = 3,
   TICKFERRY_SEND_TOO_LARGE = 4,
@@ -724,7 +778,29 @@ typedef struct tickferry_connection_info {
   uint64_t stale_packets; /**< Unreliable ones that were dropped here, under congestion. */
   uint32_t close_code;    /**< In the close handler: this end's code or, for "remote_close", the peer's. */
   uint32_t unused;
+  uint64_t send_rate;  /**< Bytes a second that the link to the peer has been found to carry. */
+  uint64_t sent_bytes; /**< All that was sent to the peer, with resends and IP headers. */
+  int64_t since_heard; /**< How long the peer has been silent. */
 } tickferry_connection_info;
+
+/** What a peer's token says. No text is null, and each lasts as long as the connection's handle. */
+typedef struct tickferry_claims {
+  size_t size;
+  const char* subject; /**< `sub`: who the player is. */
+  size_t subject_size; /**< Its bytes, without the zero at its end. JSON lets it hold other zeros. */
+  const char* id;      /**< `jti` */
+  int64_t expires;     /**< `exp`, in seconds since 1970. */
+  const char* json;    /**< All of its claims, the issuer's own too, as a JSON object. */
+} tickferry_claims;
+
+/** For tickferry_connection_close_with(). */
+typedef struct tickferry_close_options {
+  size_t size;
+  const char* detail;
+  int64_t linger;          /**< How long to wait for the peer to leave, after the last send. */
+  uint32_t code;           /**< The game's own. */
+  int32_t discard_backlog; /**< For a kick: what is queued is dropped, and there is no linger. */
+} tickferry_close_options;
 
 /** About a received packet. */
 typedef struct tickferry_packet_info {
@@ -746,6 +822,19 @@ typedef struct tickferry_compression_options {
 TICKFERRY_MUST_USE
 TICKFERRY_API tickferry_result tickferry_connection_send(tickferry_connection* connection, const void* packet,
                                                          size_t size, const tickferry_send_options* options);
+/** The same, in a frame of its own; here, null `options` send it as TICKFERRY_UNRELIABLE. If it is queued,
+ * the receipt handler gets `tag` once, before the close handler. Only over QUIC is it known to arrive. */
+TICKFERRY_MUST_USE
+TICKFERRY_API tickferry_result tickferry_connection_send_tracked(tickferry_connection* connection,
+                                                                 uint64_t tag, const void* packet,
+                                                                 size_t size,
+                                                                 const tickferry_send_options* options);
+/** The bytes that wait to be sent on that channel, which its watermarks apply to. */
+TICKFERRY_API tickferry_result tickferry_connection_backlog(tickferry_connection* connection, size_t channel,
+                                                            size_t* bytes);
+/** A channel's backlog goes before those of lower priority, and equal ones take turns. All begin at 0. */
+TICKFERRY_API tickferry_result tickferry_connection_set_priority(tickferry_connection* connection,
+                                                                 size_t channel, int32_t priority);
 /** Sends the open batch now. Gives 1, or 0 if the connection is closing. After 1, `done`, which may be null,
  * is called once with whether the transport took the bytes: in a later drain, or else when the runtime is
  * destroyed. */
@@ -788,11 +877,20 @@ TICKFERRY_API tickferry_result tickferry_connection_move(tickferry_connection* c
 /** Sends what is queued, waits up to `linger` for the peer to leave, and closes. `detail` may be null. */
 TICKFERRY_API tickferry_result tickferry_connection_close(tickferry_connection* connection,
                                                           const char* detail, int64_t linger);
-/** The same, with the game's own code. Under a native cipher but "aes-gcm" the peer gets it, and 128 bytes of
- * `detail`. */
+/** The same, with the game's own code. Over QUIC or WebSocket, or under a native cipher but "aes-gcm", the
+ * peer gets it, and the beginning of `detail`. */
 TICKFERRY_API tickferry_result tickferry_connection_close_with_code(tickferry_connection* connection,
                                                                     uint32_t code, const char* detail,
                                                                     int64_t linger);
+/** The same, with all that a close can be told. */
+TICKFERRY_API tickferry_result tickferry_connection_close_with(tickferry_connection* connection,
+                                                               const tickferry_close_options* options);
+/** Hands a QUIC client to the listener at `url`, where it shows `token`, which may be null. It first gets
+ * what is queued, all that it has sent here is still delivered, and the close handler follows. Gives 1; or 0,
+ * and changes nothing, if the connection is closing or is not a server's over QUIC. */
+TICKFERRY_MUST_USE
+TICKFERRY_API tickferry_result tickferry_connection_redirect(tickferry_connection* connection,
+                                                             const char* url, const char* token);
 /** Closes without waiting for the transport, and drops the open batch. */
 TICKFERRY_API tickferry_result tickferry_connection_abort(tickferry_connection* connection,
                                                           const char* detail);
@@ -803,6 +901,9 @@ TICKFERRY_API tickferry_result tickferry_connection_id(tickferry_connection* con
 /** Fills in the peer's address, the link's quality and the close code. */
 TICKFERRY_API tickferry_result tickferry_connection_get_info(tickferry_connection* connection,
                                                              tickferry_connection_info* info);
+/** Gives 1, or 0 and empty claims if the peer has shown no token. */
+TICKFERRY_API tickferry_result tickferry_connection_get_claims(tickferry_connection* connection,
+                                                               tickferry_claims* claims);
 
 /** @} */
 /** @defgroup c_groups Groups

@@ -3,7 +3,7 @@ use std::ptr;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{ffi, optional, text_of};
+use super::{ffi, optional, text_of, Claims};
 use crate::callback::{bytes_at, contain, fallible, hand_over, lock, text_at, value_at};
 use crate::error::{c_message, c_name, check};
 use crate::Error;
@@ -67,7 +67,7 @@ impl SendOptions {
 pub enum SendResult {
     /// It leaves with the next flush.
     Queued,
-    /// Queued, above the high watermark. Send less until the writable handler is called.
+    /// Queued, above its channel's high watermark. Send less there until the writable handler is called.
     Congested,
     /// By a hook.
     Cancelled,
@@ -125,6 +125,19 @@ pub struct RateLimits {
     pub byte_rate: Option<usize>,
 }
 
+/// For [`Connection::close_with`]. End it with `..Default::default()`, since fields may be added.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CloseOptions<'a> {
+    /// Why, in words.
+    pub detail: &'a str,
+    /// How long to wait for the peer to leave, after the last send.
+    pub linger: Duration,
+    /// The game's own.
+    pub code: u32,
+    /// For a kick: what is queued is dropped, so that the peer hears of the close now. There is no linger.
+    pub discard_backlog: bool,
+}
+
 /// What the transport does not supply is empty or zero.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -137,6 +150,12 @@ pub struct ConnectionInfo {
     pub loss: f64,
     /// Unreliable ones that were dropped here, under congestion.
     pub stale_packets: u64,
+    /// Bytes a second that the link to the peer has been found to carry.
+    pub send_rate: u64,
+    /// All that was sent to the peer, with resends and IP headers.
+    pub sent_bytes: u64,
+    /// How long the peer has been silent.
+    pub since_heard: Duration,
 }
 
 /// About a received packet.
@@ -190,6 +209,20 @@ impl Connection {
             rtt: Duration::from_nanos(info.rtt.try_into().unwrap_or(0)),
             loss: info.loss,
             stale_packets: info.stale_packets,
+            send_rate: info.send_rate,
+            sent_bytes: info.sent_bytes,
+            since_heard: Duration::from_nanos(info.since_heard.try_into().unwrap_or(0)),
+        })
+    }
+
+    /// What its token says, if it has shown one, until its close handler has returned.
+    pub fn claims(self) -> Option<Claims> {
+        let mut claims = ffi::Claims::default();
+        (unsafe { ffi::tickferry_connection_get_claims(self.handle, &mut claims) } == 1).then(|| Claims {
+            subject: String::from_utf8_lossy(unsafe { bytes_at(claims.subject.cast(), claims.subject_size) }).into(),
+            id: unsafe { text_at(claims.id) }.into(),
+            expires: claims.expires,
+            json: unsafe { text_at(claims.json) }.into(),
         })
     }
 
@@ -210,6 +243,38 @@ impl Connection {
         SendResult::of(unsafe {
             ffi::tickferry_connection_send(self.handle, packet.as_ptr(), packet.len(), Some(&options.for_c()))
         })
+    }
+
+    /// Sends a packet unreliably, in a frame of its own. If it is queued, the handler of
+    /// [`on_receipt`](super::Endpoint::on_receipt) gets `tag` once, before the close handler. Only QUIC has receipts, so
+    /// over another transport no packet is known to have arrived.
+    pub fn send_tracked(self, tag: u64, packet: &[u8]) -> Result<SendResult, Error> {
+        self.send_tracked_with(tag, packet, SendOptions { reliability: Reliability::Unreliable, ..Default::default() })
+    }
+
+    /// As [`send_tracked`](Self::send_tracked), with the reliability and the channel of `options`.
+    pub fn send_tracked_with(self, tag: u64, packet: &[u8], options: SendOptions) -> Result<SendResult, Error> {
+        SendResult::of(unsafe {
+            ffi::tickferry_connection_send_tracked(
+                self.handle,
+                tag,
+                packet.as_ptr(),
+                packet.len(),
+                Some(&options.for_c()),
+            )
+        })
+    }
+
+    /// The bytes that wait to be sent on that channel, which its watermarks apply to.
+    pub fn backlog(self, channel: u8) -> Result<usize, Error> {
+        let mut bytes = 0;
+        unless_gone(unsafe { ffi::tickferry_connection_backlog(self.handle, channel.into(), &mut bytes) })?;
+        Ok(bytes)
+    }
+
+    /// A channel's backlog goes before those of lower priority, and equal ones take turns. All begin at 0.
+    pub fn set_priority(self, channel: u8, priority: i32) -> Result<(), Error> {
+        unless_gone(unsafe { ffi::tickferry_connection_set_priority(self.handle, channel.into(), priority) }).map(drop)
     }
 
     /// Sends the open batch now. False if the connection is closing.
@@ -322,12 +387,31 @@ impl Connection {
         self.close_with_code(0, detail, linger)
     }
 
-    /// The same, with the game's own code. Under a native cipher but "aes-gcm" the peer gets it, and
-    /// 128 bytes of `detail`.
+    /// The same, with the game's own code. Over QUIC or WebSocket, or under a native cipher but "aes-gcm", the peer gets
+    /// it, and the beginning of `detail`.
     pub fn close_with_code(self, code: u32, detail: &str, linger: Duration) -> Result<(), Error> {
-        let (detail, linger) = (c_message(detail), ffi::nanoseconds(linger));
-        unless_gone(unsafe { ffi::tickferry_connection_close_with_code(self.handle, code, detail.as_ptr(), linger) })
-            .map(drop)
+        self.close_with(CloseOptions { detail, linger, code, discard_backlog: false })
+    }
+
+    /// The same, with all that a close can be told.
+    pub fn close_with(self, options: CloseOptions<'_>) -> Result<(), Error> {
+        let detail = c_message(options.detail);
+        let given = ffi::CloseOptions {
+            detail: detail.as_ptr(),
+            linger: ffi::nanoseconds(options.linger),
+            code: options.code,
+            discard_backlog: options.discard_backlog.into(),
+            ..Default::default()
+        };
+        unless_gone(unsafe { ffi::tickferry_connection_close_with(self.handle, &given) }).map(drop)
+    }
+
+    /// Hands a QUIC client to the listener at `url`, where it shows `token`. It first gets what is queued, all that it
+    /// has sent here is still delivered, and the close handler follows. False, and nothing has changed, if the
+    /// connection is closing, or is not a server's over QUIC.
+    pub fn redirect(self, url: &str, token: Option<&str>) -> Result<bool, Error> {
+        let (url, token) = (c_name(url)?, token.map(c_message)); // an error of `c_name` would quote the token
+        Ok(unless_gone(unsafe { ffi::tickferry_connection_redirect(self.handle, url.as_ptr(), text_of(&token)) })? != 0)
     }
 
     /// Closes without waiting for the transport, and drops the open batch.

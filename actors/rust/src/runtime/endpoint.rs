@@ -181,7 +181,7 @@ impl Endpoint {
         check(unsafe { ffi::tickferry_endpoint_on_close(self.handle, call::<F>, context, free) }).map(drop)
     }
 
-    /// Replaces the handler that is called when a congested connection is back at its low watermark.
+    /// Replaces the handler that is called when a connection's congested channel is back at its low watermark.
     pub fn on_writable<F: FnMut(Connection) + 'static>(&self, handler: F) -> Result<(), Error> {
         unsafe extern "C" fn call<F: FnMut(Connection)>(context: ffi::Context, connection: ffi::Handle) {
             let _ = contain(|| unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(connection)));
@@ -189,6 +189,24 @@ impl Endpoint {
         let (context, free) = hand_over(RefCell::new(handler));
         // SAFETY: as for the packet handler.
         check(unsafe { ffi::tickferry_endpoint_on_writable(self.handle, call::<F>, context, free) }).map(drop)
+    }
+
+    /// Replaces the handler of the verdicts on [`Connection::send_tracked`]. It gets the tag, and true if the peer has
+    /// the packet for its game. False means that this is not known: it may have arrived late.
+    pub fn on_receipt<F: FnMut(Connection, u64, bool) + 'static>(&self, handler: F) -> Result<(), Error> {
+        unsafe extern "C" fn call<F: FnMut(Connection, u64, bool)>(
+            context: ffi::Context,
+            to: ffi::Handle,
+            tag: u64,
+            arrived: i32,
+        ) {
+            let _ = contain(|| {
+                unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(to), tag, arrived != 0)
+            });
+        }
+        let (context, free) = hand_over(RefCell::new(handler));
+        // SAFETY: as for the packet handler.
+        check(unsafe { ffi::tickferry_endpoint_on_receipt(self.handle, call::<F>, context, free) }).map(drop)
     }
 
     /// Adds a hook for outbound or inbound packets: of every type, or only of `types`. A type is a Bedrock packet's id

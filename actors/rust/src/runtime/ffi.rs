@@ -49,16 +49,26 @@ sized_structs! {
     ListenOptions {
         name: Text, pool: Text, identity: Handle, format: Text, cipher: Text, certificate_file: Text, key_file: Text,
         timeout: i64, admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
-        origins: Text, text: i32, unused: u32,
+        origins: Text, text: i32, unused: u32, token_key_file: Text, audience: Text, simulate: *const LinkSimulation,
     }
     ConnectOptions {
         name: Text, pool: Text, server_key: *const [u8; 32], format: Text, cipher: Text, ca_file: Text, timeout: i64,
-        text: i32, unused: u32,
+        text: i32, unused: u32, token: Text, simulate: *const LinkSimulation,
     }
+    LinkSimulation {
+        loss: f64, delay: i64, jitter: i64, rate: usize, queue: usize, new_address_every: i64, reorder: i32,
+        policer: i32, seed: u32, unused: u32,
+    }
+    TokenOptions { subject: Text, audience: Text, lifetime: i64, claims: Text }
+    Claims { subject: Text, subject_size: usize, id: Text, expires: i64, json: Text }
+    CloseOptions { detail: Text, linger: i64, code: u32, discard_backlog: i32 }
     HookOptions { types: *const u16, type_count: usize, owner: Handle }
     SendOptions { reliability: i32, incompressible: i32, channel: usize }
     RateLimits { packet_rate: *const usize, byte_rate: *const usize }
-    ConnectionInfo { address: Text, rtt: i64, loss: f64, stale_packets: u64, close_code: u32, unused: u32 }
+    ConnectionInfo {
+        address: Text, rtt: i64, loss: f64, stale_packets: u64, close_code: u32, unused: u32, send_rate: u64,
+        sent_bytes: u64, since_heard: i64,
+    }
     PacketInfo { packet_type: u32, channel: u32 }
     CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }
 }
@@ -83,6 +93,10 @@ extern "C" {
     pub fn tickferry_identity_public_key(identity: Handle, key: &mut [u8; 32]) -> i32;
     pub fn tickferry_identity_secret_text(identity: Handle, text: &mut *mut c_char) -> i32;
     pub fn tickferry_public_key_parse(text: Text, key: &mut [u8; 32]) -> i32;
+    pub fn tickferry_token_key_load(file: Text, key: &mut Handle) -> i32;
+    pub fn tickferry_token_key_parse(contents: *const u8, size: usize, key: &mut Handle) -> i32;
+    pub fn tickferry_token_key_destroy(key: Handle) -> i32;
+    pub fn tickferry_token_key_issue(key: Handle, options: &TokenOptions, token: &mut *mut c_char) -> i32;
 
     pub fn tickferry_transport_create(callbacks: &TransportCallbacks, transport: &mut Handle) -> i32;
     pub fn tickferry_transport_create_pair(first: &mut Handle, second: &mut Handle) -> i32;
@@ -152,6 +166,12 @@ extern "C" {
         context: Context,
         free: Free,
     ) -> i32;
+    pub fn tickferry_endpoint_on_receipt(
+        endpoint: Handle,
+        handler: unsafe extern "C" fn(Context, Handle, u64, i32),
+        context: Context,
+        free: Free,
+    ) -> i32;
     pub fn tickferry_endpoint_add_hook(
         endpoint: Handle,
         direction: i32,
@@ -171,6 +191,15 @@ extern "C" {
         size: usize,
         options: Option<&SendOptions>,
     ) -> i32;
+    pub fn tickferry_connection_send_tracked(
+        connection: Handle,
+        tag: u64,
+        packet: *const u8,
+        size: usize,
+        options: Option<&SendOptions>,
+    ) -> i32;
+    pub fn tickferry_connection_backlog(connection: Handle, channel: usize, bytes: &mut usize) -> i32;
+    pub fn tickferry_connection_set_priority(connection: Handle, channel: usize, priority: i32) -> i32;
     pub fn tickferry_connection_flush(
         connection: Handle,
         done: Option<unsafe extern "C" fn(Context, i32)>,
@@ -196,11 +225,13 @@ extern "C" {
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_connection_close_with_code(connection: Handle, code: u32, detail: Text, linger: i64) -> i32;
+    pub fn tickferry_connection_close_with(connection: Handle, options: &CloseOptions) -> i32;
+    pub fn tickferry_connection_redirect(connection: Handle, url: Text, token: Text) -> i32;
     pub fn tickferry_connection_abort(connection: Handle, detail: Text) -> i32;
     pub fn tickferry_connection_is_open(connection: Handle) -> i32;
     pub fn tickferry_connection_id(connection: Handle, id: &mut u64) -> i32;
     pub fn tickferry_connection_get_info(connection: Handle, info: &mut ConnectionInfo) -> i32;
+    pub fn tickferry_connection_get_claims(connection: Handle, claims: &mut Claims) -> i32;
 
     pub fn tickferry_group_create(endpoint: Handle, group: &mut Handle) -> i32;
     pub fn tickferry_group_destroy(group: Handle) -> i32;

@@ -25,6 +25,7 @@ mod enet;
 mod ffi;
 mod identity;
 mod listener;
+mod token;
 mod transport;
 
 use std::ffi::CString;
@@ -41,13 +42,14 @@ use crate::shutdown::WITH_THREADS;
 use crate::{Error, Queue};
 
 pub use connection::{
-    CompressionOptions, Connection, ConnectionInfo, Direction, Group, PacketInfo, RateLimits, Reliability, SendOptions,
-    SendResult,
+    CloseOptions, CompressionOptions, Connection, ConnectionInfo, Direction, Group, PacketInfo, RateLimits,
+    Reliability, SendOptions, SendResult,
 };
 pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
 pub use enet::{EnetHost, EnetOptions};
 pub use identity::{Identity, PublicKey};
-pub use listener::{ConnectOptions, ListenOptions, Listener};
+pub use listener::{ConnectOptions, LinkSimulation, ListenOptions, Listener};
+pub use token::{Claims, TokenKey, TokenOptions};
 pub use transport::{Carrier, FeedResult, Inlet, Transport};
 
 /// How much a log line matters.

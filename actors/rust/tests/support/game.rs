@@ -10,7 +10,7 @@ pub type Heard = Rc<RefCell<Vec<(Connection, String)>>>;
 pub struct Game {
     pub runtime: Runtime,
     pub endpoint: Endpoint,
-    /// Packets, and close reasons after "closed: ".
+    /// Packets, verdicts such as "lost 7", and close reasons after "closed: ".
     pub heard: Heard,
 }
 
@@ -32,6 +32,11 @@ impl Game {
             closes.borrow_mut().push((gone, format!("closed: {}: {}{code}", why.cause, why.detail)))
         };
         endpoint.on_close(on_close).unwrap();
+        let verdicts = heard.clone();
+        let on_receipt = move |to, tag, arrived| {
+            verdicts.borrow_mut().push((to, format!("{} {tag}", if arrived { "arrived" } else { "lost" })))
+        };
+        endpoint.on_receipt(on_receipt).unwrap();
         Self { runtime, endpoint, heard }
     }
 
