@@ -45,7 +45,7 @@ TEST(QuicHandshake, ACertificateMustBeForThatHostAndFromATrustedAuthority) {
   EXPECT_THAT((Player{{}, url_at("localhost", game.door.port()), pki.connecting()}.end(game)),
               ended_as(Cause::transport_error, "mismatch"));
   EXPECT_THAT((Player{{}, game.door.url(), other.connecting()}.end(game)),
-              ended_as(Cause::transport_error, "issuer"));
+              ended_as(Cause::transport_error, "certificate is refused"));
   EXPECT_THAT((Player{{}, game.door.url()}.end(game)), ended_as(Cause::wrong_server_key));
   EXPECT_TRUE(game.events.empty());
 }
