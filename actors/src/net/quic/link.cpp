@@ -82,14 +82,10 @@ void Link::set_priority(std::uint8_t channel, int priority) {
 }
 
 void Link::redirect(const std::string& url, const std::string& token) {
-  Buffer body;
-  put_number(body, url.size());
-  body.append(bytes_of(url));
-  body.append(bytes_of(token));
   {
     const Lock lock{mutex_};
     if (end_) return;
-    sender_.add_last_message(Message::redirect, body.view());
+    sender_.add_last_message(Message::redirect, redirect_body(url, token).view());
     if (reports_to_ != nullptr) report_backlog(*reports_to_);
   }
   wake();

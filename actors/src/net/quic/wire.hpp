@@ -60,4 +60,12 @@ inline std::uint64_t take_number(ByteView& bytes) {
   return value;
 }
 
+inline Buffer redirect_body(std::string_view url, std::string_view token) {
+  Buffer body;
+  put_number(body, url.size());
+  body.append(bytes_of(url));
+  body.append(bytes_of(token));
+  return body;
+}
+
 }  // namespace tickferry::detail::quic
