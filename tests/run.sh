@@ -8,6 +8,7 @@ tickferry_install build test || exit 1
 tickferry_install interop || true # the tests that need these say so
 tickferry_install page || true
 tickferry_install websocket || true
+bash "$tickferry_root/tests/quic/aioquic/fetch.sh" || true
 
 build_with_raknet() {
   tickferry_configure -DTICKFERRY_BUILD_TESTS=ON -DTICKFERRY_RAKNET_DIR="$1" &&
