@@ -205,8 +205,8 @@ void Peer::begin_traffic() {
 
 void Peer::receive(const Path& path, ByteView datagram, TimePoint arrival) {
   advance(arrival);
-  if (last_word_ && now_ - last_word_->said > 100ms && last_word_->packet.size() <= 3 * datagram.size()) {
-    last_word_->said = now_;
+  if (last_word_ && now_ - last_word_->answered > 100ms && last_word_->packet.size() <= 3 * datagram.size()) {
+    last_word_->answered = now_;
     network_.transmit(path, last_word_->packet, packet_size);
   }
   if (end_) return;
@@ -369,7 +369,7 @@ void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   // An address that has not finished a handshake may be forged.
   if (established_)
     last_word_ = std::make_unique<LastWord>(
-        LastWord{path_of(path.path), {said.begin(), said.end()}, now_, interval, 4});
+        LastWord{path_of(path.path), {said.begin(), said.end()}, now_, now_, interval, 4});
 }
 
 TimePoint Peer::repeat_last_word() {

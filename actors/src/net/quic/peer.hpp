@@ -84,6 +84,7 @@ class Peer {
     Path path;
     Bytes packet;
     TimePoint said;
+    TimePoint answered;  // apart from `said`, or a peer that goes on sending would put the end off for ever
     Duration interval;
     int repeats_left;
   };
