@@ -244,67 +244,70 @@ void Link::deliver(ActorInlet& inlet) {
 }
 
 Link::Outcome Link::write(ActorInlet* inlet) {
-  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
   const Lock lock{mutex_};
   now_ = read_clock(nullptr);
-  Outcome outcome;
   const bool is_taking = inlet != nullptr && undelivered_.frames.empty();
-  if (peer_ && !end_) {
-    if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
-    if (!peer_->end()) sender_.add_receipts(receipts_due_);
-    const std::size_t held =
-        std::max(peer_->memory() + receiver_.size() + undelivered_.bytes.size(), usual_memory) - usual_memory;
-    if (!hub_->charge(std::exchange(charged_, held), held)) {
-      const CloseReason reason{Cause::receive_overflow,
-                               "unfinished frames exceed its share of limits.total_receive_bytes"};
-      peer_->close(reason, farewell_for(reason), now_);
-    }
-  }
+  if (peer_ && !peer_->end()) answer(is_taking);
   receipts_due_.clear();
-  if (peer_) outcome.due = peer_->send(now_);
-  if (closing_ && !end_) {
-    advance_closing();
-    outcome.due = std::min(peer_ && peer_->end() ? peer_->send(now_) : outcome.due,
-                           end_ || (peer_ && peer_->end()) ? never : closing_->deadline);
-  }
-  if (peer_ && !end_) end_ = peer_->end();
-  const bool is_silent = outcome.due == never;
-  outcome.due = std::min(outcome.due, line_.advance(now_));
-  outcome.finished = end_ && is_silent && !line_.is_sending();
+  const TimePoint peer_due = send();
+
+  Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};
+  outcome.finished = end_ && peer_due == never && !line_.is_sending();
   if (outcome.finished) line_.socket.reset();
   const bool has_more = !receiver_.inbound.frames.empty() || receiver_.redirect;
   if (is_taking && has_more) outcome.due = now_;
-
   if (peer_) {
     const Lock inbox_lock{inbox_mutex_};
     rank_ = peer_->is_established() ? Hub::Rank::established : Hub::Rank::handshaking;
   }
   if (inlet == nullptr) return outcome;
-  outcome.verdicts = std::exchange(sender_.verdicts, {});
-  if (sender_.stale_packets != 0) inlet->count_stale(std::exchange(sender_.stale_packets, 0));
-  if (end_ && (closing_ || (is_taking && !has_more))) outcome.end = end_;
-  if (reports_to_ == nullptr) return outcome;
-  outcome.writable = owes_writable_ && sender_.unsent() <= unwatched_bytes;
-  owes_writable_ = owes_writable_ && !outcome.writable;
-  if (end_) return outcome;  // the backlog stays as it was, since that is what was lost
-  report_backlog(*inlet);
-  if (!peer_ || !peer_->is_established()) return outcome;
-  inlet->set_quality(std::chrono::duration<double>{peer_->rtt()}.count(), peer_->controller().loss());
-  inlet->set_link({static_cast<std::uint64_t>(peer_->controller().rate()), line_.sent_bytes, peer_->heard()});
+  if (closing_ || (is_taking && !has_more)) outcome.end = end_;
+  report(*inlet, outcome);
   return outcome;
 }
 
-void Link::advance_closing() {
+void Link::answer(bool is_taking) {
+  sender_.add_receipts(receipts_due_);
+  if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
+  if (charge()) return;
+  const CloseReason reason{Cause::receive_overflow,
+                           "unfinished frames exceed its share of limits.total_receive_bytes"};
+  peer_->close(reason, farewell_for(reason), now_);
+}
+
+bool Link::charge() noexcept {
+  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
+  const std::size_t held =
+      std::max(peer_->memory() + receiver_.size() + undelivered_.bytes.size(), usual_memory) - usual_memory;
+  return hub_->charge(std::exchange(charged_, held), held);
+}
+
+TimePoint Link::send() {
+  const TimePoint due = peer_ ? peer_->send(now_) : never;
+  if (peer_ && !end_) end_ = peer_->end();
+  if (end_ || !closing_) return due;
   const bool is_done = peer_ && peer_->is_confirmed() && sender_.is_done();
-  if (!is_done && now_ < closing_->deadline) return;
-  if (peer_ && peer_->end()) return;
+  if (!is_done && now_ < closing_->deadline) return std::min(due, closing_->deadline);
+
   if (reports_to_ != nullptr) report_backlog(*reports_to_);
-  CloseReason reason = closing_->reason;
-  if (!reason.is_fault() && sender_.backlog() != 0)
-    reason = {Cause::transport_error, "the peer did not take the last frames"};
-  if (peer_) return peer_->close(std::move(reason), closing_->farewell, now_);
-  end_ = std::move(reason);
-  sender_.give_up();
+  end_ = closing_->reason;
+  if (!end_->is_fault() && sender_.backlog() != 0)
+    end_ = {Cause::transport_error, "the peer did not take the last frames"};
+  if (!peer_) return sender_.give_up(), never;
+  peer_->close(*end_, closing_->farewell, now_);
+  return peer_->send(now_);
+}
+
+void Link::report(ActorInlet& inlet, Outcome& outcome) {
+  outcome.verdicts = std::exchange(sender_.verdicts, {});
+  if (sender_.stale_packets != 0) inlet.count_stale(std::exchange(sender_.stale_packets, 0));
+  if (reports_to_ == nullptr) return;
+  outcome.writable = sender_.unsent() <= unwatched_bytes && std::exchange(owes_writable_, false);
+  if (end_) return;  // the backlog stays as it was, since that is what was lost
+  report_backlog(inlet);
+  if (!peer_ || !peer_->is_established()) return;
+  inlet.set_quality(std::chrono::duration<double>{peer_->rtt()}.count(), peer_->controller().loss());
+  inlet.set_link({static_cast<std::uint64_t>(peer_->controller().rate()), line_.sent_bytes, peer_->heard()});
 }
 
 void Link::report_backlog(ActorInlet& inlet) {

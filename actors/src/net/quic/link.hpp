@@ -115,7 +115,13 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   News take_in(ActorInlet* inlet, std::optional<Start> start);
   void deliver(ActorInlet& inlet);
   Outcome write(ActorInlet* inlet);
-  void advance_closing();
+  /// Gives the peer its receipts and its credit, or closes it if it holds too much.
+  void answer(bool is_taking);
+  /// As Hub::charge().
+  bool charge() noexcept;
+  /// Sends what may go, and the close once that is due. Returns when to call it again.
+  TimePoint send();
+  void report(ActorInlet& inlet, Outcome& outcome);
   void report_backlog(ActorInlet& inlet);
   void conclude(const Outcome& outcome, ActorInlet* inlet);
 
