@@ -53,6 +53,13 @@ TEST(QuicDoor, BeyondTheUnverifiedAFirstPacketGetsARetryAndNoMemoryAndAPlayerSti
   Player{{}, game.door.url(), raw_player()}.log_in(game);
 }
 
+TEST(QuicDoor, AHandshakeThatItsClientLetsTimeOutGivesItsPlaceBack) {
+  Server game{{}, raw_door()};
+  for (std::size_t count = 0; count < q::Door::most_unverified; ++count) gets_retry(game.door.port(), 100ms);
+  int tries = 0;
+  EXPECT_TRUE(eventually([&] { return ++tries % 50 == 0 && !gets_retry(game.door.port()); }));
+}
+
 TEST(QuicDoor, JunkAndShortAndTruncatedDatagramsChangeNothing) {
   Server game{{}, raw_door()};
   const Player player{{}, game.door.url(), raw_player()};

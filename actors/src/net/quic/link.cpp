@@ -249,13 +249,15 @@ Link::Outcome Link::write(ActorInlet* inlet) {
   const bool is_taking = inlet != nullptr && undelivered_.frames.empty();
   if (peer_ && !peer_->end()) answer(is_taking);
   receipts_due_.clear();
+  const bool had_ended = end_.has_value();
   const TimePoint peer_due = send();
+  const bool has_just_ended = end_ && !had_ended;  // which follow() hears of in another turn
 
   Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};
   outcome.finished = end_ && peer_due == never && !line_.is_sending();
   if (outcome.finished) line_.socket.reset();
   const bool has_more = !receiver_.inbound.frames.empty() || receiver_.redirect;
-  if (is_taking && has_more) outcome.due = now_;
+  if ((is_taking && has_more) || has_just_ended) outcome.due = now_;
   if (peer_) {
     const Lock inbox_lock{inbox_mutex_};
     rank_ = peer_->is_established() ? Hub::Rank::established : Hub::Rank::handshaking;
