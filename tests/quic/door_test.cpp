@@ -142,6 +142,15 @@ TEST(QuicDoor, UnfinishedFramesMeetTheTotalAndAnInnocentPlayerDoesNot) {
   EXPECT_TRUE(innocent.closes.empty());
 }
 
+TEST(QuicDoor, WhoeverHoldsMoreThanItsShareMustGoThoughItHasStoppedGrowing) {
+  q::Hub hub{1000};
+  EXPECT_TRUE(hub.charge(0, 900));
+  EXPECT_TRUE(hub.charge(0, 400));
+  EXPECT_FALSE(hub.charge(900, 899));
+  EXPECT_TRUE(hub.charge(899, 0));
+  EXPECT_TRUE(hub.charge(400, 1000));
+}
+
 TEST(QuicDoor, BeforeItsTokenAPeerCanSendOnlyASmallWindow) {
   const ScratchFolder folder;
   ListenOptions options = raw_door();

@@ -143,7 +143,7 @@ bool Hub::charge(std::size_t before, std::size_t now) noexcept {
   const std::size_t holders = holders_ +=
       static_cast<std::size_t>(now != 0) - static_cast<std::size_t>(before != 0);
   const std::size_t held = held_ += now - before;
-  return now <= before || held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
+  return held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
 }
 
 void Hub::read() {
