@@ -142,6 +142,19 @@ TEST(QuicDoor, UnfinishedFramesMeetTheTotalAndAnInnocentPlayerDoesNot) {
   EXPECT_TRUE(innocent.closes.empty());
 }
 
+TEST(QuicDoor, WhatAClosedPeerHeldNoLongerCounts) {
+  Server game{Config::parse("limits.total_receive_bytes = '1 MiB'"), raw_door()};
+  Caller player{game.door.port()};
+  log_in(player, game);
+  Caller hoarder{game.door.port()};
+  log_in(hoarder, game);
+  hoarder.begin_frame(1, 2'000'000, 1'999'999);
+  ASSERT_TRUE(play_until([&] { return hoarder.peer().end().has_value(); }, game, player, hoarder));
+  player.begin_frame(1, 700'000, 700'000);
+  ASSERT_TRUE(play_until([&] { return game.events.size() == 3 || player.peer().end(); }, game, player));
+  EXPECT_EQ(game.events.back().size(), 700'000U);
+}
+
 TEST(QuicDoor, WhoeverHoldsMoreThanItsShareMustGoThoughItHasStoppedGrowing) {
   q::Hub hub{1000};
   EXPECT_TRUE(hub.charge(0, 900));

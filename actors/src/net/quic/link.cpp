@@ -252,6 +252,10 @@ Link::Outcome Link::write(ActorInlet* inlet) {
   const bool had_ended = end_.has_value();
   const TimePoint peer_due = send();
   const bool has_just_ended = end_ && !had_ended;  // which follow() hears of in another turn
+  if (end_ && peer_) {
+    receiver_.drop_unfinished();
+    charge();
+  }
 
   Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};
   outcome.finished = end_ && peer_due == never && !line_.is_sending();
@@ -280,7 +284,7 @@ void Link::answer(bool is_taking) {
 bool Link::charge() noexcept {
   constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
   const std::size_t held =
-      std::max(peer_->memory() + receiver_.size() + undelivered_.bytes.size(), usual_memory) - usual_memory;
+      std::max(peer_->memory() + receiver_.size() + undelivered_.size(), usual_memory) - usual_memory;
   return hub_->charge(std::exchange(charged_, held), held);
 }
 

@@ -129,7 +129,7 @@ void Receiver::take_unreliable(Header header, ByteView frame) {
   // Flow control does not hold datagrams back, while nobody takes the frames.
   constexpr std::size_t most_waiting = std::size_t{1} << 20U;
   if (frame.empty()) throw Fault{Cause::empty_packet, "a frame has no bytes"};
-  if (inbound.bytes.size() + (inbound.frames.size() * sizeof(Inbound::Frame)) > most_waiting) return;
+  if (inbound.size() > most_waiting) return;
   const std::uint8_t channel = header.first & channel_bits;
   if ((header.first & sequenced_bit) != 0) {
     if (channel >= next_in_sequence_.size()) next_in_sequence_.resize(channel + 1U);
@@ -141,8 +141,13 @@ void Receiver::take_unreliable(Header header, ByteView frame) {
                             (header.first & tracked_bit) != 0 ? std::optional{header.number} : std::nullopt});
 }
 
-std::size_t Receiver::size() const noexcept {
-  std::size_t held = inbound.bytes.size() + (inbound.frames.size() * sizeof(Inbound::Frame));
+void Receiver::drop_unfinished() noexcept {
+  streams_.clear();
+  unfinished_.clear();
+}
+
+std::size_t Receiver::unfinished() const noexcept {
+  std::size_t held = 0;
   for (const Stream& stream : streams_) held += stream.part.size();
   for (const auto& [number, pieces] : unfinished_) held += pieces.size;
   return held;

@@ -21,6 +21,8 @@ struct Inbound {
     std::optional<std::uint64_t> receipt{};  // what the sender waits to hear
   };
 
+  [[nodiscard]] std::size_t size() const noexcept { return bytes.size() + (frames.size() * sizeof(Frame)); }
+
   std::vector<Frame> frames;
   Buffer bytes;
 };
@@ -42,7 +44,10 @@ class Receiver {
   void take_datagram(ByteView datagram);
 
   /// What it holds.
-  [[nodiscard]] std::size_t size() const noexcept;
+  [[nodiscard]] std::size_t size() const noexcept { return inbound.size() + unfinished(); }
+  [[nodiscard]] std::size_t unfinished() const noexcept;
+  /// Once nothing more can come.
+  void drop_unfinished() noexcept;
 
   NamedLimit max_frame;
   // For its owner to take.
