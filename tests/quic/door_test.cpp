@@ -199,5 +199,14 @@ TEST(QuicDoor, AStrangersFrameHasASmallerLimitThanAPlayers) {
   EXPECT_EQ(other.events.back().size(), 300'000U);
 }
 
+TEST(QuicDoor, AStrangersUnfinishedFramesMeetItsOwnLimit) {
+  Server game{Config::parse("limits = {handshake_max_batch = 100000, handshake_receive_bytes = 150000}"),
+              raw_door()};
+  Caller stranger{game.door.port()};
+  for (const std::uint8_t channel : Bytes{0, 1, 2, 3}) stranger.begin_frame(channel, 90'000, 89'999);
+  ASSERT_TRUE(play_until([&] { return stranger.peer().end() || stranger.sender.is_done(); }, game, stranger));
+  EXPECT_THAT(stranger.peer().end(), testing::Optional(ended_as(Cause::remote_close, "receive_overflow")));
+}
+
 }  // namespace
 }  // namespace tickferry::test::quic

@@ -27,6 +27,7 @@ LinkSettings::LinkSettings(Format format, const Limits& limits, std::optional<Du
     : max_frame{largest_frame(format, limits.max_batch), "limits.max_batch, as a frame"},
       max_stranger_frame{largest_frame(format, std::min(limits.handshake_max_batch, limits.max_batch)),
                          "limits.handshake_max_batch, as a frame"},
+      max_stranger_unfinished{limits.handshake_receive_bytes, "limits.handshake_receive_bytes"},
       timeout{its_timeout.value_or(std::chrono::seconds{30})},
       simulation{simulate} {}
 
@@ -275,9 +276,12 @@ Link::Outcome Link::write(ActorInlet* inlet) {
 void Link::answer(bool is_taking) {
   sender_.add_receipts(receipts_due_);
   if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
-  if (charge()) return;
-  const CloseReason reason{Cause::receive_overflow,
-                           "unfinished frames exceed its share of limits.total_receive_bytes"};
+  const NamedLimit& own = settings_.max_stranger_unfinished;
+  const bool exceeds_own = is_stranger_ && receiver_.unfinished() > own.value;
+  if (charge() && !exceeds_own) return;
+  const CloseReason reason{
+      Cause::receive_overflow,
+      "unfinished frames exceed " + (exceeds_own ? own.text() : "its share of limits.total_receive_bytes")};
   peer_->close(reason, farewell_for(reason), now_);
 }
 

@@ -20,6 +20,7 @@ struct LinkSettings {
 
   NamedLimit max_frame;
   NamedLimit max_stranger_frame;
+  NamedLimit max_stranger_unfinished;
   Duration timeout;
   LinkSimulation simulation;
 };
