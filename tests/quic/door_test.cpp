@@ -208,5 +208,49 @@ TEST(QuicDoor, AStrangersUnfinishedFramesMeetItsOwnLimit) {
   EXPECT_THAT(stranger.peer().end(), testing::Optional(ended_as(Cause::remote_close, "receive_overflow")));
 }
 
+/// A server's link that has a turn only when its test gives it one.
+struct StalledLink : q::Link {
+  StalledLink(const std::shared_ptr<q::Hub>& hub, std::shared_ptr<q::UdpSocket> its_socket)
+      : Link{hub, Side::server, {Format::raw, {}, 1min, {}}, 0}, socket{std::move(its_socket)} {}
+
+  std::optional<Start> next_start(TimePoint /*now*/) override {
+    q::Greeting greeting{};
+    if (ngtcp2_accept(&greeting.header, last.bytes.data(), last.size) != 0) return std::nullopt;
+    greeting.first_id = greeting.header.dcid;
+    return Start{{credentials.new_session(), last.path, 1min, greeting}, socket};
+  }
+  TimePoint follow(const News& news, TimePoint /*now*/) override {
+    established = news.established;
+    return detail::never;
+  }
+
+  std::shared_ptr<q::UdpSocket> socket;
+  q::ServerCredentials credentials{raw_door(), {}};
+  q::UdpSocket::Incoming last;
+  bool established = false;
+};
+
+TEST(QuicDoor, FewOfAStrangersDatagramsWaitForABusyWorker) {
+  const auto hub = std::make_shared<q::Hub>(Limits::MiB);
+  const auto socket =
+      std::make_shared<q::UdpSocket>(detail::platform::SocketAddress::parse("127.0.0.1", 0), true);
+  const auto link = std::make_shared<StalledLink>(hub, socket);
+  const Caller caller{detail::platform::local_port(socket->get())};
+  const auto come = std::make_unique<std::array<q::UdpSocket::Incoming, q::UdpSocket::most_at_once>>();
+  const auto shake_hands = [&] {
+    for (const auto& datagram : std::span{*come}.first(socket->receive(*come))) {
+      link->receive(link->last = datagram, detail::read_clock(nullptr));
+      link->work(true);
+    }
+    return link->established;
+  };
+  EXPECT_TRUE(play_until(shake_hands, caller));
+  const std::size_t before = heap_in_use();
+  link->last.size = 1400;
+  for (int count = 0; count < 2000; ++count) link->receive(link->last, {});
+  EXPECT_LT(heap_in_use(), before + (300 * Limits::KiB));
+  hub->stop();
+}
+
 }  // namespace
 }  // namespace tickferry::test::quic

@@ -43,8 +43,7 @@ Link::~Link() { hub_->charge(charged_, 0); }
 void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   {
     const Lock lock{inbox_mutex_};
-    constexpr std::array<std::size_t, 3> most_by_rank{2048, 64, 4};
-    if (inbox_.size() >= most_by_rank[static_cast<std::size_t>(rank_)]) return;
+    if (inbox_.size() >= inbox_room_) return;
     inbox_.push_back({datagram.path, Buffer{{datagram.bytes.data(), datagram.size}}, now});
     if (turn_asked_) return;
   }
@@ -266,6 +265,7 @@ Link::Outcome Link::write(ActorInlet* inlet) {
   if (peer_) {
     const Lock inbox_lock{inbox_mutex_};
     rank_ = peer_->is_established() ? Hub::Rank::established : Hub::Rank::handshaking;
+    inbox_room_ = !peer_->is_established() ? 64 : is_stranger_ ? 128 : 2048;
   }
   if (inlet == nullptr) return outcome;
   if (closing_ || (is_taking && !has_more)) outcome.end = end_;

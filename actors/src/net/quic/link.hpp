@@ -152,6 +152,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   // Taken last, and only for a moment, so that the reader never waits for a turn.
   std::mutex inbox_mutex_;
   std::vector<Datagram> inbox_;
+  std::size_t inbox_room_ = 4;  // it grows with the trust in the peer; any more datagrams are lost
   std::shared_ptr<ActorInlet> inlet_;
   Hub::Rank rank_ = Hub::Rank::newcomer;
   bool leaves_actor_ = false;
