@@ -252,5 +252,20 @@ TEST(QuicDoor, FewOfAStrangersDatagramsWaitForABusyWorker) {
   hub->stop();
 }
 
+TEST(QuicDoor, AFrameThatComesWithAGoodTokenHasAPlayersLimit) {
+  const ScratchFolder folder;
+  ListenOptions options = raw_door();
+  options.token_key_file = folder.write("secret", std::string(40, 's'));
+  options.audience = "eu1";
+  Server game{Config::parse("limits.handshake_max_batch = 1000"), options};
+  Caller holder{game.door.port()};
+  holder.sender.add_message(q::Message::token,
+                            bytes_of(TokenKey::load(options.token_key_file)
+                                         .issue({.subject = "ada", .audience = "eu1", .lifetime = 1h})));
+  holder.begin_frame(0, 5000, 5000);
+  ASSERT_TRUE(play_until([&] { return game.events.size() == 2 || holder.peer().end(); }, game, holder));
+  EXPECT_EQ(game.events.back().size(), 5000U);
+}
+
 }  // namespace
 }  // namespace tickferry::test::quic

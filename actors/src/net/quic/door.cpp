@@ -32,6 +32,15 @@ std::shared_ptr<UdpSocket> bind_listener(const ListenRequest& request) {
   }
 }
 
+// Frames come with a token, before it is checked. Until then, the window bounds them.
+LinkSettings settings_of(const ListenRequest& request) {
+  const ListenOptions& options = request.options;
+  LinkSettings settings{options.format.value_or(Format::native), request.limits, options.timeout,
+                        options.simulate};
+  if (!options.token_key_file.empty()) settings.max_stranger_frame = settings.max_frame;
+  return settings;
+}
+
 void send_if_written(const UdpSocket& socket, const Path& path, const std::uint8_t* packet,
                      ngtcp2_ssize size) {
   if (size > 0) socket.send(path, {packet, static_cast<std::size_t>(size)}, packet_size);
@@ -110,8 +119,7 @@ Door::Door(const ListenRequest& request, const TransportDriver::Logger& log)
     : log_{log},
       queue_{request.queue},
       gate_{TokenGate::of(request)},
-      settings_{request.options.format.value_or(Format::native), request.limits, request.options.timeout,
-                request.options.simulate},
+      settings_{settings_of(request)},
       credentials_{request.options, log},
       socket_{bind_listener(request)},
       hub_{std::make_shared<Hub>(request.limits.total_receive_bytes)} {
