@@ -139,6 +139,15 @@ TEST(QuicReceiver, AMessageOfAnUnknownKindOrForTheOtherSideIsPassedOver) {
   EXPECT_FALSE(client.token);
 }
 
+TEST(QuicReceiver, AServerRedirectsOnlyOnce) {
+  q::Receiver client = receiver_of(Side::client);
+  client.take_stream(0, bytes_of(unhex("20 03 020161")));
+  ASSERT_TRUE(std::exchange(client.redirect, {}));
+  EXPECT_THAT([&] { client.take_stream(0, bytes_of(unhex("03 020162"))); },
+              faults_with(Cause::bad_header, "second redirect"));
+  EXPECT_FALSE(client.redirect);
+}
+
 TEST(QuicReceiver, ASequencedFrameIsDroppedOnlyBehindANewerOneOfItsChannel) {
   q::Receiver receiver = receiver_of();
   for (const char* datagram : {"21 05 61", "21 04 62", "21 05 63", "22 01 64", "41 02 65", "21 06 66"})

@@ -88,6 +88,8 @@ void Receiver::take_message(ByteView message) {
     if (std::exchange(has_token_, true)) throw Fault{Cause::bad_header, "the client has sent a second token"};
     token = text_of(body);
   } else if (kind == Message::redirect && side_ == Side::client) {
+    if (std::exchange(has_redirect_, true))
+      throw Fault{Cause::bad_header, "the server has sent a second redirect"};
     const std::uint64_t length = take_number(body);
     if (length > body.size()) throw Fault{Cause::bad_header, "a redirect ends inside its URL"};
     redirect = {std::string{text_of(body.first(length))}, std::string{text_of(body.subspan(length))}};

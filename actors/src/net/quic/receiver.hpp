@@ -84,6 +84,7 @@ class Receiver {
   std::vector<Stream> streams_;
   std::uint64_t lanes_seen_ = 0;
   bool has_token_ = false;
+  bool has_redirect_ = false;
   std::vector<std::uint64_t> next_in_sequence_;  // for each channel
   std::map<std::uint64_t, Pieces> unfinished_;
 };
