@@ -25,5 +25,20 @@ TEST(QuicPeer, AClosedOneFallsSilentHoweverLongItsPeerGoesOn) {
   EXPECT_EQ(due, never);
 }
 
+TEST(QuicPeer, OnlyANewAndGenuinePacketCountsAsHeard) {
+  Simulation world;
+  const Simulation::Flying packet = intercepted(world);
+  q::Peer& server = *world.server.peer;
+  const TimePoint before = server.heard();
+  Bytes forged = packet.bytes;
+  forged.back() ^= 1U;
+  server.receive(packet.path, forged, world.now + 1s);
+  EXPECT_EQ(server.heard(), before);
+  server.receive(packet.path, packet.bytes, world.now + 2s);
+  server.receive(packet.path, packet.bytes, world.now + 3s);
+  EXPECT_EQ(server.heard(), world.now + 2s);
+  EXPECT_FALSE(server.end());
+}
+
 }  // namespace
 }  // namespace tickferry::test::quic

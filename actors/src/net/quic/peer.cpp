@@ -212,10 +212,11 @@ void Peer::receive(const Path& path, ByteView datagram, TimePoint arrival) {
   if (end_) return;
   if (tls_) ERR_clear_error();  // OpenSSL would take an earlier one for this session's
   const ngtcp2_path view = view_of(path);
-  heard_ = now_;
+  const std::uint64_t progress = tickferry_ngtcp2_progress(conn_);
   if (const int error =
           ngtcp2_conn_read_pkt(conn_, &view, nullptr, datagram.data(), datagram.size(), stamp()))
     return fail(error);
+  if (tickferry_ngtcp2_progress(conn_) != progress) heard_ = now_;
   for (const std::uint64_t number : std::exchange(receiver_.receipts, {})) sender_.note_receipt(number);
   if (!established_ || !tls_) return;
   ngtcp2_conn_set_tls_native_handle(conn_, nullptr);

@@ -38,6 +38,15 @@ void tickferry_ngtcp2_take_control(ngtcp2_conn* conn) {
   conn->cstat.cwnd = no_window;
 }
 
+static uint64_t next_number(const ngtcp2_pktns* space) {
+  return space == NULL ? 0 : (uint64_t)(space->acktr.max_pkt_num + 1);
+}
+
+uint64_t tickferry_ngtcp2_progress(const ngtcp2_conn* conn) {
+  return next_number(conn->in_pktns) + next_number(conn->hs_pktns) + next_number(&conn->pktns) +
+         ((conn->flags & NGTCP2_CONN_FLAG_RECV_RETRY) != 0);
+}
+
 int tickferry_ngtcp2_has_resends(const ngtcp2_conn* conn) { return conn->tx.strmq.length != 0; }
 
 ngtcp2_ssize tickferry_ngtcp2_write_ahead(ngtcp2_conn* conn, ngtcp2_path* path, uint8_t* packet, size_t room,

@@ -13,6 +13,9 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, size_t size, ngtcp2_tst
 void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample);
 void tickferry_ngtcp2_on_new_path(void* user);
 
+/* It changes when ngtcp2 accepts a Retry, or a packet that is newer than all before it. */
+uint64_t tickferry_ngtcp2_progress(const ngtcp2_conn* conn);
+
 /* Whether lost stream data, or a stream's credit, waits to be sent. */
 int tickferry_ngtcp2_has_resends(const ngtcp2_conn* conn);
 /* These write as ngtcp2_conn_writev_datagram() and ngtcp2_conn_write_pkt() do, but with none of that, which
