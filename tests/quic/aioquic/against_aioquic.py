@@ -242,6 +242,18 @@ class TheirClient(EitherRole, unittest.TestCase):
         self.assertTrue(end.was_retried())
         self.check_echo(end)
 
+    def test_a_hello_whose_end_comes_first_gets_a_retry(self):
+        padding = [str(digit) * 200 for digit in range(8)]
+        end = self.keep(Client(self.serve()[1], "raw", alpn_protocols=[*padding, wire.ALPN["raw"]]))
+        end.socket.sendto(*end.quic.datagrams_to_send(time.monotonic())[1])
+        end.socket.settimeout(PATIENCE)
+        end.receive(*end.socket.recvfrom(2000))
+        self.assertTrue(end.was_retried())
+        for datagram in reversed(end.quic.datagrams_to_send(time.monotonic())):
+            end.socket.sendto(*datagram)
+        play_until(lambda: end.established, end)
+        self.check_echo(end)
+
     def test_a_change_of_address_with_or_without_a_new_id(self):
         for announced in (False, True):
             _, end = self.connect()

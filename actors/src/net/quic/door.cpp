@@ -68,15 +68,15 @@ class Door::Caller final : public Link {
     Door& door;
     Path path;
     bool verified;
-    std::optional<Greeting> greeting;  // until its handshake has begun
+    Greeting greeting;
+    bool has_begun = false;
     TimePoint deadline;
   };
 
   std::optional<Start> next_start(TimePoint /*now*/) override {
-    if (!waiting_ || !waiting_->greeting) return std::nullopt;
+    if (!waiting_ || std::exchange(waiting_->has_begun, true)) return std::nullopt;
     const Door& door = waiting_->door;
-    return Start{{door.credentials_.new_session(), waiting_->path, settings_.timeout,
-                  std::exchange(waiting_->greeting, {})},
+    return Start{{door.credentials_.new_session(), waiting_->path, settings_.timeout, waiting_->greeting},
                  door.socket_};
   }
 
@@ -88,6 +88,7 @@ class Door::Caller final : public Link {
     if (!is_ready && !is_late && !news.ended) return waiting_->deadline;
     const std::unique_ptr<Waiting> waited = std::move(waiting_);
     door.leave_place(shared_from_this(), waited->verified);
+    if (news.needs_retry) door.ask_for_proof(waited->path, waited->greeting.header, now);
     is_ready ? enter(door, waited->path.remote.text(), news.token.value_or(""))
              : refuse({Cause::handshake_timeout}, {});
     return never;

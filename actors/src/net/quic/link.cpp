@@ -216,7 +216,7 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
   }
   line_.receive(in_hand_, *peer_, now_);
 
-  News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(),
+  News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(), peer_->needs_retry(),
             std::exchange(receiver_.token, {})};
   if (inlet == nullptr || !undelivered_.frames.empty()) return news;
   if (receiver_.inbound.frames.empty()) news.redirect = std::exchange(receiver_.redirect, {});

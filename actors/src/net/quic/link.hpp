@@ -69,6 +69,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
     bool heard = false;
     bool established = false;
     bool ended = false;
+    bool needs_retry = false;
     std::optional<std::string> token{};
     std::optional<Receiver::Redirect> redirect{};  // once all the frames before it are delivered
   };

@@ -339,8 +339,8 @@ void Peer::fail(int error) {
         nullptr);
   }
   CloseReason reason{Cause::transport_error, std::string{"QUIC has failed with "} + ngtcp2_strerror(error)};
-  if (error == NGTCP2_ERR_DROP_CONN || error == NGTCP2_ERR_RETRY ||
-      error == NGTCP2_ERR_RECV_VERSION_NEGOTIATION)
+  needs_retry_ = error == NGTCP2_ERR_RETRY;
+  if (needs_retry_ || error == NGTCP2_ERR_DROP_CONN || error == NGTCP2_ERR_RECV_VERSION_NEGOTIATION)
     return finish(std::move(reason), nullptr);
   ngtcp2_ccerr told;
   ngtcp2_ccerr_set_liberr(&told, error, nullptr, 0);

@@ -69,6 +69,8 @@ class Peer {
   [[nodiscard]] bool is_established() const noexcept { return established_; }
   /// Whether the peer too is known to be, and so can read a farewell.
   [[nodiscard]] bool is_confirmed() const noexcept { return confirmed_; }
+  /// Whether it has ended because it would keep a part of a hello only for an address that is proved.
+  [[nodiscard]] bool needs_retry() const noexcept { return needs_retry_; }
   [[nodiscard]] const std::optional<CloseReason>& end() const noexcept { return end_; }
 
   [[nodiscard]] TimePoint heard() const noexcept { return heard_; }
@@ -119,6 +121,7 @@ class Peer {
   std::vector<std::size_t> uncredited_;  // for each of the peer's streams
   bool established_ = false;
   bool confirmed_ = false;
+  bool needs_retry_ = false;
   std::optional<CloseReason> fault_;  // of a callback, until ngtcp2 has returned
   std::optional<CloseReason> end_;
   std::unique_ptr<LastWord> last_word_;
