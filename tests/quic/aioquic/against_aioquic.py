@@ -254,6 +254,15 @@ class TheirClient(EitherRole, unittest.TestCase):
         play_until(lambda: end.established, end)
         self.check_echo(end)
 
+    def test_a_second_change_of_address_while_the_first_is_still_checked(self):
+        _, end = self.connect()
+        self.check_echo(end)
+        end.change_address()
+        self.check_echo(end)
+        end.change_address()
+        end.quic.change_connection_id()
+        self.check_echo(end, noise(50_000))
+
     def test_a_change_of_address_with_or_without_a_new_id(self):
         for announced in (False, True):
             _, end = self.connect()

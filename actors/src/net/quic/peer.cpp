@@ -188,6 +188,7 @@ void Peer::begin_traffic() {
   if (size == 0) throw Fault{Cause::bad_handshake, "the peer names no protocol with ALPN"};
   established_ = true;
   confirmed_ = is_server_;
+  tickferry_ngtcp2_allow_spare_ids(conn_);
 
   // Around a datagram stand a packet's first byte, id, number and tag, and a frame's type and length.
   constexpr std::uint64_t frame = 3;

@@ -38,6 +38,10 @@ void tickferry_ngtcp2_take_control(ngtcp2_conn* conn) {
   conn->cstat.cwnd = no_window;
 }
 
+void tickferry_ngtcp2_allow_spare_ids(ngtcp2_conn* conn) {
+  conn->local.transport_params.active_connection_id_limit += 2;
+}
+
 static uint64_t next_number(const ngtcp2_pktns* space) {
   return space == NULL ? 0 : (uint64_t)(space->acktr.max_pkt_num + 1);
 }

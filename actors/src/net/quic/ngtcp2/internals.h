@@ -13,6 +13,9 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, size_t size, ngtcp2_tst
 void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample);
 void tickferry_ngtcp2_on_new_path(void* user);
 
+/* After the handshake. If a peer moves twice in a moment, ngtcp2 retires one of its ids and goes on counting
+ * it, and would then close the peer for replacing that. */
+void tickferry_ngtcp2_allow_spare_ids(ngtcp2_conn* conn);
 /* It changes when ngtcp2 accepts a Retry, or a packet that is newer than all before it. */
 uint64_t tickferry_ngtcp2_progress(const ngtcp2_conn* conn);
 
