@@ -24,7 +24,12 @@ void Hub::start(Stray stray) {
     }};
   };
   reader_ = run("tf-quic", &Hub::read);
-  worker_ = run("tf-quic-door", &Hub::serve);
+  try {
+    worker_ = run("tf-quic-door", &Hub::serve);
+  } catch (...) {
+    stop();  // to destroy the reader's thread would end the process
+    throw;
+  }
 }
 
 std::vector<std::shared_ptr<Link>> Hub::all_links() {

@@ -178,15 +178,20 @@ void Link::work(bool by_hub) {
     in_hand_.swap(inbox_);
     inlet = inlet_;
   }
+  const auto attempt = [this](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
+      wake();  // it may have been closing already
+    }
+  };
   TimePoint wanted = never;
-  try {
-    wanted = read(inlet.get(), by_hub);
-  } catch (const std::exception& error) {
-    refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
-  }
+  attempt([&] { wanted = read(inlet.get(), by_hub); });
   in_hand_.clear();
   if (in_hand_.capacity() > 16) in_hand_ = {};
-  Outcome outcome = write(inlet.get());
+  Outcome outcome;
+  attempt([&] { outcome = write(inlet.get()); });
   outcome.due = std::min(outcome.due, wanted);
   conclude(outcome, inlet.get());
 }

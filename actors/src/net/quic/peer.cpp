@@ -277,7 +277,11 @@ bool Peer::write_burst() {
   ngtcp2_path_storage_zero(&path);
   ngtcp2_ssize size = 0;
   for (std::size_t count = 0, flying = in_flight(); count < Burst::most; ++count) {
-    size = write_packet(path.path, burst.next(), flying);
+    try {
+      size = write_packet(path.path, burst.next(), flying);
+    } catch (const std::bad_alloc&) {
+      size = NGTCP2_ERR_NOMEM;  // it cannot go on, since ngtcp2's unfinished packet is in `burst`
+    }
     if (size <= 0) break;
     burst.add(path_of(path.path), static_cast<std::size_t>(size));
     const std::size_t before = std::exchange(flying, in_flight());
