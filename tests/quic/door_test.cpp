@@ -11,6 +11,12 @@ namespace {
 constexpr std::size_t stranger_window = 64 * Limits::KiB;
 
 ListenOptions raw_door() { return {.identity = identity(), .format = Format::raw, .timeout = 5min}; }
+ListenOptions guarded_door(const ScratchFolder& folder) {
+  ListenOptions options = raw_door();
+  options.token_key_file = folder.write("secret", std::string(40, 's'));
+  options.audience = "eu1";
+  return options;
+}
 ConnectOptions raw_player() {
   ConnectOptions options = by_key();
   options.format = Format::raw;
@@ -25,8 +31,8 @@ Bytes answer_to(Caller& caller, ByteView datagram) {
   return eventually([&] { return caller.answers().size() > before; }) ? caller.answers()[before] : Bytes{};
 }
 
-bool gets_retry(std::uint16_t port, Duration timeout = 1min) {
-  Caller caller{port, timeout};
+bool gets_retry(std::uint16_t port) {
+  Caller caller{port};
   return is_retry(answer_to(caller, caller.first_packet()));
 }
 
@@ -53,9 +59,13 @@ TEST(QuicDoor, BeyondTheUnverifiedAFirstPacketGetsARetryAndNoMemoryAndAPlayerSti
   Player{{}, game.door.url(), raw_player()}.log_in(game);
 }
 
-TEST(QuicDoor, AHandshakeThatItsClientLetsTimeOutGivesItsPlaceBack) {
-  Server game{{}, raw_door()};
-  for (std::size_t count = 0; count < q::Door::most_unverified; ++count) gets_retry(game.door.port(), 100ms);
+TEST(QuicDoor, APeerThatTimesOutBeforeItsTokenGivesItsPlaceBack) {
+  const ScratchFolder folder;
+  const Server game{{}, guarded_door(folder)};
+  for (std::size_t count = 0; count < q::Door::most_unverified; ++count) {
+    const Caller caller{game.door.port(), 100ms};
+    ASSERT_TRUE(play_until([&] { return caller.peer().is_confirmed() || caller.peer().end(); }, caller));
+  }
   int tries = 0;
   EXPECT_TRUE(eventually([&] { return ++tries % 50 == 0 && !gets_retry(game.door.port()); }));
 }
@@ -166,9 +176,7 @@ TEST(QuicDoor, WhoeverHoldsMoreThanItsShareMustGoThoughItHasStoppedGrowing) {
 
 TEST(QuicDoor, BeforeItsTokenAPeerCanSendOnlyASmallWindow) {
   const ScratchFolder folder;
-  ListenOptions options = raw_door();
-  options.token_key_file = folder.write("secret", std::string(40, 's'));
-  options.audience = "eu1";
+  const ListenOptions options = guarded_door(folder);
   const Server game{{}, options};
   Caller caller{game.door.port()};
   caller.begin_frame(0, 500'000, 400'000);
@@ -254,9 +262,7 @@ TEST(QuicDoor, FewOfAStrangersDatagramsWaitForABusyWorker) {
 
 TEST(QuicDoor, AFrameThatComesWithAGoodTokenHasAPlayersLimit) {
   const ScratchFolder folder;
-  ListenOptions options = raw_door();
-  options.token_key_file = folder.write("secret", std::string(40, 's'));
-  options.audience = "eu1";
+  const ListenOptions options = guarded_door(folder);
   Server game{Config::parse("limits.handshake_max_batch = 1000"), options};
   Caller holder{game.door.port()};
   holder.sender.add_message(q::Message::token,
