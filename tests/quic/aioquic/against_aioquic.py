@@ -51,7 +51,8 @@ class EitherRole:
         cls.folder = pathlib.Path(folder.name)
         (cls.folder / "secret").write_bytes(SECRET)
         seed = bytes.fromhex(IDENTITY.read_text().split(":")[1])
-        (cls.folder / "identity.key").write_bytes(ed25519.Ed25519PrivateKey.from_private_bytes(seed).private_bytes(
+        signer = ed25519.Ed25519PrivateKey.from_private_bytes(seed)
+        (cls.folder / "identity.key").write_bytes(signer.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
         new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout"
         for words in ("-key identity.key -out identity.pem -subj /CN=any",

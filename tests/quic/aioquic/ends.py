@@ -25,7 +25,8 @@ def play_until(condition, *ends):
             end.step()
         if condition():
             return
-        assert time.monotonic() < deadline, [vars(end).get("closed") or vars(end).get("lines") for end in ends]
+        assert time.monotonic() < deadline, [end.lines if isinstance(end, Game) else end.closed
+                                             for end in ends]
         select.select(ends, [], [], 0.005)
 
 
