@@ -64,6 +64,25 @@ void write_token_seeds(const std::filesystem::path& folder) {
     write(folder / ("seed-" + std::to_string(number++)), {seed.begin(), seed.end()});
 }
 
+void write_quic_seeds(const std::filesystem::path& folder) {
+  constexpr std::uint8_t datagram = 0xff;
+  Bytes piece{datagram, 0xe1, 7, 0, 2};
+  piece.resize(80, 'p');
+  const std::vector<std::vector<Bytes>> conversations{
+      {{0, 3, 2, 'h', 'i', 0x40}, {1, 31, 1, '!'}, {0, 3, 'a', 'b', 'c'}, {0x40}},
+      {{2, 32, 4, 0, 'a', '.', 'b', 4, 1, 5, 0x40, 64}, {2, 5, 2, 2, 'u', 'r', 't', 1, 9}},
+      {{datagram, 1, 'a'}, {datagram, 0x21, 5, 'b'}, {datagram, 0x61, 4, 'c'}},
+      {{datagram, 0xe1, 7, 1, 2, 'z'}, piece}};
+  for (std::size_t number = 0; number < 2 * conversations.size(); ++number) {
+    Bytes input{static_cast<std::uint8_t>(number % 2)};
+    for (const Bytes& step : conversations[number / 2]) append_frame(input, step);
+    write(folder / "quic_receiver" / ("seed-" + std::to_string(number)), input);
+  }
+  // Each way of meddling, at each of a handshake's seven messages.
+  for (std::uint8_t choice = 0; choice < 28; ++choice)
+    write(folder / "quic_handshake" / ("seed-" + std::to_string(choice)), {choice, 4, 0, 0, 1});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -96,6 +115,7 @@ int main(int argc, char** argv) {
     write(folder / "pieces" / ("seed-" + std::to_string(number)), input);
   }
   write_datagram_seeds(folder / "datagrams");
+  write_quic_seeds(folder);
   write_raknet_seeds(folder / "raknet");
   write_token_seeds(folder / "token");
   write(folder / "trace" / "seed",

@@ -37,6 +37,9 @@ class TlsSession {
 
   std::optional<Key> expected_key;  // of a client that knows its server by that
 
+  /// What OpenSSL has written, which goes to the peer.
+  void take_message(int type, ByteView message);
+
   // For ngtcp2's back end.
   bool provide(bool is_protected, ByteView messages);
   Bytes own_parameters;
@@ -44,7 +47,6 @@ class TlsSession {
 
  private:
   void take_secret(std::string_view line);
-  void take_message(int type, ByteView message);
   bool begin_records(ByteView secret);
 
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
