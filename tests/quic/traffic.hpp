@@ -31,29 +31,31 @@ struct Traffic {
   bool download = true;
   std::function<void()> on_tick{};
 
-  /// Ages count after the first quarter.
+  /// An age is that of the newest snapshot that the client has, at each tick after the first quarter.
   [[nodiscard]] Figures run(Simulation& world, std::uint64_t seconds = 12) const {
     constexpr Duration period = Duration{1s} / 60;
     const std::uint64_t ticks = 60 * seconds;
-    const TimePoint began = world.now;
     const std::size_t offered_before = world.server.offered;
     std::size_t downloaded = 0;
     std::size_t arrived = 0;
+    std::vector<std::uint64_t> newest(snapshots);
     std::vector<std::uint64_t> ages;
+    const std::uint64_t first_tick = static_cast<std::uint64_t>(world.now.time_since_epoch() / period);
     world.client.on_frame = [&](std::uint8_t channel, ByteView bytes) {
       if (channel == 1) return void(downloaded += bytes.size());
-      const Duration sent = Duration{number_in(bytes)} - began.time_since_epoch();
-      if (sent < Duration::zero() || sent >= period * (ticks - 30)) return;  // the last may be on their way
-      ++arrived;
-      if (sent >= period * ticks / 4)
-        ages.push_back(static_cast<std::uint64_t>((world.now - began - sent) / period) + 1);
+      const std::uint64_t tick = (number_in(bytes) / snapshots) - first_tick;
+      if (tick >= ticks) return;  // of an earlier run
+      std::uint64_t& known = newest[number_in(bytes) % snapshots];
+      known = std::max(known, tick);
+      if (tick < ticks - 30) ++arrived;  // the last may be on their way
     };
     const Bytes piece(4 * KiB);
     for (std::uint64_t tick = 0; tick < ticks; ++tick) {
-      const Bytes snapshot =
-          numbered(static_cast<std::uint64_t>(world.now.time_since_epoch().count()), snapshot_size);
-      for (std::size_t count = 0; count < snapshots; ++count)
-        world.server.send(snapshot, Reliability::unreliable);
+      for (std::size_t part = 0; part < snapshots; ++part) {
+        if (tick >= ticks / 4) ages.push_back(tick - newest[part]);
+        world.server.send(numbered(((first_tick + tick) * snapshots) + part, snapshot_size),
+                          Reliability::unreliable);
+      }
       while (download && world.server.sender.unsent() < 1024 * KiB)
         world.server.send(piece, Reliability::reliable_ordered, 1);
       if (on_tick) on_tick();
@@ -66,8 +68,7 @@ struct Traffic {
     };
     const std::size_t capacity = world.server.way_out.how.rate * seconds;
     return {percent(downloaded, capacity), percent(world.server.offered - offered_before, capacity),
-            percent(arrived, snapshots * (ticks - 30)), ages.empty() ? 999 : ages[ages.size() / 2],
-            ages.empty() ? 999 : ages[ages.size() * 99 / 100]};
+            percent(arrived, snapshots * (ticks - 30)), ages[ages.size() / 2], ages[ages.size() * 99 / 100]};
   }
 };
 

@@ -165,8 +165,8 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, std::size_t size, ngtcp
                : controller.note_lost(time_of(sent));
 }
 
-void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample) {
-  Callbacks::controller_of(user).note_round_trip(Duration{sample});
+void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay) {
+  Callbacks::controller_of(user).note_round_trip(Duration{sample}, Duration{ack_delay});
 }
 
 void tickferry_ngtcp2_on_new_path(void* user) { Callbacks::start_afresh(user); }

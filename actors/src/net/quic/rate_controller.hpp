@@ -23,8 +23,8 @@ class RateController {
   [[nodiscard]] TimePoint take_wake_up() noexcept;
 
   void note_sent(std::size_t bytes, TimePoint now);
-  /// It comes before the packets of its acknowledgement.
-  void note_round_trip(Duration sample);
+  /// It comes before the packets of its acknowledgement, which the peer has held back for `ack_delay` of it.
+  void note_round_trip(Duration sample, Duration ack_delay);
   void note_acknowledged(std::size_t bytes, TimePoint sent, TimePoint now);
   void note_lost(TimePoint sent);
 
@@ -38,6 +38,8 @@ class RateController {
   static constexpr double first_window = 5 * packet;
   static constexpr double least_window = 2 * packet;
   static constexpr double unknown = 1e9;
+  static constexpr std::chrono::seconds probe_interval{4};
+  static constexpr std::chrono::seconds memory{10};  // for how long a new base is doubted
 
   enum class Mode : std::uint8_t {
     starting,   // the window grows with each acknowledgement
@@ -55,8 +57,11 @@ class RateController {
     double lost = 0;
     double least_rtt = unknown;
     double rtt_sum = 0;
+    double ack_delay_sum = 0;
     double samples = 0;
     bool held_back = false;
+
+    [[nodiscard]] double rtt() const noexcept { return rtt_sum / samples; }
   };
   /// The rounds in a row in which the queue was too long.
   struct Episode {
@@ -66,7 +71,7 @@ class RateController {
     std::array<double, 2> queues{};  // of the last two
   };
 
-  bool lets_go(bool has_window, double debt, TimePoint now);
+  bool lets_go(bool has_window, TimePoint paced, TimePoint now);
   [[nodiscard]] double pace() const noexcept;
   [[nodiscard]] double target() const noexcept;
   void start(std::size_t bytes, TimePoint now);
@@ -75,6 +80,8 @@ class RateController {
   void follow_delay(const Round& round, double in_flight);
   void compete(const Round& round);
   void end_probe(double rtt, TimePoint now);
+  void take_for_base(double rtt, TimePoint now);
+  void begin_competing(double rtt);
 
   Mode mode_ = Mode::starting;
   Probe probe_ = Probe::none;
@@ -83,7 +90,10 @@ class RateController {
   double rtt_ = 0.1;                     // smoothed
   double base_rtt_ = unknown;            // with no queue
   double last_sample_ = 0;
-  double jitter_ = 0;
+  double samples_ = 0;
+  double jitter_ = 0;     // from one sample to the next
+  double spread_ = 0;     // of a round's samples, above their least
+  double link_rate_ = 0;  // the most that was delivered lately
   double loss_ = 0;
 
   Round round_;
@@ -95,7 +105,6 @@ class RateController {
   double slice_bytes_ = 0;
   double slice_rtt_ = unknown;
   double slice_samples_ = 0;
-  double best_rate_ = 0;
   TimePoint held_back_at_{};
 
   double usual_loss_ = 0.01;  // what the path loses however little is sent
@@ -104,12 +113,15 @@ class RateController {
   int rounds_since_cut_ = 100;
   TimePoint losses_count_from_{};
 
+  std::int64_t period_ = 0;  // of `probe_interval`
   TimePoint last_foreign_queue_{};
+  double clear_rtt_ = 0;     // the base before that
+  double paused_queue_ = 0;  // as the last pause began
   double probed_rtt_ = 0;
   double highest_rtt_ = 0;
   int rounds_competing_ = 0;
 
-  TimePoint paced_until_{};
+  double debt_ = 0;  // bytes that were sent ahead of the pace, at `last_sent_`
   TimePoint last_sent_;
   TimePoint last_heard_;
   TimePoint wake_up_ = never;

@@ -28,6 +28,8 @@ if(NOT WIN32)
 endif()
 set_property(SOURCE "${back_end}" PROPERTY COMPILE_OPTIONS
              "$<IF:$<BOOL:${MSVC}>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/quictls_calls.h")
+set_property(SOURCE "${TICKFERRY_NGTCP2_DIR}/lib/ngtcp2_rtb.c" PROPERTY COMPILE_DEFINITIONS
+             ngtcp2_conn_update_rtt=tickferry_ngtcp2_update_rtt)
 if(NOT MSVC)
   set_property(SOURCE internals.c PROPERTY COMPILE_OPTIONS -Wall -Wextra $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=([a-z]+)" AND CMAKE_C_COMPILER_ID STREQUAL CMAKE_CXX_COMPILER_ID)

@@ -16,10 +16,12 @@ static void lost(ngtcp2_cc* cc, ngtcp2_conn_stat* stat, const ngtcp2_cc_pkt* pac
   tickferry_ngtcp2_on_packet(user_of(stat), 0, packet->pktlen, packet->sent_ts, now);
 }
 
-static void sampled(ngtcp2_cc* cc, ngtcp2_conn_stat* stat, ngtcp2_tstamp now) {
-  (void)cc;
-  (void)now;
-  tickferry_ngtcp2_on_round_trip(user_of(stat), stat->latest_rtt);
+/* ngtcp2_rtb.c is compiled to call this for each sample, since a controller is not told of the peer's delay.
+ */
+int tickferry_ngtcp2_update_rtt(ngtcp2_conn* conn, ngtcp2_duration rtt, ngtcp2_duration ack_delay,
+                                ngtcp2_tstamp now) {
+  tickferry_ngtcp2_on_round_trip(conn->user_data, rtt, ngtcp2_min_uint64(ack_delay, rtt));
+  return ngtcp2_conn_update_rtt(conn, rtt, ack_delay, now);
 }
 
 static void reset(ngtcp2_cc* cc, ngtcp2_conn_stat* stat, ngtcp2_tstamp now) {
@@ -30,11 +32,7 @@ static void reset(ngtcp2_cc* cc, ngtcp2_conn_stat* stat, ngtcp2_tstamp now) {
 }
 
 void tickferry_ngtcp2_take_control(ngtcp2_conn* conn) {
-  conn->cc = (ngtcp2_cc){.log = &conn->log,
-                         .on_pkt_acked = acked,
-                         .on_pkt_lost = lost,
-                         .new_rtt_sample = sampled,
-                         .reset = reset};
+  conn->cc = (ngtcp2_cc){.log = &conn->log, .on_pkt_acked = acked, .on_pkt_lost = lost, .reset = reset};
   conn->cstat.cwnd = no_window;
 }
 

@@ -10,7 +10,7 @@ extern "C" {
 /* Takes ngtcp2's controller out. The next three are called in its place, with the connection's user data. */
 void tickferry_ngtcp2_take_control(ngtcp2_conn* conn);
 void tickferry_ngtcp2_on_packet(void* user, int arrived, size_t size, ngtcp2_tstamp sent, ngtcp2_tstamp now);
-void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample);
+void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay);
 void tickferry_ngtcp2_on_new_path(void* user);
 
 /* Whether lost stream data, or a stream's credit, waits to be sent. */
