@@ -7,16 +7,22 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 tickferry_add_unit(tickferry-bench designs asio_design.cpp binding_designs.cpp floor_design.cpp library_design.cpp)
 tickferry_add_unit(tickferry-bench splice splice_design.cpp)
 tickferry_add_unit(tickferry-bench suites drain_suite.cpp field.cpp tick_suites.cpp traffic.cpp udp_suite.cpp)
-tickferry_add_unit(tickferry-bench real_time join_suite.cpp lossy_suite.cpp)
+tickferry_add_unit(tickferry-bench real_time join_suite.cpp links_suite.cpp lossy_suite.cpp storm_suite.cpp)
 target_link_libraries(tickferry-bench PRIVATE tickferry::c tickferry::runtime tickferry::enet tickferry::platform tickferry_trace
                                               tickferry_dep::asio tickferry_dep::deflate tickferry_dep::enet
-                                              tickferry_dep::zlib stand_in_server test_support)
+                                              tickferry_dep::zlib stand_in_server test_support
+                                              $<TARGET_NAME_IF_EXISTS:tickferry::quic>)
 
 # Each suite checks its own output. No test looks at a time.
 foreach(suite send bindings hooked splice crowd chunks udp receive broadcast drain idle latency lossy join)
   add_test(NAME Bench.${suite} COMMAND tickferry-bench ${suite} --connections 8 --ticks 2 --json)
   set_tests_properties(Bench.${suite} PROPERTIES LABELS bench TIMEOUT 300)
 endforeach()
+if(TARGET tickferry::quic)
+  add_test(NAME Bench.links COMMAND tickferry-bench links --connections 1 --ticks 8 --json)
+  add_test(NAME Bench.storm COMMAND tickferry-bench storm --connections 8 --ticks 2 --json)
+  set_tests_properties(Bench.links Bench.storm PROPERTIES LABELS bench TIMEOUT 300)
+endif()
 add_test(NAME Bench.ReplaysARecording COMMAND tickferry-bench send --connections 8 --ticks 2 --json
                                               --trace "${PROJECT_SOURCE_DIR}/tests/compat/recorded_0_2.trace")
 set_tests_properties(Bench.ReplaysARecording PROPERTIES LABELS bench TIMEOUT 300)

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 
 #include "suites.hpp"
 #include "trace.hpp"
@@ -32,6 +33,8 @@ const std::map<std::string, Suite>& suites() {
                                                 {"drain", {bench::run_drain, 1, 41, 1, 1}},
                                                 {"idle", {bench::run_idle, 10'000, 100, 100, 24}},
                                                 {"lossy", {bench::run_lossy, 8, 360, 1, 1}},
+                                                {"links", {bench::run_links, 3, 720, 1, 1}},
+                                                {"storm", {bench::run_storm, 4000, 60, 1, 1}},
                                                 {"join", {bench::run_join, 1000, 15, 1, 1}},
                                                 {"latency", {bench::run_latency, 200, 100, 100, 24}}};
   return all;
@@ -53,7 +56,9 @@ cli::Trace made_up_trace(const Suite& suite) {
 }
 
 std::string compressor_in(const std::string& suite_name, const std::string& design) {
-  return suite_name == "lossy" || suite_name == "join" ? "LZ4" : bench::compressor_of(design);
+  return std::set<std::string>{"lossy", "join", "links", "storm"}.contains(suite_name)
+             ? "LZ4"
+             : bench::compressor_of(design);
 }
 
 void print_text(const std::string& suite_name, const bench::Results& results) {
@@ -77,7 +82,7 @@ int main(int argc, char** argv) {
   CLI::App app{"Measures tickferry beside other designs, in one run. docs/performance.md has the method."};
   app.add_option("suite", suite_name)->required()->check(CLI::IsMember(suites()));
   app.add_option("--trace", trace_file, "Traffic to play; without it, traffic is made up");
-  app.add_option("--connections", workload.connections)->check(CLI::Range(1, 1'000'000));
+  app.add_option("--connections", workload.connections, "For links: runs")->check(CLI::Range(1, 1'000'000));
   app.add_option("--ticks", workload.ticks, "For drain and join: rounds")->check(CLI::Range(1, 1'000'000));
   app.add_option("--loops", workload.loops, "Workers of each design")->check(CLI::Range(1, 256));
   app.add_option("--designs", workload.designs, "Only these, with commas between")->delimiter(',');

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every suite and prints the tables of docs/performance.md and the README. It takes about five minutes,
+# Runs every suite and prints the tables of docs/performance.md and the README. It takes about nine minutes,
 # and wants an idle machine. The raw figures and the chart are left in build/bench/.
 # Usage: run.sh FOLDER   where FOLDER holds play.trace, small.trace, input.trace and join.trace
 set -euo pipefail
@@ -57,6 +57,8 @@ netty() {
     measure "bindings_$trace" bindings --trace "$traces/$trace.trace" --rust-design "$out/rust/release/librust_design.so"
   done
   measure lossy lossy
+  measure links links
+  measure storm storm
   measure join join --connections 1000
   measure idle idle --connections 10000
   measure latency latency --trace "$traces/play.trace" --connections 200

@@ -36,6 +36,8 @@ Results run_idle(const Workload& workload);
 Results run_drain(const Workload& workload);
 Results run_lossy(const Workload& workload);
 Results run_join(const Workload& workload);
+Results run_links(const Workload& workload);
+Results run_storm(const Workload& workload);
 
 /// Those of a suite's designs that the workload asks for. Throws if that is none.
 std::vector<std::string> chosen_designs(const Workload& workload, std::vector<std::string> all);

@@ -57,6 +57,16 @@ figure("idle"; ""; "cpu_percent"; null),
 (("tickferry", "plain", "aes_gcm") as $design | .lossy[$design]
  | ["`\($design)`", .age_ticks_p90, .age_ticks_p90_with_download, .arrived_share, .download_ticks] | row),
 "",
+(["Mbit/s, queue KiB, ping, loss", "download, % of the link", "offered, %", "snapshots that arrive, %", "age p50 / p99"] | header),
+({lossy: "2, 16, 100 ms, 2%", clean: "2, 64, 50 ms, 0", slow_lossy: "0.5, 16, 100 ms, 2%", slow_bloated: "0.5, 256, 50 ms, 0",
+  far: "100, 1024, 250 ms, 0", busy: "20, 256, 50 ms, 5%; ten 1,000-byte snapshots a tick"} as $titles
+ | .links.tickferry as $of | ($titles | keys_unsorted[]) as $link
+ | [$titles[$link], (("download", "offered", "arrived") as $share | $of["\($link).\($share)_share"] * 100),
+    "\($of["\($link).age_ticks_p50"]) / \($of["\($link).age_ticks_p99"])"] | row),
+"",
+(["`all_joined_ms`", "`wait_ms_p99`", "`wait_ms_max`", "`idle_bytes_both_ends`"] | header),
+(.storm.tickferry | [.all_joined_ms, .wait_ms_p99, .wait_ms_max, .idle_bytes_both_ends] | row),
+"",
 (["design", "`open_us`", "`game_us_per_join`", "`all_joined_ms`"] | header),
 (("tickferry", "plain") as $design | .join[$design] | ["`\($design)`", .open_us, .game_us_per_join, .all_joined_ms] | row),
 "",

@@ -37,6 +37,11 @@ Pipeline::Pipeline(Output& output, CodecSetup setup, Workspace& workspace, const
   follow(limits);
 }
 
+void Pipeline::cap_cuts(std::uint16_t unreliable, std::size_t reliable) noexcept {
+  unreliable_cap_ = unreliable;
+  if (codec_) codec_->state.largest_batch = std::min(codec_->state.largest_batch, reliable);
+}
+
 void Pipeline::follow(const Limits& limits) noexcept {
   rates_.follow(limits);
   if (!codec_) return;

@@ -79,8 +79,8 @@ class Pipeline final : private Transport {
   void send_hello();
   void take_frame(const Frame& frame, NamedLimit max_batch);
   void follow(const Limits& limits) noexcept;
-  /// For a transport whose datagrams hold no more. It takes effect with the next follow().
-  void cap_unreliable_cut(std::uint16_t bytes) noexcept { unreliable_cap_ = bytes; }
+  /// For a transport that wants its frames no larger. It takes effect with the next follow().
+  void cap_cuts(std::uint16_t unreliable, std::size_t reliable) noexcept;
   void set_rates(const RateLimits& rates, TimePoint now) { rates_.set(rates, now); }
 
   /// Gives up the transport. An earlier close keeps its reason, unless this one is a fault.

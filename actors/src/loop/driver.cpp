@@ -61,7 +61,7 @@ Driver::Driver(const CodecContext& context, std::unique_ptr<Transport> transport
   if (actor == nullptr) return;
   intake.serve_actor_transport();
   outlet.link(std::make_unique<ActorLink>(*actor, intake, pipeline_.has_frame_per_packet()));
-  pipeline_.cap_unreliable_cut(ActorTransport::datagram_batch);
+  pipeline_.cap_cuts(ActorTransport::datagram_batch, ActorTransport::stream_batch);
   follow(game_thread.limits.of(context.shared.limits));
 }
 

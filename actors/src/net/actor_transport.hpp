@@ -45,6 +45,8 @@ class ActorTransport : public Transport {
  public:
   /// What a native frame's batch is cut at, so that it fits one datagram.
   static constexpr std::size_t datagram_batch = 1180;
+  /// And a reliable one, since none of its packets is delivered before its last byte has come.
+  static constexpr std::size_t stream_batch = 8192;
 
   struct Sending {
     std::uint8_t channel = 0;
