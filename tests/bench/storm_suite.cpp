@@ -50,7 +50,7 @@ class Veteran {
 }  // namespace
 
 Results run_storm(const Workload& workload) {
-  const Config config{.network = {.threads = workload.loops}};
+  const Config config{.network = {.threads = workload.loops}, .log = {.level = LogLevel::error}};
   const Identity identity = Identity::generate();
   std::size_t answered = 0;
   std::string fault;
