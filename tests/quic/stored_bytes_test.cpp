@@ -42,6 +42,7 @@ TEST(QuicStoredBytes, AreRead) {
 
   for (const std::string& datagram : stored("server-datagram")) client.take_datagram(bytes_of(datagram));
   std::vector<std::uint64_t> tracked;
+  tracked.reserve(client.inbound.frames.size());
   for (const q::Inbound::Frame& frame : client.inbound.frames) tracked.push_back(frame.receipt.value_or(0));
   EXPECT_THAT(tracked, testing::ElementsAre(0, 0, 3, 4));
   EXPECT_EQ(take_frames(client), stored_unreliable());

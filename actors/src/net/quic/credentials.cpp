@@ -120,7 +120,7 @@ bool ServerCredentials::show_certificate(SSL* ssl) {
     return SSL_use_cert_and_key(ssl, own_certificate_.get(), own_key_.get(), nullptr, 1) == 1;
   SSL_CTX* const loaded = from_files_->context(std::chrono::steady_clock::now()).get();
   STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(loaded, &chain);
+  SSL_CTX_get0_chain_certs(loaded, static_cast<void*>(&chain));
   return SSL_use_cert_and_key(ssl, SSL_CTX_get0_certificate(loaded), SSL_CTX_get0_privatekey(loaded), chain,
                               1) == 1;
 }

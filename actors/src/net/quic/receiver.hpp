@@ -39,8 +39,8 @@ class Receiver {
   Receiver(Side side, NamedLimit largest) : max_frame{largest}, side_{side} {}
 
   /// These throw Fault. A peer numbers its streams from 0.
-  void take_stream(std::size_t stream, ByteView bytes);
-  void end_stream(std::size_t stream) const;
+  void take_stream(std::size_t number, ByteView bytes);
+  void end_stream(std::size_t number) const;
   void take_datagram(ByteView datagram);
 
   /// What it holds.

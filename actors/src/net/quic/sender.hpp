@@ -70,9 +70,9 @@ class Sender {
   void note_datagram_sent(TimePoint patience);
   /// Null if no stream can send.
   [[nodiscard]] Lane* next_stream() noexcept;
-  void note_stream_sent(Lane& lane, std::size_t count) noexcept;
+  void note_stream_sent(Lane& from, std::size_t count) noexcept;
 
-  void note_acknowledged(Lane& lane, std::size_t count);
+  void note_acknowledged(Lane& from, std::size_t count);
   void note_lost(std::uint64_t id) { judge(id, false); }
   void note_receipt(std::uint64_t number) { judge(number, true); }
   /// Drops everything, once ngtcp2 has let go of it.
@@ -95,8 +95,8 @@ class Sender {
   };
 
   Lane& lane(std::uint8_t number);
-  void add_reliable(Lane& lane, ByteView frame, ReceiptNumber receipt);
-  void drop_stale(Lane& lane, TimePoint now);
+  void add_reliable(Lane& to, ByteView frame, ReceiptNumber receipt);
+  void drop_stale(Lane& from, TimePoint now);
   void judge(std::uint64_t number, bool arrived);
 
   std::list<Lane> lanes_;
