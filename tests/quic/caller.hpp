@@ -59,8 +59,10 @@ class Caller : q::Peer::Network {
   template <class Take>
   void receive(const Take& take) const {
     const auto come = std::make_unique<std::array<UdpSocket::Incoming, UdpSocket::most_at_once>>();
-    for (const auto& datagram : std::span{*come}.first(socket_.receive(*come)))
-      take(ByteView{datagram.bytes.data(), datagram.size});
+    for (const auto& datagram : std::span{*come}.first(socket_.receive(*come))) {
+      // Another test's listener may still send to whoever had this port before.
+      if (datagram.path.remote == path_.remote) take(ByteView{datagram.bytes.data(), datagram.size});
+    }
   }
   void transmit(const q::Path& path, ByteView datagrams, std::size_t each) override {
     if (!holds_back_) return socket_.send(path, datagrams, each);

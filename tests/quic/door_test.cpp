@@ -1,6 +1,8 @@
 // What a quic:// listener does with peers that do not play along.
 #include "net/quic/door.hpp"
 
+#include <list>
+
 #include "quic/caller.hpp"
 #include "support/system.hpp"
 #include "tickferry/token.hpp"
@@ -50,8 +52,11 @@ void log_in(Caller& caller, Server& game) {
 
 TEST(QuicDoor, BeyondTheUnverifiedAFirstPacketGetsARetryAndNoMemoryAndAPlayerStillGetsIn) {
   Server game{{}, raw_door()};
-  for (std::size_t count = 0; count < q::Door::most_unverified; ++count)
-    ASSERT_FALSE(gets_retry(game.door.port()));
+  std::list<Caller> silent;  // they keep their ports, to which the listener goes on sending
+  while (silent.size() < q::Door::most_unverified) {
+    Caller& caller = silent.emplace_back(game.door.port());
+    ASSERT_FALSE(is_retry(answer_to(caller, caller.first_packet())));
+  }
   ASSERT_TRUE(gets_retry(game.door.port()));
   const std::size_t before = heap_in_use();
   for (int count = 0; count < 200; ++count) ASSERT_TRUE(gets_retry(game.door.port()));
@@ -62,8 +67,9 @@ TEST(QuicDoor, BeyondTheUnverifiedAFirstPacketGetsARetryAndNoMemoryAndAPlayerSti
 TEST(QuicDoor, APeerThatTimesOutBeforeItsTokenGivesItsPlaceBack) {
   const ScratchFolder folder;
   const Server game{{}, guarded_door(folder)};
-  for (std::size_t count = 0; count < q::Door::most_unverified; ++count) {
-    const Caller caller{game.door.port(), 100ms};
+  std::list<Caller> silent;
+  while (silent.size() < q::Door::most_unverified) {
+    const Caller& caller = silent.emplace_back(game.door.port(), 100ms);
     ASSERT_TRUE(play_until([&] { return caller.peer().is_confirmed() || caller.peer().end(); }, caller));
   }
   int tries = 0;
