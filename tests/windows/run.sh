@@ -42,7 +42,7 @@ trap 'wineserver -k || true' EXIT
 } </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
 
 if [[ $* == --quick ]]; then
-  tickferry_check "$build" windows parts_test quic_test c rust </dev/null
+  tickferry_check "$build" windows parts_test quic c rust </dev/null
   exit
 fi
 cmake --build "$build" --parallel "$(tickferry_jobs)"

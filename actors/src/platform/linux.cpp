@@ -89,6 +89,8 @@ void name_this_thread(std::string_view name) {
 
 void sleep_briefly(std::chrono::microseconds time) { std::this_thread::sleep_for(time); }
 
+void FineTimers::ask(bool /*wanted*/) noexcept {}
+
 std::chrono::nanoseconds thread_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);

@@ -21,6 +21,18 @@ void name_this_thread(std::string_view name);
 /// On Windows the standard library's sleep counts whole milliseconds, or ticks of up to 16.
 void sleep_briefly(std::chrono::microseconds time);
 
+/// While one lasts, waits end to the millisecond on Windows too.
+class FineTimers {
+ public:
+  FineTimers() noexcept { ask(true); }
+  FineTimers(const FineTimers&) = delete;
+  FineTimers& operator=(const FineTimers&) = delete;
+  ~FineTimers() { ask(false); }
+
+ private:
+  static void ask(bool wanted) noexcept;
+};
+
 /// This thread's CPU time. Windows counts that in whole ticks of the scheduler, so there it is elapsed time.
 std::chrono::nanoseconds thread_time();
 

@@ -4,6 +4,8 @@
 #include <mswsock.h>
 #include <windows.h>
 
+#include <timeapi.h>  // after windows.h
+
 #include <atomic>
 #include <bit>
 #include <cstdio>
@@ -61,6 +63,8 @@ void sleep_briefly(std::chrono::microseconds time) {
     Sleep(1);
   }
 }
+
+void FineTimers::ask(bool wanted) noexcept { wanted ? timeBeginPeriod(1) : timeEndPeriod(1); }
 
 std::chrono::nanoseconds thread_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
 

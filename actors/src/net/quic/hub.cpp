@@ -152,6 +152,7 @@ bool Hub::charge(std::size_t before, std::size_t now) noexcept {
 }
 
 void Hub::read() {
+  const platform::FineTimers for_pacing;
   const auto datagrams = std::make_unique<std::array<UdpSocket::Incoming, UdpSocket::most_at_once>>();
   std::vector<std::shared_ptr<UdpSocket>> sockets;
   std::vector<platform::Watch> watches;

@@ -197,7 +197,11 @@ void Link::work(bool by_hub) {
 }
 
 TimePoint Link::read(ActorInlet* inlet, bool by_hub) {
-  const bool may_start = by_hub && !heard_ && (Lock{mutex_}, !end_);
+  const auto has_ended = [this] {
+    const Lock lock{mutex_};
+    return end_.has_value();
+  };
+  const bool may_start = by_hub && !heard_ && !has_ended();
   const News news = take_in(inlet, may_start ? next_start(read_clock(nullptr)) : std::nullopt);
   heard_ = news.heard;
   if (inlet != nullptr) deliver(*inlet);
