@@ -82,6 +82,7 @@ TEST(QuicRate, ItFollowsALinkThatChanges) {
   };
   expect_within(after_a_change_to({.delay = 50ms, .rate = 2 * mbit}), {70, 105, 99, 5, 7});
   expect_within(after_a_change_to({.delay = 25ms, .rate = mbit / 2}), {44, 105, 97, 5, 7});
+  expect_within(after_a_change_to({.delay = 25ms, .rate = mbit / 3}), {25, 105, 97, 6, 15});
   expect_within(after_a_change_to({.delay = 25ms, .rate = 10 * mbit}), {78, 105, 99, 3, 4});
 }
 

@@ -24,28 +24,33 @@ double RateController::pace() const noexcept { return rate() * (mode_ == Mode::s
 /// The delay to keep in the queue: as little as can be told from none.
 double RateController::target() const noexcept {
   const double one_packet = packet / std::max(link_rate_, rate());
-  // Packets of two sizes differ by up to that much on any link.
-  const double noise = (2 * std::max(jitter_, spread_)) - std::min(one_packet / 2, 0.008);
-  return std::max({0.003, base_rtt_ / 25, std::min(1.4 * one_packet, 0.012), noise});
+  // A tick's burst makes samples differ by some milliseconds on any link, and so do packets of two sizes.
+  const double scatter = std::max(jitter_, spread_);
+  const double noise = std::min(2.2 * scatter, 5 * (scatter - 0.002)) - std::min(one_packet / 2, 0.010);
+  return std::max({0.0015, base_rtt_ / 33, std::min(1.4 * one_packet, 0.012), noise});
 }
 
 // Datagrams come in a burst for each tick, and must not wait for the streams that were sent before it.
 bool RateController::lets_datagram_go(std::size_t in_flight, TimePoint now) {
+  probe_if_due(now);
   const double window = probe_ == Probe::pausing ? window_ / 2 : std::max(window_, window_before_);
   return lets_go(static_cast<double>(in_flight) < (1.5 * window) + (3 * packet), now, now);
 }
 
 bool RateController::lets_stream_go(std::size_t in_flight, TimePoint now) {
-  // All of a process's flows look at the same moments, so that a queue which they share runs empty.
-  const auto period = now.time_since_epoch() / probe_interval;
-  const bool doubts = mode_ == Mode::competing || now - last_foreign_queue_ < memory;
-  if (std::exchange(period_, period) != period && doubts) {
-    probe_ = Probe::pausing;
-    round_ = {now};
-  }
+  probe_if_due(now);
   const double window = probe_ == Probe::pausing ? least_window : window_;
   return lets_go(static_cast<double>(in_flight) + (packet / 2) < window,
                  last_sent_ + of_seconds(debt_ / pace()), now);
+}
+
+// All of a process's flows look at the same moments, so that a queue which they share runs empty.
+void RateController::probe_if_due(TimePoint now) {
+  const auto period = now.time_since_epoch() / probe_interval;
+  const bool doubts = mode_ == Mode::competing || now - last_foreign_queue_ < memory;
+  if (std::exchange(period_, period) == period || !doubts) return;
+  probe_ = Probe::pausing;
+  round_ = {now};
 }
 
 // If all that is on its way is lost, only a later packet brings the acknowledgement that says so.
@@ -65,6 +70,7 @@ void RateController::note_sent(std::size_t bytes, TimePoint now) {
   const double paid = in_seconds(now - std::exchange(last_sent_, now)) * pace();
   debt_ = std::max(debt_ - paid, -std::max(0.002 * pace(), packet)) + static_cast<double>(bytes);
   debt_ = std::min(debt_, window_);
+  round_.sent += static_cast<double>(bytes);
 }
 
 void RateController::note_round_trip(Duration sample, Duration ack_delay) {
@@ -138,7 +144,7 @@ void RateController::end_round(TimePoint now) {
   if (mode_ == Mode::steady) spread_ += (std::min(spread, 3 * jitter_) - spread_) / 8;
   if (probe_ == Probe::pausing) {
     probe_ = Probe::measuring;
-    paused_queue_ = round.least_rtt - base_rtt_;
+    own_rtt_ = round.rtt() * std::min((round.sent / round.bytes) + 0.08, 0.9);
   } else if (probe_ == Probe::measuring) {
     end_probe(round.least_rtt, now);
   } else if (is_losing(round)) {
@@ -226,7 +232,7 @@ void RateController::end_probe(double rtt, TimePoint now) {
   probe_ = Probe::none;
   const double queue = rtt - base_rtt_;
   // Datagrams go on during a pause, so a long queue may need several.
-  if (queue > 2 * target() && queue < 0.65 * paused_queue_) {
+  if (queue > 2 * target() && rtt < own_rtt_) {
     probe_ = Probe::pausing;
     return;
   }

@@ -52,7 +52,8 @@ class RateController {
   /// From one change of the window until a packet that was sent after it is acknowledged.
   struct Round {
     TimePoint began;
-    double bytes = 0;
+    double sent = 0;
+    double bytes = 0;    // acknowledged
     double arrived = 0;  // packets
     double lost = 0;
     double least_rtt = unknown;
@@ -71,6 +72,7 @@ class RateController {
     std::array<double, 2> queues{};  // of the last two
   };
 
+  void probe_if_due(TimePoint now);
   bool lets_go(bool has_window, TimePoint paced, TimePoint now);
   [[nodiscard]] double pace() const noexcept;
   [[nodiscard]] double target() const noexcept;
@@ -115,8 +117,8 @@ class RateController {
 
   std::int64_t period_ = 0;  // of `probe_interval`
   TimePoint last_foreign_queue_{};
-  double clear_rtt_ = 0;     // the base before that
-  double paused_queue_ = 0;  // as the last pause began
+  double clear_rtt_ = 0;  // the base before that
+  double own_rtt_ = 0;    // the most that the last pause would have left, if the queue were all this flow's
   double probed_rtt_ = 0;
   double highest_rtt_ = 0;
   int rounds_competing_ = 0;
