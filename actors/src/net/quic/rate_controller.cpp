@@ -110,7 +110,7 @@ void RateController::note_acknowledged(std::size_t bytes, TimePoint sent, TimePo
   ++round_.arrived;
   if (mode_ == Mode::starting) start(bytes, now);
   if (sent >= round_.began && round_.samples >= 2 && in_seconds(now - round_.began) >= 0.005) end_round(now);
-  window_ = std::clamp(window_, least_window, 32e6);
+  window_ = std::clamp(window_, least_window, largest_window);
 }
 
 // While there is a queue, acknowledgements come at the link's rate.
@@ -195,8 +195,7 @@ void RateController::follow_delay(const Round& round, double in_flight) {
     return begin_competing(round.rtt());
   if (spare >= 0) {
     episode_ = {};
-    // The longer the queue stays empty, the further off the link's rate must be, unless loss has just shown
-    // it.
+    // The longer the queue stays empty with no loss, the further off the link's rate must be.
     const int rounds = std::min(calm_rounds_, rounds_since_cut_ / 3);
     const double haste = rounds < 2 ? 0 : 0.01 * std::exp2(std::min(rounds, 8) - 2);
     if (round.held_back)
@@ -204,8 +203,7 @@ void RateController::follow_delay(const Round& round, double in_flight) {
     return;
   }
   if (episode_.rounds++ == 0) episode_ = {1, window_, std::max(in_flight / round.rtt(), link_rate_ / 2), {}};
-  // The last change may not have shown yet, so this starts from the window that these packets were sent
-  // under.
+  // The last change may not have shown yet, so this starts from the window before it.
   window_ = std::clamp(std::min(window_before_, 1.1 * in_flight) * (1 + spare), window_ / 2, window_);
   const auto [older, last] = std::exchange(episode_.queues, {episode_.queues[1], queue});
   const bool stays = window_ <= std::max(0.7 * episode_.window, least_window) && queue > 0.8 * older;
@@ -260,7 +258,7 @@ void RateController::take_for_base(double rtt, TimePoint now) {
 
 void RateController::begin_competing(double rtt) {
   mode_ = Mode::competing;
-  if (round_.began - std::exchange(last_foreign_queue_, {}) < memory)
+  if (round_.began - std::exchange(last_foreign_queue_, long_ago) < memory)
     base_rtt_ = std::min(base_rtt_, clear_rtt_);
   window_ = std::max(window_, 2 * first_window);
   highest_rtt_ = rtt;

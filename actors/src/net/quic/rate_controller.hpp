@@ -34,12 +34,14 @@ class RateController {
   [[nodiscard]] double loss() const noexcept { return loss_; }
 
  private:
-  static constexpr double packet = 1260;
+  static constexpr double packet = 1260;  // a full one, with its IP headers
   static constexpr double first_window = 5 * packet;
   static constexpr double least_window = 2 * packet;
+  static constexpr double largest_window = 32e6;
   static constexpr double unknown = 1e9;
   static constexpr std::chrono::seconds probe_interval{4};
   static constexpr std::chrono::seconds memory{10};  // for how long a new base is doubted
+  static constexpr TimePoint long_ago = TimePoint{} - (2 * memory);
 
   enum class Mode : std::uint8_t {
     starting,   // the window grows with each acknowledgement
@@ -116,7 +118,7 @@ class RateController {
   TimePoint losses_count_from_{};
 
   std::int64_t period_ = 0;  // of `probe_interval`
-  TimePoint last_foreign_queue_{};
+  TimePoint last_foreign_queue_ = long_ago;
   double clear_rtt_ = 0;  // the base before that
   double own_rtt_ = 0;    // the most that the last pause would have left, if the queue were all this flow's
   double probed_rtt_ = 0;
