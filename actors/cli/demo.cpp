@@ -19,6 +19,7 @@ struct DemoArguments {
   std::string config;
   std::string trace;
   std::string format;
+  std::string transport = "enet";
   std::size_t players = 50;
   std::uint64_t ticks = 100;
   std::uint16_t port = 0;
@@ -46,6 +47,7 @@ std::string as_json(const Plan& plan, const PhaseResult& inline_run, const Phase
   };
   const Json report{{"players", plan.players},
                     {"ticks", plan.ticks},
+                    {"transport", plan.transport},
                     {"secure_handshake", plan.identity.has_value()},
                     {"packets_sent", inline_run.packets_sent + offloaded.packets_sent},
                     {"packets_verified", inline_run.packets_verified + offloaded.packets_verified},
@@ -59,7 +61,8 @@ std::string as_table(const Plan& plan, const PhaseResult& inline_run, const Phas
   table << std::fixed << std::setprecision(1) << '\n'
         << plan.players << " players, " << plan.ticks << " ticks\n";
   if (plan.identity) {
-    table << "Each player connected by the secure handshake, to the server key\n"
+    table << "Each player connected " << (plan.transport == "quic" ? "over QUIC" : "by the secure handshake")
+          << ", to the server key\n"
           << plan.identity->public_key().to_string() << "\n\n";
   }
   const auto row = [&](const char* name, const auto& first, const auto& second) {
@@ -80,15 +83,24 @@ void demo(const DemoArguments& arguments, bool has_config, bool has_trace) {
   if (!(arguments.stall >= 0 && arguments.stall <= 3600)) {
     throw CLI::ValidationError{"--stall", "a stall lasts 0 to 3600 seconds"};
   }
+  const bool over_quic = arguments.transport == "quic";
+  if (over_quic && !arguments.format.empty() && arguments.format != "native")
+    throw CLI::ValidationError{"--format",
+                               "over QUIC the format is native; use --transport enet for this one"};
+  const std::string format = over_quic ? "native" : arguments.format;
   Config config = has_config ? Config::load(arguments.config) : Config{};
-  change_format(config, arguments.format);
+  change_format(config, format);
   if (!config.codec.format.is_set()) config.codec.format = Format::bedrock;  // it plays such a server
   config.handshake.server_key.clear();  // its clients connect to its own server
   const Script world{has_trace ? load_trace(arguments.trace) : simulate_world()};
   const Script input{simulate_input()};
   name_packet_types(config, has_trace ? &world : nullptr);
-  const Plan plan{world, input, arguments.players, arguments.ticks,
-                  server_identity(config, arguments.format == "native")};
+  const Plan plan{world,
+                  input,
+                  arguments.players,
+                  arguments.ticks,
+                  server_identity(config, format == "native"),
+                  arguments.transport};
   if (!config.network.async) std::cerr << "network.async is false, so the offloaded run is inline too\n";
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
@@ -113,6 +125,9 @@ void add_demo(CLI::App& app) {
       command->add_option("--trace", arguments->trace, "Send this trace, and not the simulation");
   add_format_option(*command, arguments->format,
                     "In place of the configuration's; native is played over the secure handshake");
+  command->add_option("--transport", arguments->transport, "quic is played in the native format")
+      ->capture_default_str()
+      ->check(CLI::IsMember{std::vector<std::string>{"enet", "quic"}});
   command->add_option("--players", arguments->players)
       ->capture_default_str()
       ->transform(whole_number(1, 4000));

@@ -158,6 +158,44 @@ TEST(Demo, ServesEverySiteUnderTightLimits) {
   verified_report(demo_with(toml, {"--format", "native"}));
 }
 
+#if TICKFERRY_HAS_QUIC
+TEST(Demo, OverQuicVerifiesAsManyPacketsInBothRunsAsOverEnet) {
+  const auto enet = verified_report(run_command(short_demo));
+  const Finished run = run_command(with(short_demo, {"--transport", "quic"}));
+  const auto quic = verified_report(run);
+  EXPECT_EQ(enet.at("transport"), "enet");
+  EXPECT_EQ(quic.at("transport"), "quic");
+  for (const std::string phase : {"inline", "offloaded"}) {
+    EXPECT_THAT(run.err, HasSubstr(phase + ": logging in 3 players at quic://127.0.0.1:"));
+    EXPECT_EQ(quic.at(phase).at("packets_verified"), enet.at(phase).at("packets_verified"));
+    EXPECT_GT(quic.at(phase).at("wire_bytes").get<int>(), 3 * 5 * 96);
+  }
+}
+
+TEST(Demo, OverQuicServesEverySiteOfABedrockConfigurationThroughAStall) {
+  const std::string toml = R"(
+    codec = {format = "bedrock", cipher = "bedrock-cfb8"}
+    limits = {max_packets = 16, low_watermark = 512, high_watermark = 1024}
+    pools.bulk.threads = 2
+    sites.lobby.capacity = 1
+    sites.arena = {pool = "bulk", capacity = 1})";
+  verified_report(demo_with(toml, {"--transport", "quic", "--stall", "0.1"}));
+}
+
+TEST(Demo, OverQuicFailsWhenALimitClosesAConnection) {
+  expect_refusal(demo_with("limits.max_connections = 2", {"--transport", "quic"}), 1, "too_many_connections");
+}
+#else
+TEST(Demo, NamesTheComponentThatQuicNeeds) {
+  expect_refusal(run_command({"demo", "--transport", "quic"}), 1, "tickferry::quic");
+}
+#endif
+
+TEST(Demo, RefusesAnUnknownTransportAndAFormatThatQuicDoesNotCarry) {
+  expect_refusal(run_command({"demo", "--transport", "tcp"}), 2, "--transport");
+  expect_refusal(run_command({"demo", "--transport", "quic", "--format", "bedrock"}), 2, "native");
+}
+
 TEST(Demo, FailsWhenALimitClosesAConnection) {
   const Finished run = demo_with("limits.max_connections = 2");
   expect_refusal(run, 1, "too_many_connections");

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::size_t logins_at_once = 64;
-// Real players have a socket each. One for all would overflow where the system grants only small buffers.
+// Over ENet, the one socket of connect() would overflow where the system grants only small buffers.
 constexpr std::size_t clients_per_socket = 25;
 
 /// The server's codec, and limits that take whatever that server may send.
@@ -39,30 +39,12 @@ Config client_config(const Config& server) {
   return config;
 }
 
-/// Stands below the cipher, where it sees frames as they are on the wire.
-class WireMeter final : public Peer {
- public:
-  explicit WireMeter(std::atomic<std::uint64_t>& bytes) : bytes_{bytes} {}
-
-  void send(ByteView frame, SendOptions options) override {
-    bytes_ += frame.size();
-    next().send(frame, options);
-  }
-  std::optional<ByteView> receive() override {
-    const auto frame = next().receive();
-    if (frame) bytes_ += frame->size();
-    return frame;
-  }
-
- private:
-  std::atomic<std::uint64_t>& bytes_;
-};
-
 /// Belongs to the clients' thread.
 class Crowd {
  public:
-  Crowd(const Plan& plan, const Config& config, std::uint16_t port, Clients::Progress& progress)
-      : plan_{plan}, port_{port}, progress_{progress}, runtime_{config} {
+  Crowd(const Plan& plan, const Config& config, std::span<const std::uint16_t> ports,
+        Clients::Progress& progress)
+      : plan_{plan}, ports_{ports}, progress_{progress}, runtime_{config} {
     endpoint_.on_packet([this](const Connection& from, Packet packet) {
       guarded(from, [&](Client& client) { receive(client, packet.bytes()); });
     });
@@ -90,9 +72,6 @@ class Crowd {
   }
 
  private:
-  struct Socket {
-    EnetHost host = EnetHost::client(loopback, enet_options(clients_per_socket));
-  };
   struct Client {
     std::size_t number;
     Connection connection;
@@ -113,14 +92,22 @@ class Crowd {
     }
   }
 
+  Connection dial() {
+    const std::uint16_t port = ports_[clients_.size() % ports_.size()];
+    const auto key = plan_.identity ? std::optional{plan_.identity->public_key()} : std::nullopt;
+    if (plan_.transport == "quic")
+      return endpoint_.connect(plan_.url(port), {.server_key = key, .timeout = peer_timeout});
+    if (clients_.size() % clients_per_socket == 0) {
+      sockets_.push_back(EnetHost::client(
+          loopback,
+          {.max_connections = clients_per_socket, .timeout = peer_timeout, .drain_timeout = 200ms}));
+    }
+    return endpoint_.open(sockets_.back().connect(loopback, port), {.side = Side::client, .server_key = key});
+  }
+
   void connect() {
     const std::size_t number = clients_.size();
-    if (number % clients_per_socket == 0) sockets_.emplace_back();
-    ConnectionOptions options{.side = Side::client};
-    if (plan_.identity) options.server_key = plan_.identity->public_key();
-    options.peers.push_back({std::make_unique<WireMeter>(progress_.wire_bytes), Position::below_cipher});
-    const Connection connection =
-        endpoint_.open(sockets_.back().host.connect(loopback, port_), std::move(options));
+    const Connection connection = dial();
     clients_.emplace(connection.id(), Client{number, connection, Sender{{plan_.input, number, plan_.ticks}},
                                              Verifier{{plan_.world, number, plan_.ticks}}});
     const std::array body{static_cast<std::uint8_t>(number), static_cast<std::uint8_t>(number >> 8U)};
@@ -170,9 +157,9 @@ class Crowd {
   }
 
   const Plan& plan_;
-  std::uint16_t port_;
+  std::span<const std::uint16_t> ports_;
   Clients::Progress& progress_;
-  std::deque<Socket> sockets_;
+  std::deque<EnetHost> sockets_;
   Runtime runtime_;
   Endpoint& endpoint_ = runtime_.endpoint();
   std::unordered_map<ConnectionId, Client> clients_;
@@ -184,10 +171,10 @@ class Crowd {
 
 }  // namespace
 
-Clients::Clients(const Plan& plan, const Config& server_config, std::uint16_t port)
-    : thread_{[this, &plan, config = client_config(server_config), port] {
+Clients::Clients(const Plan& plan, const Config& server_config, std::span<const std::uint16_t> ports)
+    : thread_{[this, &plan, config = client_config(server_config), ports] {
         try {
-          failure_ = Crowd{plan, config, port, progress_}.run();
+          failure_ = Crowd{plan, config, ports, progress_}.run();
         } catch (const std::exception& error) {
           failure_ = std::string{"clients: "} + error.what();
         }

@@ -1,6 +1,7 @@
 #pragma once
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <thread>
 
@@ -16,12 +17,12 @@ class Clients {
   struct Progress {
     std::atomic<std::uint64_t> sent{0};
     std::atomic<std::uint64_t> verified{0};
-    std::atomic<std::uint64_t> wire_bytes{0};  ///< Of frames, both ways.
-    std::atomic<bool> ended{false};            ///< One has failed, or all have been disconnected.
+    std::atomic<bool> ended{false};  ///< One has failed, or all have been disconnected.
     std::atomic<bool> stop{false};
   };
 
-  Clients(const Plan& plan, const Config& server_config, std::uint16_t port);
+  /// They are dealt out among `ports`, which must outlive them.
+  Clients(const Plan& plan, const Config& server_config, std::span<const std::uint16_t> ports);
   Clients(const Clients&) = delete;
   Clients& operator=(const Clients&) = delete;
   ~Clients() { stop(); }

@@ -38,7 +38,7 @@ class Phase {
         options_{options},
         interrupted_{interrupted},
         server_{plan, options.config, options.port},
-        clients_{plan, options.config, server_.port()} {
+        clients_{plan, options.config, server_.ports()} {
     for (std::size_t player = 0; player < plan.players; ++player) {
       expected_ +=
           Stream{plan.world, player, plan.ticks}.total() + Stream{plan.input, player, plan.ticks}.total();
@@ -54,9 +54,10 @@ class Phase {
     if (stall_ && !stall_->poll().value_or(Reply<void>{{}})) fail("the request demo_stall did not run");
     log_out();
 
+    const Snapshot totals = server_.runtime().snapshot();
     const PhaseResult result{.median_us = percentile(samples, 50),
                              .p99_us = percentile(samples, 99),
-                             .wire_bytes = clients_.progress().wire_bytes,
+                             .wire_bytes = totals.out.wire_bytes + totals.in.wire_bytes,
                              .packets_sent = server_.sent() + clients_.progress().sent,
                              .packets_verified = verified()};
     say(fmt::format("all {} packets verified", result.packets_verified));
@@ -69,7 +70,7 @@ class Phase {
   void say(const std::string& text) const { std::cerr << options_.name + ": " + text + "\n"; }
 
   void announce() const {
-    say(fmt::format("logging in {} players on UDP {}:{}", plan_.players, loopback, server_.port()));
+    say(fmt::format("logging in {} players at {}", plan_.players, plan_.url(server_.ports().front())));
     const ListenerPorts ports = server_.runtime().ports();
     if (ports.inspector != 0) say(fmt::format("inspector on port {}", ports.inspector));
     if (ports.operations != 0) say(fmt::format("operations on port {}", ports.operations));

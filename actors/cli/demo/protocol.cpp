@@ -18,6 +18,10 @@ namespace {
 
 }  // namespace
 
+std::string Plan::url(std::uint16_t port) const {
+  return fmt::format("{}://{}:{}", transport, loopback, port);
+}
+
 void send_step(const Connection& connection, Step step, std::initializer_list<ByteView> body) {
   Bytes packet{static_cast<std::uint8_t>(step)};
   for (const ByteView part : body) packet.insert(packet.end(), part.begin(), part.end());

@@ -5,23 +5,25 @@
 //   client  login (public key)      server  welcome (salt, key) both switch encryption on
 //   client  ready                   server  start               once all are ready; scripts play from here
 //
-// Under the secure handshake the library does the switching, and the second line is left out.
+// Under the secure handshake, or over QUIC, the library does the switching, and the second line is left out.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 
 #include "demo/script.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/connection.hpp"
-#include "tickferry/enet.hpp"
 
 namespace tickferry::cli {
 
 inline constexpr std::chrono::milliseconds tick_length{50};
 inline constexpr std::size_t salt_size = 16;
 inline constexpr const char* loopback = "127.0.0.1";
+/// Both ends share one machine, where a peer that seems silent is only short of a core.
+inline constexpr std::chrono::minutes peer_timeout{2};
 
 enum class Step : std::uint8_t { hello = 1, settings, login, welcome, ready, start, playing };
 
@@ -32,6 +34,9 @@ struct Plan {
   std::size_t players;
   std::uint64_t ticks;
   std::optional<Identity> identity{};  ///< Set: the secure handshake. Clients take only its public key.
+  std::string transport = "enet";      ///< Or "quic", which needs the identity.
+
+  [[nodiscard]] std::string url(std::uint16_t port) const;
 };
 
 /// Both throw std::runtime_error.
@@ -54,14 +59,6 @@ class Sender {
   Stream stream_;
   bool congested_ = false;
 };
-
-/// For either end. Both share one machine, where a peer that seems silent is only short of a core.
-inline EnetOptions enet_options(std::size_t connections) {
-  return {.max_connections = connections,
-          .accept_queue = connections,
-          .timeout = std::chrono::minutes{2},
-          .drain_timeout = std::chrono::milliseconds{200}};
-}
 
 std::string describe(const CloseReason& reason);
 

@@ -23,10 +23,14 @@ void Server::guarded(const Connection& connection, const Action& action) {
   }
 }
 
-Server::Server(const Plan& plan, const Config& config, std::uint16_t port)
-    : plan_{plan}, host_{EnetHost::listen(loopback, port, enet_options(plan.players))}, runtime_{config} {
+Server::Server(const Plan& plan, const Config& config, std::uint16_t port) : plan_{plan}, runtime_{config} {
+  const CodecOptions& codec = runtime_.config().codec;
+  ListenOptions listening{.identity = plan.identity, .format = codec.format, .timeout = peer_timeout};
+  if (!plan.identity) listening.cipher = codec.effective_cipher();
   for (const auto& site : runtime_.config().sites) {
     Endpoint& endpoint = *endpoints_.emplace_back(&runtime_.endpoint(site.first));
+    ports_.push_back(endpoint.listen(plan.url(ports_.empty() ? port : 0), listening).port());
+    endpoint.on_open([this](const Connection& from) { players_.emplace(from.id(), Player{from}); });
     endpoint.on_packet([this](const Connection& from, Packet packet) {
       guarded(from, [&](Player& player) {
         if (player.expected != Step::playing || !player.streams) return log_in(player, packet.bytes());
@@ -47,11 +51,6 @@ Server::Server(const Plan& plan, const Config& config, std::uint16_t port)
 }
 
 void Server::admit() {
-  while (auto transport = host_.accept()) {
-    Endpoint* endpoint = endpoints_[players_.size() % endpoints_.size()];
-    const Connection connection = endpoint->open(std::move(transport), {.identity = plan_.identity});
-    players_.emplace(connection.id(), Player{connection});
-  }
   for (auto& [id, player] : players_) {
     if (player.key.valid() && player.key.wait_for(Duration::zero()) == std::future_status::ready)
       guarded(player.connection, [this](Player& agreed) { welcome(agreed); });

@@ -8,18 +8,17 @@
 #include <vector>
 
 #include "demo/protocol.hpp"
-#include "tickferry/enet.hpp"
 #include "tickferry/key_pair.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::cli {
 
-/// The demo's game server. One game thread serves every site, and players are dealt out among them.
+/// The demo's game server. One game thread serves every site, each of which has a listener.
 class Server {
  public:
   Server(const Plan& plan, const Config& config, std::uint16_t port);
 
-  /// Opens a connection for each client that has arrived, and welcomes each whose key is ready.
+  /// Welcomes each player whose key is ready.
   void admit();
   /// Tells the players to begin.
   void start();
@@ -31,7 +30,8 @@ class Server {
   Ticket<void> stall(std::function<void()> block);
   void close_all();
 
-  [[nodiscard]] std::uint16_t port() const noexcept { return host_.port(); }
+  /// One for each site. The first is the one that was asked for.
+  [[nodiscard]] const std::vector<std::uint16_t>& ports() const noexcept { return ports_; }
   [[nodiscard]] const Runtime& runtime() const noexcept { return runtime_; }
   [[nodiscard]] std::size_t ready() const noexcept { return ready_; }
   [[nodiscard]] std::uint64_t sent() const noexcept;
@@ -59,10 +59,10 @@ class Server {
   void welcome(Player& player);
 
   const Plan& plan_;
-  EnetHost host_;  // outlives the runtime, so that its last frames are delivered
   Runtime runtime_;
   const KeyPair keys_ = KeyPair::generate();
   std::vector<Endpoint*> endpoints_;
+  std::vector<std::uint16_t> ports_;
   std::unordered_map<ConnectionId, Player> players_;
   std::size_t ready_ = 0;
   std::uint64_t verified_ = 0;
