@@ -1,6 +1,5 @@
-// Players over ENet, through relays that lose, delay, repeat and reorder, with churn, freezes and a noisy
-// neighbour. One thread plays both sides, so it knows what must arrive. Usage: tickferry-soak [PACKETS
-// [SEED]]
+// Players over ENet or QUIC, through links that lose, delay, repeat and reorder, with churn, freezes and a
+// noisy neighbour. One thread plays both sides, so it knows what must arrive.
 #include <algorithm>
 #include <charconv>
 #include <iostream>
@@ -8,10 +7,10 @@
 #include <map>
 #include <optional>
 #include <thread>
+#include <vector>
 
 #include "soak/stream.hpp"
 #include "support/relay.hpp"
-#include "tickferry/enet.hpp"
 #include "tickferry/runtime.hpp"
 
 namespace tickferry::soak {
@@ -21,7 +20,6 @@ using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 using Kind = Stream::Kind;
 
-constexpr const char* loopback = "127.0.0.1";
 constexpr std::uint32_t window = 4000;  // packets in flight, so that a slow machine meets no limit
 constexpr auto patience = 2min;
 
@@ -53,10 +51,12 @@ struct Damage {
   std::atomic<std::uint64_t> datagrams{0};
   std::atomic<std::uint64_t> lost{0};
   std::atomic<std::uint64_t> repeated{0};
+  std::atomic<bool> cut{false};
 };
 
 test::Relay::Policy bad_network(std::uint64_t seed, Damage& damage) {
   return [random = std::mt19937_64{seed}, &damage](std::string_view /*datagram*/) mutable {
+    if (damage.cut) return test::Relay::Delays{};
     const std::uint64_t luck = random() % 100;
     ++damage.datagrams;
     damage.lost += luck < 2 ? 1 : 0;
@@ -65,6 +65,16 @@ test::Relay::Policy bad_network(std::uint64_t seed, Damage& damage) {
     for (auto& delay : delays) delay = std::chrono::microseconds{1000 + random() % 9000};
     return delays;
   };
+}
+
+/// A relay knows its client by one port, so a client that changes its address brings a bad link of its own.
+LinkSimulation roaming(std::uint64_t seed) {
+  return {.loss = 0.02,
+          .delay = 1ms,
+          .jitter = 9ms,
+          .reorder = true,
+          .new_address_every = std::chrono::milliseconds{200 + (seed % 800)},
+          .seed = static_cast<std::uint32_t>(seed)};
 }
 
 Config config_with(bool async) {
@@ -80,11 +90,16 @@ Config config_with(bool async) {
 
 class Soak {
  public:
-  explicit Soak(std::uint64_t seed) : random_{seed} {
-    while (relays_.size() < 3) {
-      relays_.emplace_back(listener_->port(), bad_network(random_(), damage_));
-      diallers_.push_back(EnetHost::client(loopback, options_));
+  Soak(bool over_quic, std::uint64_t seed) : over_quic_{over_quic}, random_{seed} {
+    ListenOptions listening{.timeout = patience};
+    if (over_quic) {
+      dialling_.server_key = listening.identity.emplace(Identity::generate()).public_key();
+    } else {
+      dialling_.cipher = listening.cipher = server_.config().codec.effective_cipher();
     }
+    ports_.push_back(game_.listen(url_at(0), listening).port());
+    while (relays_.size() < 3)
+      ports_.push_back(relays_.emplace_back(ports_[0], bad_network(random_(), damage_)).port());
     game_.on_packet([this](const Connection& from, Packet packet) { serve(from, packet.bytes()); });
     game_.on_close([this](const Connection& gone, const CloseReason& why) {
       note_close(by_server_, &Player::server, gone, why);
@@ -109,13 +124,20 @@ class Soak {
     shut_down();
     std::cout << checked_ << " packets checked in " << (SteadyClock::now() - began_) / 1s << " s, with "
               << joined_ << " players and " << freezes_ << " freezes; of " << damage_.datagrams
-              << " datagrams, " << damage_.lost << " were lost and " << damage_.repeated << " repeated\n";
+              << " relayed datagrams, " << damage_.lost << " were lost and " << damage_.repeated
+              << " repeated\n";
+    if (over_quic_)
+      std::cout << roamers_ << " of the players kept changing their address, and used no relay\n";
   }
 
  private:
   using Players = std::map<ConnectionId, Player*>;
 
   std::uint64_t below(std::uint64_t bound) { return random_() % bound; }
+
+  [[nodiscard]] std::string url_at(std::uint16_t port) const {
+    return (over_quic_ ? "quic://127.0.0.1:" : "enet://127.0.0.1:") + std::to_string(port);
+  }
 
   void play_until(const std::function<bool()>& done) {
     auto give_up = SteadyClock::now() + patience;
@@ -135,7 +157,6 @@ class Soak {
     while (churning_ && players_.size() < population_) join().fate = static_cast<Fate>(below(3));
     for (Player& player : players_) play(player, frozen);
     if (!frozen) {
-      while (auto transport = listener_->accept()) game_.open(std::move(transport));
       game_.drain(4ms);
       game_.flush();
     }
@@ -152,9 +173,12 @@ class Soak {
     player.hello = "hello " + std::to_string(++joined_);
     player.last_tick = tick_ + 20 + below(600);
     for (std::uint8_t& byte : player.key) byte = static_cast<std::uint8_t>(random_());
-    const std::size_t path = joined_ % relays_.size();
-    const std::uint16_t port = std::next(relays_.begin(), static_cast<std::ptrdiff_t>(path))->port();
-    player.client.connection = clients_.open(diallers_[path].connect(loopback, port), {.side = Side::client});
+    const bool roams = over_quic_ && joined_ % 4 == 0;
+    roamers_ += roams ? 1 : 0;
+    ConnectOptions options = dialling_;
+    if (roams) options.simulate = roaming(random_());
+    const std::uint16_t port = ports_[roams ? 0 : 1 + (joined_ % relays_.size())];
+    player.client.connection = clients_.connect(url_at(port), options);
     player.client.connection.send(bytes_of(player.hello));
     by_client_[player.client.connection.id()] = &player;
     return player;
@@ -178,11 +202,12 @@ class Soak {
     for (; events != 0; --events) end.out.send(end.connection, Kind::event);
   }
 
-  static void begin_playing(End& end, const Player& player) {
+  void begin_playing(End& end, const Player& player) const {
+    end.playing = true;
+    if (over_quic_) return;  // which is compressed and encrypted from the start
     end.connection.enable_compression();
     end.connection.enable_encryption(player.key);
     end.connection.activate();
-    end.playing = true;
   }
 
   void serve(const Connection& from, ByteView packet) {
@@ -203,7 +228,9 @@ class Soak {
   }
 
   void hear(Player& player, ByteView packet) {
-    if (player.client.playing) return check(player.server.out, packet);
+    // A QUIC datagram does not wait for a stream.
+    if (player.client.playing || (over_quic_ && Stream::is_unreliable(packet)))
+      return check(player.server.out, packet);
     require(text_of(packet) == "welcome", "a packet overtook the welcome");
     begin_playing(player.client, player);
   }
@@ -218,7 +245,8 @@ class Soak {
     const auto entry = players.extract(gone.id());
     if (entry) (entry.mapped()->*side).reason = why;
     if (!entry || why.is_fault() || !entry.mapped()->ending)
-      fault_ = "a connection closed unasked, as " + std::string{to_string(why.cause)} + " " + why.detail;
+      fault_ = std::string{side == &Player::server ? "the server's" : "a client's"} +
+               " end closed unasked, as " + std::string{to_string(why.cause)} + " " + why.detail;
   }
 
   static bool judge(const Player& player) {
@@ -230,12 +258,12 @@ class Soak {
     return true;
   }
 
-  /// The listener goes at once afterwards, so only what the shutdown delivered can arrive.
+  /// The relays are cut at once afterwards, so only what the shutdown delivered can arrive through them.
   void shut_down() {
     for (Player& player : players_) player.ending = true, talk(player.server, 1000, Kind::snapshot);
     const ShutdownReport report = server_.shutdown(patience);
     require(report.complete, "the shutdown left " + std::to_string(report.unsent_bytes) + " bytes");
-    listener_.reset();
+    damage_.cut = true;
     const auto has_all = [](const Player& player) { return player.server.out.outstanding() == 0; };
     clients_.on_close({});
     for (const auto give_up = SteadyClock::now() + patience;
@@ -244,16 +272,17 @@ class Soak {
       clients_.drain(forever);
     }
     require(fault_.empty(), fault_);
+    damage_.cut = false;
     for (const Player& player : players_) player.client.connection.abort();
   }
 
   const SteadyClock::time_point began_ = SteadyClock::now();
-  const EnetOptions options_{.timeout = patience, .drain_timeout = 0ms};
+  const bool over_quic_;
+  ConnectOptions dialling_{.timeout = patience};
   std::mt19937_64 random_;
   Damage damage_;
-  std::optional<EnetHost> listener_ = EnetHost::listen(loopback, 0, options_);
   std::list<test::Relay> relays_;
-  std::vector<EnetHost> diallers_;
+  std::vector<std::uint16_t> ports_;  // the server's, and then each relay's
   Runtime server_{config_with(true)};
   Runtime client_runtime_{config_with(false)};
   Endpoint& game_ = server_.endpoint();
@@ -267,6 +296,7 @@ class Soak {
   std::uint64_t population_ = 0;
   std::uint64_t tick_ = 0;
   std::uint64_t joined_ = 0;
+  std::uint64_t roamers_ = 0;
   std::uint64_t departed_ = 0;
   std::uint64_t freezes_ = 0;
   std::uint64_t checked_ = 0;
@@ -284,12 +314,15 @@ int main(int argc, char** argv) {
   using namespace tickferry::soak;
   std::uint64_t packets = 200'000;
   std::uint64_t seed = 1;
-  if (argc > 3 || (argc > 1 && !read_number(argv[1], packets)) || (argc > 2 && !read_number(argv[2], seed))) {
-    std::cerr << "usage: tickferry-soak [PACKETS [SEED]], each a whole number in digits\n";
+  std::vector<std::string_view> words{argv + 1, argv + argc};
+  const bool over_quic = std::erase(words, "--quic") != 0;
+  if (words.size() > 2 || (!words.empty() && !read_number(words[0], packets)) ||
+      (words.size() > 1 && !read_number(words[1], seed))) {
+    std::cerr << "usage: tickferry-soak [--quic] [PACKETS [SEED]], each a whole number in digits\n";
     return 2;
   }
   try {
-    Soak{seed}.run(packets);
+    Soak{over_quic, seed}.run(packets);
   } catch (const std::exception& error) {
     std::cerr << "tickferry-soak: with seed " << seed << ", " << error.what() << '\n';
     return 1;

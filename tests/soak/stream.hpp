@@ -24,6 +24,10 @@ class Stream {
 
   explicit Stream(std::uint64_t seed) : seed_{seed} {}
 
+  static bool is_unreliable(ByteView bytes) {
+    return Kind{bytes[0]} == Kind::snapshot || Kind{bytes[0]} == Kind::hint;
+  }
+
   /// Reliable packets that have not arrived.
   [[nodiscard]] std::uint32_t outstanding() const { return sent_[0] - events_heard_; }
 
