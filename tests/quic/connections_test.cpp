@@ -45,6 +45,14 @@ TEST_P(Quic, EachChannelKeepsItsOrderOverABadLinkAndNewAddresses) {
   EXPECT_THAT(game.players[0].info().address, HasSubstr("127.0.0.1:"));
 }
 
+TEST_P(Quic, ASimulatedAddressLastsThroughASlowHandshake) {
+  Server game{config()};
+  const Player player{config(), game.door.url(), over({.delay = 60ms, .new_address_every = 100ms})};
+  player.server.send(bytes_of("login"));
+  ASSERT_TRUE(play_until([&] { return game.events.size() == 2 || !player.closes.empty(); }, game, player));
+  EXPECT_THAT(game.events, ElementsAre("open", "login"));
+}
+
 TEST_P(Quic, UnreliablePacketsOfAnySizeArriveAndEachTrackedOneIsConfirmed) {
   Server game{config("limits.unreliable_lifetime = '1min'")};
   const Player player{config(), game.door.url()};

@@ -63,7 +63,8 @@ class Dialler::Call final : public Link {
   TimePoint follow(const News& news, TimePoint now) override {
     if (news.redirect) dialler_->follow_redirect(terms_, *news.redirect);
     if (news.ended || attempts_ == 0) return never;
-    if (news.established) return change_address(now);
+    // A server ignores a new address until it has finished the handshake.
+    if (news.established) return news.confirmed ? change_address(now) : never;
     const Duration patience = news.heard ? settings_.timeout : terms_.time_to_answer;
     if (now < began_ + patience) return std::min(began_ + patience, news.heard ? never : next_attempt_);
     throw std::runtime_error{fmt::format("cannot connect to {}: {} within {} ms", server_.text(),

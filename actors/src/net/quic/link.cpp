@@ -222,6 +222,7 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
 
   News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(),
             std::exchange(receiver_.token, {})};
+  news.confirmed = peer_->is_confirmed();
   if (inlet == nullptr || !undelivered_.frames.empty()) return news;
   if (receiver_.inbound.frames.empty()) news.redirect = std::exchange(receiver_.redirect, {});
   std::swap(undelivered_, receiver_.inbound);

@@ -70,6 +70,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
     bool ended = false;
     std::optional<std::string> token{};
     std::optional<Receiver::Redirect> redirect{};  // once all the frames before it are delivered
+    bool confirmed = false;                        // the peer is known to have finished the handshake too
   };
   struct Start {
     Peer::Setup setup;
