@@ -119,6 +119,21 @@ TEST_P(Quic, ACloseFollowsItsPacketsWithItsCodeAndText) {
   EXPECT_TRUE(player.events == std::vector{large});
 }
 
+TEST_P(Quic, AnIdleClientWithANewAddressHearsOfAClose) {
+  Server game{config()};
+  const Player player{config(), game.door.url(), over({.new_address_every = 100ms})};
+  player.log_in(game);
+  // Its first socket is shared, and stays open. So it speaks from a later one, and then leaves that too.
+  const auto is_silent = [&] { return game.players[0].info().since_heard > 250ms; };
+  ASSERT_TRUE(play_until(is_silent, game, player));
+  player.server.send(bytes_of("moved"));
+  ASSERT_TRUE(play_until([&] { return !game.events.empty(); }, game, player));
+  ASSERT_TRUE(play_until([&] { return game.players[0].info().since_heard < 250ms; }, game, player));
+  ASSERT_TRUE(play_until(is_silent, game, player));
+  game.players[0].close({.detail = "idle", .code = 4});
+  EXPECT_EQ(player.end(game), (CloseReason{Cause::remote_close, "idle", 4}));
+}
+
 TEST_P(Quic, AClientThatSendsAndClosesAtOnceIsStillHeard) {
   Server game{config()};
   const Player player{config(), game.door.url()};

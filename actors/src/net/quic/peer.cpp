@@ -205,8 +205,8 @@ void Peer::begin_traffic() {
 
 void Peer::receive(const Path& path, ByteView datagram, TimePoint arrival) {
   advance(arrival);
-  if (last_word_ && now_ - last_word_->said > 100ms && last_word_->packet.size() <= 3 * datagram.size()) {
-    last_word_->said = now_;
+  if (last_word_ && now_ - last_word_->answered > 100ms && last_word_->packet.size() <= 3 * datagram.size()) {
+    last_word_->answered = now_;
     network_.transmit(path, last_word_->packet, packet_size);
   }
   if (end_) return;
@@ -368,19 +368,27 @@ void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   network_.transmit(path_of(path.path), said, packet_size);
   // An address that has not finished a handshake may be forged.
   if (established_)
-    last_word_ = std::make_unique<LastWord>(
-        LastWord{path_of(path.path), {said.begin(), said.end()}, now_, interval, 4});
+    last_word_ = std::make_unique<LastWord>(LastWord{path_of(path.path),
+                                                     {said.begin(), said.end()},
+                                                     now_,
+                                                     interval,
+                                                     4,
+                                                     is_server_ ? now_ + (3 * keep_alive_) : now_});
 }
 
 TimePoint Peer::repeat_last_word() {
   if (!last_word_) return never;
-  if (LastWord& word = *last_word_; now_ >= word.said + word.interval) {
+  LastWord& word = *last_word_;
+  if (word.repeats_left != 0 && now_ >= word.said + word.interval) {
     network_.transmit(word.path, word.packet, packet_size);
     word.said = now_;
     word.interval *= 2;
-    if (--word.repeats_left == 0) last_word_.reset();
+    --word.repeats_left;
   }
-  return last_word_ ? last_word_->said + last_word_->interval : never;
+  if (word.repeats_left != 0) return word.said + word.interval;
+  if (now_ < word.kept_until) return word.kept_until;
+  last_word_.reset();
+  return never;
 }
 
 }  // namespace tickferry::detail::quic

@@ -86,6 +86,8 @@ class Peer {
     TimePoint said;
     Duration interval;
     int repeats_left;
+    TimePoint kept_until;  // to answer a client at a new address, which may send only its keep-alives
+    TimePoint answered{};
   };
 
   void advance(TimePoint now) noexcept { now_ = std::max(now_, now); }
