@@ -104,6 +104,21 @@ TEST_F(QuicPath, ACloseThatIsLostIsSaidAgain) {
   EXPECT_EQ(world.client.peer->end(), (CloseReason{Cause::remote_close, "bye", 7}));
 }
 
+TEST_F(QuicPath, ACloseIsSaidWhileANewAddressIsBeingChecked) {
+  world.run_for(1s);
+  world.client_address = SocketAddress::parse("127.0.0.3", 6000);
+  world.client.send(bytes_of("moved"), Reliability::reliable_ordered);
+  world.server.on_frame = [&](std::uint8_t, ByteView) {
+    world.server.send(Bytes(5000), Reliability::reliable_ordered);
+  };
+  world.run_for(10ms);
+  darken(false, true);  // so the check stays open, and the answer uses up what may be sent meanwhile
+  world.run_for(100ms);
+  world.server.peer->close({Cause::local_close}, {9, "kicked"}, world.now);
+  ASSERT_TRUE(world.run_until([&] { return world.client.peer->end().has_value(); }));
+  EXPECT_EQ(world.client.peer->end(), (CloseReason{Cause::remote_close, "kicked", 9}));
+}
+
 TEST_F(QuicPath, AHigherPriorityGoesFirstAndEqualOnesShare) {
   world.server.sender.set_priority(3, 1);
   for (std::uint8_t channel = 1; channel <= 3; ++channel) {

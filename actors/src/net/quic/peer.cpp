@@ -352,6 +352,7 @@ void Peer::fail(int error) {
 
 void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   end_ = std::move(reason);
+  if (established_) tickferry_ngtcp2_make_room_for_close(conn_);
   std::array<std::uint8_t, packet_size> packet{};
   ngtcp2_path_storage path;
   ngtcp2_path_storage_zero(&path);

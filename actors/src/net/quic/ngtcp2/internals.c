@@ -36,6 +36,11 @@ void tickferry_ngtcp2_take_control(ngtcp2_conn* conn) {
   conn->cstat.cwnd = no_window;
 }
 
+void tickferry_ngtcp2_make_room_for_close(ngtcp2_conn* conn) {
+  conn->dcid.current.bytes_sent = 0;
+  conn->dcid.current.bytes_recv = NGTCP2_MAX_UDP_PAYLOAD_SIZE;
+}
+
 int tickferry_ngtcp2_has_resends(const ngtcp2_conn* conn) { return conn->tx.strmq.length != 0; }
 
 ngtcp2_ssize tickferry_ngtcp2_write_ahead(ngtcp2_conn* conn, ngtcp2_path* path, uint8_t* packet, size_t room,

@@ -13,6 +13,9 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, size_t size, ngtcp2_tst
 void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay);
 void tickferry_ngtcp2_on_new_path(void* user);
 
+/* Lets a close be written to a new address whose check has used up what may be sent there. */
+void tickferry_ngtcp2_make_room_for_close(ngtcp2_conn* conn);
+
 /* Whether lost stream data, or a stream's credit, waits to be sent. */
 int tickferry_ngtcp2_has_resends(const ngtcp2_conn* conn);
 /* These write as ngtcp2_conn_writev_datagram() and ngtcp2_conn_write_pkt() do, but with none of that, which
