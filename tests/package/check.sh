@@ -136,14 +136,15 @@ check_pkg_config() {
   "$CXX" quick_start.o "${flags[@]}" -o with_listeners
   ./with_listeners
 
-  # The arena names ENet only in a URL.
-  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-enet)
+  # The arena names QUIC only in a URL.
+  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-quic)
   "$CXX" -std=c++20 "$root/docs/examples/arena/main.cpp" "${flags[@]}" -o arena
   ./arena 1
 
-  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-websocket)
+  read -ra flags < <(pkg-config --cflags --libs tickferry-core tickferry-enet tickferry-websocket)
   "$CXX" -std=c++20 "$root/tests/websocket/game.cpp" "${flags[@]}" -o websocket_game
   ./websocket_game serve 'listeners.players = {url = "ws://127.0.0.1:0", format = "raw"}' </dev/null
+  ./websocket_game serve 'listeners.players = {url = "enet://127.0.0.1:0", format = "raw"}' </dev/null
 
   read -ra flags < <(pkg-config --cflags --libs tickferry-c)
   cc -std=c99 -pedantic-errors "$root/docs/examples/c_host.c" "${flags[@]}" -o c_host

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <random>
+#include <string>
 #include <tickferry/runtime.hpp>
 
 namespace arena {
@@ -14,23 +15,30 @@ inline constexpr auto patience = 2min;         // generous, because both ends sh
 
 /// A packet's first byte.
 enum Kind : std::uint8_t {
-  snapshot,   // to a bot: the zone's number, then each player's position
+  snapshot,   // to a bot: as in snapshots.hpp
+  news,       // to a bot: a line of text
   map_piece,  // to a bot: the next bytes of the map
   step,       // to the server: walk on
   goodbye,    // to the server: this bot has seen everything
 };
 
-// A lost snapshot is not worth sending again. The map has its own channel, so that it holds up nothing.
+// A lost snapshot is not worth sending again, and a late one is of no use.
 inline constexpr tickferry::SendOptions as_snapshot{.reliability =
                                                         tickferry::Reliability::unreliable_sequenced};
+// The map has its own channel, so that a lost piece holds up nothing else.
 inline constexpr tickferry::SendOptions as_download{.compressible = false, .channel = 1};
 
-inline constexpr std::uint32_t match_over = 7;  // close codes are the game's own
+inline constexpr const char* audience = "arena-1";  // the name of this server in a token
+inline constexpr std::uint32_t match_over = 7;      // close codes are the game's own
 inline constexpr const char* farewell = "thanks for playing";
+
+inline std::string arrival(const std::string& player, const std::string& zone) {
+  return static_cast<char>(news) + player + " enters the " + zone;
+}
 
 /// It stands for a file. The bots make it too, to check what they download.
 inline const tickferry::Bytes map = [] {
-  tickferry::Bytes bytes(3 * tickferry::Limits::MiB);
+  tickferry::Bytes bytes(tickferry::Limits::MiB);
   std::minstd_rand random;
   for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
   return bytes;
