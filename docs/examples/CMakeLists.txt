@@ -12,6 +12,18 @@ if(TARGET tickferry::quic)
   set_tests_properties(Example.Arena PROPERTIES LABELS examples TIMEOUT 300)
 endif()
 
+# Its script needs named pipes, which Windows lacks.
+if(TARGET tickferry::quic AND TARGET tickferry_command AND NOT WIN32)
+  foreach(program server players)
+    add_executable(restart_${program} rolling_restart/${program}.cpp)
+    tickferry_configure_test_code(restart_${program})
+    target_link_libraries(restart_${program} PRIVATE tickferry::core tickferry::quic)
+  endforeach()
+  add_test(NAME Example.RollingRestart
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/rolling_restart/run.sh" $<TARGET_FILE_DIR:restart_server>)
+  set_tests_properties(Example.RollingRestart PROPERTIES LABELS examples TIMEOUT 300)
+endif()
+
 add_executable(c_host c_host.c)
 tickferry_configure_c_code(c_host)
 target_link_libraries(c_host PRIVATE tickferry::c)
