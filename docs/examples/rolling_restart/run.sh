@@ -6,7 +6,7 @@ set -euo pipefail
 bin=$(realpath "${1:?usage: run.sh FOLDER_OF_THE_PROGRAMS}")
 folder=$(mktemp -d)
 clean_up() {
-  jobs -pr | xargs -r kill || true
+  jobs -pr | xargs -r kill 2>/dev/null || true
   rm -rf "$folder"
 }
 trap clean_up EXIT
@@ -38,7 +38,7 @@ await playing
 # 1. Start the new server. From here on, the matchmaker sends newcomers there.
 "$bin/restart_server" new <new.in >new.out &
 new=$!
-exec {to_new}>new.in
+exec 3>new.in
 read -r new_url <new.out
 
 # 2. Hand the players over. The old server still accepts, since some may be on their way to it.
@@ -54,5 +54,4 @@ touch old.exited
 
 await complete
 wait "$players"
-echo stop >&"$to_new"
-wait "$new"
+kill "$new" # `stop` would wait for the timeout of each player whose last word the bad link has lost
