@@ -32,6 +32,15 @@ std::shared_ptr<UdpSocket> bind_listener(const ListenRequest& request) {
   }
 }
 
+// Frames come with a token, before it is checked. Until then, the window bounds them.
+LinkSettings settings_of(const ListenRequest& request) {
+  const ListenOptions& options = request.options;
+  LinkSettings settings{options.format.value_or(Format::native), request.limits, options.timeout,
+                        options.simulate};
+  if (!options.token_key_file.empty()) settings.max_stranger_frame = settings.max_frame;
+  return settings;
+}
+
 void send_if_written(const UdpSocket& socket, const Path& path, const std::uint8_t* packet,
                      ngtcp2_ssize size) {
   if (size > 0) socket.send(path, {packet, static_cast<std::size_t>(size)}, packet_size);
@@ -59,15 +68,15 @@ class Door::Caller final : public Link {
     Door& door;
     Path path;
     bool verified;
-    std::optional<Greeting> greeting;  // until its handshake has begun
+    Greeting greeting;
+    bool has_begun = false;
     TimePoint deadline;
   };
 
   std::optional<Start> next_start(TimePoint /*now*/) override {
-    if (!waiting_ || !waiting_->greeting) return std::nullopt;
+    if (!waiting_ || std::exchange(waiting_->has_begun, true)) return std::nullopt;
     const Door& door = waiting_->door;
-    return Start{{door.credentials_.new_session(), waiting_->path, settings_.timeout,
-                  std::exchange(waiting_->greeting, {})},
+    return Start{{door.credentials_.new_session(), waiting_->path, settings_.timeout, waiting_->greeting},
                  door.socket_};
   }
 
@@ -79,6 +88,7 @@ class Door::Caller final : public Link {
     if (!is_ready && !is_late && !news.ended) return waiting_->deadline;
     const std::unique_ptr<Waiting> waited = std::move(waiting_);
     door.leave_place(shared_from_this(), waited->verified);
+    if (news.needs_retry) door.ask_for_proof(waited->path, waited->greeting.header, now);
     is_ready ? enter(door, waited->path.remote.text(), news.token.value_or(""))
              : refuse({Cause::handshake_timeout}, {});
     return never;
@@ -110,8 +120,7 @@ Door::Door(const ListenRequest& request, const TransportDriver::Logger& log)
     : log_{log},
       queue_{request.queue},
       gate_{TokenGate::of(request)},
-      settings_{request.options.format.value_or(Format::native), request.limits, request.options.timeout,
-                request.options.simulate},
+      settings_{settings_of(request)},
       credentials_{request.options, log},
       socket_{bind_listener(request)},
       hub_{std::make_shared<Hub>(request.limits.total_receive_bytes)} {

@@ -24,7 +24,12 @@ void Hub::start(Stray stray) {
     }};
   };
   reader_ = run("tf-quic", &Hub::read);
-  worker_ = run("tf-quic-door", &Hub::serve);
+  try {
+    worker_ = run("tf-quic-door", &Hub::serve);
+  } catch (...) {
+    stop();  // to destroy the reader's thread would end the process
+    throw;
+  }
 }
 
 std::vector<std::shared_ptr<Link>> Hub::all_links() {
@@ -143,10 +148,11 @@ bool Hub::charge(std::size_t before, std::size_t now) noexcept {
   const std::size_t holders = holders_ +=
       static_cast<std::size_t>(now != 0) - static_cast<std::size_t>(before != 0);
   const std::size_t held = held_ += now - before;
-  return now <= before || held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
+  return held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
 }
 
 void Hub::read() {
+  const platform::FineTimers for_pacing;
   const auto datagrams = std::make_unique<std::array<UdpSocket::Incoming, UdpSocket::most_at_once>>();
   std::vector<std::shared_ptr<UdpSocket>> sockets;
   std::vector<platform::Watch> watches;

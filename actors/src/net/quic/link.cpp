@@ -27,6 +27,7 @@ LinkSettings::LinkSettings(Format format, const Limits& limits, std::optional<Du
     : max_frame{largest_frame(format, limits.max_batch), "limits.max_batch, as a frame"},
       max_stranger_frame{largest_frame(format, std::min(limits.handshake_max_batch, limits.max_batch)),
                          "limits.handshake_max_batch, as a frame"},
+      max_stranger_unfinished{limits.handshake_receive_bytes, "limits.handshake_receive_bytes"},
       timeout{its_timeout.value_or(std::chrono::seconds{30})},
       simulation{simulate} {}
 
@@ -42,8 +43,7 @@ Link::~Link() { hub_->charge(charged_, 0); }
 void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   {
     const Lock lock{inbox_mutex_};
-    constexpr std::array<std::size_t, 3> most_by_rank{2048, 64, 4};
-    if (inbox_.size() >= most_by_rank[static_cast<std::size_t>(rank_)]) return;
+    if (inbox_.size() >= inbox_room_) return;
     inbox_.push_back({datagram.path, Buffer{{datagram.bytes.data(), datagram.size}}, now});
     if (turn_asked_) return;
   }
@@ -82,14 +82,10 @@ void Link::set_priority(std::uint8_t channel, int priority) {
 }
 
 void Link::redirect(const std::string& url, const std::string& token) {
-  Buffer body;
-  put_number(body, url.size());
-  body.append(bytes_of(url));
-  body.append(bytes_of(token));
   {
     const Lock lock{mutex_};
     if (end_) return;
-    sender_.add_last_message(Message::redirect, body.view());
+    sender_.add_last_message(Message::redirect, redirect_body(url, token).view());
     if (reports_to_ != nullptr) report_backlog(*reports_to_);
   }
   wake();
@@ -182,21 +178,30 @@ void Link::work(bool by_hub) {
     in_hand_.swap(inbox_);
     inlet = inlet_;
   }
+  const auto attempt = [this](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
+      wake();  // it may have been closing already
+    }
+  };
   TimePoint wanted = never;
-  try {
-    wanted = read(inlet.get(), by_hub);
-  } catch (const std::exception& error) {
-    refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
-  }
+  attempt([&] { wanted = read(inlet.get(), by_hub); });
   in_hand_.clear();
   if (in_hand_.capacity() > 16) in_hand_ = {};
-  Outcome outcome = write(inlet.get());
+  Outcome outcome;
+  attempt([&] { outcome = write(inlet.get()); });
   outcome.due = std::min(outcome.due, wanted);
   conclude(outcome, inlet.get());
 }
 
 TimePoint Link::read(ActorInlet* inlet, bool by_hub) {
-  const bool may_start = by_hub && !heard_ && (Lock{mutex_}, !end_);
+  const auto has_ended = [this] {
+    const Lock lock{mutex_};
+    return end_.has_value();
+  };
+  const bool may_start = by_hub && !heard_ && !has_ended();
   const News news = take_in(inlet, may_start ? next_start(read_clock(nullptr)) : std::nullopt);
   heard_ = news.heard;
   if (inlet != nullptr) deliver(*inlet);
@@ -220,7 +225,7 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
   }
   line_.receive(in_hand_, *peer_, now_);
 
-  News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(),
+  News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(), peer_->needs_retry(),
             std::exchange(receiver_.token, {})};
   news.confirmed = peer_->is_confirmed();
   if (inlet == nullptr || !undelivered_.frames.empty()) return news;
@@ -249,67 +254,80 @@ void Link::deliver(ActorInlet& inlet) {
 }
 
 Link::Outcome Link::write(ActorInlet* inlet) {
-  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
   const Lock lock{mutex_};
   now_ = read_clock(nullptr);
-  Outcome outcome;
   const bool is_taking = inlet != nullptr && undelivered_.frames.empty();
-  if (peer_ && !end_) {
-    if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
-    if (!peer_->end()) sender_.add_receipts(receipts_due_);
-    const std::size_t held =
-        std::max(peer_->memory() + receiver_.size() + undelivered_.bytes.size(), usual_memory) - usual_memory;
-    if (!hub_->charge(std::exchange(charged_, held), held)) {
-      const CloseReason reason{Cause::receive_overflow,
-                               "unfinished frames exceed its share of limits.total_receive_bytes"};
-      peer_->close(reason, farewell_for(reason), now_);
-    }
-  }
+  if (peer_ && !peer_->end()) answer(is_taking);
   receipts_due_.clear();
-  if (peer_) outcome.due = peer_->send(now_);
-  if (closing_ && !end_) {
-    advance_closing();
-    outcome.due = std::min(peer_ && peer_->end() ? peer_->send(now_) : outcome.due,
-                           end_ || (peer_ && peer_->end()) ? never : closing_->deadline);
+  const bool had_ended = end_.has_value();
+  const TimePoint peer_due = send();
+  const bool has_just_ended = end_ && !had_ended;  // which follow() hears of in another turn
+  if (end_ && peer_) {
+    receiver_.drop_unfinished();
+    charge();
   }
-  if (peer_ && !end_) end_ = peer_->end();
-  const bool is_silent = outcome.due == never;
-  outcome.due = std::min(outcome.due, line_.advance(now_));
-  outcome.finished = end_ && is_silent && !line_.is_sending();
+
+  Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};
+  outcome.finished = end_ && peer_due == never && !line_.is_sending();
   if (outcome.finished) line_.socket.reset();
   const bool has_more = !receiver_.inbound.frames.empty() || receiver_.redirect;
-  if (is_taking && has_more) outcome.due = now_;
-
+  if ((is_taking && has_more) || has_just_ended) outcome.due = now_;
   if (peer_) {
     const Lock inbox_lock{inbox_mutex_};
     rank_ = peer_->is_established() ? Hub::Rank::established : Hub::Rank::handshaking;
+    inbox_room_ = !peer_->is_established() ? 64 : is_stranger_ ? 128 : 2048;
   }
   if (inlet == nullptr) return outcome;
-  outcome.verdicts = std::exchange(sender_.verdicts, {});
-  if (sender_.stale_packets != 0) inlet->count_stale(std::exchange(sender_.stale_packets, 0));
-  if (end_ && (closing_ || (is_taking && !has_more))) outcome.end = end_;
-  if (reports_to_ == nullptr) return outcome;
-  outcome.writable = owes_writable_ && sender_.unsent() <= unwatched_bytes;
-  owes_writable_ = owes_writable_ && !outcome.writable;
-  if (end_) return outcome;  // the backlog stays as it was, since that is what was lost
-  report_backlog(*inlet);
-  if (!peer_ || !peer_->is_established()) return outcome;
-  inlet->set_quality(std::chrono::duration<double>{peer_->rtt()}.count(), peer_->controller().loss());
-  inlet->set_link({static_cast<std::uint64_t>(peer_->controller().rate()), line_.sent_bytes, peer_->heard()});
+  if (closing_ || (is_taking && !has_more)) outcome.end = end_;
+  report(*inlet, outcome);
   return outcome;
 }
 
-void Link::advance_closing() {
+void Link::answer(bool is_taking) {
+  sender_.add_receipts(receipts_due_);
+  if (is_taking && receiver_.inbound.frames.empty()) peer_->give_credit();
+  const NamedLimit& own = settings_.max_stranger_unfinished;
+  const bool exceeds_own = is_stranger_ && receiver_.unfinished() > own.value;
+  if (charge() && !exceeds_own) return;
+  const CloseReason reason{
+      Cause::receive_overflow,
+      "unfinished frames exceed " + (exceeds_own ? own.text() : "its share of limits.total_receive_bytes")};
+  peer_->close(reason, farewell_for(reason), now_);
+}
+
+bool Link::charge() noexcept {
+  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
+  const std::size_t held =
+      std::max(peer_->memory() + receiver_.size() + undelivered_.size(), usual_memory) - usual_memory;
+  return hub_->charge(std::exchange(charged_, held), held);
+}
+
+TimePoint Link::send() {
+  const TimePoint due = peer_ ? peer_->send(now_) : never;
+  if (peer_ && !end_) end_ = peer_->end();
+  if (end_ || !closing_) return due;
   const bool is_done = peer_ && peer_->is_confirmed() && sender_.is_done();
-  if (!is_done && now_ < closing_->deadline) return;
-  if (peer_ && peer_->end()) return;
+  if (!is_done && now_ < closing_->deadline) return std::min(due, closing_->deadline);
+
   if (reports_to_ != nullptr) report_backlog(*reports_to_);
-  CloseReason reason = closing_->reason;
-  if (!reason.is_fault() && sender_.backlog() != 0)
-    reason = {Cause::transport_error, "the peer did not take the last frames"};
-  if (peer_) return peer_->close(std::move(reason), closing_->farewell, now_);
-  end_ = std::move(reason);
-  sender_.give_up();
+  end_ = closing_->reason;
+  if (!end_->is_fault() && sender_.backlog() != 0)
+    end_ = {Cause::transport_error, "the peer did not take the last frames"};
+  if (!peer_) return sender_.give_up(), never;
+  peer_->close(*end_, closing_->farewell, now_);
+  return peer_->send(now_);
+}
+
+void Link::report(ActorInlet& inlet, Outcome& outcome) {
+  outcome.verdicts = std::exchange(sender_.verdicts, {});
+  if (sender_.stale_packets != 0) inlet.count_stale(std::exchange(sender_.stale_packets, 0));
+  if (reports_to_ == nullptr) return;
+  outcome.writable = sender_.unsent() <= unwatched_bytes && std::exchange(owes_writable_, false);
+  if (end_) return;  // the backlog stays as it was, since that is what was lost
+  report_backlog(inlet);
+  if (!peer_ || !peer_->is_established()) return;
+  inlet.set_quality(std::chrono::duration<double>{peer_->rtt()}.count(), peer_->controller().loss());
+  inlet.set_link({static_cast<std::uint64_t>(peer_->controller().rate()), line_.sent_bytes, peer_->heard()});
 }
 
 void Link::report_backlog(ActorInlet& inlet) {

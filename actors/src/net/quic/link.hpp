@@ -20,6 +20,7 @@ struct LinkSettings {
 
   NamedLimit max_frame;
   NamedLimit max_stranger_frame;
+  NamedLimit max_stranger_unfinished;
   Duration timeout;
   LinkSimulation simulation;
 };
@@ -68,6 +69,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
     bool heard = false;
     bool established = false;
     bool ended = false;
+    bool needs_retry = false;
     std::optional<std::string> token{};
     std::optional<Receiver::Redirect> redirect{};  // once all the frames before it are delivered
     bool confirmed = false;                        // the peer is known to have finished the handshake too
@@ -116,7 +118,13 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   News take_in(ActorInlet* inlet, std::optional<Start> start);
   void deliver(ActorInlet& inlet);
   Outcome write(ActorInlet* inlet);
-  void advance_closing();
+  /// Gives the peer its receipts and its credit, or closes it if it holds too much.
+  void answer(bool is_taking);
+  /// As Hub::charge().
+  bool charge() noexcept;
+  /// Sends what may go, and the close once that is due. Returns when to call it again.
+  TimePoint send();
+  void report(ActorInlet& inlet, Outcome& outcome);
   void report_backlog(ActorInlet& inlet);
   void conclude(const Outcome& outcome, ActorInlet* inlet);
 
@@ -146,6 +154,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   // Taken last, and only for a moment, so that the reader never waits for a turn.
   std::mutex inbox_mutex_;
   std::vector<Datagram> inbox_;
+  std::size_t inbox_room_ = 4;  // it grows with the trust in the peer; any more datagrams are lost
   std::shared_ptr<ActorInlet> inlet_;
   Hub::Rank rank_ = Hub::Rank::newcomer;
   bool leaves_actor_ = false;

@@ -188,6 +188,7 @@ void Peer::begin_traffic() {
   if (size == 0) throw Fault{Cause::bad_handshake, "the peer names no protocol with ALPN"};
   established_ = true;
   confirmed_ = is_server_;
+  tickferry_ngtcp2_allow_spare_ids(conn_);
 
   // Around a datagram stand a packet's first byte, id, number and tag, and a frame's type and length.
   constexpr std::uint64_t frame = 3;
@@ -212,10 +213,11 @@ void Peer::receive(const Path& path, ByteView datagram, TimePoint arrival) {
   if (end_) return;
   if (tls_) ERR_clear_error();  // OpenSSL would take an earlier one for this session's
   const ngtcp2_path view = view_of(path);
-  heard_ = now_;
+  const std::uint64_t progress = tickferry_ngtcp2_progress(conn_);
   if (const int error =
           ngtcp2_conn_read_pkt(conn_, &view, nullptr, datagram.data(), datagram.size(), stamp()))
     return fail(error);
+  if (tickferry_ngtcp2_progress(conn_) != progress) heard_ = now_;
   for (const std::uint64_t number : std::exchange(receiver_.receipts, {})) sender_.note_receipt(number);
   if (!established_ || !tls_) return;
   ngtcp2_conn_set_tls_native_handle(conn_, nullptr);
@@ -275,7 +277,11 @@ bool Peer::write_burst() {
   ngtcp2_path_storage_zero(&path);
   ngtcp2_ssize size = 0;
   for (std::size_t count = 0, flying = in_flight(); count < Burst::most; ++count) {
-    size = write_packet(path.path, burst.next(), flying);
+    try {
+      size = write_packet(path.path, burst.next(), flying);
+    } catch (const std::bad_alloc&) {
+      size = NGTCP2_ERR_NOMEM;  // it cannot go on, since ngtcp2's unfinished packet is in `burst`
+    }
     if (size <= 0) break;
     burst.add(path_of(path.path), static_cast<std::size_t>(size));
     const std::size_t before = std::exchange(flying, in_flight());
@@ -338,8 +344,8 @@ void Peer::fail(int error) {
         nullptr);
   }
   CloseReason reason{Cause::transport_error, std::string{"QUIC has failed with "} + ngtcp2_strerror(error)};
-  if (error == NGTCP2_ERR_DROP_CONN || error == NGTCP2_ERR_RETRY ||
-      error == NGTCP2_ERR_RECV_VERSION_NEGOTIATION)
+  needs_retry_ = error == NGTCP2_ERR_RETRY;
+  if (needs_retry_ || error == NGTCP2_ERR_DROP_CONN || error == NGTCP2_ERR_RECV_VERSION_NEGOTIATION)
     return finish(std::move(reason), nullptr);
   ngtcp2_ccerr told;
   ngtcp2_ccerr_set_liberr(&told, error, nullptr, 0);
@@ -368,13 +374,10 @@ void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   const ByteView said{packet.data(), static_cast<std::size_t>(size)};
   network_.transmit(path_of(path.path), said, packet_size);
   // An address that has not finished a handshake may be forged.
-  if (established_)
-    last_word_ = std::make_unique<LastWord>(LastWord{path_of(path.path),
-                                                     {said.begin(), said.end()},
-                                                     now_,
-                                                     interval,
-                                                     4,
-                                                     is_server_ ? now_ + (3 * keep_alive_) : now_});
+  if (!established_) return;
+  const TimePoint kept_until = is_server_ ? now_ + (3 * keep_alive_) : now_;
+  last_word_ = std::make_unique<LastWord>(
+      LastWord{path_of(path.path), {said.begin(), said.end()}, now_, now_, interval, 4, kept_until});
 }
 
 TimePoint Peer::repeat_last_word() {

@@ -88,6 +88,8 @@ void Receiver::take_message(ByteView message) {
     if (std::exchange(has_token_, true)) throw Fault{Cause::bad_header, "the client has sent a second token"};
     token = text_of(body);
   } else if (kind == Message::redirect && side_ == Side::client) {
+    if (std::exchange(has_redirect_, true))
+      throw Fault{Cause::bad_header, "the server has sent a second redirect"};
     const std::uint64_t length = take_number(body);
     if (length > body.size()) throw Fault{Cause::bad_header, "a redirect ends inside its URL"};
     redirect = {std::string{text_of(body.first(length))}, std::string{text_of(body.subspan(length))}};
@@ -129,7 +131,7 @@ void Receiver::take_unreliable(Header header, ByteView frame) {
   // Flow control does not hold datagrams back, while nobody takes the frames.
   constexpr std::size_t most_waiting = std::size_t{1} << 20U;
   if (frame.empty()) throw Fault{Cause::empty_packet, "a frame has no bytes"};
-  if (inbound.bytes.size() + (inbound.frames.size() * sizeof(Inbound::Frame)) > most_waiting) return;
+  if (inbound.size() > most_waiting) return;
   const std::uint8_t channel = header.first & channel_bits;
   if ((header.first & sequenced_bit) != 0) {
     if (channel >= next_in_sequence_.size()) next_in_sequence_.resize(channel + 1U);
@@ -141,8 +143,13 @@ void Receiver::take_unreliable(Header header, ByteView frame) {
                             (header.first & tracked_bit) != 0 ? std::optional{header.number} : std::nullopt});
 }
 
-std::size_t Receiver::size() const noexcept {
-  std::size_t held = inbound.bytes.size() + (inbound.frames.size() * sizeof(Inbound::Frame));
+void Receiver::drop_unfinished() noexcept {
+  streams_.clear();
+  unfinished_.clear();
+}
+
+std::size_t Receiver::unfinished() const noexcept {
+  std::size_t held = 0;
   for (const Stream& stream : streams_) held += stream.part.size();
   for (const auto& [number, pieces] : unfinished_) held += pieces.size;
   return held;

@@ -21,6 +21,8 @@ struct Inbound {
     std::optional<std::uint64_t> receipt{};  // what the sender waits to hear
   };
 
+  [[nodiscard]] std::size_t size() const noexcept { return bytes.size() + (frames.size() * sizeof(Frame)); }
+
   std::vector<Frame> frames;
   Buffer bytes;
 };
@@ -37,12 +39,15 @@ class Receiver {
   Receiver(Side side, NamedLimit largest) : max_frame{largest}, side_{side} {}
 
   /// These throw Fault. A peer numbers its streams from 0.
-  void take_stream(std::size_t stream, ByteView bytes);
-  void end_stream(std::size_t stream) const;
+  void take_stream(std::size_t number, ByteView bytes);
+  void end_stream(std::size_t number) const;
   void take_datagram(ByteView datagram);
 
   /// What it holds.
-  [[nodiscard]] std::size_t size() const noexcept;
+  [[nodiscard]] std::size_t size() const noexcept { return inbound.size() + unfinished(); }
+  [[nodiscard]] std::size_t unfinished() const noexcept;
+  /// Once nothing more can come.
+  void drop_unfinished() noexcept;
 
   NamedLimit max_frame;
   // For its owner to take.
@@ -79,6 +84,7 @@ class Receiver {
   std::vector<Stream> streams_;
   std::uint64_t lanes_seen_ = 0;
   bool has_token_ = false;
+  bool has_redirect_ = false;
   std::vector<std::uint64_t> next_in_sequence_;  // for each channel
   std::map<std::uint64_t, Pieces> unfinished_;
 };

@@ -15,6 +15,11 @@ void tickferry_ngtcp2_on_new_path(void* user);
 
 /* Lets a close be written to a new address whose check has used up what may be sent there. */
 void tickferry_ngtcp2_make_room_for_close(ngtcp2_conn* conn);
+/* After the handshake. If a peer moves twice in a moment, ngtcp2 retires one of its ids and goes on counting
+ * it, and would then close the peer for replacing that. */
+void tickferry_ngtcp2_allow_spare_ids(ngtcp2_conn* conn);
+/* It changes when ngtcp2 accepts a Retry, or a packet that is newer than all before it. */
+uint64_t tickferry_ngtcp2_progress(const ngtcp2_conn* conn);
 
 /* Whether lost stream data, or a stream's credit, waits to be sent. */
 int tickferry_ngtcp2_has_resends(const ngtcp2_conn* conn);
