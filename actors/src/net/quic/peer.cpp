@@ -358,6 +358,7 @@ void Peer::fail(int error) {
 
 void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   end_ = std::move(reason);
+  if (established_) tickferry_ngtcp2_make_room_for_close(conn_);
   std::array<std::uint8_t, packet_size> packet{};
   ngtcp2_path_storage path;
   ngtcp2_path_storage_zero(&path);
@@ -373,20 +374,25 @@ void Peer::finish(CloseReason reason, const ngtcp2_ccerr* told) {
   const ByteView said{packet.data(), static_cast<std::size_t>(size)};
   network_.transmit(path_of(path.path), said, packet_size);
   // An address that has not finished a handshake may be forged.
-  if (established_)
-    last_word_ = std::make_unique<LastWord>(
-        LastWord{path_of(path.path), {said.begin(), said.end()}, now_, now_, interval, 4});
+  if (!established_) return;
+  const TimePoint kept_until = is_server_ ? now_ + (3 * keep_alive_) : now_;
+  last_word_ = std::make_unique<LastWord>(
+      LastWord{path_of(path.path), {said.begin(), said.end()}, now_, now_, interval, 4, kept_until});
 }
 
 TimePoint Peer::repeat_last_word() {
   if (!last_word_) return never;
-  if (LastWord& word = *last_word_; now_ >= word.said + word.interval) {
+  LastWord& word = *last_word_;
+  if (word.repeats_left != 0 && now_ >= word.said + word.interval) {
     network_.transmit(word.path, word.packet, packet_size);
     word.said = now_;
     word.interval *= 2;
-    if (--word.repeats_left == 0) last_word_.reset();
+    --word.repeats_left;
   }
-  return last_word_ ? last_word_->said + last_word_->interval : never;
+  if (word.repeats_left != 0) return word.said + word.interval;
+  if (now_ < word.kept_until) return word.kept_until;
+  last_word_.reset();
+  return never;
 }
 
 }  // namespace tickferry::detail::quic

@@ -89,6 +89,7 @@ class Peer {
     TimePoint answered;  // apart from `said`, or a peer that goes on sending would put the end off for ever
     Duration interval;
     int repeats_left;
+    TimePoint kept_until;  // to answer a client at a new address, which may send only its keep-alives
   };
 
   void advance(TimePoint now) noexcept { now_ = std::max(now_, now); }

@@ -36,6 +36,11 @@ void tickferry_ngtcp2_take_control(ngtcp2_conn* conn) {
   conn->cstat.cwnd = no_window;
 }
 
+void tickferry_ngtcp2_make_room_for_close(ngtcp2_conn* conn) {
+  conn->dcid.current.bytes_sent = 0;
+  conn->dcid.current.bytes_recv = NGTCP2_MAX_UDP_PAYLOAD_SIZE;
+}
+
 void tickferry_ngtcp2_allow_spare_ids(ngtcp2_conn* conn) {
   conn->local.transport_params.active_connection_id_limit += 2;
 }

@@ -13,6 +13,8 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, size_t size, ngtcp2_tst
 void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay);
 void tickferry_ngtcp2_on_new_path(void* user);
 
+/* Lets a close be written to a new address whose check has used up what may be sent there. */
+void tickferry_ngtcp2_make_room_for_close(ngtcp2_conn* conn);
 /* After the handshake. If a peer moves twice in a moment, ngtcp2 retires one of its ids and goes on counting
  * it, and would then close the peer for replacing that. */
 void tickferry_ngtcp2_allow_spare_ids(ngtcp2_conn* conn);
