@@ -48,7 +48,9 @@ class Dialler::Call final : public Link {
     ipv6_ = remote.is_ipv6();
     std::shared_ptr<UdpSocket> socket;
     try {
-      socket = dialler_->socket_for(ipv6_);
+      // An address that is left must fall silent, so it is not one that others share.
+      const bool moves = settings_.simulation.new_address_every > Duration::zero();
+      socket = moves ? dialler_->new_socket(ipv6_) : dialler_->socket_for(ipv6_);
     } catch (const std::system_error& error) {
       if (hosts_.size() > 1) return std::nullopt;
       throw std::runtime_error{
