@@ -55,11 +55,16 @@ fn tool(name: &str, usual: &str) -> Command {
 
 fn link_installed_library() {
     setting("PKG_CONFIG_PATH");
-    let flags = run(
-        tool("PKG_CONFIG", "pkg-config").args(["--libs", "tickferry-c"]),
-        "The `runtime` feature links an installed tickferry. Add its lib/pkgconfig to PKG_CONFIG_PATH, or set \
-         TICKFERRY_LIB_DIR to the folder of its self-contained library.",
-    );
+    let ask = |question: &str| {
+        run(
+            tool("PKG_CONFIG", "pkg-config").args([question, "tickferry-c"]),
+            "The `runtime` feature links an installed tickferry. Add its lib/pkgconfig to PKG_CONFIG_PATH, or set \
+             TICKFERRY_LIB_DIR to the folder of its self-contained library.",
+        )
+    };
+    // A newer tickferry in the same place may have other libraries.
+    println!("cargo:rerun-if-changed={}/tickferry-c.pc", ask("--variable=pcfiledir").trim().replace("\\ ", " "));
+    let flags = ask("--libs");
     // pkg-config puts a backslash before a space in a path.
     for flag in flags.replace("\\ ", "\0").split_whitespace().map(|flag| flag.replace('\0', " ")) {
         let archive = Path::new(&flag);

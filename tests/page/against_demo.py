@@ -131,7 +131,7 @@ class AgainstTheDemo(unittest.TestCase):
         places = self.tab.each("section", "[it.offsetTop, it.offsetLeft, it.id]")
         self.assertEqual([name for _, _, name in sorted(places)],
                          ["stalls", "drain-chart", "load-chart", "traffic-chart", "slow-drains",
-                          "packet-types", "connections"])
+                          "packet-types", "listeners", "connections"])
 
 
 if __name__ == "__main__":

@@ -266,7 +266,7 @@ TEST_P(Quic, ARedirectedClientFollowsWithItsTokenAndNothingIsLost) {
   old_game.players[0].send(bytes_of(farewell), {.channel = 3});
   ASSERT_TRUE(old_game.players[0].redirect(
       new_game.door.url(),
-      TokenKey::load(secret).issue({.subject = "player-1", .audience = "new", .lifetime = 1h})));
+      TokenKey::load(secret).issue({.subject = "player-1", .audience = "new", .lifetime = 1h}) + "\r\n"));
   std::vector<std::string> sent;
   const auto talk = [&] {
     if (new_game.events.size() < 5)
@@ -285,6 +285,36 @@ TEST_P(Quic, ARedirectedClientFollowsWithItsTokenAndNothingIsLost) {
   ASSERT_TRUE(play_until([&] { return player.events.size() == 2; }, new_game, player));
   EXPECT_TRUE(player.events == (std::vector<std::string>{farewell, "welcome"}));
   EXPECT_TRUE(player.closes.empty());
+}
+
+TEST_P(Quic, ARedirectedClientEndsIfTheOldServerDoesNotTakeItsLastPackets) {
+  Server old_game{config("limits.close_timeout = '2s'")};
+  const Server new_game{config()};
+  const Player player{config(), old_game.door.url(), over({.rate = 50'000})};
+  player.log_in(old_game);
+  fill_channel(player.server);
+  ASSERT_TRUE(play_until([&] { return !old_game.events.empty(); }, old_game, player));
+  const std::uint64_t sent = player.server.info().sent_bytes;
+  ASSERT_TRUE(old_game.players[0].redirect(new_game.door.url()));
+  // On a very busy machine, the old server gives up before the client has heard of the new one.
+  EXPECT_THAT(player.end(old_game, new_game), testing::AnyOf(ended_as(Cause::transport_error, "last packets"),
+                                                             ended_as(Cause::remote_close, "close_timeout")));
+  EXPECT_GE(player.server.info().sent_bytes, sent);
+}
+
+TEST_P(Quic, AClientThatIsClosingFollowsNoRedirect) {
+  Server old_game{config("limits.close_timeout = '1min'")};
+  const Server new_game{config()};
+  const Player player{config("limits.close_timeout = '1min'"), old_game.door.url(), over({.rate = 200'000})};
+  player.log_in(old_game);
+  for (std::uint32_t number = 0; number < 20; ++number) player.server.send(bytes_of(noise(10'000, number)));
+  player.server.close();
+  ASSERT_TRUE(play_until([&] { return old_game.events.size() >= 2; }, old_game, player));
+  old_game.players[0].redirect(new_game.door.url());
+  EXPECT_EQ(player.end(old_game, new_game).cause, Cause::local_close);
+  ASSERT_TRUE(play_until([&] { return !old_game.closes.empty(); }, old_game, new_game));
+  EXPECT_EQ(old_game.events.size(), 20U);
+  EXPECT_TRUE(new_game.players.empty());
 }
 
 TEST_P(Quic, ARedirectToAServerWithAnotherKeyIsNotFollowed) {

@@ -86,6 +86,18 @@ TEST(QuicHandshake, NoAnswerEndsTheConnectionAndATakenPortIsAnError) {
               refused_with<std::runtime_error>("cannot listen"));
 }
 
+// Otherwise this shutdown would wait for its whole deadline.
+TEST(QuicHandshake, ACloseWaitsForNoHandshakeThatHasFailed) {
+  const Server game;
+  const ScratchFolder folder;
+  Player player{Config::parse("network.async = false"),
+                game.door.url(),
+                {.ca_file = folder.write("ca.pem", "no certificate"), .timeout = 1h}};
+  player.server.send(bytes_of("login"));
+  player.server.close();
+  EXPECT_EQ(player.runtime.shutdown(1h).connections_left, 0U);
+}
+
 // Wine cannot choose a datagram's source, and a client takes answers only from the address that it has
 // called.
 TEST(QuicHandshake, OneListenerTakesIpv4AndIpv6AndAnswersFromTheAddressThatWasCalled) {

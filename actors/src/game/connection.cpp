@@ -5,6 +5,7 @@
 
 #include "game/connection_state.hpp"
 #include "game/endpoint_state.hpp"
+#include "net/token/characters.hpp"
 #include "tickferry/detail/url.hpp"
 
 namespace tickferry {
@@ -168,13 +169,12 @@ bool Connection::move_to(Endpoint& endpoint, std::function<void(const Connection
 }
 
 bool Connection::redirect(std::string_view url, std::string_view token) const {
-  constexpr std::size_t longest_token = 8 * Limits::KiB;
   const detail::Url target = detail::Url::parse(url);
   if (target.scheme->name != "quic" || target.address.port == 0)
     throw std::invalid_argument{"a redirect leads to quic://HOST:PORT, with a port that is not 0"};
-  if (token.size() > longest_token) throw std::invalid_argument{"a token has at most 8 KiB"};
+  const std::string checked = detail::token::checked_text(token);
   Session* session = Session::of(*this, "redirect");
-  return session != nullptr && session->redirect(target.text(), std::string{token});
+  return session != nullptr && session->redirect(target.text(), checked);
 }
 
 void Connection::close(CloseOptions options) const {

@@ -44,16 +44,6 @@ void require_signing_key(const std::optional<Identity>& identity, const Scheme& 
       scheme.name)};
 }
 
-/// No error quotes it.
-std::string checked_token(std::string_view text) {
-  text = trim(without_bom(text));
-  if (text.size() > TokenGate::longest_token) throw std::invalid_argument{"token: it has over 8 KiB"};
-  if (!token::has_token_characters(text))
-    throw std::invalid_argument{
-        "token: a JWT has only letters, digits, - and _, and the dots between its parts"};
-  return std::string{text};
-}
-
 bool is_in_use(const LinkSimulation& link) {
   return link.loss != 0 || link.rate != 0 ||
          link.delay + link.jitter + link.new_address_every != Duration::zero();
@@ -142,7 +132,7 @@ Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options
   const Url parsed = Url::parse(url);
   if (parsed.address.port == 0) throw std::invalid_argument{"cannot connect to port 0"};
   const Scheme& scheme = *parsed.scheme;
-  options.token = checked_token(options.token);
+  options.token = token::checked_text(options.token);
   if (scheme.simulates && !options.simulate) options.simulate = config.simulate;
   const LinkSimulation link = options.simulate.value_or(LinkSimulation{});
   const CodecOptions codec = settle(parsed, options,

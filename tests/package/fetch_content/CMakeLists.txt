@@ -6,6 +6,7 @@ enable_testing()
 function(describe_settings result)
   get_cmake_property(names VARIABLES)
   list(FILTER names INCLUDE REGEX "^CMAKE_.*(FLAGS|STANDARD|EXTENSIONS|BUILD_TYPE|OUTPUT_DIR|VISIBILITY|POSITION|EXPORT_COMP)")
+  list(FILTER names EXCLUDE REGEX "^CMAKE_C_FLAGS") # CMake's own defaults appear when ngtcp2 enables C
   list(APPEND names BUILD_SHARED_LIBS BUILD_TESTING CMAKE_MODULE_PATH CMAKE_PREFIX_PATH CMAKE_INSTALL_PREFIX)
   foreach(name IN LISTS names)
     string(APPEND text "${name}=${${name}}\n")

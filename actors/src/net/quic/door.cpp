@@ -94,7 +94,7 @@ class Door::Caller final : public Link {
     return never;
   }
 
-  // A token is used up only by one who can come in.
+  // A listener that is full or not accepting uses up no token.
   void enter(Door& door, const std::string& address, std::string_view token) {
     AcceptQueue& queue = *door.queue_;
     TokenGate::Verdict verdict;

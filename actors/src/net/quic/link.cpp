@@ -117,7 +117,10 @@ void Link::refuse(CloseReason reason, Farewell farewell) {
 void Link::begin_closing(CloseReason reason, Farewell farewell, TimePoint deadline) {
   {
     const Lock lock{mutex_};
-    if (closing_) return;
+    const bool cannot_wait = deadline == TimePoint{};
+    if (closing_ && !cannot_wait) return;
+    if (closing_) farewell = closing_->farewell;
+    if (closing_ && closing_->reason.is_fault()) reason = closing_->reason;
     closing_ = {std::move(reason), std::move(farewell), deadline};
     const Lock inbox_lock{inbox_mutex_};
     leaves_actor_ = true;
@@ -125,9 +128,10 @@ void Link::begin_closing(CloseReason reason, Farewell farewell, TimePoint deadli
   ask_for_turn(true);
 }
 
-void Link::retire() {
-  const Lock lock{mutex_};
+void Link::retire_for(Link& next) {
+  const std::scoped_lock lock{mutex_, next.mutex_};
   retired_ = true;
+  next.line_.sent_bytes += line_.sent_bytes;
   for (const Sender::Lane& lane : sender_.lanes()) {
     if (reports_to_ != nullptr && lane.unsent_reported != 0) reports_to_->set_unsent(lane.number, 0);
   }
@@ -183,7 +187,6 @@ void Link::work(bool by_hub) {
       step();
     } catch (const std::exception& error) {
       refuse({Cause::transport_error, error.what()}, farewell_for({Cause::transport_error}));
-      wake();  // it may have been closing already
     }
   };
   TimePoint wanted = never;
@@ -279,6 +282,8 @@ Link::Outcome Link::write(ActorInlet* inlet) {
   }
   if (inlet == nullptr) return outcome;
   if (closing_ || (is_taking && !has_more)) outcome.end = end_;
+  if (outcome.end && retired_)
+    outcome.end = {Cause::transport_error, "the server that redirected it did not take its last packets"};
   report(*inlet, outcome);
   return outcome;
 }
@@ -303,7 +308,9 @@ bool Link::charge() noexcept {
 }
 
 TimePoint Link::send() {
-  const TimePoint due = peer_ ? peer_->send(now_) : never;
+  // One that is refused is not told that its frames have come.
+  const bool is_refused = closing_ && closing_->deadline == TimePoint{} && !end_;
+  const TimePoint due = peer_ && !(is_refused && !peer_->end()) ? peer_->send(now_) : never;
   if (peer_ && !end_) end_ = peer_->end();
   if (end_ || !closing_) return due;
   const bool is_done = peer_ && peer_->is_confirmed() && sender_.is_done();
@@ -344,7 +351,8 @@ void Link::conclude(const Outcome& outcome, ActorInlet* inlet) {
   if (outcome.writable) inlet->writable();
   if (outcome.end) {
     Lock lock{mutex_};
-    const bool reports = std::exchange(reports_to_, nullptr) != nullptr;
+    // A connection must not go on with a gap in what it has sent.
+    const bool reports = std::exchange(reports_to_, nullptr) != nullptr || (retired_ && sender_.lost_frames);
     lock.unlock();
     if (reports) inlet->ended(*outcome.end);
     const Lock inbox_lock{inbox_mutex_};

@@ -60,8 +60,9 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   void close(const CloseReason& reason, bool in_a_hurry);
   /// Ends it at the next turn, with that for its own reason.
   void refuse(CloseReason reason, Farewell farewell);
-  /// Another link takes its place, so the inlet hears only of its receipts from now on.
-  void retire();
+  /// Another link takes its place, so the inlet hears only of its receipts from now on, and of frames that it
+  /// loses.
+  void retire_for(Link& next);
 
  protected:
   /// What a turn has found, for the side that the link is on.

@@ -166,6 +166,7 @@ void Sender::judge(std::uint64_t number, bool arrived) {
 void Sender::give_up() {
   while (!awaited_.empty()) judge(awaited_.begin()->first, false);
   for (Lane& each : lanes_) {
+    lost_frames = lost_frames || (each.number != control_lane && each.stream.unacknowledged() != 0);
     while (!each.receipts.empty()) verdicts.push_back({each.receipts.pop().second, false});
     while (!each.unreliable.empty()) {
       if (const ReceiptNumber receipt = each.unreliable.pop().how.receipt)

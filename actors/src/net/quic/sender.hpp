@@ -87,6 +87,7 @@ class Sender {
   // For its owner to take.
   std::vector<Verdict> verdicts;
   std::size_t stale_packets = 0;
+  bool lost_frames = false;  // reliable ones, to give_up()
 
  private:
   struct Awaited {

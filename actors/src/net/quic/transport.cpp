@@ -37,7 +37,7 @@ class QuicTransport final : public ActorTransport {
     seat_->link()->redirect(url, token);
   }
 
-  [[nodiscard]] bool is_ready_to_close() override { return seat_->link()->is_ready_to_close(); }
+  [[nodiscard]] bool is_ready_to_close() override { return seat_->is_ready_to_close(); }
   void set_close_reason(const CloseReason& reason) override { reason_ = reason; }
   void close() override { seat_->close(reason_, false); }
   void abandon(Cause cause) override {
@@ -64,9 +64,9 @@ std::shared_ptr<Link> Seat::link() const {
 void Seat::change_link(const std::shared_ptr<Link>& next) {
   const std::shared_ptr<ActorInlet> inlet = inlet_.lock();
   const std::lock_guard lock{mutex_};
-  if (closed_) return next->close({}, true);
+  if (leaving_) return next->close({}, true);
   if (const auto old = std::exchange(link_, next)) {
-    old->retire();
+    old->retire_for(*next);
     old->close({Cause::local_close, "redirected"}, false);
   }
   for (const auto& [channel, priority] : priorities_) next->set_priority(channel, priority);
@@ -91,8 +91,15 @@ void Seat::set_priority(std::uint8_t channel, int priority) {
   link_->set_priority(channel, priority);
 }
 
+bool Seat::is_ready_to_close() {
+  const std::lock_guard lock{mutex_};
+  leaving_ = true;
+  return link_->is_ready_to_close();
+}
+
 void Seat::close(const CloseReason& reason, bool in_a_hurry) {
   const std::lock_guard lock{mutex_};
+  leaving_ = true;
   if (!std::exchange(closed_, true)) link_->close(reason, in_a_hurry);
 }
 

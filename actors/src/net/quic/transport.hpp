@@ -21,6 +21,7 @@ class Seat {
   void start(const std::shared_ptr<ActorInlet>& inlet);
   void take(ByteView frame, const ActorTransport::Sending& how) const;
   void set_priority(std::uint8_t channel, int priority);
+  [[nodiscard]] bool is_ready_to_close();
   void close(const CloseReason& reason, bool in_a_hurry);
 
  private:
@@ -28,6 +29,7 @@ class Seat {
   std::shared_ptr<Link> link_;
   std::weak_ptr<ActorInlet> inlet_;  // a link keeps it, for as long as it has something to report
   std::vector<std::pair<std::uint8_t, int>> priorities_;
+  bool leaving_ = false;  // a close has begun, so it follows no redirect
   bool closed_ = false;
 };
 

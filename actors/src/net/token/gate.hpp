@@ -6,13 +6,14 @@
 #include <string_view>
 
 #include "net/driver.hpp"
+#include "net/token/characters.hpp"
 
 namespace tickferry::detail {
 
 /// Checks the tokens that peers show at one listener. Any thread.
 class TokenGate {
  public:
-  static constexpr std::size_t longest_token = 8192;
+  static constexpr std::size_t longest_token = token::longest;
 
   struct Verdict {
     std::shared_ptr<const Claims> claims{};  // null if it is refused
