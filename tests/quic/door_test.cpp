@@ -33,9 +33,16 @@ Bytes answer_to(Caller& caller, ByteView datagram) {
   return eventually([&] { return caller.answers().size() > before; }) ? caller.answers()[before] : Bytes{};
 }
 
+/// It asks again now and then, since a listener keeps nothing from which to repeat a Retry that is lost.
 bool gets_retry(std::uint16_t port) {
   Caller caller{port};
-  return is_retry(answer_to(caller, caller.first_packet()));
+  const Bytes first = caller.first_packet();
+  int looks = 0;
+  return eventually([&] {
+           if (looks++ % 200 == 0) caller.send(first);
+           return !caller.answers().empty();
+         }) &&
+         is_retry(caller.answers().front());
 }
 
 /// The listener answers this at once, and so has then read all before it.

@@ -107,8 +107,12 @@ void UdpSocket::send(const Path& path, std::span<const std::uint8_t> datagrams,
   for (; !datagrams.empty(); datagrams = datagrams.subspan(place.len)) {
     place = {static_cast<ULONG>(std::min(each, datagrams.size())),
              const_cast<char*>(reinterpret_cast<const char*>(datagrams.data()))};
+    // Wine refuses a send while another thread's is under way.
     DWORD sent = 0;
-    WSASendMsg(get(), &message, 0, &sent, nullptr, nullptr);
+    for (int tries = 0; tries < 4 && WSASendMsg(get(), &message, 0, &sent, nullptr, nullptr) != 0 &&
+                        WSAGetLastError() == WSAEWOULDBLOCK;
+         ++tries)
+      SwitchToThread();
   }
 }
 
