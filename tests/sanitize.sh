@@ -29,6 +29,8 @@ else
     -DTICKFERRY_ISAL=OFF)
   export TSAN_OPTIONS=halt_on_error=1
 fi
+# A change of compiler would make CMake forget these options, and build with no sanitizer.
+grep -qs '^CMAKE_C_COMPILER:.*clang$' "$tree/CMakeCache.txt" || options+=(--fresh)
 # With clang, which instruments twice as fast as GCC.
 cmake -S "$tickferry_root" -B "$tree" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DTICKFERRY_WERROR=ON \
   -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${options[@]}"
