@@ -171,7 +171,7 @@ impl Drop for Listener {
 }
 
 impl Endpoint {
-    /// Takes connections at `url`, such as "quic://[::]:7777", until the runtime shuts down. Each comes to
+    /// Takes connections at `url`, such as `quic://[::]:7777`, until the runtime shuts down. Each comes to
     /// [`on_open`](Self::on_open) in a drain. It fails if they would be in the clear, unless `format` or `cipher` asks
     /// for just that.
     pub fn listen(&self, url: &str, options: ListenOptions<'_>) -> Result<Listener, Error> {

@@ -15,24 +15,30 @@ target_compile_definitions(tickferry_ngtcp2_headers INTERFACE NGTCP2_STATICLIB $
 enable_language(C)
 file(GLOB sources "${TICKFERRY_NGTCP2_DIR}/lib/*.c")
 set(back_end "${TICKFERRY_NGTCP2_DIR}/crypto/quictls/quictls.c")
-add_library(tickferry_ngtcp2 OBJECT ${sources} "${TICKFERRY_NGTCP2_DIR}/crypto/shared.c" "${back_end}" internals.c)
-set_target_properties(tickferry_ngtcp2 PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden C_STANDARD 11
-                                                  EXPORT_COMPILE_COMMANDS OFF)
-target_include_directories(tickferry_ngtcp2 SYSTEM PRIVATE "${TICKFERRY_NGTCP2_DIR}/lib" "${TICKFERRY_NGTCP2_DIR}/crypto")
-target_link_libraries(tickferry_ngtcp2 PRIVATE tickferry_ngtcp2_headers tickferry_dep::ssl)
-# Its pools would keep what a download once needed. Its assertions would end a host's debug build.
-target_compile_definitions(tickferry_ngtcp2 PRIVATE NOMEMPOOL $<$<NOT:$<BOOL:${TICKFERRY_BUILD_TESTS}>>:NDEBUG>)
-if(NOT WIN32)
-  target_compile_definitions(tickferry_ngtcp2 PRIVATE _GNU_SOURCE HAVE_ARPA_INET_H HAVE_NETINET_IN_H HAVE_UNISTD_H
-                                                      HAVE_ENDIAN_H HAVE_DECL_BE64TOH=1 HAVE_EXPLICIT_BZERO)
-endif()
+add_library(tickferry_ngtcp2 OBJECT ${sources} "${TICKFERRY_NGTCP2_DIR}/crypto/shared.c" "${back_end}")
+set_target_properties(tickferry_ngtcp2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_property(SOURCE "${back_end}" PROPERTY COMPILE_OPTIONS
              "$<IF:$<BOOL:${MSVC}>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/quictls_calls.h")
 set_property(SOURCE "${TICKFERRY_NGTCP2_DIR}/lib/ngtcp2_rtb.c" PROPERTY COMPILE_DEFINITIONS
              ngtcp2_conn_update_rtt=tickferry_ngtcp2_update_rtt)
+
+# Ours, so it has warnings and is linted.
+add_library(tickferry_ngtcp2_internals OBJECT internals.c)
 if(NOT MSVC)
-  set_property(SOURCE internals.c PROPERTY COMPILE_OPTIONS -Wall -Wextra $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
-  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=([a-z]+)" AND CMAKE_C_COMPILER_ID STREQUAL CMAKE_CXX_COMPILER_ID)
-    target_compile_options(tickferry_ngtcp2 PRIVATE -g1 -fsanitize=${CMAKE_MATCH_1})
-  endif()
+  target_compile_options(tickferry_ngtcp2_internals PRIVATE -Wall -Wextra $<$<BOOL:${TICKFERRY_WERROR}>:-Werror>)
 endif()
+
+foreach(target tickferry_ngtcp2 tickferry_ngtcp2_internals)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden C_STANDARD 11)
+  target_include_directories(${target} SYSTEM PRIVATE "${TICKFERRY_NGTCP2_DIR}/lib" "${TICKFERRY_NGTCP2_DIR}/crypto")
+  target_link_libraries(${target} PRIVATE tickferry_ngtcp2_headers tickferry_dep::ssl)
+  # Its pools would keep what a download once needed. Its assertions would end a host's debug build.
+  target_compile_definitions(${target} PRIVATE NOMEMPOOL $<$<NOT:$<BOOL:${TICKFERRY_BUILD_TESTS}>>:NDEBUG>)
+  if(NOT WIN32)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE HAVE_ARPA_INET_H HAVE_NETINET_IN_H HAVE_UNISTD_H
+                                                 HAVE_ENDIAN_H HAVE_DECL_BE64TOH=1 HAVE_EXPLICIT_BZERO)
+  endif()
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=([a-z]+)" AND CMAKE_C_COMPILER_ID STREQUAL CMAKE_CXX_COMPILER_ID)
+    target_compile_options(${target} PRIVATE -g1 -fsanitize=${CMAKE_MATCH_1})
+  endif()
+endforeach()
