@@ -96,6 +96,7 @@ TEST_P(Quic, OverALossyLinkEachTrackedPacketHasOneVerdictAndNoneIsAFalseArrival)
   EXPECT_EQ(player.end(game).cause, Cause::remote_close);
 
   std::vector<std::uint64_t> delivered;
+  delivered.reserve(player.events.size());
   for (const std::string& packet : player.events) delivered.push_back(std::stoull(packet));
   EXPECT_TRUE(std::is_sorted(delivered.begin(), delivered.end()));
   std::size_t arrivals = 0;

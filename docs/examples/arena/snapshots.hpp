@@ -78,7 +78,8 @@ class SnapshotReceiver {
     World world = worlds_.at(base);
     while (!rest.empty()) {
       const std::uint32_t id = take(rest);
-      if ((world[id] = take(rest)) == gone) world.erase(id);
+      world[id] = take(rest);
+      if (world[id] == gone) world.erase(id);
     }
     if (checksum(world) != expected) throw std::runtime_error{"the world differs from the server's"};
 

@@ -102,7 +102,8 @@ int main(int argc, char** argv) try {
                                          .token_key_file = "token.key",
                                          .audience = argv[1]});
   std::cout << door.url() << std::endl;
-  const auto console = std::async(std::launch::async, [&] { read_commands(game.site(), door); });
+  [[maybe_unused]] const auto console =
+      std::async(std::launch::async, [&] { read_commands(game.site(), door); });
 
   for (bool done = false; !done; std::this_thread::sleep_for(10ms)) {
     // It is read before the drain, which opens those who had connected by then.
