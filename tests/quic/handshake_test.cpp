@@ -1,6 +1,7 @@
 // Who gets in at a quic:// listener, and what the others are told.
 #include "quic/rig.hpp"
 #include "support/relay.hpp"
+#include "support/system.hpp"
 #include "tickferry/token.hpp"
 
 namespace tickferry::test::quic {
@@ -151,13 +152,17 @@ TEST(QuicHandshake, OnlyATokenLetsInOnceAndItIsNeverInTheClear) {
 }
 
 // There are more than may shake hands before they have proved their address.
-TEST(QuicHandshake, ACrowdThatJoinsAtOnceAllGetsIn) {
+TEST(QuicHandshake, ACrowdThatJoinsAtOnceAllGetsInAndThenTakesLittleMemory) {
   Server game;
-  const Game crowd{{}};
+  const Player crowd{{}, game.door.url()};
+  crowd.log_in(game);  // so that what is made only once is not counted
+  const std::size_t before = heap_in_use();
   for (int count = 0; count < 150; ++count)
     crowd.endpoint.connect(game.door.url(), by_key()).send(bytes_of("login"));
   EXPECT_TRUE(play_until([&] { return game.events.size() == 300 || !crowd.closes.empty(); }, game, crowd));
   EXPECT_THAT(crowd.closes, testing::IsEmpty());
+  constexpr std::size_t ends = 300;
+  EXPECT_TRUE(play_until([&] { return heap_in_use() < before + (ends * 48 * Limits::KiB); }, game, crowd));
 }
 
 }  // namespace
