@@ -208,7 +208,7 @@ class Connection {
   /// Hands a QUIC client to the listener at `url`, where it shows `token`. It first gets what is queued, and
   /// all that it has sent here is still delivered. Endpoint::on_close follows within `close_timeout`, with
   /// `remote_close` if it has gone. False, and nothing has changed, if the connection is closing, or is not a
-  /// server's over QUIC. Throws std::invalid_argument for a URL that is not `quic://`, or a token over 8 KiB.
+  /// server's over QUIC. Throws std::invalid_argument for a URL that is not `quic://`, or a malformed token.
   bool redirect(std::string_view url, std::string_view token = {}) const;
 
   /// Sends what is queued, then closes the transport. Packets not yet delivered are dropped.
