@@ -55,6 +55,18 @@ Table handshake_table(HandshakeConfig& handshake) {
           }};
 }
 
+Table bedrock_table(BedrockConfig& bedrock) {
+  return {"bedrock",
+          {
+              text("issuer", bedrock.issuer, TextKind::name),
+              text("audience", bedrock.audience, TextKind::name),
+              text("key_set_url", bedrock.key_set_url, TextKind::name),
+              text("key_set_file", bedrock.key_set_file, TextKind::path),
+              text("ca_file", bedrock.ca_file, TextKind::path),
+              flag("check_offers", bedrock.check_offers),
+          }};
+}
+
 Table limits_table(Limits& limits) {
   return {"limits",
           {
@@ -194,6 +206,8 @@ Table listener_table(const std::string& name, ListenerConfig& listener) {
               flag("text", listener.text),
               text("token_key_file", listener.token_key_file, TextKind::path),
               text("audience", listener.audience, TextKind::name),
+              text("advertise", listener.advertise, TextKind::addresses),
+              flag("offline", listener.offline),
           },
           {simulation_table(dotted("listeners", name) + ".simulate", listener.simulate, Side::server)}};
 }
@@ -233,6 +247,7 @@ std::vector<Table> tables_of(Config& config) {
     tables.insert(tables.end(), table.inner.begin(), table.inner.end());
   }
   tables.push_back(simulation_table("simulate", config.simulate, Side::client));
+  tables.push_back(bedrock_table(config.bedrock));
   tables.push_back(inspector_table(config.inspector));
   tables.push_back(packet_types_table(config.packet_types));
   tables.push_back(recording_table(config.recording));

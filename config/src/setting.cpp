@@ -55,6 +55,7 @@ std::string allowed_text(TextKind kind) {
     case TextKind::path: return "the path of a file, in quotes";
     case TextKind::folder: return "the path of a folder, in quotes";
     case TextKind::address: return R"("HOST:PORT", "[IPV6]:PORT" or a port alone, from 0 to 65535)";
+    case TextKind::addresses: return "addresses with spaces between them, all in one pair of quotes";
     case TextKind::url: return R"("SCHEME://HOST:PORT")";
     case TextKind::origins: return "origins with spaces between them, all in one pair of quotes";
     case TextKind::variable: return "the name of an environment variable: letters, digits and _";

@@ -38,7 +38,18 @@ struct TimeRange {
   bool or_forever = false;
 };
 
-enum class TextKind : std::uint8_t { name, label, path, folder, address, url, origins, variable, public_key };
+enum class TextKind : std::uint8_t {
+  name,
+  label,
+  path,
+  folder,
+  address,
+  addresses,
+  url,
+  origins,
+  variable,
+  public_key
+};
 
 Setting flag(std::string name, bool& field);
 /// `Integer` is std::size_t, std::uint32_t or int.

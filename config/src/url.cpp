@@ -38,6 +38,7 @@ constexpr std::array schemes{
            .udp = true,
            .tcp = true,
            .encrypted = true,
+           .webrtc = true,
            .certificate = Certificate::optional},
     Scheme{.name = "nethernet",
            .component = "webrtc",
@@ -45,6 +46,7 @@ constexpr std::array schemes{
            .udp = true,
            .tcp = true,
            .encrypted = true,
+           .webrtc = true,
            .certificate = Certificate::optional},
 };
 
@@ -60,6 +62,11 @@ const Scheme& scheme_named(std::string_view name) {
 
 std::optional<ConfigProblem> blame(const char* key, std::string message) {
   return ConfigProblem{.key = key, .message = std::move(message)};
+}
+
+std::optional<ConfigProblem> blame_format(const Scheme& scheme) {
+  return blame("format",
+               fmt::format(R"({}:// carries "{}" or "raw")", scheme.name, to_string(scheme.format)));
 }
 
 std::optional<ConfigProblem> certificate_problem(const Protection& end, const Scheme& scheme) {
@@ -80,13 +87,14 @@ std::optional<ConfigProblem> certificate_problem(const Protection& end, const Sc
 /// A browser writes an origin in one way only, so any other would never match.
 std::optional<ConfigProblem> origins_problem(std::string_view list, const Scheme& scheme) {
   for (const std::string& origin : origins_in(list)) {
-    if (!scheme.tcp)
+    if (!scheme.tcp || scheme.format != Format::native)
       return blame("origins", fmt::format("no browser speaks {}://; remove this", scheme.name));
+    if (origin == "*" || origin == "null") continue;
     const std::size_t host = origin.find("://") + 3;
     const bool usual_port = (origin.starts_with("https:") && origin.ends_with(":443")) ||
                             (origin.starts_with("http:") && origin.ends_with(":80"));
-    if (origin != "null" && (host <= 3 || host == origin.size() || usual_port ||
-                             origin.find_first_of("/*,", host) != std::string::npos)) {
+    if (host <= 3 || host == origin.size() || usual_port ||
+        origin.find_first_of("/*,", host) != std::string::npos) {
       return blame(
           "origins",
           settings::excerpt(origin) +
@@ -106,8 +114,7 @@ std::optional<ConfigProblem> handshake_problem(const Protection& end, const Sche
   const bool secure = chosen == Format::native && (end.own_key || !shared_key.empty());
 
   if (scheme.format != Format::native && chosen != scheme.format && chosen != Format::raw)
-    return blame("format",
-                 fmt::format(R"({}:// carries "{}" or "raw")", scheme.name, to_string(scheme.format)));
+    return blame_format(scheme);
   if (end.own_key && !secure)
     return blame("format", fmt::format(R"(only "native" has the secure handshake, which {} asks for)", key));
   if (end.cipher && secure)
@@ -126,21 +133,46 @@ std::optional<ConfigProblem> handshake_problem(const Protection& end, const Sche
   return std::nullopt;
 }
 
-/// For one that proves the identity itself.
-std::optional<ConfigProblem> identity_problem(const Protection& end, const Scheme& scheme,
-                                              const Config& config) {
+/// For one that has no use for that handshake.
+std::optional<ConfigProblem> own_tls_problem(const Protection& end, const Scheme& scheme,
+                                             const Config& config) {
   if (const Format chosen = end.format.value_or(scheme.format);
-      chosen != Format::native && chosen != Format::raw)
-    return blame("format", fmt::format(R"({}:// carries "native" or "raw")", scheme.name));
+      chosen != scheme.format && chosen != Format::raw)
+    return blame_format(scheme);
   if (end.cipher) {
     return blame("cipher",
                  fmt::format("{}:// has TLS, and nothing is encrypted twice; remove this", scheme.name));
   }
-  if (end.side == Side::server && !end.own_key && config.handshake.identity_file.empty() &&
-      !end.certificate_file && !end.key_file) {
+  if (scheme.proves_identity && end.side == Side::server && !end.own_key &&
+      config.handshake.identity_file.empty() && !end.certificate_file && !end.key_file) {
     return blame("url", fmt::format("{}:// must prove who it is; give it an identity (identity_file) from "
                                     "`tickferry keygen`, or a certificate_file and a key_file",
                                     scheme.name));
+  }
+  return std::nullopt;
+}
+
+std::optional<ConfigProblem> webrtc_problem(const Protection& end, const Scheme& scheme) {
+  const bool is_nethernet = scheme.format == Format::nethernet;
+  if (scheme.webrtc && end.side == Side::client)
+    return blame("url",
+                 fmt::format("{}:// can only listen, since tickferry has no WebRTC client", scheme.name));
+  if (end.offline && !is_nethernet)
+    return blame("offline",
+                 fmt::format("it is for nethernet://, and this is {}://; remove this", scheme.name));
+  if (end.token && is_nethernet)
+    return blame("token_key_file",
+                 "a Bedrock client brings a token of its own, which [bedrock] is about; remove this");
+  if (end.own_key && scheme.webrtc && !is_nethernet) {
+    return blame(
+        "identity_file",
+        "a browser cannot check an identity; give webrtc:// a certificate_file and a key_file instead");
+  }
+  try {
+    if (!advertised_in(end.advertise).empty() && !scheme.webrtc)
+      return blame("advertise", fmt::format("{}:// tells its peers no address; remove this", scheme.name));
+  } catch (const std::invalid_argument& error) {
+    return blame("advertise", error.what());
   }
   return std::nullopt;
 }
@@ -178,6 +210,33 @@ std::vector<std::string> origins_in(std::string_view list) {
   return {std::istream_iterator<std::string>{words}, {}};
 }
 
+bool has_origin(const std::vector<std::string>& origins, std::string_view origin) {
+  return std::any_of(origins.begin(), origins.end(),
+                     [wanted = settings::lower_case(origin)](const std::string& each) {
+                       return each == "*" || each == wanted;
+                     });
+}
+
+std::vector<Address> advertised_in(std::string_view list) {
+  constexpr std::size_t most = 8;
+  std::vector<Address> addresses;
+  for (const std::string& word : origins_in(list)) {
+    auto address = parse_address(word + ":0");
+    if (!address) address = parse_address('[' + word + "]:0");
+    if (!address) address = parse_address(word);
+    if (!address || kind_of_host(address->host) == HostKind::name || word.find('%') != std::string::npos ||
+        word.find_first_of(".:") == std::string::npos || address->host == "0.0.0.0" ||
+        address->host == "::") {
+      throw std::invalid_argument{
+          settings::excerpt(word) +
+          R"( is not an address that a peer can call: write numbers, such as "203.0.113.7 [2001:db8::7]:7777")"};
+    }
+    addresses.push_back(*address);
+  }
+  if (addresses.size() > most) throw std::invalid_argument{"a listener advertises at most 8 addresses"};
+  return addresses;
+}
+
 // The text is not echoed until it is known to hold no password.
 Url Url::parse(std::string_view text) {
   constexpr std::string_view separator = "://";
@@ -208,7 +267,7 @@ Url Url::parse(std::string_view text) {
   std::string path{text.substr(path_start)};
   if (path.starts_with('?')) path.insert(0, "/");
   if (path == "/") path.clear();
-  if (!path.empty() && !scheme.tcp)
+  if (!path.empty() && (!scheme.tcp || scheme.webrtc))
     throw std::invalid_argument{fmt::format("{}:// has nothing after its port", scheme.name)};
   if (std::any_of(path.begin(), path.end(),
                   [](char each) { return each <= ' ' || each > '~' || each == '#'; }))
@@ -223,8 +282,9 @@ std::optional<ConfigProblem> Protection::problem(const Scheme& scheme, const Con
   const Format chosen = format.value_or(scheme.format);
   if (chosen == Format::custom)
     return blame("format", "\"custom\" needs the host's own peers, so use open()");
+  if (auto wrong = webrtc_problem(*this, scheme)) return wrong;
   if (auto wrong = token_problem(*this, scheme)) return wrong;
-  if (auto wrong = (scheme.proves_identity ? identity_problem : handshake_problem)(*this, scheme, config))
+  if (auto wrong = (scheme.has_own_tls() ? own_tls_problem : handshake_problem)(*this, scheme, config))
     return wrong;
   if (auto wrong = simulation_problem(simulate, side, scheme)) return wrong;
   if (text && (chosen != Format::raw || scheme.component != "websocket"))
@@ -239,7 +299,8 @@ CodecOptions Protection::codec(const Scheme& scheme, const Config& config) const
       chosen == config.codec.format ? config.codec : CodecOptions{.threshold = config.codec.threshold};
   made.format = chosen;
   if (cipher || chosen != Format::bedrock) made.cipher = cipher;
-  if (scheme.proves_identity) made.cipher = Cipher::none;
+  if (scheme.has_own_tls()) made.cipher = Cipher::none;
+  if (scheme.webrtc && made.piece_size == 0) made.piece_size = CodecOptions{}.piece_size;  // it cuts no frame
   return made;
 }
 
@@ -253,7 +314,9 @@ Protection protection_of(const ListenerConfig& listener) {
           .text = listener.text,
           .token = !listener.token_key_file.empty(),
           .audience = !listener.audience.empty(),
-          .simulate = listener.simulate};
+          .simulate = listener.simulate,
+          .advertise = listener.advertise,
+          .offline = listener.offline};
 }
 
 }  // namespace tickferry::detail

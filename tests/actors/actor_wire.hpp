@@ -44,7 +44,11 @@ class ActorWire {
     Scripted(std::shared_ptr<ActorWire> end, std::unique_ptr<Transport> wire)
         : end_{std::move(end)}, wire_{std::move(wire)} {}
 
-    [[nodiscard]] TransportTraits traits() const override { return wire_->traits(); }
+    [[nodiscard]] TransportTraits traits() const override {
+      TransportTraits own = wire_->traits();
+      own.skips_handshake = true;
+      return own;
+    }
     void start(const std::shared_ptr<Inlet>& inlet) override {
       end_->locked([&] { end_->inlet_ = std::static_pointer_cast<detail::ActorInlet>(inlet); });
       wire_->start(inlet);

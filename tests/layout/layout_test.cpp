@@ -32,9 +32,9 @@ const std::map<std::string, std::set<std::string>> may_use{
     {"actors", {"actors", "config", "peers", "bridge"}}};
 
 /// The folders of actors/src, top to bottom.
-const std::vector<std::string> folders{"entry",   "splice",     "remote",  "http",    "framework",
-                                       "runtime", "monitoring", "game",    "loop",    "core",
-                                       "observe", "net",        "support", "platform"};
+const std::vector<std::string> folders{"bedrock",   "entry",   "splice",     "remote",  "http",
+                                       "framework", "runtime", "monitoring", "game",    "loop",
+                                       "core",      "observe", "net",        "support", "platform"};
 
 /// Its place in `folders`, or their count for a path that starts with none of them.
 std::size_t level_of(const fs::path& path) {

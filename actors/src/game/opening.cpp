@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "game/connection_state.hpp"
@@ -35,8 +36,7 @@ bool make_room(std::optional<ConnectionId> stranger, const std::string& why, Run
 }
 
 /// Fills in the codec and the side, and takes the peers.
-CodecSetup complete_options(ConnectionOptions& options, Transport& transport, TransportTraits traits,
-                            RuntimeContext& runtime) {
+CodecSetup complete_options(ConnectionOptions& options, TransportTraits traits, RuntimeContext& runtime) {
   const std::shared_ptr<const Config> config = runtime.config.get();
   if (options.pool != "default" && !config->pools.contains(options.pool)) {
     throw std::invalid_argument{"there is no pool named " + printable(options.pool, 64) +
@@ -47,6 +47,8 @@ CodecSetup complete_options(ConnectionOptions& options, Transport& transport, Tr
   const WireFormat& format = wire_format(codec.format);
   check_supported(format, codec.compression_options());
   check_supported(format, codec.effective_cipher());
+  if (traits.max_message > 1)
+    codec.piece_size = std::min<std::size_t>(codec.piece_size, traits.max_message - 1);
   CodecSetup setup{.chain = {.format = codec.format,
                              .side = options.side,
                              .peers = std::move(options.peers),
@@ -57,8 +59,8 @@ CodecSetup complete_options(ConnectionOptions& options, Transport& transport, Tr
 
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
   const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
-  if (transport.as_actor_transport() != nullptr) {
-    // Its TLS has used the keys, and nothing is encrypted twice.
+  if (traits.encrypted && traits.skips_handshake) {
+    // Nothing is encrypted twice.
   } else if (options.side == Side::client) {
     if (server_key) setup.key = {server_key->bytes};
   } else if (identity) {
@@ -140,7 +142,7 @@ Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> t
   endpoint.catch_up();
   if (options.pool.empty()) options.pool = endpoint.default_pool;
   const TransportTraits traits = transport->traits();
-  CodecSetup setup = complete_options(options, *transport, traits, runtime);
+  CodecSetup setup = complete_options(options, traits, runtime);
   const auto connection = std::make_shared<ConnectionState>(
       endpoint, runtime.registry->next_id(), std::move(transport), traits, options, std::move(setup));
   runtime.registry->add(connection->id, connection);

@@ -28,6 +28,7 @@ struct ListenRequest {
   const Limits& limits;
   std::shared_ptr<AcceptQueue> queue;         // which has `options.admit`
   std::shared_ptr<UsedTokens> used_tokens{};  // the runtime's
+  BedrockConfig bedrock{};
 };
 
 /// Likewise.

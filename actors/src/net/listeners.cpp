@@ -88,17 +88,16 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
                         .text = options.text,
                         .token = !options.token_key_file.empty(),
                         .audience = !options.audience.empty(),
-                        .simulate = options.simulate},
+                        .simulate = options.simulate,
+                        .advertise = options.advertise,
+                        .offline = options.offline},
                        config);
   made->name = printable(options.name, 64);
   made->site = site;
   made->pool = options.pool;
-  if (made->url.scheme->proves_identity) {
-    if (!options.identity) options.identity = shared_identity;
-    require_signing_key(options.identity, *made->url.scheme);
-  } else {
-    made->identity = options.identity;
-  }
+  if (!made->url.scheme->has_own_tls()) made->identity = options.identity;
+  if (made->url.scheme->has_own_tls() && !options.identity) options.identity = shared_identity;
+  if (made->url.scheme->proves_identity) require_signing_key(options.identity, *made->url.scheme);
   made->queue = std::make_shared<AcceptQueue>(AcceptQueue::usual_limit, options.admit,
                                               [weak = std::weak_ptr{made}, notify = std::move(notify)] {
                                                 if (auto listener = weak.lock()) notify(std::move(listener));
@@ -115,7 +114,8 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
   }
   lock.unlock();
   made->bind(driver_for(*made->url.scheme, listening_)
-                 .listen({made->url, resolved.hosts, options, config.limits, made->queue, used_tokens_}));
+                 .listen({made->url, resolved.hosts, options, config.limits, made->queue, used_tokens_,
+                          config.bedrock}));
   if (made->name.empty()) made->name = made->url.text();
   lock.lock();
   listeners_.push_back(made);

@@ -116,7 +116,9 @@ void RuntimeState::start_listeners() {
                             .text = listener.text,
                             .token_key_file = listener.token_key_file,
                             .audience = listener.audience,
-                            .simulate = listener.simulate};
+                            .simulate = listener.simulate,
+                            .advertise = listener.advertise,
+                            .offline = listener.offline};
     try {
       listen(*endpoints.at(listener.site), listener.url, std::move(listening));
     } catch (const std::invalid_argument& error) {

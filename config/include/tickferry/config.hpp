@@ -60,6 +60,8 @@ struct ListenerConfig {
   std::string token_key_file{};
   std::string audience{};
   LinkSimulation simulate{};  ///< `[listeners.NAME.simulate]`
+  std::string advertise{};
+  bool offline = false;
 
   bool operator==(const ListenerConfig&) const = default;
 };
@@ -70,6 +72,20 @@ struct HandshakeConfig {
   std::string server_key{};     ///< A public key, in hex. It secures those that are clients.
 
   bool operator==(const HandshakeConfig&) const = default;
+};
+
+/// `[bedrock]`: who vouches for Minecraft Bedrock players. The defaults are Mojang's service.
+struct BedrockConfig {
+  std::string issuer = "https://authorization.franchise.minecraft-services.net/";  ///< A token's `iss`.
+  std::string audience = "api://auth-minecraft-services/multiplayer";  ///< What its `aud` must name.
+  /// Where the issuer's keys are fetched, over HTTPS.
+  std::string key_set_url = "https://authorization.franchise.minecraft-services.net/.well-known/keys";
+  std::string key_set_file{};  ///< They are read from this JSON file instead, and nothing is fetched.
+  std::string ca_file{};       ///< PEM, of those who may vouch for `key_set_url`. Empty: the system's.
+  /// Whether a `nethernet` listener checks the token of an offer. The Login's is checked either way.
+  bool check_offers = true;
+
+  bool operator==(const BedrockConfig&) const = default;
 };
 
 /// `[inspector]`
@@ -168,6 +184,7 @@ struct Config {
   std::map<std::uint16_t, std::string> packet_types{};
   std::map<std::string, ListenerConfig> listeners{};
   LinkSimulation simulate{};  ///< For the connections that this runtime makes over `quic`.
+  BedrockConfig bedrock{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

@@ -16,7 +16,8 @@ namespace tickferry {
 
 namespace detail {
 class ActorTransport;
-}
+struct OfferIdentity;
+}  // namespace detail
 
 /// What a peer's token says, once a listener has checked it. Fields may be added.
 struct Claims {
@@ -75,6 +76,9 @@ struct TransportTraits {
   bool for_bedrock = false;         ///< It is Bedrock's own, which asks for that format and its cipher.
   bool nearly_full = false;         ///< Its listener is short of places, so a stranger should give way to it.
   bool encrypted = false;           ///< It protects its frames itself, so the native format adds no cipher.
+  bool skips_handshake = false;  ///< It is `encrypted`, and the keys of `[handshake]` are not for its peers.
+  /// The largest message that its peer takes, which a format that cuts frames keeps to. 0: no limit.
+  std::uint32_t max_message = 0;
 };
 
 /// Carries one connection's frames, whole. What its methods throw closes the connection, and a Fault gives
@@ -125,6 +129,10 @@ class Transport {
   /// a moment, in which a last word may get through, and to tell the peer the cause.
   virtual void abandon(Cause /*cause*/) { close(); }
 
+  /// @private
+  [[nodiscard]] virtual std::shared_ptr<const detail::OfferIdentity> offer_identity() const {
+    return nullptr;
+  }
   /// @private
   [[nodiscard]] virtual detail::ActorTransport* as_actor_transport() noexcept { return nullptr; }
 };

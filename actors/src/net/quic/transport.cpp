@@ -19,7 +19,11 @@ class QuicTransport final : public ActorTransport {
   }
 
   [[nodiscard]] TransportTraits traits() const override {
-    return {.worker_may_send = true, .worker_may_destroy = true, .can_pause = true, .encrypted = true};
+    return {.worker_may_send = true,
+            .worker_may_destroy = true,
+            .can_pause = true,
+            .encrypted = true,
+            .skips_handshake = true};
   }
   [[nodiscard]] std::string describe_address() const override { return address_; }
   [[nodiscard]] std::shared_ptr<const Claims> proven_claims() const override { return claims_; }

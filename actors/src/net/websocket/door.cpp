@@ -129,10 +129,7 @@ std::optional<Door::Refusal> Door::refusal_of(const Caller& caller, ErrorCode er
     return Refusal{Status::not_found, "there is no game at this path"};
   // Only a browser names an origin, and only a browser can be kept from lying about it.
   const auto origin = request.find(http::field::origin);
-  const auto is_it = [&](const std::string& allowed) {
-    return boost::beast::iequals(allowed, origin->value());
-  };
-  if (!origins_.empty() && origin != request.end() && std::none_of(origins_.begin(), origins_.end(), is_it))
+  if (!origins_.empty() && origin != request.end() && !has_origin(origins_, std::string{origin->value()}))
     return Refusal{Status::forbidden, "the page's origin is not among the listener's origins"};
   if (offers_only_tokens(request))
     return Refusal{Status::bad_request, "a token is never sent back, so offer another subprotocol beside it"};

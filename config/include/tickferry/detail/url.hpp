@@ -19,13 +19,17 @@ struct Scheme {
   std::string_view component;  // of tickferry::COMPONENT
   Format format = Format::native;
   bool udp = false;
-  bool tcp = false;  // its URLs may have a path
+  bool tcp = false;
   bool ipv6 = true;
   bool encrypted = false;
-  bool proves_identity = false;  // in its own TLS, so its connections have no handshake or cipher of ours
+  bool proves_identity = false;  // in its own TLS
+  bool webrtc = false;           // its peers are not this library, and bring an offer over HTTP
   bool simulates = false;        // a bad link
   Certificate certificate = Certificate::unused;
   std::uint16_t port = 0;  // for a URL without one; 0 if there must be one
+
+  /// Its connections have no handshake or cipher of ours.
+  [[nodiscard]] bool has_own_tls() const noexcept { return proves_identity || webrtc; }
 };
 
 struct Url {
@@ -52,6 +56,8 @@ struct Protection {
   bool token = false;  // a token_key_file, or for a client a token
   bool audience = false;
   LinkSimulation simulate{};
+  std::string_view advertise{};
+  bool offline = false;
 
   /// Why it is unsafe or impossible, if it is. The key is the setting to blame, without its table.
   [[nodiscard]] std::optional<ConfigProblem> problem(const Scheme& scheme, const Config& config) const;
@@ -61,6 +67,10 @@ struct Protection {
 
 /// The words of a listener's `origins`, in lower case.
 std::vector<std::string> origins_in(std::string_view list);
+/// Whether they name that origin, or any.
+bool has_origin(const std::vector<std::string>& origins, std::string_view origin);
+/// Those of a listener's `advertise`, where port 0 is the listener's own. Throws std::invalid_argument.
+std::vector<Address> advertised_in(std::string_view list);
 
 Protection protection_of(const ListenerConfig& listener);
 
