@@ -87,6 +87,10 @@ if(TICKFERRY_LISTENERS)
   if(TICKFERRY_NGTCP2_DIR)
     add_subdirectory(src/net/quic)
   endif()
+  tickferry_find_for_webrtc()
+  if(TICKFERRY_DCSCTP_DIR)
+    add_subdirectory(src/net/webrtc)
+  endif()
   tickferry_add_library(tickferry)
   tickferry_add_unit(tickferry_tickferry remote
     src/entry/runtime_with_listeners.cpp
@@ -108,9 +112,11 @@ if(TICKFERRY_LISTENERS)
     PUBLIC tickferry::runtime tickferry::enet tickferry::websocket
     PRIVATE tickferry::platform tickferry::tcp tickferry_dep::caf_openssl tickferry_dep::cryptopp tickferry_dep::fmt
             $<BUILD_INTERFACE:tickferry_dep::boost> $<BUILD_INTERFACE:tickferry_dep::json>)
-  if(TARGET tickferry::quic)
-    target_link_libraries(tickferry_tickferry PUBLIC tickferry::quic)
-  endif()
+  foreach(optional tickferry::quic tickferry::webrtc)
+    if(TARGET ${optional})
+      target_link_libraries(tickferry_tickferry PUBLIC ${optional})
+    endif()
+  endforeach()
 endif()
 
 add_subdirectory(c)

@@ -2,7 +2,8 @@
 # Sourced by docs/demo.sh, tests/run.sh and .ci/run. It defines:
 #   tickferry_root             the repository
 #   tickferry_cache            a folder outside it, for what is slow to make and can be made again
-#   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt; with [build], ngtcp2's source too
+#   tickferry_install GROUP... installs what is missing from those groups of config/packages.txt; with [build], ngtcp2's source too,
+#                              and with [test] that of dcSCTP
 #   tickferry_configure [-D..] configures an optimised tree in build/
 #   tickferry_dependencies KIND COMPILER [--quick]   builds static dependencies into the cache, once, and prints their folder
 #   tickferry_ctest TREE [...] runs the tests of a built tree
@@ -24,11 +25,16 @@ tickferry_packages() {
 
 tickferry_install() {
   tickferry_install_packages "$@" || return
-  [[ " $* " == *' build '* && ! -d $tickferry_cache/ngtcp2 ]] && command -v apt-get >/dev/null || return 0
-  # A machine that needed no package may have no lists yet. Without the source, CMake says what is left out.
-  apt-cache show hello >/dev/null 2>&1 || apt-get update -qq >&2 || true
-  bash "$tickferry_root/config/debian_source.sh" ngtcp2 "$tickferry_cache/ngtcp2" trixie ||
-    echo "tickferry: the source of ngtcp2 could not be fetched" >&2
+  if [[ " $* " == *' build '* ]]; then tickferry_fetch_source ngtcp2; fi
+  if [[ " $* " == *' test '* ]]; then tickferry_fetch_source libtgowt; fi
+}
+
+# Without a source, CMake says what is left out.
+tickferry_fetch_source() {
+  [[ ! -d $tickferry_cache/$1 ]] && command -v apt-get >/dev/null || return 0
+  apt-cache show hello >/dev/null 2>&1 || apt-get update -qq >&2 || true # a machine that needed no package has no lists
+  bash "$tickferry_root/config/debian_source.sh" "$1" "$tickferry_cache/$1" trixie ||
+    echo "tickferry: the source of $1 could not be fetched" >&2
 }
 
 tickferry_install_packages() {

@@ -147,3 +147,18 @@ function(tickferry_find_for_quic)
                      "or name its folder with -DTICKFERRY_NGTCP2_DIR.")
   endif()
 endfunction()
+
+# So is dcSCTP, which only tests/run.sh fetches.
+function(tickferry_find_for_webrtc)
+  find_path(TICKFERRY_DCSCTP_DIR src/net/dcsctp/socket/dcsctp_socket.cc NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+            PATHS "$ENV{XDG_CACHE_HOME}/tickferry/libtgowt" "$ENV{HOME}/.cache/tickferry/libtgowt"
+            DOC "The source of Debian 13's libtgowt, which holds dcSCTP; enables tickferry::webrtc")
+  if(NOT TICKFERRY_DCSCTP_DIR)
+    set(level STATUS)
+    if(TICKFERRY_BUILD_TESTS)
+      set(level FATAL_ERROR)
+    endif()
+    message(${level} "There is no webrtc:// or nethernet:// without the source of dcSCTP. `bash tests/run.sh` fetches it, "
+                     "or name libtgowt's folder with -DTICKFERRY_DCSCTP_DIR.")
+  endif()
+endfunction()

@@ -154,9 +154,6 @@ std::optional<ConfigProblem> own_tls_problem(const Protection& end, const Scheme
 
 std::optional<ConfigProblem> webrtc_problem(const Protection& end, const Scheme& scheme) {
   const bool is_nethernet = scheme.format == Format::nethernet;
-  if (scheme.webrtc && end.side == Side::client)
-    return blame("url",
-                 fmt::format("{}:// can only listen, since tickferry has no WebRTC client", scheme.name));
   if (end.offline && !is_nethernet)
     return blame("offline",
                  fmt::format("it is for nethernet://, and this is {}://; remove this", scheme.name));

@@ -10,6 +10,19 @@
 
 namespace tickferry::detail {
 
+std::shared_ptr<platform::UdpSocket> listen_for_datagrams(const Address& address,
+                                                          const std::vector<std::string>& numbers) {
+  auto chosen = platform::SocketAddress::parse(numbers.front(), address.port);
+  // [::] stands for all that the machine has, which may be IPv4 alone.
+  if (chosen.is_any() && !platform::open_udp_socket(true))
+    chosen = platform::SocketAddress::parse("0.0.0.0", address.port);
+  try {
+    return std::make_shared<platform::UdpSocket>(chosen, true);
+  } catch (const std::system_error& error) {
+    throw std::runtime_error{"cannot listen on " + address.text() + ": " + error.code().message()};
+  }
+}
+
 Ipv4Address Ipv4Address::parse(std::string_view host, std::uint16_t port) {
   Ipv4Address address{.port = port};
   if (inet_pton(AF_INET, std::string{host}.c_str(), &address.host) != 1)

@@ -1,15 +1,20 @@
 #pragma once
-// UDP over IPv4, which is all that ENet and RakNet have. Any thread.
+// The transports' UDP ports. IPv4 is all that ENet and RakNet have. Any thread.
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "platform/sockets.hpp"
+#include "platform/udp_socket.hpp"
 #include "tickferry/detail/address.hpp"
 
 namespace tickferry::detail {
+
+/// At the first of the numbers that the host of `address` stands for. Throws std::runtime_error.
+std::shared_ptr<platform::UdpSocket> listen_for_datagrams(const Address& address,
+                                                          const std::vector<std::string>& numbers);
 
 struct Ipv4Address {
   std::uint32_t host = 0;  // in the network's byte order

@@ -32,6 +32,12 @@ class UsedTokens {
     return Outcome::first_use;
   }
 
+  [[nodiscard]] bool has(const Id& id, std::int64_t now) {
+    const std::lock_guard lock{mutex_};
+    forget_expired(now);
+    return ids_.contains(id);
+  }
+
  private:
   void forget_expired(std::int64_t now) {
     while (!by_expiry_.empty() && by_expiry_.begin()->first <= now) {

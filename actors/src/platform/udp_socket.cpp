@@ -43,18 +43,20 @@ bool SocketAddress::is_any() const noexcept {
   return is_ipv6() ? IN6_IS_ADDR_UNSPECIFIED(&host) : native_of<sockaddr_in>(*this).sin_addr.s_addr == 0;
 }
 
+std::span<const std::uint8_t> SocketAddress::host() const noexcept {
+  if (!is_ipv6()) return std::span{bytes}.subspan(offsetof(sockaddr_in, sin_addr), sizeof(in_addr));
+  return std::span{bytes}
+      .subspan(offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr))
+      .last(is_native_ipv6() ? sizeof(in6_addr) : sizeof(in_addr));
+}
+
+std::uint16_t SocketAddress::port() const noexcept { return ntohs(native_of<sockaddr_in>(*this).sin_port); }
+
 std::string SocketAddress::text() const {
-  const auto four = native_of<sockaddr_in>(*this);
-  const auto six = native_of<sockaddr_in6>(*this);
-  const std::string port = ":" + std::to_string(ntohs(four.sin_port));
-  std::array<char, INET6_ADDRSTRLEN> host{};
-  if (is_native_ipv6()) {
-    inet_ntop(AF_INET6, &six.sin6_addr, host.data(), host.size());
-    return "[" + std::string{host.data()} + "]" + port;
-  }
-  inet_ntop(AF_INET, is_ipv6() ? static_cast<const void*>(&six.sin6_addr.s6_addr[12]) : &four.sin_addr,
-            host.data(), host.size());
-  return host.data() + port;
+  std::array<char, INET6_ADDRSTRLEN> number{};
+  inet_ntop(is_native_ipv6() ? AF_INET6 : AF_INET, host().data(), number.data(), number.size());
+  return (is_native_ipv6() ? "[" + std::string{number.data()} + "]" : number.data()) + ":" +
+         std::to_string(port());
 }
 
 UdpSocket::UdpSocket(const SocketAddress& address, bool is_server)

@@ -2,6 +2,7 @@
 // UDP over IPv4 and IPv6, with none of the system's headers.
 #include <array>
 #include <atomic>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -27,13 +28,18 @@ struct SocketAddress {
   /// Whether a datagram to it travels as IPv6.
   [[nodiscard]] bool is_native_ipv6() const noexcept;
   [[nodiscard]] bool is_any() const noexcept;
-  bool operator==(const SocketAddress&) const = default;
+  /// Its 4 or 16 bytes, as a datagram has them.
+  [[nodiscard]] std::span<const std::uint8_t> host() const noexcept;
+  [[nodiscard]] std::uint16_t port() const noexcept;
+  auto operator<=>(const SocketAddress&) const = default;
 };
 
 struct Path {
   SocketAddress local;
   SocketAddress remote;
 
+  /// IP's and UDP's, for each datagram.
+  [[nodiscard]] std::size_t header_bytes() const noexcept { return remote.is_native_ipv6() ? 48 : 28; }
   bool operator==(const Path&) const = default;
 };
 
@@ -52,6 +58,8 @@ class UdpSocket {
   UdpSocket(const SocketAddress& address, bool is_server);
 
   [[nodiscard]] NativeSocket get() const noexcept { return descriptor_.get(); }
+  /// As it was asked for, so its port may be 0.
+  [[nodiscard]] const SocketAddress& address() const noexcept { return address_; }
   /// Returns how many of them it has filled.
   std::size_t receive(std::span<Incoming, most_at_once> into) const;
   /// Datagrams of `each` bytes, of which the last may be shorter. What the system does not take is lost.

@@ -26,18 +26,6 @@ tls::Context new_context() {
   return context;
 }
 
-void sign_itself(X509* certificate, EVP_PKEY* key) {
-  X509_NAME* const name = X509_get_subject_name(certificate);
-  require_of_openssl(
-      X509_set_version(certificate, X509_VERSION_3) == 1 &&
-      ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1) == 1 &&
-      ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "20000101000000Z") == 1 &&
-      ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z") == 1 &&
-      X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, bytes_of(identity_name).data(), -1, -1, 0) == 1 &&
-      X509_set_issuer_name(certificate, name) == 1 && X509_set_pubkey(certificate, key) == 1 &&
-      X509_sign(certificate, key, nullptr) != 0);
-}
-
 /// The X25519 key of the same point as an Ed25519 one: u = (1 + y) / (1 - y), by RFC 7748.
 std::optional<Key> agreement_key_of(const EVP_PKEY* signer) {
   Key key{};
@@ -95,9 +83,8 @@ ServerCredentials::ServerCredentials(const ListenOptions& options, const tls::Ce
     from_files_.emplace("", options.certificate_file, options.key_file, log);
   if (const auto& seed = options.identity ? IdentityAccess::signing_key(*options.identity) : std::nullopt) {
     own_key_.reset(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, seed->data(), seed->size()));
-    own_certificate_.reset(X509_new());
-    require_of_openssl(own_key_ && own_certificate_);
-    sign_itself(own_certificate_.get(), own_key_.get());
+    require_of_openssl(own_key_ != nullptr);
+    own_certificate_ = tls::self_signed(own_key_.get(), std::string{identity_name});
   }
   SSL_CTX_set_options(context_.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
   SSL_CTX_set_mode(context_.get(), SSL_MODE_NO_AUTO_CHAIN);

@@ -30,7 +30,7 @@ class ServerCredentials {
   std::string_view protocol_;
   const tls::Context context_;
   std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> own_key_{nullptr, EVP_PKEY_free};
-  std::unique_ptr<X509, decltype(&X509_free)> own_certificate_{nullptr, X509_free};
+  std::shared_ptr<X509> own_certificate_;
   std::optional<tls::Certificate> from_files_;
 };
 

@@ -1,35 +1,18 @@
 #include "net/quic/door.hpp"
 
-#include <fmt/core.h>
 #include <ngtcp2/ngtcp2_crypto.h>
 
-#include <stdexcept>
-#include <system_error>
 #include <utility>
 
 #include "net/quic/transport.hpp"
+#include "net/udp.hpp"
 #include "tickferry/detail/address.hpp"
 
 namespace tickferry::detail::quic {
 namespace {
 
-using platform::SocketAddress;
-
 ngtcp2_tstamp stamp_of(TimePoint time) noexcept {
   return static_cast<ngtcp2_tstamp>(time.time_since_epoch().count());
-}
-
-std::shared_ptr<UdpSocket> bind_listener(const ListenRequest& request) {
-  const Address& wanted = request.url.address;
-  SocketAddress address = SocketAddress::parse(request.hosts.front(), wanted.port);
-  // [::] stands for all that the machine has, which may be IPv4 alone.
-  if (address.is_any() && !platform::open_udp_socket(true))
-    address = SocketAddress::parse("0.0.0.0", wanted.port);
-  try {
-    return std::make_shared<UdpSocket>(address, true);
-  } catch (const std::system_error& error) {
-    throw std::runtime_error{fmt::format("cannot listen on {}: {}", wanted.text(), error.code().message())};
-  }
 }
 
 // Frames come with a token, before it is checked. Until then, the window bounds them.
@@ -122,7 +105,7 @@ Door::Door(const ListenRequest& request, const TransportDriver::Logger& log)
       gate_{TokenGate::of(request)},
       settings_{settings_of(request)},
       credentials_{request.options, log},
-      socket_{bind_listener(request)},
+      socket_{listen_for_datagrams(request.url.address, request.hosts)},
       hub_{std::make_shared<Hub>(request.limits.total_receive_bytes)} {
   fill_randomly(retry_secret_.data(), retry_secret_.size());
   hub_->watch(socket_);

@@ -6,26 +6,15 @@
 
 #include "net/quic/link.hpp"
 #include "platform/platform.hpp"
+#include "support/io_thread.hpp"
 
 namespace tickferry::detail::quic {
 
 void Hub::start(Stray stray) {
   stray_ = std::move(stray);
-  const auto run = [this](const char* name, void (Hub::*loop)()) {
-    return std::thread{[this, name, loop] {
-      platform::name_this_thread(name);
-      for (bool returned = false; !returned;) {
-        try {
-          (this->*loop)();
-          returned = true;
-        } catch (...) {  // out of memory: a peer loses a datagram, and the game keeps its process
-        }
-      }
-    }};
-  };
-  reader_ = run("tf-quic", &Hub::read);
+  reader_ = start_io_thread("tf-quic", [this] { read(); });
   try {
-    worker_ = run("tf-quic-door", &Hub::serve);
+    worker_ = start_io_thread("tf-quic-door", [this] { serve(); });
   } catch (...) {
     stop();  // to destroy the reader's thread would end the process
     throw;
@@ -135,20 +124,12 @@ TimePoint Hub::fire_timers() {
       set_timer(link, due);
       continue;
     }
-    std::shared_ptr<Link> held = links_.at(&link);
+    std::shared_ptr<Link> kept = links_.at(&link);
     lock.unlock();
-    std::exchange(held, nullptr)->wake();
+    std::exchange(kept, nullptr)->wake();
     lock.lock();
   }
   return asleep_until_ = timers_.empty() ? never : timers_.begin()->first;
-}
-
-bool Hub::charge(std::size_t before, std::size_t now) noexcept {
-  if (before == 0 && now == 0) return true;
-  const std::size_t holders = holders_ +=
-      static_cast<std::size_t>(now != 0) - static_cast<std::size_t>(before != 0);
-  const std::size_t held = held_ += now - before;
-  return held <= most_held_ || now <= most_held_ / std::max<std::size_t>(holders, 1);
 }
 
 void Hub::read() {

@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "net/held_bytes.hpp"
 #include "net/quic/peer.hpp"
 
 namespace tickferry::detail::quic {
@@ -40,7 +41,7 @@ class Hub {
     std::atomic<TimePoint> due{never};
   };
 
-  explicit Hub(std::size_t most_held) : most_held_{most_held} {}
+  explicit Hub(std::size_t most_held) : held{most_held} {}
 
   void start(Stray stray);
   /// Has every link deliver what it holds, and close.
@@ -58,9 +59,8 @@ class Hub {
   void enqueue(std::shared_ptr<Link> link, Rank rank);
   /// Has the reader call Link::wake() then, in place of any earlier wish.
   void arm(Link& link, TimePoint due);
-  /// Counts what a link holds of its peer's bytes. False if all hold too much, and this one more than its
-  /// share.
-  bool charge(std::size_t before, std::size_t now) noexcept;
+
+  HeldBytes held;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -73,9 +73,6 @@ class Hub {
   void serve();
   [[nodiscard]] std::vector<std::shared_ptr<Link>> all_links();
 
-  const std::size_t most_held_;
-  std::atomic<std::size_t> held_{0};
-  std::atomic<std::size_t> holders_{0};
   Stray stray_;
   const platform::Event look_again_;
 

@@ -24,18 +24,18 @@ class Line {
   }
 
   void send(const Path& path, ByteView datagrams, std::size_t each, TimePoint now) {
-    sent_bytes += datagrams.size() + ((datagrams.size() + each - 1) / each * headers_for(path));
+    sent_bytes += datagrams.size() + ((datagrams.size() + each - 1) / each * path.header_bytes());
     if (!bad_ && socket) return socket->send(path, datagrams, each);
     while (bad_ && !datagrams.empty()) {
       const ByteView one = datagrams.first(std::min(each, datagrams.size()));
-      bad_->out.enter({path, Buffer{one}, now}, one.size() + headers_for(path), now);
+      bad_->out.enter({path, Buffer{one}, now}, one.size() + path.header_bytes(), now);
       datagrams = datagrams.subspan(one.size());
     }
   }
   /// Gives the peer what has come, or will come, by `now`.
   void receive(std::vector<Datagram>& come, Peer& peer, TimePoint now) {
     for (Datagram& datagram : come) {
-      const std::size_t size = datagram.bytes.size() + headers_for(datagram.path);
+      const std::size_t size = datagram.bytes.size() + datagram.path.header_bytes();
       const TimePoint time = datagram.time;
       bad_ ? bad_->in.enter(std::move(datagram), size, time)
            : peer.receive(datagram.path, datagram.bytes.view(), time);
@@ -65,9 +65,6 @@ class Line {
     BadLink<Datagram> in;
     BadLink<Datagram> out;
   };
-
-  /// IP's and UDP's.
-  static std::size_t headers_for(const Path& path) noexcept { return path.remote.is_native_ipv6() ? 48 : 28; }
 
   std::unique_ptr<Both> bad_;
 };

@@ -38,7 +38,7 @@ Link::Link(std::shared_ptr<Hub> hub, Side side, const LinkSettings& settings, st
       receiver_{side, side == Side::server ? settings.max_stranger_frame : settings.max_frame},
       is_stranger_{side == Side::server} {}
 
-Link::~Link() { hub_->charge(charged_, 0); }
+Link::~Link() { hub_->held.charge(charged_, 0); }
 
 void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   {
@@ -301,10 +301,7 @@ void Link::answer(bool is_taking) {
 }
 
 bool Link::charge() noexcept {
-  constexpr std::size_t usual_memory = std::size_t{64} << 10U;  // which the limit on connections bounds
-  const std::size_t held =
-      std::max(peer_->memory() + receiver_.size() + undelivered_.size(), usual_memory) - usual_memory;
-  return hub_->charge(std::exchange(charged_, held), held);
+  return hub_->held.charge(charged_, peer_->memory() + receiver_.size() + undelivered_.size());
 }
 
 TimePoint Link::send() {

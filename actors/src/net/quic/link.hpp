@@ -121,7 +121,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   Outcome write(ActorInlet* inlet);
   /// Gives the peer its receipts and its credit, or closes it if it holds too much.
   void answer(bool is_taking);
-  /// As Hub::charge().
+  /// As HeldBytes::charge().
   bool charge() noexcept;
   /// Sends what may go, and the close once that is due. Returns when to call it again.
   TimePoint send();

@@ -5,21 +5,15 @@
 #include <boost/asio/post.hpp>
 #include <unordered_map>
 
-#include "platform/platform.hpp"
+#include "support/io_thread.hpp"
 
 namespace tickferry::detail::tcp {
 
 std::thread run_on_thread(boost::asio::io_context& context, std::string name) {
-  return std::thread{[&context, own_name = std::move(name)] {
-    platform::name_this_thread(own_name);
+  return start_io_thread(std::move(name), [&context] {
     const auto busy = boost::asio::make_work_guard(context);
-    while (!context.stopped()) {
-      try {
-        context.run();
-      } catch (...) {  // out of memory: a peer loses its connection, and the game keeps its process
-      }
-    }
-  }};
+    context.run();
+  });
 }
 
 Server::Server(boost::asio::io_context& io, platform::Descriptor socket, Options options)

@@ -26,6 +26,13 @@ class Server {
     std::size_t per_machine;  ///< Of those.
     std::size_t bytes;        ///< That are kept for them.
     Duration patience;        ///< For each wait.
+
+    /// Those of a listener for players.
+    static Limits for_strangers(const tickferry::Limits& limits, Duration patience) {
+      constexpr std::size_t most = 1024;
+      return {most, limits.max_strangers_per_address == 0 ? most : limits.max_strangers_per_address, 0,
+              patience};
+    }
   };
   struct Options {
     Limits limits;

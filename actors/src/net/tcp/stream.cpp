@@ -43,12 +43,24 @@ struct Stream::Tls : asio::ssl::stream<Paced> {
 Stream::Stream(const executor_type& executor) : tcp_{executor} {}
 Stream::~Stream() = default;
 
+namespace {
+
+std::string text_of_endpoint(const asio::ip::tcp::endpoint& end, const ErrorCode& error) {
+  asio::ip::address host = end.address();
+  if (host.is_v6() && host.to_v6().is_v4_mapped()) host = make_address_v4(asio::ip::v4_mapped, host.to_v6());
+  return error ? "" : Address{host.to_string(), end.port()}.text();
+}
+
+}  // namespace
+
 std::string Stream::peer_address() const {
   ErrorCode error;
-  const asio::ip::tcp::endpoint peer = tcp_.socket().remote_endpoint(error);
-  asio::ip::address host = peer.address();
-  if (host.is_v6() && host.to_v6().is_v4_mapped()) host = make_address_v4(asio::ip::v4_mapped, host.to_v6());
-  return error ? "" : Address{host.to_string(), peer.port()}.text();
+  return text_of_endpoint(tcp_.socket().remote_endpoint(error), error);
+}
+
+std::string Stream::own_address() const {
+  ErrorCode error;
+  return text_of_endpoint(tcp_.socket().local_endpoint(error), error);
 }
 
 void Stream::adopt(platform::Descriptor connected) {

@@ -35,6 +35,8 @@ class Stream {
   [[nodiscard]] bool is_open() const noexcept { return tcp_.socket().is_open(); }
   /// Such as "203.0.113.7:5000". Empty if the peer has gone.
   [[nodiscard]] std::string peer_address() const;
+  /// The one that the peer has reached.
+  [[nodiscard]] std::string own_address() const;
 
   /// Either of these gives it a socket. The host is a number.
   void adopt(platform::Descriptor connected);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "platform/roots.hpp"
+#include "tickferry/bytes.hpp"
 #include "tickferry/detail/text_decoder.hpp"
 #include "tickferry/detail/utf8.hpp"
 
@@ -125,6 +126,23 @@ Context client_context(const File& authorities) {
   authorities.path.empty() ? trust_the_system(context.get())
                            : trust(context.get(), {authorities, not_authorities});
   return context;
+}
+
+std::shared_ptr<X509> self_signed(EVP_PKEY* key, const std::string& name) {
+  std::shared_ptr<X509> owner{X509_new(), X509_free};
+  X509* const made = owner.get();
+  X509_NAME* const subject = made != nullptr ? X509_get_subject_name(made) : nullptr;
+  if (subject == nullptr || X509_set_version(made, X509_VERSION_3) != 1 ||
+      ASN1_INTEGER_set(X509_get_serialNumber(made), 1) != 1 ||
+      ASN1_TIME_set_string_X509(X509_getm_notBefore(made), "20000101000000Z") != 1 ||
+      ASN1_TIME_set_string_X509(X509_getm_notAfter(made), "99991231235959Z") != 1 ||
+      X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC, bytes_of(name).data(), -1, -1, 0) != 1 ||
+      X509_set_issuer_name(made, subject) != 1 || X509_set_pubkey(made, key) != 1 ||
+      X509_sign(made, key, nullptr) == 0) {
+    ERR_clear_error();
+    throw std::runtime_error{"OpenSSL cannot make a certificate"};
+  }
+  return owner;
 }
 
 const Context& Trusts::of(const std::string& ca_file) {

@@ -12,7 +12,9 @@
 
 #include "tickferry/config.hpp"
 
+struct evp_pkey_st;
 struct ssl_ctx_st;
+struct x509_st;
 
 namespace tickferry::detail::tls {
 
@@ -27,6 +29,9 @@ struct File {
 Context mutual_context(const File& chain, const File& key, const File& authorities);
 /// For a client. With no path it trusts the system's authorities, which takes a while.
 Context client_context(const File& authorities);
+
+/// For a peer that knows the key or the fingerprint, and so it never expires.
+std::shared_ptr<x509_st> self_signed(evp_pkey_st* key, const std::string& name);
 
 /// A client's contexts, by their `ca_file`, since a bundle of authorities is slow to load and large. One
 /// thread at a time.

@@ -18,8 +18,13 @@ namespace token {
 namespace {
 
 constexpr const char* has_expired = "the token has expired";
+constexpr const char* used_before = "the token has been used before";
 // The end of the year 9999. A time in milliseconds is later, and its token would never expire.
 constexpr double latest_time = 253'402'300'799;
+
+std::int64_t whole_seconds(std::chrono::system_clock::time_point time) {
+  return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
+}
 
 std::string malformed(std::string_view why) { return fmt::format("the token is malformed: {}", why); }
 TokenGate::Verdict refused(std::string why) { return {.refusal = std::move(why)}; }
@@ -67,7 +72,7 @@ Checker::Checker(std::string key, std::string audience, std::shared_ptr<UsedToke
 
 Checker::~Checker() { wipe_key(key_); }
 
-TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_clock::time_point now) {
+TokenGate::Verdict Checker::look_at(std::string_view token, std::chrono::system_clock::time_point now) const {
   if (token.empty()) return refused("the token is missing, and this listener needs one");
   if (token.size() > longest_token) return refused(malformed("it has over 8 KiB"));
   if (!has_token_characters(token) || std::count(token.begin(), token.end(), '.') != 2)
@@ -83,11 +88,12 @@ TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_cl
   const auto expires = claims->at("exp").get<double>();
   if (seconds >= expires) return refused(has_expired);
   if (seconds < claims->value("nbf", seconds)) return refused("the token is not yet valid");
-  return use_up({.subject = claims->at("sub").get<std::string>(),
-                 .id = claims->at("jti").get<std::string>(),
-                 .expires = static_cast<std::int64_t>(std::ceil(expires)),
-                 .json = claims->dump()},
-                now);
+  Claims proven{.subject = claims->at("sub").get<std::string>(),
+                .id = claims->at("jti").get<std::string>(),
+                .expires = static_cast<std::int64_t>(std::ceil(expires)),
+                .json = claims->dump()};
+  if (used_->has(id_of(proven), whole_seconds(now))) return refused(used_before);
+  return {.claims = std::make_shared<const Claims>(std::move(proven))};
 }
 
 // The key alone decides how it is checked. The header is read only to refuse with a better reason.
@@ -103,20 +109,23 @@ std::string Checker::forgery_in(std::string_view token) const {
   return {};
 }
 
-TokenGate::Verdict Checker::use_up(Claims claims, std::chrono::system_clock::time_point now) {
-  // With the key, since the issuers of two listeners may pick the same id.
+// With the key, since the issuers of two listeners may pick the same id.
+UsedTokens::Id Checker::id_of(const Claims& claims) const {
   std::string named = key_ + '\0' + claims.id;
   UsedTokens::Id id{};
   SHA256(reinterpret_cast<const unsigned char*>(named.data()), named.size(), id.data());
   wipe_key(named);
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(now.time_since_epoch());
-  switch (used_->use(id, claims.expires, seconds.count())) {
-    case UsedTokens::Outcome::first_use: return {.claims = std::make_shared<const Claims>(std::move(claims))};
-    case UsedTokens::Outcome::used_before: return refused("the token has been used before");
-    case UsedTokens::Outcome::expired: return refused(has_expired);
+  return id;
+}
+
+std::string Checker::use_up(const Claims& claims, std::chrono::system_clock::time_point now) {
+  switch (used_->use(id_of(claims), claims.expires, whole_seconds(now))) {
+    case UsedTokens::Outcome::first_use: return {};
+    case UsedTokens::Outcome::used_before: return used_before;
+    case UsedTokens::Outcome::expired: return has_expired;
     case UsedTokens::Outcome::full: break;
   }
-  return refused("the server remembers too many used tokens to take another; try again later");
+  return "the server remembers too many used tokens to take another; try again later";
 }
 
 }  // namespace token

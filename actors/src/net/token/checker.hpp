@@ -15,12 +15,14 @@ class Checker final : public TokenGate {
   Checker& operator=(const Checker&) = delete;
   ~Checker() override;
 
-  Verdict check(std::string_view token, std::chrono::system_clock::time_point now) override;
+  [[nodiscard]] Verdict look_at(std::string_view token,
+                                std::chrono::system_clock::time_point now) const override;
+  std::string use_up(const Claims& claims, std::chrono::system_clock::time_point now) override;
 
  private:
   /// Empty if the token is signed with the key.
   [[nodiscard]] std::string forgery_in(std::string_view token) const;
-  Verdict use_up(Claims claims, std::chrono::system_clock::time_point now);
+  [[nodiscard]] UsedTokens::Id id_of(const Claims& claims) const;
 
   std::string key_;
   const std::string audience_;

@@ -24,8 +24,19 @@ class TokenGate {
   static std::shared_ptr<TokenGate> of(const ListenRequest& request);
 
   virtual ~TokenGate() = default;
-  /// A good token is used up by this. An empty one is refused as missing.
-  virtual Verdict check(std::string_view token, std::chrono::system_clock::time_point now) = 0;
+  /// An empty token is refused as missing.
+  [[nodiscard]] virtual Verdict look_at(std::string_view token,
+                                        std::chrono::system_clock::time_point now) const = 0;
+  /// For claims that look_at() has given. Returns why they are refused after all, if they are.
+  virtual std::string use_up(const Claims& claims, std::chrono::system_clock::time_point now) = 0;
+
+  /// Both at once.
+  Verdict check(std::string_view token, std::chrono::system_clock::time_point now) {
+    Verdict verdict = look_at(token, now);
+    if (verdict.claims) verdict.refusal = use_up(*verdict.claims, now);
+    if (!verdict.refusal.empty()) verdict.claims.reset();
+    return verdict;
+  }
 };
 
 }  // namespace tickferry::detail

@@ -9,7 +9,6 @@
 namespace tickferry::detail::websocket {
 namespace {
 
-constexpr std::size_t max_half_open = 1024;
 constexpr std::size_t max_request_bytes = 32 << 10;
 
 /// The same port at each of the hosts that this machine has. Empty, with `error`, if it has none of them, or
@@ -46,14 +45,6 @@ std::vector<platform::Descriptor> take_port(const ListenRequest& request) {
   }
 }
 
-tcp::Server::Limits half_open_limits(const ListenRequest& request) {
-  const std::size_t per_address = request.limits.max_strangers_per_address;
-  return {.peers = max_half_open,
-          .per_machine = per_address == 0 ? max_half_open : per_address,
-          .bytes = 0,
-          .patience = request.options.timeout.value_or(usual_timeout)};
-}
-
 std::shared_ptr<tls::Certificate> certificate_of(const ListenRequest& request,
                                                  const TransportDriver::Logger& log) {
   if (!request.url.scheme->encrypted) return nullptr;
@@ -86,7 +77,8 @@ Door::Door(boost::asio::io_context& io, Links& links, const ListenRequest& reque
       log_{log},
       server_{io,
               std::move(sockets.front()),
-              {.limits = half_open_limits(request),
+              {.limits = tcp::Server::Limits::for_strangers(request.limits,
+                                                            request.options.timeout.value_or(usual_timeout)),
                .certificate = certificate_of(request, log),
                .serve = [this](const tcp::StreamPtr& stream) { read_request(stream); },
                .admit = [this](const std::string& address) { return admits(address); },
