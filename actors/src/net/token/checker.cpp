@@ -18,8 +18,6 @@ namespace token {
 namespace {
 
 constexpr const char* has_expired = "the token has expired";
-// The end of the year 9999. A time in milliseconds is later, and its token would never expire.
-constexpr double latest_time = 253'402'300'799;
 
 std::string malformed(std::string_view why) { return fmt::format("the token is malformed: {}", why); }
 TokenGate::Verdict refused(std::string why) { return {.refusal = std::move(why)}; }
@@ -29,18 +27,7 @@ std::optional<Json> object_in(std::string_view part) {
   return text ? parse_object(*text) : std::nullopt;
 }
 
-/// Null if it is absent.
-const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found == object.end() ? absent : *found;
-}
-
-bool is_text(const Json& value) { return value.is_string() && !value.get_ref<const std::string&>().empty(); }
-bool is_time(const Json& value) { return value.is_number() && std::abs(value.get<double>()) <= latest_time; }
-bool is_just(const Json& value, std::string_view text) {
-  return value.is_string() && value.get_ref<const std::string&>() == text;
-}
+bool is_text(const Json& value) { return !text_in(value).empty(); }
 
 /// Empty if each claim that we read is there, and of its type.
 std::string_view flaw_in(const Json& claims) {
@@ -52,12 +39,6 @@ std::string_view flaw_in(const Json& claims) {
   if (claims.contains("nbf") && !is_time(member(claims, "nbf")))
     return "its `nbf` is not a number of seconds since 1970";
   return {};
-}
-
-bool names(const Json& audiences, std::string_view audience) {
-  if (!audiences.is_array()) return is_just(audiences, audience);
-  return std::any_of(audiences.begin(), audiences.end(),
-                     [&](const Json& each) { return is_just(each, audience); });
 }
 
 }  // namespace
@@ -94,7 +75,7 @@ TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_cl
 std::string Checker::forgery_in(std::string_view token) const {
   const std::optional<Json> header = object_in(token.substr(0, token.find('.')));
   if (!header) return malformed("its header is not a JSON object, or nests too deep");
-  if (!is_just(member(*header, "alg"), algorithm_of(key_)))
+  if (text_in(member(*header, "alg")) != algorithm_of(key_))
     return fmt::format("the token's algorithm is not {}, which this listener needs", algorithm_of(key_));
   if (header->contains("crit")) return malformed("its header demands an extension, and none is known here");
   const std::size_t last_dot = token.rfind('.');
