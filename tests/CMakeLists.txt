@@ -111,6 +111,7 @@ if(NOT TICKFERRY_BRIDGE_ONLY)
     add_subdirectory(login)
     add_subdirectory(quic)
     add_subdirectory(token)
+    add_subdirectory(webrtc)
     add_subdirectory(websocket)
   endif()
   # RakNet is not fit for sanitizers, and the rest build and link with plain flags.

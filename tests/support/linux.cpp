@@ -1,11 +1,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <pty.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -44,6 +46,24 @@ std::string make_temporary_folder() {
 }
 
 void remove_folder(const std::string& folder) { fs::remove_all(folder); }
+
+bool keep_to_loopback() {
+  const std::string own_user = "0 " + std::to_string(geteuid()) + " 1";
+  const std::string own_group = "0 " + std::to_string(getegid()) + " 1";
+  if (unshare(CLONE_NEWNET) != 0) {
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
+    std::ofstream{"/proc/self/setgroups"} << "deny";  // without these, it could make no file
+    std::ofstream{"/proc/self/uid_map"} << own_user;
+    std::ofstream{"/proc/self/gid_map"} << own_group;
+  }
+  ifreq request{};
+  std::string_view{"lo"}.copy(request.ifr_name, IFNAMSIZ);
+  request.ifr_flags = IFF_UP;
+  const int handle = socket(AF_INET, SOCK_DGRAM, 0);
+  const bool is_up = ioctl(handle, SIOCSIFFLAGS, &request) == 0;
+  close(handle);
+  return is_up;
+}
 
 std::set<std::uint64_t> thread_ids() {
   std::set<std::uint64_t> threads;

@@ -23,6 +23,9 @@ std::string this_thread_name();
 std::vector<std::size_t> allowed_cores();
 void pin_to(std::size_t core);
 
+/// Before the first thread: moves the process to a network that has only loopback. False if it may not.
+bool keep_to_loopback();
+
 std::size_t heap_in_use();
 std::size_t resident_bytes();
 std::size_t open_descriptors();

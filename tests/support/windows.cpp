@@ -128,6 +128,9 @@ std::vector<std::size_t> allowed_cores() {
 
 void pin_to(std::size_t core) { SetThreadAffinityMask(GetCurrentThread(), DWORD_PTR{1} << core); }
 
+// tests/windows/run.sh starts Wine in such a network.
+bool keep_to_loopback() { return std::getenv("TICKFERRY_ONLY_LOOPBACK") != nullptr; }
+
 std::size_t heap_in_use() {
   auto* const heap = reinterpret_cast<HANDLE>(_get_heap_handle());  // NOLINT(performance-no-int-to-ptr)
   std::size_t bytes = 0;

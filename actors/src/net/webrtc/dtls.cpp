@@ -69,7 +69,7 @@ DtlsContext::DtlsContext()
   require_of_dtls(context != nullptr && wire && certificate &&
                   SSL_CTX_use_cert_and_key(context, certificate.get(), key.get(), nullptr, 1) == 1 &&
                   SSL_CTX_set_min_proto_version(context, DTLS1_2_VERSION) == 1 &&
-                  SSL_CTX_set_cipher_list(context, "ECDHE+AES128+AESGCM:ECDHE+CHACHA20:ECDHE+AESGCM") == 1 &&
+                  SSL_CTX_set_cipher_list(context, "ECDHE+AES128+AESGCM:ECDHE+AESGCM") == 1 &&
                   SSL_CTX_set_max_send_fragment(context, 2048) == 1 &&
                   // Nothing uses it, but some peers give up unless SRTP is agreed on.
                   SSL_CTX_set_tlsext_use_srtp(context, "SRTP_AEAD_AES_128_GCM:SRTP_AES128_CM_SHA1_80") == 0);
@@ -144,16 +144,21 @@ Dtls::Dtls(std::shared_ptr<const DtlsContext> context, Side role, std::vector<Fi
 
 Dtls::~Dtls() = default;
 
-// OpenSSL would keep a hundred records that it cannot open yet, each in 17 KiB. Only Finished is needed.
-Bytes Dtls::for_handshake(ByteView datagram) {
+// Anyone can forge the peer's address. OpenSSL would give up at a record that is too short for its tag, and
+// during the handshake keep a hundred that it cannot open yet, each in 17 KiB, where only Finished is needed.
+Bytes Dtls::screen(ByteView datagram) {
   constexpr std::size_t record_header = 13;
+  constexpr std::size_t nonce_and_tag = 24;
   constexpr std::size_t most_early = 8;
   Bytes kept;
   while (datagram.size() >= record_header) {
     const std::size_t size = record_header + big_endian_at<std::uint16_t>(datagram, 11);
     if (size > datagram.size()) break;
-    const bool is_encrypted = big_endian_at<std::uint16_t>(datagram, 3) != 0;
-    if (!is_encrypted || (datagram[0] != SSL3_RT_APPLICATION_DATA && ++early_records_ <= most_early))
+    const auto epoch = big_endian_at<std::uint16_t>(datagram, 3);
+    const bool is_sealed = epoch == 1 && size > record_header + nonce_and_tag;
+    if (established_ ? is_sealed
+                     : epoch == 0 || (is_sealed && datagram[0] != SSL3_RT_APPLICATION_DATA &&
+                                      ++early_records_ <= most_early))
       kept.insert(kept.end(), datagram.begin(), datagram.begin() + static_cast<std::ptrdiff_t>(size));
     datagram = datagram.subspan(size);
   }
@@ -161,8 +166,8 @@ Bytes Dtls::for_handshake(ByteView datagram) {
 }
 
 std::vector<Bytes> Dtls::receive(ByteView datagram) {
-  const Bytes kept = established_ ? Bytes{} : for_handshake(datagram);
-  input_ = established_ ? datagram : kept;
+  const Bytes kept = screen(datagram);
+  input_ = kept;
   std::vector<Bytes> records;
   std::array<std::uint8_t, 2048> record;  // NOLINT(cppcoreguidelines-pro-type-member-init): written first
   int size = 0;

@@ -57,7 +57,7 @@ class Dtls {
  private:
   friend struct DtlsContext;
 
-  [[nodiscard]] Bytes for_handshake(ByteView datagram);
+  [[nodiscard]] Bytes screen(ByteView datagram);
   void check(int result) const;
 
   const std::shared_ptr<const DtlsContext> context_;

@@ -192,6 +192,7 @@ bool Link::send(std::uint8_t channel, ByteView frame, Reliability reliability) {
   const Lock lock{mutex_};
   const bool taken = peer_.send(channel, frame, reliability, read_clock(nullptr));
   taken ? report_backlog() : transmit();
+  if (!taken && peer_.end()) arm(TimePoint{});
   return taken;
 }
 

@@ -112,9 +112,15 @@ bool Peer::send(std::uint8_t channel, ByteView frame, Reliability reliability, T
     return false;
   }
   association_->now = now;
-  channels_->send(channel, frame, reliability);
+  attempt([&] {
+    try {
+      channels_->send(channel, frame, reliability);
+    } catch (const Fault& fault) {
+      fail({fault.cause(), fault.what()}, now);
+    }
+  });
   backlog_ = association_->in_flight.reliable_bytes + association_->in_flight.unreliable_bytes;
-  return true;
+  return !end_;
 }
 
 bool Peer::take_room() {

@@ -23,7 +23,7 @@ struct PeerSettings {
 };
 
 /// One connection's DTLS, SCTP and data channels, from its offer to its close. It has no lock, clock or
-/// socket. Whatever goes wrong in it becomes its `end`, and only send() throws.
+/// socket. Whatever goes wrong in it becomes its `end`.
 class Peer {
  public:
   struct Quality {
