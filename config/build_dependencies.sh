@@ -135,7 +135,7 @@ openssl() {
   sed -i 's/_onexit(win32atexit) == NULL/atexit(OPENSSL_cleanup) != 0/' crypto/init.c
   # It is linked in, so it loads no module, reads no configuration file, and lets its DLL be unloaded.
   CC=$c_compiler CFLAGS=$c_flags ./Configure mingw64 --prefix="$prefix" --libdir=lib ${quick:+no-asm} \
-    no-{shared,module,dso,engine,legacy,tests,autoload-config,pinshared,comp,dtls,cmp,cms,ct,ts,srp,ocsp,ui-console} \
+    no-{shared,module,dso,engine,legacy,tests,autoload-config,pinshared,comp,cmp,cms,ct,ts,srp,ocsp,ui-console} \
     no-{aria,bf,camellia,cast,idea,md4,mdc2,rc2,rc4,seed,sm2,sm3,sm4,whirlpool,ec2m}
   make -j "$jobs" build_libs
   make install_dev

@@ -44,6 +44,34 @@ TEST(Addresses, OneMachineHasOneCountHoweverItIsWritten) {
   EXPECT_EQ(machine_of("steam 17"), "steam 17");
 }
 
+TEST(ConfigListeners, WebRtcsSettingsAreRefusedWhereTheyWouldDoNothing) {
+  const std::string webrtc = "[listeners.a]\nurl = 'webrtc://[::]:7777'\n";
+  const std::string nethernet = "[listeners.a]\nurl = 'nethernet://[::]:7777'\n";
+  expect_refusals({
+      {webrtc + "offline = true", 3, "listeners.a.offline", "for nethernet://"},
+      {webrtc + "identity_file = 'k'", 3, "listeners.a.identity_file", "cannot check an identity"},
+      {webrtc + "cipher = 'aes-gcm'", 3, "listeners.a.cipher", "twice"},
+      {webrtc + "format = 'bedrock'", 3, "listeners.a.format", "carries \"native\""},
+      {webrtc + "origins = 'https://*.example.com'", 3, "listeners.a.origins", "as a browser names it"},
+      {webrtc + "advertise = 'example.com'", 3, "listeners.a.advertise", "write numbers"},
+      {webrtc + "advertise = '0.0.0.0'", 3, "listeners.a.advertise", "write numbers"},
+      {webrtc + "advertise = '7777'", 3, "listeners.a.advertise", "write numbers"},
+      {webrtc + "advertise = '192.0.2.1, 192.0.2.2'", 3, "listeners.a.advertise", "write numbers"},
+      {webrtc + "advertise = ['192.0.2.1']", 3, "listeners.a.advertise", "one pair of quotes"},
+      {"[listeners.a]\nurl = 'webrtc://[::]:1/a'", 2, "listeners.a.url", "nothing after its port"},
+      {nethernet + "token_key_file = 'k'\naudience = 'a'", 3, "listeners.a.token_key_file", "[bedrock]"},
+      {nethernet + "origins = '*'", 3, "listeners.a.origins", "no browser"},
+      {"[listeners.a]\nurl = 'ws://localhost'\nformat = 'raw'\nadvertise = '192.0.2.1'", 4,
+       "listeners.a.advertise", "no address"},
+      {nethernet + "[listeners.b]\nurl = 'raknet://0.0.0.0:7777'", 4, "listeners.b.url", "already takes"},
+  });
+  EXPECT_TRUE(
+      Config::parse(nethernet +
+                    "identity_file = 'k'\noffline = true\nadvertise = ' 192.0.2.1:9\t[2001:DB8::1] ::1'")
+          .listeners.at("a")
+          .offline);
+}
+
 TEST(ConfigListeners, EachProblemIsBlamedOnItsKey) {
   const std::string enet = "[listeners.a]\nurl = 'enet://0.0.0.0:7777'\n";
   const std::string raw = enet + "format = 'raw'\n";

@@ -7,6 +7,7 @@
 #include "raknet_wire.hpp"
 #include "tickferry/detail/noise.hpp"
 #include "token/vectors.hpp"
+#include "webrtc/messages.hpp"
 
 namespace {
 
@@ -64,6 +65,46 @@ void write_token_seeds(const std::filesystem::path& folder) {
     write(folder / ("seed-" + std::to_string(number++)), {seed.begin(), seed.end()});
 }
 
+void write_webrtc_seeds(const std::filesystem::path& folder) {
+  using namespace test::webrtc;
+  const std::string offer =
+      offer_text(some_digest, "actpass", "a=max-message-size:262144\r\na=identity:e30=\r\n");
+  write(folder / "sdp" / "seed", {offer.begin(), offer.end()});
+  Bytes check{0,  1,  0, 36, 0x21, 0x12, 0xa4, 0x42, 1,   2, 3, 4,    5, 6, 7, 8, 9, 10,
+              11, 12, 0, 6,  0,    3,    'a',  ':',  'b', 0, 0, 0x25, 0, 0, 0, 8, 0, 20};
+  check.resize(check.size() + 20);
+  write(folder / "stun" / "seed", check);
+
+  // Each step begins with what it is; see channels_fuzzer.cpp.
+  const std::vector<std::pair<std::uint8_t, Bytes>> steps{
+      {0, data_chunk(1, 3, 0, unordered | begins)},
+      {0, data_chunk(2, 3, 0, unordered | ends)},
+      {0, data_chunk(3, 1, 2, whole)},
+      {1, {1, 0, 0x80, 'a'}},
+      {1, {3, 0, 0x41, 0, 0, 0, 1, 'b'}},
+      {1, {5, 0, 0, 0, 0, 7, 'b', 'y', 'e'}},
+      {2, {0, 200}},
+      {2, {2, 30}},
+      {2, {3, 30}},
+      {0, chunk_of(3, 0, {0, 0, 0, 2, 0, 1, 0, 0, 0, 1, 0, 0, 0, 2, 0, 3})},
+      {3, {40}},
+      {0, chunk_of(192, 0, {0, 0, 0, 4, 0, 1, 0, 2})},
+      {0, chunk_of(4, 0, {0, 1, 0, 12, 0, 0, 0, 0, 0, 0, 0, 1})},
+      {4, {}},
+      {5, {1}},
+      {4, {}},
+      {0, chunk_of(130, 0, {0, 13, 0, 18, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3})},
+      {0, chunk_of(6, 0, {0, 12, 0, 6, 'n', 'o'})}};
+  for (const std::uint8_t dialect : Bytes{0, 1, 2}) {
+    Bytes input{dialect};
+    for (auto [kind, bytes] : steps) {
+      bytes.insert(bytes.begin(), kind);
+      append_frame(input, bytes);
+    }
+    write(folder / "channels" / ("seed-" + std::to_string(dialect)), input);
+  }
+}
+
 void write_quic_seeds(const std::filesystem::path& folder) {
   constexpr std::uint8_t datagram = 0xff;
   Bytes piece{datagram, 0xe1, 7, 0, 2};
@@ -118,6 +159,7 @@ int main(int argc, char** argv) {
   write_quic_seeds(folder);
   write_raknet_seeds(folder / "raknet");
   write_token_seeds(folder / "token");
+  write_webrtc_seeds(folder);
   write(folder / "trace" / "seed",
         {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});
 }

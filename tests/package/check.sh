@@ -105,7 +105,7 @@ check_components() {
   unpack "$1"
   copy_consumer find_package
   local component
-  for component in bridge peers core tickferry caf enet quic token websocket c; do
+  for component in bridge peers core tickferry caf enet quic token webrtc websocket c; do
     installed_components | grep -x "$component" >/dev/null || fail "the component $component is not installed"
   done
   cmake -S consumer -B all -DCMAKE_PREFIX_PATH="$prefix" -DCOMPONENTS="$(installed_components | paste -sd ';')"

@@ -67,9 +67,9 @@ struct Player {
   std::bitset<256> seen;
 };
 
-TEST(WebRtcCrowd, FiveHundredPlayersExchangeCheckedPacketsAtFivePercentLossWithChurn) {
-  constexpr std::size_t at_once = 500;
-  constexpr std::uint32_t in_all = 700;
+TEST(WebRtcCrowd, PlayersExchangeCheckedPacketsAtFivePercentLossWithChurn) {
+  constexpr std::uint32_t at_once = TICKFERRY_CROWD;
+  constexpr std::uint32_t in_all = at_once * 7 / 5;
   constexpr std::uint32_t packets = 12;
   Server game{Config::parse("limits = {handshake_timeout = '4 min', close_timeout = '4 min'}"),
               {.format = Format::raw, .timeout = 4min}};

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything for Windows with MinGW in build-windows/, and runs the tests and the demo
 # under Wine. Arguments go to ctest, and then there is no demo.
-# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, QUIC, ENet, C, the DLLs and Rust.
+# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, QUIC, WebRTC, ENet, C, the DLLs and Rust.
 set -euo pipefail
 # shellcheck source=config/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../../config/setup.sh"
@@ -18,6 +18,12 @@ if [[ $* == --quick ]]; then
   options+=(-DCMAKE_AR=/usr/bin/llvm-ar -DCMAKE_RANLIB=/usr/bin/llvm-ranlib) # as in build_dependencies.sh
 fi
 dependencies=$(tickferry_dependencies windows x86_64-w64-mingw32-g++-posix "${quick[@]}")
+
+# Nothing more is fetched, and the tests of WebRTC need a network that has only loopback.
+isolated=(bash "$tickferry_root/tests/interop/isolated.sh")
+if [[ -z ${TICKFERRY_ONLY_LOOPBACK:-} ]] && "${isolated[@]}" true; then
+  TICKFERRY_ONLY_LOOPBACK=1 exec "${isolated[@]}" bash "$tickferry_root/tests/windows/run.sh" "$@"
+fi
 
 # The linker's flags name that folder, and are chosen only once.
 fresh=()
@@ -42,7 +48,7 @@ trap 'wineserver -k || true' EXIT
 } </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
 
 if [[ $* == --quick ]]; then
-  tickferry_check "$build" windows parts_test quic c rust </dev/null
+  tickferry_check "$build" windows parts_test quic webrtc c rust </dev/null
   exit
 fi
 cmake --build "$build" --parallel "$(tickferry_jobs)"

@@ -51,6 +51,8 @@ tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const c
     chosen.token_key_file = text_or_empty(given.token_key_file);
     chosen.audience = text_or_empty(given.audience);
     chosen.simulate = simulation_of(given.simulate);
+    chosen.advertise = text_or_empty(given.advertise);
+    chosen.offline = given.offline != 0;
     if (given.admit != nullptr) {
       chosen.admit = [admit = given.admit, shared = context.share()](std::string_view peer) {
         return checked(admit(shared->get(), std::string{peer}.c_str())) != 0;

@@ -677,9 +677,9 @@ typedef struct tickferry_listen_options {
   const char* name; /**< For tickferry_runtime_listener() and the inspector; by default its URL. */
   const char* pool;
   tickferry_identity* identity; /**< Makes each connection secure. Null: as in [handshake]. */
-  const char* format;           /**< By default "native", or "bedrock" for raknet://. */
+  const char* format;           /**< By default "native", or Bedrock's for its two schemes. */
   const char* cipher;           /**< For a game that has its own handshake, and activates each connection. */
-  const char* certificate_file; /**< For wss:// and quic://, as is the next. */
+  const char* certificate_file; /**< For wss://, quic:// and offers by HTTPS, as is the next. */
   const char* key_file;
   int64_t timeout; /**< For a peer that is connecting, or is silent; by default 10 s, or 30 s for quic://. */
   /** Asked on the I/O thread about each new peer, so it must be quick. It gives 1; or 0, or a failure, to
@@ -687,14 +687,19 @@ typedef struct tickferry_listen_options {
   tickferry_result (*admit)(void* context, const char* address);
   void* context;
   tickferry_free free_context;
-  const char* origins; /**< The web pages that may connect, with spaces between them. Null: any. */
+  const char* origins; /**< The web pages that may connect, with spaces between them, or "*". Null: any over
+                          WebSocket, and no other origin over webrtc://. */
   int32_t text;        /**< For "raw" over WebSocket: a packet that is UTF-8 leaves as a text message. */
   uint32_t unused;
-  /** For quic:// and wss://: only a peer with a token gets in. The file holds a shared secret for HS256, or a
-   * PEM key for ES256. */
+  /** For quic://, wss:// and webrtc://: only a peer with a token gets in. The file holds a shared secret for
+   * HS256, or a PEM key for ES256. */
   const char* token_key_file;
   const char* audience; /**< What a token's `aud` must name. It goes with `token_key_file`. */
   const tickferry_link_simulation* simulate; /**< For quic://: a bad link to each peer. */
+  /** For webrtc:// and nethernet:// behind NAT: the public addresses, with spaces between them. */
+  const char* advertise;
+  int32_t offline; /**< For nethernet://: admits players who are not signed in. */
+  uint32_t also_unused;
 } tickferry_listen_options;
 
 /** For tickferry_endpoint_connect(). */

@@ -50,6 +50,7 @@ sized_structs! {
         name: Text, pool: Text, identity: Handle, format: Text, cipher: Text, certificate_file: Text, key_file: Text,
         timeout: i64, admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
         origins: Text, text: i32, unused: u32, token_key_file: Text, audience: Text, simulate: *const LinkSimulation,
+        advertise: Text, offline: i32, also_unused: u32,
     }
     ConnectOptions {
         name: Text, pool: Text, server_key: *const [u8; 32], format: Text, cipher: Text, ca_file: Text, timeout: i64,

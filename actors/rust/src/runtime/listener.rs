@@ -59,30 +59,35 @@ pub struct ListenOptions<'a> {
     pub pool: Option<&'a str>,
     /// Makes each connection secure, with no further call. The `[handshake]` table is the default.
     pub identity: Option<&'a Identity>,
-    /// By default "native", or "bedrock" for `raknet://`.
+    /// By default "native", or Bedrock's for its two schemes.
     pub format: Option<&'a str>,
     /// For a game that has a handshake of its own, and so calls [`Connection::activate`] itself.
     pub cipher: Option<&'a str>,
-    /// For `wss://` and `quic://`: PEM, with its chain.
+    /// For `wss://`, `quic://` and offers by HTTPS: PEM, with its chain.
     pub certificate_file: Option<&'a str>,
-    /// For `wss://` and `quic://`: PEM.
+    /// Its key: PEM.
     pub key_file: Option<&'a str>,
     /// For a peer that is connecting, or has gone silent. Zero is 10 s, or 30 s for `quic://`.
     pub timeout: Duration,
     /// Asked on the I/O thread about each new peer's address, such as "203.0.113.7:5000", so it must be quick.
     /// False, or a panic, refuses that peer.
     pub admit: Option<Admit>,
-    /// The web pages that may connect, with spaces between them, such as `https://example.com`. By default, any.
+    /// The web pages that may connect, with spaces between them, such as `https://example.com`, or `*`. By default,
+    /// any over WebSocket, and no other origin over `webrtc://`.
     pub origins: Option<&'a str>,
     /// For "raw" over WebSocket: a packet that is UTF-8 leaves as a text message.
     pub text: bool,
-    /// For `quic://` and `wss://`: only a peer with a token gets in. The file holds a shared secret for HS256, or a PEM
-    /// key for ES256.
+    /// For `quic://`, `wss://` and `webrtc://`: only a peer with a token gets in. The file holds a shared secret for
+    /// HS256, or a PEM key for ES256.
     pub token_key_file: Option<&'a str>,
     /// What a token's `aud` must name. It goes with `token_key_file`.
     pub audience: Option<&'a str>,
     /// For `quic://`: a bad link to each peer.
     pub simulate: LinkSimulation,
+    /// For `webrtc://` and `nethernet://` behind NAT: the public addresses, with spaces between them.
+    pub advertise: Option<&'a str>,
+    /// For `nethernet://`: admits players who are not signed in.
+    pub offline: bool,
 }
 
 /// For [`Endpoint::connect`]. End it with `..Default::default()`, since fields may be added.
@@ -183,6 +188,7 @@ impl Endpoint {
         let (certificate_file, key_file) = (optional(options.certificate_file)?, optional(options.key_file)?);
         let (origins, simulate) = (optional(options.origins)?, options.simulate.for_c());
         let (token_key_file, audience) = (optional(options.token_key_file)?, optional(options.audience)?);
+        let advertise = optional(options.advertise)?;
         let mut given = ffi::ListenOptions {
             name: text_of(&name),
             pool: text_of(&pool),
@@ -195,6 +201,8 @@ impl Endpoint {
             origins: text_of(&origins),
             token_key_file: text_of(&token_key_file),
             audience: text_of(&audience),
+            advertise: text_of(&advertise),
+            offline: options.offline.into(),
             simulate: &simulate,
             text: options.text.into(),
             ..Default::default()
