@@ -2,7 +2,7 @@
 // The input is a byte that picks the dialect, and then steps, each behind two bytes of length.
 #include "fuzz/frame_input.hpp"
 #include "net/webrtc/channels.hpp"
-#include "webrtc/messages.hpp"
+#include "webrtc/associations.hpp"
 
 namespace {
 

@@ -10,7 +10,7 @@
 #include "net/webrtc/dcsctp/association.hpp"
 #include "net/webrtc/dtls.hpp"
 #include "net/webrtc/stun.hpp"
-#include "webrtc/messages.hpp"
+#include "webrtc/associations.hpp"
 
 namespace tickferry::test::webrtc {
 

@@ -6,7 +6,7 @@
 #include "net/webrtc/stun.hpp"
 #include "support/system.hpp"
 #include "support/vectors.hpp"
-#include "webrtc/messages.hpp"
+#include "webrtc/associations.hpp"
 
 namespace tickferry::test::webrtc {
 namespace {
