@@ -82,6 +82,16 @@ TEST_P(WebRtc, TheNativeFormatNeedsNoKeyAndCarriesChannelsAndLargePackets) {
   EXPECT_THAT(game.channels, ElementsAre(2));
 }
 
+TEST_P(WebRtc, ANativeUnreliableBatchIsCutToFitADatagram) {
+  Server game{config(), {.timeout = 1min}};
+  Caller caller = game.join();
+  for (std::uint32_t seed = 1; seed <= 24; ++seed) game.players[0].send(bytes_of(noise(99, seed)), sequenced);
+  const auto& messages = caller.received["unreliable"];
+  ASSERT_TRUE(game.until([&] { return messages.size() == 3; }, caller));
+  EXPECT_THAT(messages, ElementsAre(testing::SizeIs(1007), testing::SizeIs(1007), testing::SizeIs(407)));
+  EXPECT_EQ(messages[2].substr(0, 7), std::string("\x40\0\0\0\3\1\xff", 7));
+}
+
 TEST_P(WebRtc, InfoHasTheLinksFigures) {
   Server game{config()};
   Caller caller = game.join({.loss = 0.1});

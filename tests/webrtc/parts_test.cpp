@@ -1,6 +1,9 @@
 // The parsers and the guard, with no socket.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <random>
+
 #include "net/webrtc/channels.hpp"
 #include "net/webrtc/sdp.hpp"
 #include "net/webrtc/stun.hpp"
@@ -176,6 +179,40 @@ TEST(SctpGuard, APeerThatBeginsAnewEndsItsAssociation) {
   ends.client = detail::sctp::Association::connect(5000, 3, {});
   ends.exchange();
   EXPECT_THAT(ends.server->end.value_or(CloseReason{}).detail, HasSubstr("restarted"));
+}
+
+TEST(SctpGuard, AFairPeerOnABadLinkMeetsNoLimit) {
+  for (const std::uint32_t seed : {1U, 2U}) {
+    const Associations ends;
+    std::minstd_rand random{seed};
+    std::size_t sent = 0;
+    std::size_t received = 0;
+    for (int step = 0; step < 1500 || received < sent; ++step) {
+      ASSERT_LT(step, 100'000);
+      for (int count = 0; step < 1500 && count < 8; ++count) {
+        const bool reliable = random() % 2 == 0;
+        const std::size_t size = 1 + (random() % (random() % 2000 == 0 ? 250'000 : 40));
+        ends.client->send({static_cast<std::uint16_t>(reliable ? 1 : 3), 53, Bytes(size, 'x')},
+                          reliable ? Delivery::reliable : Delivery::unordered_once);
+        sent += reliable ? size : 0;
+      }
+      const bool outage = step % 500 > 400;
+      for (const auto& [from, to] :
+           {std::pair{ends.client.get(), ends.server.get()}, {ends.server.get(), ends.client.get()}}) {
+        from->now += 10ms;
+        from->advance();
+        std::vector<Bytes> packets = from->output.take();
+        std::shuffle(packets.begin(), packets.end(), random);
+        for (const Bytes& packet : packets) {
+          if (!outage && random() % 10 != 0) to->receive(packet);
+        }
+      }
+      for (const auto& message : std::exchange(ends.server->messages, {}))
+        received += message.stream == 1 ? message.payload.size() : 0;
+      ASSERT_FALSE(ends.server->end);
+    }
+    EXPECT_EQ(received, sent);
+  }
 }
 
 struct OpenChannels : Associations {

@@ -57,11 +57,13 @@ Driver::Driver(const CodecContext& context, std::unique_ptr<Transport> transport
                 context.shared.now()},
       outlet{context, std::move(transport), game, listener},
       intake{context, listener} {
-  ActorTransport* const actor = outlet.transport().as_actor_transport();
-  if (actor == nullptr) return;
-  intake.serve_actor_transport();
-  outlet.link(std::make_unique<ActorLink>(*actor, intake, pipeline_.has_frame_per_packet()));
-  pipeline_.cap_cuts(ActorTransport::datagram_batch, ActorTransport::stream_batch);
+  if (ActorTransport* const actor = outlet.transport().as_actor_transport()) {
+    intake.serve_actor_transport();
+    outlet.link(std::make_unique<ActorLink>(*actor, intake, pipeline_.has_frame_per_packet()));
+    pipeline_.cap_cuts(ActorTransport::datagram_batch, ActorTransport::stream_batch);
+  } else {
+    pipeline_.cap_cuts(context.traits.datagram_batch, SIZE_MAX);
+  }
   follow(game_thread.limits.of(context.shared.limits));
 }
 

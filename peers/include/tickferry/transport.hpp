@@ -77,6 +77,9 @@ struct TransportTraits {
   bool nearly_full = false;         ///< Its listener is short of places, so a stranger should give way to it.
   bool encrypted = false;           ///< It protects its frames itself, so the native format adds no cipher.
   bool skips_handshake = false;  ///< It is `encrypted`, and the keys of `[handshake]` are not for its peers.
+  /// An unreliable batch is cut at this many bytes, if that is below `limits.cut_unreliable_bytes`. 0: no
+  /// limit.
+  std::uint16_t datagram_batch = 0;
   /// The largest message that its peer takes, which a format that cuts frames keeps to. 0: no limit.
   std::uint32_t max_message = 0;
 };

@@ -24,6 +24,7 @@ class WebRtcTransport final : public Transport {
             .can_pause = true,
             .encrypted = true,
             .skips_handshake = true,
+            .datagram_batch = 1090,  // with our head, and room for an acknowledgement
             .max_message = link_->max_message};
   }
   [[nodiscard]] std::string describe_address() const override { return address_; }
