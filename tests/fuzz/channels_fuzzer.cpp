@@ -21,6 +21,7 @@ struct Ends : Associations {
                         {5, 50, open_request("farewell")}};
     server->output.take();
     server->send({7, 53, {0}}, Delivery::reliable);
+    server->advance();
     const Bytes packet = server->output.take().at(0);
     servers_tsn = big_endian_at<std::uint32_t>(packet, packet.size() - 16);
     channels.read();
@@ -62,12 +63,13 @@ struct Ends : Associations {
       channels.send(0, Bytes(1 + (byte(1) * std::size_t{7}), 'x'), reliability);
     if (kind == 3) {
       server->now += std::chrono::milliseconds{byte(0) * 10};
-      server->ping(), server->advance();
+      server->ping();
     }
     if (kind == 4) pass(std::chrono::milliseconds{300});
     if (kind == 5) client->reset({&stream, 1});
     if (kind == 6) channels.close(CloseReason{});
     channels.read();
+    server->advance();
   }
 
   detail::webrtc::Channels channels;

@@ -15,6 +15,7 @@ struct Associations {
   Associations() {
     exchange();
     client->send({1, 53, {0}}, Delivery::reliable);
+    client->advance();
     const Bytes packet = client->output.take().at(0);
     header.assign(packet.begin(), packet.begin() + 12);
     next_tsn = detail::big_endian_at<std::uint32_t>(packet, 16) + 1;

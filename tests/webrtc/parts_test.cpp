@@ -102,6 +102,7 @@ TEST(Sctp, JoinedPacketsHaveTheRightChecksum) {
   EXPECT_EQ(detail::sctp::checksum(bytes_of("123456789").data(), 9), 0xe3069283U);
   const Associations ends;
   for (int count = 0; count < 100; ++count) ends.client->send({1, 53, Bytes(20, 'x')}, Delivery::reliable);
+  ends.client->advance();
   std::vector<Bytes> packets = ends.client->output.take();
   EXPECT_EQ(packets.size(), 4U);
   for (Bytes& packet : packets) {
@@ -161,6 +162,7 @@ TEST(SctpGuard, AResetThatPassesItsDataIsStillReportedAfterIt) {
   const Associations ends;
   ends.pass(1s);
   ends.client->send({1, 53, {7}}, Delivery::reliable);
+  ends.client->advance();
   const std::vector<Bytes> late = ends.client->output.take();
   const std::uint16_t stream = 1;
   ends.client->reset({&stream, 1});
@@ -181,14 +183,14 @@ TEST(SctpGuard, APeerThatBeginsAnewEndsItsAssociation) {
   EXPECT_THAT(ends.server->end.value_or(CloseReason{}).detail, HasSubstr("restarted"));
 }
 
-TEST(SctpGuard, AFairPeerOnABadLinkMeetsNoLimit) {
-  for (const std::uint32_t seed : {1U, 2U}) {
+TEST(SctpGuard, AFairPeerOnABadLinkMeetsNoLimitAndKeepsUp) {
+  for (std::uint32_t seed = 1; seed <= 2; ++seed) {
     const Associations ends;
     std::minstd_rand random{seed};
     std::size_t sent = 0;
     std::size_t received = 0;
     for (int step = 0; step < 1500 || received < sent; ++step) {
-      ASSERT_LT(step, 100'000);
+      ASSERT_LT(step, 4000) << "40 s have not been enough for 15 s of traffic";
       for (int count = 0; step < 1500 && count < 8; ++count) {
         const bool reliable = random() % 2 == 0;
         const std::size_t size = 1 + (random() % (random() % 2000 == 0 ? 250'000 : 40));
@@ -277,6 +279,7 @@ TEST(DataChannels, ARawSequencedPacketNeverPassesAnother) {
   std::vector<Bytes> packets;
   for (const char* text : {"1", "2"}) {
     peer.channels.send(0, bytes_of(text), Reliability::unreliable_sequenced);
+    peer.server->advance();
     packets.push_back(peer.server->output.take().at(0));
   }
   peer.client->receive(packets[1]);

@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "net/webrtc/dcsctp/outbox.hpp"
 #include "net/webrtc/dcsctp/prelude.hpp"
 
 #include <net/dcsctp/packet/chunk/heartbeat_request_chunk.h>
@@ -45,7 +46,8 @@ dcsctp::DcSctpOptions options_for(std::uint16_t remote_port) {
   options.max_burst = 16;  // or a tick's frame would wait for a round trip after four datagrams
   options.t1_init_timeout = options.t1_cookie_timeout = DurationMs{200};
   options.rto_initial = DurationMs{300};
-  options.rto_min = DurationMs{250};  // a peer may delay its acknowledgement for 200 ms
+  options.rto_min = DurationMs{250};   // a peer may delay its acknowledgement for 200 ms
+  options.rtt_max = DurationMs{1500};  // it takes the wait for what it has given up for a round trip
   options.rto_max = DurationMs{3000};
   options.max_timer_backoff_duration = options.rto_max;
   options.delayed_ack_max_timeout = DurationMs{50};
@@ -78,18 +80,10 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
 
   void send(Message message, Delivery delivery) override {
     if (end) return;
-    dcsctp::SendOptions options;
-    options.unordered = dcsctp::IsUnordered{delivery == Delivery::unordered_once};
-    if (delivery != Delivery::reliable) options.max_retransmissions = 0;
-    options.lifecycle_id =
-        dcsctp::LifecycleId{(2 * message.payload.size()) + (delivery == Delivery::reliable ? 1 : 0)};
+    const std::size_t size = message.payload.size();
+    outbox_.add(std::move(message), delivery);
     ++in_flight.messages;
-    bytes_counting(options.lifecycle_id) += message.payload.size();
-    if (socket_.Send(
-            {dcsctp::StreamID{message.stream}, dcsctp::PPID{message.protocol}, std::move(message.payload)},
-            options) != dcsctp::SendStatus::kSuccess &&
-        !end)
-      end = {Cause::remote_close};  // only a peer that is shutting down makes it refuse
+    (delivery == Delivery::reliable ? in_flight.reliable_bytes : in_flight.unreliable_bytes) += size;
   }
 
   void reset(std::span<const std::uint16_t> streams) override {
@@ -97,9 +91,14 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
     for (const std::uint16_t stream : streams) {
       if (stream < stream_count && !was_reset_[stream]) was_reset_.set(*fresh.emplace_back(stream));
     }
+    if (fresh.empty()) return;
+    hand_over();
+    for (const dcsctp::StreamID stream : fresh) {
+      for (const Outbox::Entry& dropped : outbox_.remove(*stream)) OnLifecycleEnd(id_of(dropped));
+    }
+    hand_over();
     resets_pending += fresh.size();
-    if (!fresh.empty() && socket_.ResetStreams(fresh) != dcsctp::ResetStreamsStatus::kPerformed)
-      resets_pending -= fresh.size();
+    if (socket_.ResetStreams(fresh) != dcsctp::ResetStreamsStatus::kPerformed) resets_pending -= fresh.size();
   }
 
   // dcSCTP's own round trip includes the peer's delay in acknowledging, and it pings only when it is idle.
@@ -117,14 +116,15 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
       Alarm* const first =
           *std::min_element(alarms_.begin(), alarms_.end(),
                             [](const Alarm* left, const Alarm* right) { return left->due < right->due; });
-      if (first->due > now) return first->due;
+      if (first->due > now && hand_over()) continue;
+      if (first->due > now) return std::min(first->due, skip_abandoned());
       first->due = never;
       socket_.HandleTimeout(first->id);
     }
   }
 
   [[nodiscard]] std::size_t unsent(std::uint16_t stream) const override {
-    return socket_.buffered_amount(dcsctp::StreamID{stream});
+    return outbox_.bytes(stream) + socket_.buffered_amount(dcsctp::StreamID{stream});
   }
   [[nodiscard]] std::size_t congestion_window() const override {
     return block() != nullptr ? block()->cwnd() : 0;
@@ -163,6 +163,42 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
                            block()->reassembly_queue().queued_bytes()};
   }
 
+  /// False if dcSCTP has taken nothing.
+  bool hand_over() {
+    bool any = false;
+    while (!end && socket_.buffered_amount(last_stream_) == 0) {
+      std::vector<Outbox::Entry> run = outbox_.take_run();
+      if (run.empty()) break;
+      for (Outbox::Entry& each : run) hand_over(each);
+      any = true;
+    }
+    return any;
+  }
+  void hand_over(Outbox::Entry& entry) {
+    dcsctp::SendOptions options;
+    options.unordered = dcsctp::IsUnordered{entry.delivery == Delivery::unordered_once};
+    if (entry.delivery != Delivery::reliable) options.max_retransmissions = 0;
+    options.lifecycle_id = id_of(entry);
+    last_stream_ = dcsctp::StreamID{entry.message.stream};
+    const dcsctp::SendStatus status = socket_.Send(
+        {last_stream_, dcsctp::PPID{entry.message.protocol}, std::move(entry.message.payload)}, options);
+    if (status != dcsctp::SendStatus::kSuccess && !end)
+      end = {Cause::remote_close};  // the peer is shutting down
+  }
+
+  // dcSCTP limits how often it says what it has given up, and would not try again before its next timeout.
+  TimePoint skip_abandoned() {
+    if (!is_connected || block() == nullptr ||
+        !block()->retransmission_queue().ShouldSendForwardTsn(TimeMillis()))
+      return never;
+    if (now >= next_skip_) {
+      dcsctp::SctpPacket::Builder packet = block()->PacketBuilder();
+      block()->MaybeSendForwardTsn(packet, TimeMillis());
+      next_skip_ = now + std::chrono::milliseconds{25};
+    }
+    return next_skip_;
+  }
+
   void note_pong(ByteView packet) {
     ByteView rest = packet.subspan(header_size);
     while (const std::optional<Chunk> chunk = ping_.empty() ? std::nullopt : take_chunk(rest)) {
@@ -173,9 +209,10 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
     }
   }
 
-  /// A message's id is its size, and a bit for whether it is reliable.
-  std::size_t& bytes_counting(dcsctp::LifecycleId id) {
-    return *id % 2 != 0 ? in_flight.reliable_bytes : in_flight.unreliable_bytes;
+  /// A message's size, and a bit for whether it is reliable.
+  static dcsctp::LifecycleId id_of(const Outbox::Entry& entry) {
+    return dcsctp::LifecycleId{(2 * entry.message.payload.size()) +
+                               (entry.delivery == Delivery::reliable ? 1 : 0)};
   }
 
   dcsctp::SendPacketStatus SendPacketWithStatus(rtc::ArrayView<const std::uint8_t> packet) override {
@@ -235,7 +272,8 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
   }
   void OnLifecycleEnd(dcsctp::LifecycleId id) override {
     --in_flight.messages;
-    bytes_counting(id) -= static_cast<std::size_t>(*id / 2);
+    (*id % 2 != 0 ? in_flight.reliable_bytes : in_flight.unreliable_bytes) -=
+        static_cast<std::size_t>(*id / 2);
   }
 
   const TimePoint start_;
@@ -243,6 +281,9 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
   std::vector<Alarm*> alarms_;  // never empty, since the socket has three of its own
   std::optional<std::uint32_t> first_tag_;
   std::bitset<stream_count> was_reset_;
+  Outbox outbox_;
+  dcsctp::StreamID last_stream_{0};  // the only one on which dcSCTP may have something unsent
+  TimePoint next_skip_{};
   TimePoint pinged_{};
   Bytes ping_;  // until it is answered
   dcsctp::DcSctpSocket socket_;

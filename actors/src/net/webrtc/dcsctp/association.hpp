@@ -42,13 +42,13 @@ class Association {
 
   /// Throws Fault if the peer breaks the rules.
   virtual void receive(ByteView packet) = 0;
-  /// The payload is not empty.
+  /// The payload is not empty. It leaves with the next advance().
   virtual void send(Message message, Delivery delivery) = 0;
   /// Closes this end's direction of these, and drops the messages that it has not begun to send on them.
   virtual void reset(std::span<const std::uint16_t> streams) = 0;
   /// The answer gives `rtt`.
   virtual void ping() = 0;
-  /// Runs the timers that are due. Returns when the next is.
+  /// Sends what may go, and runs the timers that are due. Returns when the next is.
   virtual TimePoint advance() = 0;
 
   /// The bytes that wait for the congestion window.
