@@ -248,6 +248,37 @@ TEST(DataChannels, ASequencedFrameIsDroppedUnlessItIsTheNewestOfItsChannel) {
   EXPECT_EQ(peer.frames(), "a b c d ef ");
 }
 
+TEST(DataChannels, TheyAreNotOpenWhileTheRequestForAnEarlierOneIsLost) {
+  const Associations ends;
+  Channels channels{*ends.server, Dialect::raw, 65536, {100, ""}};
+  std::vector<Bytes> packets;
+  for (const auto& [stream, label] :
+       {std::pair<std::uint16_t, const char*>{3, "farewell"}, {5, "reliable"}}) {
+    ends.client->send({stream, 50, open_request(label)}, Delivery::reliable);
+    ends.client->advance();
+    packets.push_back(ends.client->output.take().at(0));
+  }
+  ends.server->receive(packets[1]);
+  channels.read();
+  EXPECT_FALSE(channels.was_opened());
+  ends.server->receive(packets[0]);
+  channels.read();
+  EXPECT_TRUE(channels.was_opened() && channels.may_get_farewell());
+}
+
+TEST(DataChannels, ACloseIsOverOnlyOnceThePeerHasClosedItsDirection) {
+  OpenChannels peer{Dialect::raw};
+  peer.channels.close({});
+  peer.pass(1s);
+  peer.channels.read();
+  EXPECT_EQ(peer.server->resets_pending, 0U);
+  EXPECT_FALSE(peer.channels.are_closed());
+  peer.client->reset(peer.client->closed_by_peer);
+  peer.pass(1s);
+  peer.channels.read();
+  EXPECT_TRUE(peer.channels.are_closed());
+}
+
 TEST(DataChannels, NetherNetLosesAnUnreliableFrameBetweenPieces) {
   OpenChannels peer{Dialect::nethernet};
   peer.give(1, {1, 'a'});

@@ -66,6 +66,7 @@ void Channels::open(const sctp::Message& request) {
                 "the peer's reliable data channel is unordered, or may lose messages"};
   streams_[role] = request.stream;
   is_open_[role] = true;
+  if (role == reliable) opened_by_ = association_.guard.highest_tsn();
   association_.send({request.stream, control_protocol, {ack_type}}, Delivery::reliable);
 }
 

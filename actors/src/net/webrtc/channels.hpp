@@ -35,8 +35,15 @@ class Channels {
   /// Tells the peer why, if it has a channel for that, and closes them all.
   void close(const std::optional<CloseReason>& why);
 
-  [[nodiscard]] bool was_opened() const noexcept { return streams_[reliable].has_value(); }
-  [[nodiscard]] bool is_closed_by_peer() const noexcept { return was_opened() && !is_open_[reliable]; }
+  /// The reliable one, and any that the peer has opened before it.
+  [[nodiscard]] bool was_opened() const {
+    return streams_[reliable] && (!opened_by_ || association_.has_all_through(*opened_by_));
+  }
+  [[nodiscard]] bool is_closed_by_peer() const noexcept { return streams_[reliable] && !is_open_[reliable]; }
+  /// In both directions.
+  [[nodiscard]] bool are_closed() const noexcept {
+    return !is_open_[reliable] && !is_open_[unreliable] && association_.resets_pending == 0;
+  }
   [[nodiscard]] bool may_get_farewell() const noexcept { return is_open_[farewells] && !farewell; }
   [[nodiscard]] std::size_t unfinished() const noexcept { return joined_.size(); }
 
@@ -61,6 +68,7 @@ class Channels {
   const std::size_t max_message_;  // the peer's
   std::array<std::optional<std::uint16_t>, none> streams_{};
   std::array<bool, none> is_open_{};
+  std::optional<std::uint32_t> opened_by_;  // the highest TSN when the reliable one was opened
   Bytes joined_;
   bool inside_frame_ = false;
   std::uint32_t counter_ = 0;

@@ -95,11 +95,8 @@ void Peer::read_channels(TimePoint now) {
   } catch (const Fault& fault) {
     fail({fault.cause(), fault.what()}, now);
   }
-  if (stage_ != Stage::open) return;
-  if (!was_opened_ && channels_->was_opened()) {
-    was_opened_ = true;
-    deadline_ = never;
-  }
+  if (stage_ != Stage::open || !(was_opened_ || channels_->was_opened())) return;
+  if (!std::exchange(was_opened_, true)) deadline_ = never;
   // Its farewell is on another stream, and may have been passed.
   if (channels_->is_closed_by_peer())
     deadline_ = std::min(deadline_, channels_->may_get_farewell() ? now + 500ms : now);
@@ -178,8 +175,7 @@ TimePoint Peer::keep_time(TimePoint now) {
              : CloseReason{Cause::transport_error, "the peer did not take the last frames"},
          now);
   }
-  if (stage_ == Stage::parting &&
-      (now >= deadline_ || (held.reliable_bytes == 0 && association_->resets_pending == 0)))
+  if (stage_ == Stage::parting && (now >= deadline_ || (held.reliable_bytes == 0 && channels_->are_closed())))
     finish({Cause::remote_close});
   return deadline_;
 }

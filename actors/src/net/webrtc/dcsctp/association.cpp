@@ -129,6 +129,10 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
   [[nodiscard]] std::size_t congestion_window() const override {
     return block() != nullptr ? block()->cwnd() : 0;
   }
+  [[nodiscard]] bool has_all_through(std::uint32_t tsn) const override {
+    const std::optional<Guard::Progress> made = progress();
+    return made && lead_of(made->acknowledged, tsn) >= 0;
+  }
   [[nodiscard]] std::size_t memory() const override {
     const std::optional<Guard::Progress> made = progress();
     return made ? guard.memory(*made) : 0;

@@ -54,6 +54,8 @@ class Association {
   /// The bytes that wait for the congestion window.
   [[nodiscard]] virtual std::size_t unsent(std::uint16_t stream) const = 0;
   [[nodiscard]] virtual std::size_t congestion_window() const = 0;
+  /// Whether all of the peer's chunks up to that one have come, or were given up.
+  [[nodiscard]] virtual bool has_all_through(std::uint32_t tsn) const = 0;
   /// Of what the peer has sent, and is no whole message yet.
   [[nodiscard]] virtual std::size_t memory() const = 0;
 

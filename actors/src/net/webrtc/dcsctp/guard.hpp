@@ -29,6 +29,8 @@ class Guard {
   /// At least the memory that dcSCTP holds of the peer's data.
   [[nodiscard]] std::size_t memory(const Progress& progress) const noexcept;
 
+  [[nodiscard]] std::optional<std::uint32_t> highest_tsn() const noexcept { return highest_; }
+
   /// dcSCTP cannot close its window, so a peer that must wait loses its data, and sends it again.
   bool takes_data = true;
 
