@@ -36,21 +36,22 @@ class Caller {
     bool wrong_fingerprint = false;
     double loss = 0;  // each way
     std::uint32_t seed = 1;
+    bool mute = false;
   };
 
-  Caller(std::uint16_t port, Options its_options) : options{std::move(its_options)}, random_{options.seed} {
+  Caller(std::uint16_t port, Options its_options)
+      : options{std::move(its_options)}, port_{port}, random_{options.seed} {
     std::string digest = certificate()->fingerprint.digest;
     if (options.wrong_fingerprint) digest[0] = digest[0] == '0' ? '1' : '0';
     answer = Client{port, post(options.path, offer_text(digest, options.setup, options.attributes),
                                options.headers)}
                  .answer();
-    path_.remote = SocketAddress::parse(options.host, port);
     move();
   }
 
   /// Goes on from a new port, as a phone may.
   void move() {
-    path_.local = SocketAddress::parse(options.host, 0);
+    path_ = {SocketAddress::parse(options.host, 0), SocketAddress::parse(options.host, port_)};
     socket = std::make_shared<UdpSocket>(path_.local, false);
     is_checked = false;
   }
@@ -62,7 +63,7 @@ class Caller {
     return writer.finish(password);
   }
   void send_datagram(ByteView datagram) {
-    if (!is_lost()) socket->send(path_, datagram, datagram.size());
+    if (!is_lost() && !options.mute) socket->send(path_, datagram, datagram.size());
   }
 
   /// Does all that is due, without waiting.
@@ -164,6 +165,7 @@ class Caller {
     }
   }
 
+  std::uint16_t port_;
   std::minstd_rand random_;
   detail::platform::Path path_;
   TimePoint next_check_{};

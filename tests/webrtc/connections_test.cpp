@@ -82,6 +82,16 @@ TEST_P(WebRtc, TheNativeFormatNeedsNoKeyAndCarriesChannelsAndLargePackets) {
   EXPECT_THAT(game.channels, ElementsAre(2));
 }
 
+TEST_P(WebRtc, ALargeSnapshotLeavesWithoutWaitingForAnAcknowledgement) {
+  Server game{config("limits.unreliable_lifetime = '1 min'")};
+  Caller caller = game.join();
+  caller.options.mute = true;
+  for (int count = 0; count < 9; ++count) game.players[0].send(bytes_of(noise(1000)), unreliable);
+  ASSERT_TRUE(game.until([&] { return game.players[0].info().sent_bytes > 9000; }));
+  caller.tick();
+  EXPECT_EQ(caller.received["unreliable"].size(), 9U);
+}
+
 TEST_P(WebRtc, ANativeUnreliableBatchIsCutToFitADatagram) {
   Server game{config(), {.timeout = 1min}};
   Caller caller = game.join();
@@ -135,7 +145,8 @@ TEST_P(WebRtc, APausedPeerIsHeldBackAndLosesNothing) {
   game.players[0].hold_input();
   std::vector<std::string> sent;
   for (std::uint32_t seed = 1; seed <= 200; ++seed) caller.say(sent.emplace_back(noise(10'000, seed)));
-  ASSERT_TRUE(game.until([&] { return caller.association->output.loss() > 0.02; }, caller));
+  ASSERT_TRUE(
+      game.until([&] { return caller.association->output.loss() > 0; }, caller));  // it probes the window
   EXPECT_GT(caller.association->in_flight.reliable_bytes, 1'000'000U);
   game.players[0].resume_input();
   ASSERT_TRUE(game.until([&] { return game.events.size() == sent.size() || !game.closes.empty(); }, caller));
@@ -184,11 +195,11 @@ TEST_P(WebRtc, AfterAFaultThePeerGetsOnlyItsCause) {
 TEST_P(WebRtc, AKickPassesABacklog) {
   Server game{config()};
   Caller caller = game.join();
-  for (int count = 0; count < 100; ++count) game.players[0].send(bytes_of(noise(100'000)));
+  for (int count = 0; count < 1000; ++count) game.players[0].send(bytes_of(noise(5000)));
   game.tick();
   game.players[0].close({.detail = "kicked", .code = 1, .discard_backlog = true});
   EXPECT_EQ(game.farewell_to(caller), farewell(1, "kicked"));
-  EXPECT_LT(caller.received["reliable"].size(), 100U);
+  EXPECT_LT(caller.received["reliable"].size(), 1000U);
 }
 
 TEST_P(WebRtc, APacketThatThePeerCannotTakeEndsItsConnectionWithTheLimit) {

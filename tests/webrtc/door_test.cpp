@@ -187,7 +187,7 @@ TEST(WebRtcDoor, HalfOpenPeersHoldLittleAndTheOldestGiveWay) {
   const std::size_t before = heap_in_use();
   for (int count = 0; count < 300; ++count) ASSERT_EQ(game.ask(offer_from(own_host)).status, 200);
   ASSERT_TRUE(game.until([&] { return game.refused() == 100; }));
-  EXPECT_LT(heap_in_use() - std::min(before, heap_in_use()), 300U * 4096);
+  EXPECT_LT(heap_in_use() - std::min(before, heap_in_use()), 200U * 4096);
   const Caller second = game.join();
   EXPECT_TRUE(game.players[0].is_open());
 }
@@ -212,6 +212,30 @@ TEST(WebRtcDoor, TheHostsFilterSeesWhereTheDatagramsComeFromToo) {
   ASSERT_EQ(banned.answer.status, 200);
   EXPECT_TRUE(game.until([&] { return game.refused() == 1; }, banned));
   EXPECT_TRUE(game.players.empty());
+}
+
+TEST(WebRtcDoor, AnAddressThatWasLeftDuringTheHandshakeIsNotTakenForThePeers) {
+  Server game{{}, raw(), "webrtc://[::]:0"};
+  Caller caller = game.call({.host = "::1"});
+  caller.send_datagram(caller.check(value_in(caller.answer.body, "a=ice-pwd:")));
+  caller.options.host = "127.0.0.1";
+  caller.move();
+  ASSERT_TRUE(game.until([&] { return !game.players.empty(); }, caller));
+  EXPECT_THAT(game.players[0].info().address, testing::StartsWith("127.0.0.1:"));
+}
+
+TEST(WebRtcDoor, ThoseThatAreClosedAndNeverAcknowledgeAreBounded) {
+  Server game{Config::parse("limits.max_connections = 1"), {.format = Format::raw, .timeout = 1h}};
+  std::list<Caller> callers;
+  for (std::size_t count = 1; count <= 2; ++count) {
+    callers.push_back(game.join());
+    game.players.back().send(bytes_of("no"));
+    game.players.back().close();
+    ASSERT_TRUE(game.until([&] { return game.closes.size() == count; }));
+  }
+  Caller& first = callers.front();
+  first.options.mute = true;
+  EXPECT_TRUE(game.until([&] { return first.is_over(); }, first));
 }
 
 TEST(WebRtcDoor, NetherNetGivesTheHostsStatusAndByDefaultNeedsAnIdentity) {

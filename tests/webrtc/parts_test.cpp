@@ -151,11 +151,51 @@ TEST(SctpGuard, StreamsAreFewAndSoAreAPacketsFragments) {
   Associations ends;
   std::vector<Bytes> fragments;
   for (std::uint32_t index = 0; index < 50; ++index)
-    fragments.push_back(data_chunk(ends.next_tsn + index, 2, 0, unordered | middle));
+    fragments.push_back(
+        data_chunk(ends.next_tsn + index, 2, 0, unordered | (index % 2 == 0 ? middle : DataFlag::ends)));
   ends.inject(fragments);
-  EXPECT_EQ(ends.server->memory(), Guard::most_fragments_in_packet * 257);
+  EXPECT_EQ(ends.server->memory(), 3U * 257);
   EXPECT_THAT([&] { ends.inject({data_chunk(ends.next_tsn, 64, 0, whole)}); }, faults_with("stream"));
   EXPECT_THAT([&] { ends.inject({skip_to(ends.next_tsn, {0, 64, 0, 0})}); }, faults_with("stream"));
+}
+
+TEST(SctpGuard, APacketOfManyControlChunksGetsOneAnswer) {
+  const Associations ends;
+  ends.pass(1s);
+  const Bytes no_data = chunk_of(0, whole, Bytes(12));
+  for (const Bytes& chunk : {chunk_of(4, 0, {}), chunk_of(8, 0, {}), skip_to(ends.next_tsn - 1), no_data}) {
+    ends.inject(std::vector<Bytes>(70, chunk));
+    EXPECT_EQ(ends.server->output.take().size(), chunk == no_data ? 0U : 1U) << int{chunk[0]};
+  }
+}
+
+TEST(SctpGuard, APeerThatMustWaitIsToldThatTheWindowIsClosed) {
+  const Associations ends;
+  ends.pass(1s);
+  const auto window_told = [&] {
+    return detail::big_endian_at<std::uint32_t>(ends.server->output.take().at(0), 20);
+  };
+  ends.server->take_data(false);
+  EXPECT_EQ(window_told(), 0U);
+  ends.inject({data_chunk(ends.next_tsn, 3, 0, whole)});
+  ends.inject({data_chunk(ends.next_tsn + 1, 3, 1, whole)});
+  EXPECT_EQ(window_told(), 0U);
+  EXPECT_EQ(ends.server->messages.size(), 1U);
+  ends.server->now += 1s;
+  ends.inject({data_chunk(ends.next_tsn + 1, 3, 1, whole)});
+  EXPECT_EQ(ends.server->messages.size(), 2U);
+  ends.server->output.take();
+  ends.server->take_data(true);
+  EXPECT_GT(window_told(), 256U << 10U);
+}
+
+TEST(SctpGuard, OnlyAnAbortByTheUserIsAnOrderlyEnd) {
+  for (const auto& [cause, expected] :
+       {std::pair<std::uint8_t, Cause>{12, Cause::remote_close}, {13, Cause::transport_error}}) {
+    const Associations ends;
+    ends.inject({chunk_of(6, 0, {0, cause, 0, 6, 'n', 'o'})});
+    EXPECT_EQ(ends.server->end.value_or(CloseReason{}).cause, expected);
+  }
 }
 
 TEST(SctpGuard, AResetThatPassesItsDataIsStillReportedAfterIt) {

@@ -52,7 +52,7 @@ Door::Door(const ListenRequest& request, const TransportDriver::Logger& log)
   port_ = platform::local_port(ports.tcp.get());
   if (settings_->dialect == Dialect::nethernet)
     identities_ = OfferGate::of(request, settings_->dtls->fingerprint, log);
-  hub_ = std::make_shared<Hub>(std::move(ports.udp), request.limits.total_receive_bytes);
+  hub_ = std::make_shared<Hub>(std::move(ports.udp), request.limits);
   signalling_ =
       Signalling::serve(std::move(ports.tcp), request, log,
                         [this](const Request& asked, Respond respond) { route(asked, std::move(respond)); });

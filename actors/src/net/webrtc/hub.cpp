@@ -45,6 +45,7 @@ void Hub::stop() {
 void Hub::clear() {
   for (const auto& link : all_links()) link->drop();
   routes_.clear();
+  leaving_ = {};
   socket_.reset();
   Lock lock{mutex_};
   const auto links = std::exchange(links_, {});
@@ -60,7 +61,14 @@ void Hub::add(const std::shared_ptr<Link>& link) {
   link->flush();  // which arms its deadline
 }
 
+void Hub::note_leaving(Link& link) {
+  leaving_.add(&link, machine_of(link.address()));
+  if (leaving_.size() > most_leaving_)
+    leaving_.give_way()->fail({Cause::transport_error, "too many peers are being closed"});
+}
+
 void Hub::remove(Link& link) {
+  if (link.is_leaving) leaving_.remove(&link);
   for (const platform::SocketAddress& address : std::exchange(link.routes, {})) routes_.erase(address);
   const Lock lock{mutex_};
   links_.erase(link.ice_name);  // the reader still has it in hand
@@ -122,9 +130,21 @@ void Hub::answer(const Incoming& datagram) {
     return;
   const Bytes success = check->answer(datagram.path.remote, link->ice_password);
   socket_->send(datagram.path, success, success.size());
+  if (link->is_secured()) return static_cast<void>(link->note_check(datagram.path, check->nominates));
   // A browser may finish DTLS before it nominates.
-  if (link->note_check(datagram.path, check->nominates))
-    door_->postpone([door = door_, link] { door->greet(*link); });
+  postpone(link, [door = door_, path = datagram.path, nominates = check->nominates](Link& own) {
+    if (own.note_check(path, nominates)) door->greet(own);
+  });
+}
+
+void Hub::postpone(const std::shared_ptr<Link>& link, const auto& step) {
+  constexpr unsigned most_postponed = 16;
+  if (link->postponed >= most_postponed) return;
+  ++link->postponed;
+  door_->postpone([link, step] {
+    --link->postponed;
+    step(*link);
+  });
 }
 
 bool Hub::add_route(const std::shared_ptr<Link>& link, const platform::SocketAddress& address) {
@@ -147,7 +167,6 @@ bool Hub::add_route(const std::shared_ptr<Link>& link, const platform::SocketAdd
 }
 
 void Hub::pass_on(const Incoming& datagram) {
-  constexpr unsigned most_postponed = 16;
   const auto found = routes_.find(datagram.path.remote);
   if (found == routes_.end()) return;
   const std::shared_ptr<Link> link = found->second;
@@ -155,12 +174,10 @@ void Hub::pass_on(const Incoming& datagram) {
   if (link->is_secured()) {
     link->receive(datagram.path, bytes);
     link->serve();
-  } else if (link->postponed < most_postponed) {
-    ++link->postponed;
-    door_->postpone([link, path = datagram.path, copy = Buffer{bytes}] {
-      --link->postponed;
-      link->receive(path, copy.view());
-      link->follow_handshake();
+  } else {
+    postpone(link, [path = datagram.path, copy = Buffer{bytes}](Link& own) {
+      own.receive(path, copy.view());
+      own.follow_handshake();
     });
   }
 }

@@ -8,10 +8,12 @@
 #include <thread>
 #include <vector>
 
+#include "net/crowd.hpp"
 #include "net/held_bytes.hpp"
 #include "platform/udp_socket.hpp"
 #include "tickferry/clock.hpp"
 #include "tickferry/fault.hpp"
+#include "tickferry/limits.hpp"
 
 namespace tickferry::detail::webrtc {
 
@@ -34,8 +36,8 @@ class Hub {
     virtual void settle(const std::shared_ptr<Link>& link, const std::optional<CloseReason>& failure) = 0;
   };
 
-  Hub(std::shared_ptr<platform::UdpSocket> socket, std::size_t most_held)
-      : held{most_held}, socket_{std::move(socket)} {}
+  Hub(std::shared_ptr<platform::UdpSocket> socket, const Limits& limits)
+      : held{limits.total_receive_bytes}, most_leaving_{limits.max_connections}, socket_{std::move(socket)} {}
 
   void start(Door& door);
   /// Has every link deliver what it holds, and close.
@@ -51,6 +53,8 @@ class Hub {
   [[nodiscard]] const std::shared_ptr<platform::UdpSocket>& socket() const noexcept { return socket_; }
 
   // For the reader.
+  /// It is no connection any more, and still delivers. If too many do, one must hurry.
+  void note_leaving(Link& link);
   void remove(Link& link);
   [[nodiscard]] Door& door() const noexcept { return *door_; }
 
@@ -66,13 +70,16 @@ class Hub {
   void answer(const Incoming& datagram);
   /// False if that address is a player's.
   bool add_route(const std::shared_ptr<Link>& link, const platform::SocketAddress& address);
+  void postpone(const std::shared_ptr<Link>& link, const auto& step);
   void pass_on(const Incoming& datagram);
   [[nodiscard]] std::vector<std::shared_ptr<Link>> all_links();
 
+  const std::size_t most_leaving_;
   std::shared_ptr<platform::UdpSocket> socket_;
   const platform::Event look_again_;
   Door* door_ = nullptr;
-  std::map<platform::SocketAddress, std::shared_ptr<Link>> routes_;  // the reader's
+  std::map<platform::SocketAddress, std::shared_ptr<Link>> routes_;  // the reader's, as is the next
+  Crowd<Link*, std::string> leaving_;
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Link>, std::less<>> links_;  // by their ICE names

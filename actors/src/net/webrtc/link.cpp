@@ -29,18 +29,27 @@ Link::Link(std::shared_ptr<Hub> hub, std::shared_ptr<const PeerSettings> setting
 bool Link::note_check(const platform::Path& path, bool nominates) {
   const Lock lock{mutex_};
   const bool is_first = !path_;
-  if (is_first || nominates) path_ = path;
+  if (is_first) address_ = path.remote.text();
+  if (is_first || nominates) follow(path);
   return is_first;
 }
 
+// To finish the handshake, a peer must hear us. If it has moved before that, it may never have been at its
+// first address.
+void Link::follow(const platform::Path& path) {
+  if (!secured_ && machine_of(path.remote.text()) != machine_of(address_)) address_ = credentials.address;
+  path_ = path;
+}
+
 bool Link::is_at(const platform::SocketAddress& address) {
+  if (!secured_) return false;
   const Lock lock{mutex_};
   return path_ && path_->remote == address && peer_.was_opened() && !peer_.is_closing();
 }
 
 std::string Link::address() {
   const Lock lock{mutex_};
-  return path_ ? path_->remote.text() : std::string{};
+  return address_;
 }
 
 void Link::begin() {
@@ -52,7 +61,7 @@ void Link::begin() {
 
 void Link::receive(const platform::Path& path, ByteView datagram) {
   const Lock lock{mutex_};
-  if (peer_.receive(datagram, read_clock(nullptr))) path_ = path;
+  if (peer_.receive(datagram, read_clock(nullptr))) follow(path);
   secured_ = peer_.is_secured();
 }
 
@@ -65,7 +74,9 @@ void Link::follow_handshake() {
 void Link::serve(TimePoint alarm) {
   constexpr std::size_t most_undelivered = std::size_t{256} << 10U;
   std::shared_ptr<ActorInlet> inlet;  // first, since to let go of it may end the connection
-  Lock lock{mutex_};
+  Lock lock{mutex_, std::try_to_lock};
+  if (!lock && !secured_) return hub_->arm(weak_from_this(), alarm);  // players do not wait for its handshake
+  if (!lock) lock.lock();
   if (alarm != never && alarm != armed_) return;
   if (alarm != never) armed_ = never;
   if (!hub_->held.charge(charged_, peer_.memory() + undelivered_bytes_)) {
@@ -101,11 +112,17 @@ void Link::serve(TimePoint alarm) {
   const bool has_ended = end && undelivered_.empty();
   if (inlet && has_ended) inlet->ended(*end);
 
-  lock.lock();
-  peer_.set_input(undelivered_bytes_ < most_undelivered, !inlet || inlet->is_stranger());
-  if (inlet && has_ended) inlet_.reset();
-  lock.unlock();
-  if (is_finished) hub_->remove(*this);
+  if (secured_) {
+    lock.lock();
+    if (peer_.set_input(undelivered_bytes_ < most_undelivered, !inlet || inlet->is_stranger())) transmit();
+    if (inlet && has_ended) inlet_.reset();
+    lock.unlock();
+  }
+  if (is_finished) {
+    hub_->remove(*this);
+  } else if (is_unwanted && !std::exchange(is_leaving, true)) {
+    hub_->note_leaving(*this);
+  }
 }
 
 // It stops at a pause, and goes on after Transport::resume().
@@ -190,8 +207,10 @@ void Link::start(std::shared_ptr<ActorInlet> inlet) {
 
 bool Link::send(std::uint8_t channel, ByteView frame, Reliability reliability) {
   const Lock lock{mutex_};
-  const bool taken = peer_.send(channel, frame, reliability, read_clock(nullptr));
-  taken ? report_backlog() : transmit();
+  const TimePoint now = read_clock(nullptr);
+  const bool taken = peer_.send(channel, frame, reliability, now) ||
+                     (transmit(), peer_.send(channel, frame, reliability, now));
+  report_backlog();
   if (!taken && peer_.end()) arm(TimePoint{});
   return taken;
 }

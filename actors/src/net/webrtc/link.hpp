@@ -39,19 +39,22 @@ class Link : public std::enable_shared_from_this<Link> {
   const Credentials credentials;
 
   // For the hub's reader.
-  /// A check has passed. True for the first, after which it needs begin().
-  bool note_check(const platform::Path& path, bool nominates);
   [[nodiscard]] bool is_secured() const noexcept { return secured_; }
   /// Whether a player is at that address, which nobody else may then claim.
   [[nodiscard]] bool is_at(const platform::SocketAddress& address);
+  /// One at which the peer is proven to be, once it is secured.
   [[nodiscard]] std::string address();
   /// Delivers what has come, and does what is due. `alarm` is the time that it was armed for, if that is why.
   void serve(TimePoint alarm = never);
   std::vector<platform::SocketAddress> routes;
   bool is_half_open = true;
+  bool is_leaving = false;
   std::atomic<unsigned> postponed{0};  // datagrams that wait for the door's thread
 
-  /// On the reader, which serves it next. During the handshake, which takes long, on the door's thread.
+  // On the reader, but during the handshake, which takes long, on the door's thread.
+  /// A check has passed. True for the first, after which it needs begin().
+  bool note_check(const platform::Path& path, bool nominates);
+  /// serve() or follow_handshake() must follow.
   void receive(const platform::Path& path, ByteView datagram);
   // For the door's thread.
   void begin();
@@ -73,7 +76,8 @@ class Link : public std::enable_shared_from_this<Link> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  /// These three need the lock.
+  // These four need the lock.
+  void follow(const platform::Path& path);
   void transmit();
   void arm(TimePoint time);
   void report_backlog();
@@ -90,6 +94,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::mutex mutex_;
   Peer peer_;
   std::optional<platform::Path> path_;
+  std::string address_;
   std::shared_ptr<platform::UdpSocket> socket_;
   std::shared_ptr<ActorInlet> inlet_;
   TimePoint armed_ = never;

@@ -77,7 +77,9 @@ bool Peer::receive(ByteView datagram, TimePoint now) {
     }
     proven = !records.empty();
     if (proven) heard_ = association_->now = now;
-    for (const Bytes& record : records) association_->receive(record);
+    // Peers send one in a datagram, and each may cost an answer.
+    for (const Bytes& record : std::span{records}.first(std::min<std::size_t>(records.size(), 2)))
+      association_->receive(record);
     if (association_) read_channels(now);
     if (dtls_->is_closed_by_peer() || (association_ && association_->end)) {
       const CloseReason end = association_ ? association_->end.value_or(CloseReason{Cause::remote_close})
@@ -222,10 +224,12 @@ std::vector<Frame> Peer::take_frames() {
   return channels_ ? std::exchange(channels_->frames, {}) : std::vector<Frame>{};
 }
 
-void Peer::set_input(bool takes_data, bool is_stranger) {
-  if (!association_) return;
-  association_->guard.takes_data = takes_data || is_closing();
+bool Peer::set_input(bool takes_data, bool is_stranger) {
+  if (!association_) return false;
+  const bool took_data = association_->takes_data;
+  attempt([&] { association_->take_data(takes_data || is_closing()); });
   channels_->max_frame = is_stranger ? settings_->max_stranger_frame : settings_->max_frame;
+  return took_data != association_->takes_data;
 }
 
 std::size_t Peer::memory() const {

@@ -52,7 +52,8 @@ class Peer {
   Datagrams take_datagrams();
   std::vector<Frame> take_frames();
   bool take_room();
-  void set_input(bool takes_data, bool is_stranger);
+  /// True if it then has something to send.
+  bool set_input(bool takes_data, bool is_stranger);
 
   [[nodiscard]] bool is_secured() const noexcept { return association_ != nullptr; }
   [[nodiscard]] bool was_opened() const noexcept { return was_opened_; }

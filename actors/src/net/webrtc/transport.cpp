@@ -39,11 +39,10 @@ class WebRtcTransport final : public Transport {
   }
 
   bool send(ByteView frame, Reliability reliability) override { return send_on(0, frame, reliability); }
-  // Before the first barrier, no frame may pass another.
+  // It needs no barrier(): NetherNet's frames share one order, and other connections have no switch to pass.
   bool send_on(std::uint8_t channel, ByteView frame, Reliability reliability) override {
-    return link_->send(channel, frame, activated_ ? reliability : Reliability::reliable_ordered);
+    return link_->send(channel, frame, reliability);
   }
-  void barrier() override { activated_ = true; }
   void flush() override { link_->flush(); }
   void resume() override { link_->wake(); }
 
@@ -61,7 +60,6 @@ class WebRtcTransport final : public Transport {
   const std::shared_ptr<Link> link_;
   const std::string address_;
   CloseReason reason_{Cause::shutdown};
-  bool activated_ = false;
   bool closed_ = false;
 };
 

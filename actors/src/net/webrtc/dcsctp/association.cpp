@@ -67,7 +67,11 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
 
   void receive(ByteView packet) override {
     if (end) return;
+    guard.takes_data =
+        takes_data || now >= next_probe_;  // usrsctp gives up unless some of its probes get through
     const Bytes screened = guard.screen(packet, progress());
+    if (guard.had_data && guard.takes_data) next_probe_ = now + std::chrono::seconds{1};
+    if (guard.had_data && !guard.takes_data) acknowledge();
     if (screened.empty()) return;
     socket_.ReceivePacket(screened);
     note_pong(screened);
@@ -99,6 +103,10 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
     hand_over();
     resets_pending += fresh.size();
     if (socket_.ResetStreams(fresh) != dcsctp::ResetStreamsStatus::kPerformed) resets_pending -= fresh.size();
+  }
+
+  void take_data(bool takes) override {
+    if (std::exchange(takes_data, takes) != takes) acknowledge();
   }
 
   // dcSCTP's own round trip includes the peer's delay in acknowledging, and it pings only when it is idle.
@@ -167,6 +175,12 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
                            block()->reassembly_queue().queued_bytes()};
   }
 
+  void acknowledge() {
+    if (!is_connected || block() == nullptr) return;
+    block()->data_tracker().ForceImmediateSack();
+    block()->MaybeSendSack();
+  }
+
   /// False if dcSCTP has taken nothing.
   bool hand_over() {
     bool any = false;
@@ -220,7 +234,7 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
   }
 
   dcsctp::SendPacketStatus SendPacketWithStatus(rtc::ArrayView<const std::uint8_t> packet) override {
-    output.add({packet.data(), packet.size()});
+    output.add({packet.data(), packet.size()}, takes_data);
     return dcsctp::SendPacketStatus::kSuccess;
   }
   std::unique_ptr<dcsctp::Timeout> CreateTimeout() override { return std::make_unique<Alarm>(*this); }
@@ -252,8 +266,10 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
     });
   }
   void OnAborted(dcsctp::ErrorKind error, std::string_view why) override {
-    if (error == dcsctp::ErrorKind::kPeerReported)
-      return OnClosed();  // as a browser does when its page closes
+    const bool by_user =
+        why.empty() || (why.starts_with("User-Initiated") && why.find("Too many") == std::string_view::npos);
+    if (error == dcsctp::ErrorKind::kPeerReported && by_user)
+      return OnClosed();  // as a browser closes a connection
     without_throwing([&] {
       end = error == dcsctp::ErrorKind::kResourceExhaustion
                 ? CloseReason{Cause::too_large,
@@ -288,6 +304,7 @@ class DcSctp final : public Association, private dcsctp::DcSctpSocketCallbacks {
   Outbox outbox_;
   dcsctp::StreamID last_stream_{0};  // the only one on which dcSCTP may have something unsent
   TimePoint next_skip_{};
+  TimePoint next_probe_{};
   TimePoint pinged_{};
   Bytes ping_;  // until it is answered
   dcsctp::DcSctpSocket socket_;

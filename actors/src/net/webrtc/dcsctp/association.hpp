@@ -46,6 +46,8 @@ class Association {
   virtual void send(Message message, Delivery delivery) = 0;
   /// Closes this end's direction of these, and drops the messages that it has not begun to send on them.
   virtual void reset(std::span<const std::uint16_t> streams) = 0;
+  /// While it does not, the peer is told that the window is closed, and gets one packet through each second.
+  virtual void take_data(bool takes) = 0;
   /// The answer gives `rtt`.
   virtual void ping() = 0;
   /// Sends what may go, and runs the timers that are due. Returns when the next is.
@@ -65,6 +67,7 @@ class Association {
   std::vector<Message> messages;
   std::vector<std::uint16_t> closed_by_peer;
   bool is_connected = false;
+  bool takes_data = true;
   std::size_t resets_pending = 0;
   std::optional<CloseReason> end;
   InFlight in_flight;

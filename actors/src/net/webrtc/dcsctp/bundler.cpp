@@ -14,24 +14,28 @@ std::uint32_t checksum(const std::uint8_t* bytes, std::size_t size) {
   return CryptoPP::GetWord<std::uint32_t>(false, CryptoPP::LITTLE_ENDIAN_ORDER, digest.data());
 }
 
-void Bundler::add(ByteView packet) {
+void Bundler::add(ByteView packet, bool has_room) {
+  std::optional<std::ptrdiff_t> window_at;
   bool only_data = true;
   bool usual = true;
   ByteView rest = packet.subspan(header_size);
   while (const std::optional<Chunk> chunk = take_chunk(rest)) {
     const bool is_data = chunk->type() == ChunkType::data;
     if (is_data) count(big_endian_at<std::uint32_t>(chunk->value(), 0));
+    if (chunk->type() == ChunkType::sack) window_at = chunk->value().data() + 4 - packet.data();
     only_data = only_data && is_data;
     usual = usual && (is_data || chunk->type() == ChunkType::sack);
   }
   if (is_open_ && only_data && packets_.back().size() + packet.size() - header_size <= largest_packet) {
     packets_.back().insert(packets_.back().end(), packet.begin() + header_size, packet.end());
-    has_grown_ = true;
+    has_changed_ = true;
     return;
   }
   seal();
   packets_.emplace_back(packet.begin(), packet.end());
   is_open_ = usual;
+  has_changed_ = window_at && !has_room;
+  if (has_changed_) std::fill_n(packets_.back().begin() + window_at.value_or(0), 4, 0);
 }
 
 std::vector<Bytes> Bundler::take() {
@@ -42,7 +46,7 @@ std::vector<Bytes> Bundler::take() {
 void Bundler::seal() {
   constexpr std::size_t checksum_at = 8;
   is_open_ = false;
-  if (!std::exchange(has_grown_, false)) return;
+  if (!std::exchange(has_changed_, false)) return;
   Bytes& packet = packets_.back();
   std::fill_n(&packet[checksum_at], 4, 0);
   CryptoPP::PutWord(false, CryptoPP::LITTLE_ENDIAN_ORDER, &packet[checksum_at],

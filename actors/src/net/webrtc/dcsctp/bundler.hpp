@@ -14,7 +14,8 @@ std::uint32_t checksum(const std::uint8_t* bytes, std::size_t size);
 /// dcSCTP makes a packet for each message, at once. This joins those of a tick. One thread at a time.
 class Bundler {
  public:
-  void add(ByteView packet);
+  /// Unless `has_room`, its acknowledgement says that the window is closed.
+  void add(ByteView packet, bool has_room);
   std::vector<Bytes> take();
   /// The share of the recent chunks of data that were resends.
   [[nodiscard]] double loss() const noexcept { return resent_ / std::max(sent_, 1.0); }
@@ -25,7 +26,7 @@ class Bundler {
 
   std::vector<Bytes> packets_;
   bool is_open_ = false;  // data may follow in the last packet
-  bool has_grown_ = false;
+  bool has_changed_ = false;
   std::optional<std::uint32_t> highest_;
   double sent_ = 0;
   double resent_ = 0;

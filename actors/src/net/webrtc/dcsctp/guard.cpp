@@ -26,7 +26,9 @@ bool is_early_reset(ByteView parameters, std::uint32_t acknowledged) {
 Bytes Guard::screen(ByteView packet, const std::optional<Progress>& progress) {
   if (packet.size() < header_size) return {};
   if (progress) stranded_ = std::min(stranded_, progress->held_bytes);
-  fragments_ = 0;
+  fragments_left_ = 1 + (packet.size() / bytes_for_fragment);
+  controls_ = {};
+  had_data = false;
   Bytes kept;
   kept.reserve(packet.size() + 3);
   kept.assign(packet.begin(), packet.begin() + header_size);
@@ -41,8 +43,11 @@ Bytes Guard::screen(ByteView packet, const std::optional<Progress>& progress) {
 }
 
 bool Guard::passes(const Chunk& chunk, const std::optional<Progress>& progress) {
+  if (chunk.type() == ChunkType::data) return passes_data(chunk, progress);
+  std::uint8_t& seen = controls_[chunk.bytes[0]];
+  if (seen == (chunk.type() == ChunkType::reconfig ? 2 : 1)) return false;
+  ++seen;
   switch (chunk.type()) {
-    case ChunkType::data: return passes_data(chunk, progress);
     case ChunkType::forward_tsn: return progress && passes_skip(chunk.value(), *progress);
     case ChunkType::reconfig: return progress && !is_early_reset(chunk.value(), progress->acknowledged);
     default: return chunk.type() <= ChunkType::cookie_ack || chunk.type() == ChunkType::shutdown_complete;
@@ -50,9 +55,11 @@ bool Guard::passes(const Chunk& chunk, const std::optional<Progress>& progress) 
 }
 
 bool Guard::passes_data(const Chunk& chunk, const std::optional<Progress>& progress) {
-  constexpr std::uint8_t ends_message = 1;
+  constexpr std::uint8_t unordered = 4;
+  constexpr std::uint8_t whole = 3;
   const ByteView value = chunk.value();
-  if (value.size() < 12 || !takes_data) return false;
+  had_data = true;
+  if (value.size() <= 12 || !takes_data) return false;
   check_stream(big_endian_at<std::uint16_t>(value, 4));
   const auto tsn = big_endian_at<std::uint32_t>(value, 0);
   if (progress && lead_of(tsn, progress->assembled) > window) {
@@ -60,7 +67,10 @@ bool Guard::passes_data(const Chunk& chunk, const std::optional<Progress>& progr
     throw Fault{Cause::receive_overflow,
                 "the peer has sent 4,096 SCTP chunks since one that is of no whole message"};
   }
-  if ((chunk.bytes[1] & ends_message) == 0 && ++fragments_ > most_fragments_in_packet) return false;
+  if (const std::uint8_t flags = chunk.bytes[1]; (flags & unordered) != 0 && (flags & whole) != whole) {
+    if (fragments_left_ == 0) return false;
+    --fragments_left_;
+  }
   if (progress && (!highest_ || lead_of(*highest_, progress->assembled) < lead_of(tsn, progress->assembled)))
     highest_ = tsn;
   return true;

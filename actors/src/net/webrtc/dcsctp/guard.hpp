@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,8 +14,9 @@ class Guard {
  public:
   /// How far a chunk may be ahead of the first that is not yet part of a whole message.
   static constexpr std::int32_t window = 4096;
-  /// dcSCTP searches a message's fragments for each new one.
-  static constexpr std::size_t most_fragments_in_packet = 8;
+  /// dcSCTP searches an unordered message's fragments for each new one. A packet may bring one, and one more
+  /// for each so many bytes.
+  static constexpr std::size_t bytes_for_fragment = 400;
 
   /// How far dcSCTP has got.
   struct Progress {
@@ -33,6 +35,7 @@ class Guard {
 
   /// dcSCTP cannot close its window, so a peer that must wait loses its data, and sends it again.
   bool takes_data = true;
+  bool had_data = false;  // the last packet
 
  private:
   bool passes(const Chunk& chunk, const std::optional<Progress>& progress);
@@ -40,8 +43,10 @@ class Guard {
   bool passes_skip(ByteView value, const Progress& progress);
 
   std::optional<std::uint32_t> highest_;
-  std::size_t stranded_ = 0;   // at most so many chunks are still held from before a skip
-  std::size_t fragments_ = 0;  // of the packet in hand
+  std::size_t stranded_ = 0;  // at most so many chunks are still held from before a skip
+  // Of the packet in hand. Each control chunk may cost an answer, or a walk through all that is in flight.
+  std::size_t fragments_left_ = 0;
+  std::array<std::uint8_t, 256> controls_{};  // how many of each type
 };
 
 }  // namespace tickferry::detail::sctp
