@@ -86,6 +86,8 @@ void Login::switch_codec(Control control) {
 void Login::activate() {
   if (kind_ != Kind::by_host) return note_accepted();
   if (activated_ || session_.reached(Phase::close_requested)) return;
+  if (session_.ushered)
+    throw std::logic_error{"this connection is logging in, and its login will activate it"};
   if (session_.receiver.blocked)
     throw std::logic_error{"activate() would decode held input: call resume_input() first"};
   if (needs_key(codec) && !(keys_.inbound && keys_.outbound)) {

@@ -15,6 +15,7 @@ bool Session::move_to(EndpointState& destination, std::function<void(const Conne
     throw std::invalid_argument{"a connection can only move to an endpoint of its own runtime"};
   if (splice_rates)
     throw std::logic_error{"a spliced connection belongs to its host's thread, and cannot move"};
+  if (ushered) throw std::logic_error{"a connection cannot move while it is logging in"};
   if (here.mid_packet())
     throw std::logic_error{
         "move_to() was called inside a hook or a transport; call it from a handler or a job"};

@@ -89,13 +89,47 @@ void Session::greet(const std::function<void(const Connection&)>& host, const ch
   }
 }
 
-bool Session::deliver_event() {
-  if (!must_be_announced()) return receiver.arriving ? deliver_arrival() : send_queue.deliver_event();
-  unannounced = false;
+void Session::introduce(const std::function<void(const Connection&)>& host, const char* thrower) {
   const EndpointState& here = endpoint();
-  if (here.in.open_handler) greet(*here.in.open_handler, "the open handler");
+  const Connection own = handle();
+  greet(host, thrower);
   // A handler that has thrown has not made the game ready for its packets.
   if (is_at(here) && closed_here_) receive_queue.drop();
+}
+
+void Session::set_usher(std::shared_ptr<Usher> next) {
+  std::erase_if(values, [](const auto& value) { return *value.first == typeid(Usher); });
+  ushered = false;
+  if (!next) return;
+  values.emplace_back(&typeid(Usher), std::move(next));
+  ushered = true;
+  endpoint().in.schedule(*this);
+}
+
+std::shared_ptr<Usher> Session::usher() const noexcept {
+  const auto found = std::find_if(values.begin(), values.end(),
+                                  [](const auto& value) { return *value.first == typeid(Usher); });
+  return std::static_pointer_cast<Usher>(found->second);
+}
+
+void Session::deliver_to_usher(ByteView packet) {
+  introduce([&](const Connection& own) { usher()->on_packet(own, packet, receive_queue.has_packet()); },
+            "the login");
+}
+
+bool Session::deliver_event() {
+  if (has_news()) {
+    introduce([&](const Connection& own) { usher()->on_news(own); }, "the login");
+    return true;
+  }
+  if (!must_be_announced()) return receiver.arriving ? deliver_arrival() : send_queue.deliver_event();
+  unannounced = false;
+  const auto* const handler = endpoint().in.open_handler.get();
+  introduce(
+      [handler](const Connection& own) {
+        if (handler != nullptr) (*handler)(own);
+      },
+      "the open handler");
   return true;
 }
 
@@ -250,6 +284,7 @@ void Session::on_ready() {
     if (endpoint().shared.stopping) shut_down();
     endpoint().in.schedule(*this);
   }
+  if (ushered) endpoint().in.schedule(*this);
   if (connection.displaced) receive_queue.drop();  // it must not keep its place for the sake of a packet
   receive_queue.take_input();
   send_queue.limits().note_progress();
@@ -278,6 +313,11 @@ void Session::finish() {
   record_end(connection, here.runtime);
   advance_to(Phase::finished);
   release_resources();
+  try {
+    if (ushered) usher()->on_end(last, connection.driver.reason());
+  } catch (...) {
+    log_throw("the login");
+  }
   try {
     if (here.in.close_handler && !unannounced) (*here.in.close_handler)(last, connection.driver.reason());
   } catch (...) {

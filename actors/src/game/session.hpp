@@ -11,6 +11,7 @@
 #include "game/send/send_queue.hpp"
 #include "game/sequencer.hpp"
 #include "game/session_table.hpp"
+#include "game/usher.hpp"
 #include "support/fair_queue.hpp"
 #include "support/slot_pool.hpp"
 
@@ -75,6 +76,11 @@ class Session {
 
   void set_rate_limits(const RateLimits& limits);
 
+  /// It is kept among the `values`, so that it costs other connections nothing. Null takes it away.
+  void set_usher(std::shared_ptr<Usher> next);
+  /// Only if it is `ushered`.
+  [[nodiscard]] std::shared_ptr<Usher> usher() const noexcept;
+
   // In move.cpp.
   bool move_to(EndpointState& destination, std::function<void(const Connection&)> arrived);
   /// On the game thread of `here`: whether the session is that endpoint's. If it was on its way there, it has
@@ -88,14 +94,15 @@ class Session {
   /// It has arrived, its driver has input on this thread, or its transport has made room.
   void on_ready();
   [[nodiscard]] bool must_be_announced() const noexcept {
-    return unannounced && !receive_queue.dropping() &&
+    return unannounced && !ushered && !receive_queue.dropping() &&
            (login.is_past_handshake() || receive_queue.has_packet());
   }
   [[nodiscard]] bool has_event() const noexcept {
-    return must_be_announced() || receiver.arriving || send_queue.has_event();
+    return must_be_announced() || receiver.arriving || send_queue.has_event() || has_news();
   }
   /// False if the host was not called.
   bool deliver_event();
+  void deliver_to_usher(ByteView packet);
   /// Delivers the close event. It may destroy the session.
   void finish();
 
@@ -109,7 +116,10 @@ class Session {
   /// With the runtime going, and no actor left: first for every session, then release_resources().
   void detach() noexcept;
   void release_resources() noexcept;
-  void release_values() noexcept { std::exchange(values, {}); }
+  void release_values() noexcept {
+    ushered = false;
+    std::exchange(values, {});
+  }
 
   // The send queue is first, so that a send touches one cache line, and the rest of a tick these three.
   [[no_unique_address]] SendQueue send_queue;
@@ -133,6 +143,7 @@ class Session {
   std::unique_ptr<InboundRates> splice_rates;
   std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> values;  // the host's
   bool unannounced = false;  // it came by a listener, and the game has not heard of it
+  bool ushered = false;
 
  private:
   /// What it needs once it has been moved.
@@ -144,6 +155,9 @@ class Session {
   };
 
   [[nodiscard]] Sequencer& sequencer() const noexcept;
+  [[nodiscard]] bool has_news() const noexcept { return ushered && usher()->has_news(); }
+  /// As greet(), where the host then has no packet if it has thrown.
+  void introduce(const std::function<void(const Connection&)>& host, const char* thrower);
   /// Tells the host that it has come. What that throws closes it, unless the host has moved it on.
   void greet(const std::function<void(const Connection&)>& host, const char* thrower);
   void stop_sending(Phase phase) noexcept;

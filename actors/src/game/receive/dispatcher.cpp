@@ -250,6 +250,7 @@ bool Dispatcher::accept_one() {
   Session& session = Session::behind(opened);
   session.unannounced = true;
   acceptor->note_opened(!session.reached(Phase::close_requested));
+  if (reception) reception->receive(opened);
   if (session.must_be_announced()) session.deliver_event();
   endpoint_.meter.note(GameWork::events, opened.id(), no_packet_type, end_lap());
   return true;
@@ -293,9 +294,19 @@ bool Dispatcher::serve_one(Session& session) {
     input.decode();
     endpoint_.meter.note(GameWork::codec, id, no_packet_type, end_lap());
   }
-  if (!input.has_packet() || packet_handler == nullptr) return false;
-  deliver_packet(session.receiver, input.batch());
+  if (!input.has_packet() || !input.has_reader()) return false;
+  session.ushered ? serve_usher(session) : deliver_packet(session.receiver, input.batch());
   return true;
+}
+
+// Until activation no batch comes straight from a stream, so only a turn need ask for an usher.
+void Dispatcher::serve_usher(Session& session) {
+  const ConnectionId id = session.handle().id();
+  Batch& batch = session.receive_queue.batch();
+  const ByteView packet = take_packet(batch.unread);
+  if (batch.unread.empty()) count_delivered(session.receiver, batch);
+  session.deliver_to_usher(packet);
+  endpoint_.meter.note(GameWork::events, id, no_packet_type, end_lap());
 }
 
 std::size_t Dispatcher::serve_turn() {
@@ -311,7 +322,7 @@ std::size_t Dispatcher::serve_turn() {
     return 0;
   }
   const auto has_more = [&] {
-    return session.has_event() || (input.has_packet() && packet_handler) || input.decodes_in_turn();
+    return session.has_event() || (input.has_packet() && input.has_reader()) || input.decodes_in_turn();
   };
   std::size_t delivered = 0;
   std::size_t served = 0;

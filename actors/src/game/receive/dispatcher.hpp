@@ -6,6 +6,7 @@
 #include "game/hook_list.hpp"
 #include "game/receive/receiver.hpp"
 #include "game/receive/report_streams.hpp"
+#include "game/usher.hpp"
 #include "loop/report_queue.hpp"
 #include "observe/drain_meter.hpp"
 #include "support/fair_queue.hpp"
@@ -37,6 +38,7 @@ class Dispatcher final : public DrainSource {
   HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
   HandlerSlot<void(const Connection&)> writable_handler;
   HandlerSlot<void(const Connection&, std::uint64_t, bool)> receipt_handler;
+  std::shared_ptr<Reception> reception;
   BufferPool buffers;  // for parked batches
 
   /// The old one is destroyed as soon as it cannot be running: its code may be about to be unmapped.
@@ -46,7 +48,7 @@ class Dispatcher final : public DrainSource {
     keep_while_delivering(std::exchange(slot, std::move(next)));
   }
 
-  /// The one way in which a packet leaves its batch, for the handler, receive() or a splice. It passes the
+  /// The one way in which a packet reaches the host, for the handler, receive() or a splice. It passes the
   /// receive hooks in `event`, which then has its bytes. False if it goes no further.
   [[gnu::always_inline]] bool take(Receiver& from, Batch& batch, PacketEvent& event) {
     event = PacketEvent{take_packet(batch.unread)};
@@ -122,6 +124,7 @@ class Dispatcher final : public DrainSource {
   void absorb(const Report& report);
   std::size_t serve_turn();
   bool serve_one(Session& session);
+  [[gnu::noinline]] void serve_usher(Session& session);
 
   EndpointState& endpoint_;
   Batch current_;  // the one that is being delivered straight from a stream

@@ -9,6 +9,9 @@ namespace tickferry::detail {
 
 bool ReceiveQueue::held() const noexcept { return session_.receiver.blocked && !dropping_; }
 bool ReceiveQueue::has_packet() const noexcept { return !session_.receiver.blocked && !empty(); }
+bool ReceiveQueue::has_reader() const noexcept {
+  return session_.endpoint().in.packet_handler || session_.ushered;
+}
 
 void ReceiveQueue::park(Batch batch, Buffer storage) {
   Dispatcher& in = session_.endpoint().in;
@@ -20,7 +23,7 @@ void ReceiveQueue::park(Batch batch, Buffer storage) {
   }
   parked_.push({batch, std::move(storage)});
   session_.receiver.has_parked = true;
-  if (!session_.receiver.blocked && in.packet_handler) in.schedule(session_);
+  if (!session_.receiver.blocked && has_reader()) in.schedule(session_);
 }
 
 void ReceiveQueue::recycle(Parked& parked) {
@@ -48,7 +51,7 @@ bool ReceiveQueue::can_decode() const noexcept {
 }
 
 bool ReceiveQueue::decodes_in_turn() const noexcept {
-  return can_decode() && (session_.endpoint().in.packet_handler || session_.port.here()->shakes_hands());
+  return can_decode() && (has_reader() || session_.port.here()->shakes_hands());
 }
 
 // One frame, and only when every packet before it has been handed out.
@@ -90,7 +93,7 @@ Received ReceiveQueue::receive() {
   EndpointState& endpoint = session_.endpoint();
   Dispatcher& in = endpoint.in;
   // Pulling inside the handler's own drain would overtake the packets that it is being given.
-  if ((in.in_drain() && in.packet_handler) || endpoint.mid_packet()) return {};
+  if ((in.in_drain() && in.packet_handler) || endpoint.mid_packet() || session_.ushered) return {};
   if (empty()) in.absorb_all();
   while (!empty() || can_decode()) {
     if (empty()) {

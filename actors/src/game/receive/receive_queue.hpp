@@ -27,6 +27,8 @@ class ReceiveQueue {
 
   // Reading.
   [[nodiscard]] bool has_packet() const noexcept;
+  /// Whether a drain has anyone to give its packets to.
+  [[nodiscard]] bool has_reader() const noexcept;
   /// Only if it has a packet.
   Batch& batch();
   /// Whether its driver is on this thread, and a drain should have it decode.

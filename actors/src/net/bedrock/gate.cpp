@@ -13,7 +13,7 @@ KeyPair key_for_answers(const ListenOptions& options, const Logger& log) {
   if (options.certificate_file.empty()) {
     log(LogLevel::warning,
         "a nethernet:// listener has no identity, so players are asked to trust it anew after each restart; "
-        "make one with `tickferry keygen FILE`, and name it as handshake.identity_file");
+        "make one with `tickferry keygen FILE`, and name it as the listener's identity_file");
   }
   return KeyPair::generate();
 }
