@@ -39,12 +39,14 @@ if(TICKFERRY_LISTENERS)
   set_tests_properties(Example.ModHost PROPERTIES LABELS examples TIMEOUT 150)
 endif()
 
-if(TARGET tickferry::raknet)
-  add_executable(bedrock_server bedrock_server/handshake.cpp bedrock_server/login_thread.cpp bedrock_server/main.cpp
-                                bedrock_server/packets.cpp bedrock_server/server.cpp)
+# Its own CMakeLists.txt is for a copy beside an installed tickferry.
+if(TARGET tickferry::bedrock)
+  add_executable(bedrock_server bedrock_server/game.cpp bedrock_server/main.cpp bedrock_server/packets.cpp)
   tickferry_configure_test_code(bedrock_server)
-  target_link_libraries(bedrock_server PRIVATE tickferry::core tickferry::raknet tickferry_trace
-                                               tickferry_dep::cryptopp tickferry_dep::json)
+  target_link_libraries(bedrock_server PRIVATE tickferry::core tickferry::bedrock
+                        $<TARGET_NAME_IF_EXISTS:tickferry::raknet> $<TARGET_NAME_IF_EXISTS:tickferry::webrtc>)
+  target_compile_definitions(bedrock_server PRIVATE HAS_RAKNET=$<TARGET_EXISTS:tickferry::raknet>
+                                                    HAS_WEBRTC=$<TARGET_EXISTS:tickferry::webrtc>)
 endif()
 
 # A plugin for Bedrock's server, and a stand-in for that server; tests/splice and the benchmark run them.

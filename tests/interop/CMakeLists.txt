@@ -23,11 +23,21 @@ target_link_libraries(raknet_test PRIVATE tickferry::core tickferry::raknet tick
                                           test_support GTest::gtest_main)
 add_isolated_test(Interop.RakNetTransport $<TARGET_FILE:raknet_test>)
 
+add_executable(replay_server replay_server.cpp)
+tickferry_configure_test_code(replay_server)
+target_link_libraries(replay_server PRIVATE tickferry::core tickferry::bedrock tickferry::raknet tickferry_trace)
+
 get_filename_component(trace "${PROJECT_SOURCE_DIR}/../shared/traffic/join.trace" ABSOLUTE)
-set(login --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol"
-          node "${CMAKE_CURRENT_SOURCE_DIR}/login.js" $<TARGET_FILE:bedrock_server>)
-add_isolated_test(Interop.TwentyClientsAsync --needs "${trace}" ${login} async 20 "${trace}")
-add_isolated_test(Interop.TwentyClientsInline --needs "${trace}" ${login} inline 20 "${trace}")
-add_isolated_test(Interop.OneClientWithoutAWorld ${login} async 1)
-add_isolated_test(Interop.LoginsAreVerified --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol"
-                  node "${CMAKE_CURRENT_SOURCE_DIR}/signatures.js" $<TARGET_FILE:bedrock_server>)
+set(node --needs "${TICKFERRY_NODE_MODULES}/bedrock-protocol" node)
+set(replay --needs "${trace}" ${node} "${CMAKE_CURRENT_SOURCE_DIR}/login.js" $<TARGET_FILE:replay_server>)
+add_isolated_test(Interop.TwentyClientsAsync ${replay} async 20 "${trace}")
+add_isolated_test(Interop.TwentyClientsInline ${replay} inline 20 "${trace}")
+add_isolated_test(Interop.LoginsAreVerified ${node} "${CMAKE_CURRENT_SOURCE_DIR}/signatures.js" $<TARGET_FILE:replay_server>)
+add_isolated_test(Interop.ExampleOverRakNet ${node} "${CMAKE_CURRENT_SOURCE_DIR}/example_raknet.js" $<TARGET_FILE:bedrock_server>)
+set_property(TEST Interop.LoginsAreVerified Interop.ExampleOverRakNet APPEND PROPERTY LABELS login)
+
+if(TARGET tickferry::webrtc)
+  add_isolated_test(Interop.ExampleOverNetherNet --needs "${TICKFERRY_NODE_MODULES}/node-datachannel" ${node}
+                    "${CMAKE_CURRENT_SOURCE_DIR}/example_nethernet.js" $<TARGET_FILE:bedrock_server>)
+  set_property(TEST Interop.ExampleOverNetherNet APPEND PROPERTY LABELS login webrtc)
+endif()

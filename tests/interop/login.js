@@ -1,10 +1,9 @@
-// Starts the example server and takes unmodified bedrock-protocol clients from login to their kick.
-// Usage: node login.js SERVER async|inline CLIENTS [TRACE]
+// Starts replay_server and takes unmodified bedrock-protocol clients from login to their kick.
+// Usage: node login.js SERVER async|inline CLIENTS TRACE
 'use strict'
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
-const { ping } = require('bedrock-protocol')
-const { connect, host, patience, startServer } = require('./example_server')
+const { connect, run, say, startServer, writeConfig } = require('./example_server')
 
 const [program, mode, clientsText, traceFile] = process.argv.slice(2)
 const clients = Number(clientsText)
@@ -25,15 +24,11 @@ function play (port, username, worldSize) {
   const seen = { encrypted: false, spawned: false, world: [], chat: [] }
   progress.set(username, seen)
   const client = connect(port, username, '1.21.60')
-  const say = message => client.queue('text', {
-    type: 'chat', needs_translation: false, source_name: username, message, xuid: '', platform_chat_id: '',
-    filtered_message: ''
-  })
 
   client.on('spawn', () => {
     seen.spawned = true
     seen.encrypted = client.encryptionEnabled
-    for (let line = 0; line < chatLines; line++) say(`${username} says ${line}`)
+    for (let line = 0; line < chatLines; line++) say(client, `${username} says ${line}`)
   })
   client.on('packet', ({ data: { name, params }, metadata, fullBuffer }) => {
     if (['network_settings', 'server_to_client_handshake', 'disconnect'].includes(name)) return
@@ -42,7 +37,7 @@ function play (port, username, worldSize) {
     } else {
       seen.world.push(fullBuffer.subarray(0, metadata.size)) // as far as the parser read
     }
-    if (seen.world.length === worldSize && seen.chat.length === chatLines) say('quit')
+    if (seen.world.length === worldSize && seen.chat.length === chatLines) say(client, 'quit')
   })
   return new Promise((resolve, reject) => {
     client.on('kick', packet => resolve({ ...seen, username, kick: packet }))
@@ -52,20 +47,14 @@ function play (port, username, worldSize) {
 }
 
 async function main () {
-  const world = traceFile ? readTrace(traceFile) : ['0200000000', '0200000003'].map(hex => Buffer.from(hex, 'hex'))
-  const server = startServer(program, mode, clients, traceFile)
-  const { port, loops } = await server.listening
-  assert.equal(loops, mode === 'async' ? 2 : 0, 'loops')
-  const { header, serverId, ...listed } = await ping({ host, port })
-  assert.equal(header.slice(2), 'MCPE') // the client leaves the reply's length in front
-  assert.match(serverId, /^\d+$/)
-  assert.deepEqual(listed, {
-    motd: 'tickferry example', protocol: '776', version: '1.21.60', playersOnline: 0, playersMax: 16384,
-    levelName: 'tickferry', gamemode: 'Creative', gamemodeId: 1, portV4: port, portV6: port
-  })
+  const world = readTrace(traceFile)
+  const server = await startServer(program, [writeConfig(mode), traceFile])
+  assert.equal(server.output[0], mode === 'async' ? '2 loops' : '0 loops')
 
   const players = []
-  for (let index = 0; index < clients; index++) players.push(play(port, `Tester${index}`, world.length))
+  for (let index = 0; index < clients; index++) {
+    players.push(play(server.ports.raknet, `Tester${index}`, world.length))
+  }
   for (const seen of await Promise.all(players)) {
     const { username } = seen
     assert.ok(seen.spawned && seen.encrypted, `${username} did not spawn with encryption on`)
@@ -75,16 +64,11 @@ async function main () {
     assert.deepEqual([seen.kick.reason, seen.kick.message], ['kicked', 'You asked to leave.'])
   }
 
-  assert.deepEqual(await server.ended, [0, null], "the server's exit")
-  assert.equal(server.output.filter(line => line.endsWith('left: local_close kicked')).length, clients)
+  for (const line of await server.said(/ left: /, clients)) assert.match(line, /local_close You asked to leave\.$/)
+  await server.stop()
   console.log(`${clients} clients each parsed ${world.length} packets, got ${chatLines} lines back and were kicked`)
 }
 
-function fail (error) {
-  console.error(error)
+run(main, () => {
   for (const [name, seen] of progress) console.error(`${name}: ${seen.world.length} packets, ${seen.chat.length} lines`)
-  process.exit(1)
-}
-
-setTimeout(() => fail(new Error(`not done after ${patience} ms`)), patience)
-main().then(() => process.exit(0), fail)
+})

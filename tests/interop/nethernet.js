@@ -16,16 +16,16 @@ const batches = [
   [Buffer.from('c10100000891', 'hex')],
   [Buffer.alloc(300, 'a'), noise(1), noise(127), noise(128)],
   // Frames on each side of a piece's end, with and without an id byte.
-  ...[9996, 9997, 9998, 9999, 19_996, 19_997, 19_998].map(size => [noise(size)]),
+  ...[9996, 9997, 9998, 9999, 19996, 19997, 19998].map(size => [noise(size)]),
   Array.from({ length: 800 }, (_, index) => Buffer.concat([noise(20 + index % 50), Buffer.alloc(30)])),
-  [noise(600_000)],
-  [noise(2_545_000)] // 255 pieces of 10,000
+  [noise(600000)],
+  [noise(2545000)] // 255 pieces of 10,000
 ]
 const asLines = lines => lines.map(words => words.map(word => word.toString('hex')).join(' ') + '\n').join('')
 
 function tickferry (command, options, input) {
   return execFileSync(process.argv[2], [command, '--format', 'nethernet', ...options, '-'],
-    { input, encoding: 'utf8', maxBuffer: 1 << 26, timeout: 120_000 })
+    { input, encoding: 'utf8', maxBuffer: 1 << 26, timeout: 120000 })
 }
 
 function theirEnd (compression) {
