@@ -64,6 +64,26 @@ void write_token_seeds(const std::filesystem::path& folder) {
     write(folder / ("seed-" + std::to_string(number++)), {seed.begin(), seed.end()});
 }
 
+void write_login_seeds(const std::filesystem::path& folder) {
+  using namespace std::string_literals;
+  const std::string claims =
+      R"({"iss":"Mojang","aud":["a"],"exp":2000.5,"nbf":1,"xid":"7","xname":"Ada","cpk":)";
+  int number = 0;
+  for (
+      const std::string& seed : {
+          "\x01\0\0\x08\x79\x0c\x02\0\0\0{}\x02\0\0\0.."s,
+          R"({"AuthenticationType":2,"Token":"e30.e30.","Certificate":"{\"chain\":[\"e30.e30.\"]}"})"s,
+          R"({"assertion":"{\"token\":\"e30.e30.\",\"fingerprints\":\"e30..\"}"})"s,
+          R"({"keys":[{"kty":"RSA","kid":"a","use":"sig","e":"AQAB","n":")" + std::string(344, '_') + "\"}]}",
+          R"({"alg":"RS256","kid":"first"})"s + '\n' + claims + "@}",
+          R"({"alg":"RS256","kid":"first"})"s + '\n' + claims +
+              R"({"kty":"EC","crv":"P-384","x":"AA","y":"AA"}})",
+          R"({"iss":"Mojang","exp":2000,"identityPublicKey":@})"s + '\n' +
+              R"({"iss":"Mojang","exp":2000,"identityPublicKey":@,"extraData":{"displayName":"Ada","XUID":"7"}})",
+      })
+    write(folder / ("seed-" + std::to_string(number++)), {seed.begin(), seed.end()});
+}
+
 void write_quic_seeds(const std::filesystem::path& folder) {
   constexpr std::uint8_t datagram = 0xff;
   Bytes piece{datagram, 0xe1, 7, 0, 2};
@@ -118,6 +138,7 @@ int main(int argc, char** argv) {
   write_quic_seeds(folder);
   write_raknet_seeds(folder / "raknet");
   write_token_seeds(folder / "token");
+  write_login_seeds(folder / "login");
   write(folder / "trace" / "seed",
         {0, 0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 2, 0, 0, 0, 8, 9, 255, 255, 255, 255, 1, 0, 0, 0, 6});
 }

@@ -26,5 +26,5 @@ fuzz() {
 export -f fuzz
 export build seconds corpus
 # shellcheck disable=SC2016 # the argument is for the inner shell
-printf '%s\n' datagrams frames pieces quic_handshake quic_receiver raknet token trace |
+printf '%s\n' datagrams frames login pieces quic_handshake quic_receiver raknet token trace |
   xargs -P "$(nproc)" -n 1 bash -c 'fuzz "$1"' fuzz

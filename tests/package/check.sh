@@ -93,6 +93,25 @@ check_find_package() {
   run_quick_start build/quick_start
 }
 
+check_bedrock_example() {
+  unpack "$1"
+  cp -r "$root/docs/examples/bedrock_server" consumer
+  cmake -S consumer -B build -DCMAKE_PREFIX_PATH="$prefix"
+  cmake --build build
+  # It is offline, so it has no reason to ask anyone for keys.
+  local server transport line
+  coproc bash "$root/tests/interop/isolated.sh" build/bedrock_server --offline --port 0 --raknet-port 0
+  server=$COPROC_PID
+  line=$(grep -m 1 -e '^listening on' -e 'was skipped' <&"${COPROC[0]}") || fail "the example did not start"
+  [[ $line == listening* ]] || { echo "$line" && exit 77; }
+  kill "$server"
+  wait "$server" || fail "the example did not stop well"
+  for transport in raknet:raknet webrtc:nethernet; do
+    installed_components | grep -x "${transport%:*}" >/dev/null || continue
+    [[ $line == *" ${transport#*:}://"* ]] || fail "the example does not serve ${transport#*:}://"
+  done
+}
+
 # refuses TEXT CMAKE_OPTION...
 refuses() {
   local text=$1
@@ -105,7 +124,7 @@ check_components() {
   unpack "$1"
   copy_consumer find_package
   local component
-  for component in bridge peers core tickferry caf enet quic token websocket c; do
+  for component in bedrock bridge peers core tickferry caf enet quic token websocket c; do
     installed_components | grep -x "$component" >/dev/null || fail "the component $component is not installed"
   done
   cmake -S consumer -B all -DCMAKE_PREFIX_PATH="$prefix" -DCOMPONENTS="$(installed_components | paste -sd ';')"
