@@ -35,7 +35,7 @@ struct Fetching : testing::Test {
     return complaint;
   }
 
-  const ScratchFolder folder;
+  ScratchFolder folder;
   const Certificate trusted{folder.path(""), "trusted"};
   BedrockConfig config{.key_set_url = "", .ca_file = folder.path("trusted.pem")};
   std::optional<KeyServer> server;
