@@ -111,7 +111,9 @@ int main(int argc, char** argv) {
     const std::string name = argv[index];
     if (name == "--offline") {
       arguments.offline = true;
-    } else if (++index == argc || !set_option(arguments, name, argv[index])) {
+    } else if (index + 1 < argc && set_option(arguments, name, argv[index + 1])) {
+      ++index;
+    } else {
       std::cerr << "bedrock_server: bad option or value: " << name << '\n' << usage;
       return 2;
     }

@@ -66,7 +66,8 @@ bool IssuerKey::has_signed(std::string_view message, ByteView signature) const {
 IssuerKeys parse_key_set(std::string_view text) {
   if (text.size() > largest_key_set) throw std::runtime_error{"this has over 256 KiB, so it is no key set"};
   const std::optional<Json> set = token::parse_object(text);
-  if (!set || !member(*set, "keys").is_array())
+  if (!set) throw std::runtime_error{"this is not a key set, since it is not a well-formed JSON object"};
+  if (!member(*set, "keys").is_array())
     throw std::runtime_error{R"(this is not a key set, which is JSON of the form {"keys": [...]})"};
   const Json& list = set->at("keys");
   if (list.size() > most_issuer_keys)
