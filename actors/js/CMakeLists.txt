@@ -1,0 +1,3 @@
+if(TICKFERRY_INSTALL)
+  install(FILES tickferry.js tickferry.d.ts DESTINATION "${CMAKE_INSTALL_DATADIR}/tickferry")
+endif()
