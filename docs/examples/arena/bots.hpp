@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <thread>
 
@@ -8,38 +9,63 @@
 
 namespace arena {
 
-/// Walks a step for each snapshot, until it has the map, has reached the cave, and has played for a second.
+/// In a match it walks to the cave, and leaves once it has the map and has played for a second. Otherwise it
+/// wanders about its home for good.
 struct Bot {
   std::string name;
+  std::string home;  ///< The zone that it makes for.
+  bool in_match = true;
+  std::string zone{};
   std::size_t map_received = 0;
-  bool in_cave = false;
   SnapshotReceiver snapshots{};
+  std::map<std::uint32_t, std::string> watched{};  ///< The people whom it has not yet seen move.
+  Position goal{};
+  std::minstd_rand random{std::random_device{}()};
 
   [[nodiscard]] bool has_everything() const {
-    return map_received == map.size() && in_cave && snapshots.deltas >= 60;
+    return map_received == map.size() && zone == home && snapshots.deltas >= 60;
   }
 
   /// What it throws closes the connection, with `handler_error`.
   void receive(const tickferry::Connection& server, tickferry::Packet packet) {
-    const tickferry::ByteView body = packet.bytes().subspan(1);
+    tickferry::ByteView body = packet.bytes().subspan(1);
     if (packet.type() == map_piece) {
       const tickferry::ByteView rest = tickferry::ByteView{map}.subspan(map_received);
       if (body.size() > rest.size() || !std::equal(body.begin(), body.end(), rest.begin()))
         throw std::runtime_error{"the map is damaged"};
       map_received += body.size();
-    } else if (packet.type() == news) {
-      if (tickferry::text_of(packet.bytes()) == arrival(name, "cave")) in_cave = true;
+    } else if (packet.type() == welcome) {
+      zone = tickferry::text_of(body.subspan(4));
+    } else if (packet.type() == neighbour) {
+      const std::uint32_t id = take(body);
+      if (!tickferry::text_of(body).starts_with("bot-")) watched[id] = tickferry::text_of(body);
     } else if (packet.type() == snapshot) {
+      const World before = snapshots.world();
       snapshots.receive(body);
-      const std::uint8_t answer = has_everything() ? goodbye : step;
-      server.send({&answer, 1});  // if it is refused, the next snapshot asks again
+      watch(before, snapshots.world());
+      server.send(next_move());  // if it is refused, the next snapshot asks again
     }
+  }
+
+  void watch(const World& before, const World& now) {
+    for (const auto& [id, position] : now) {
+      if (!watched.contains(id) || !before.contains(id) || before.at(id) == position) continue;
+      std::cout << name << " sees " << watched.extract(id).mapped() << " move\n" << std::flush;
+    }
+  }
+
+  tickferry::Bytes next_move() {
+    if (in_match && has_everything()) return {goodbye};
+    std::uniform_int_distribution anywhere{80, 780};  // short of the portal
+    if (goal.x == 0 || random() % 100 == 0) goal = {anywhere(random), anywhere(random) + 70};
+    return packet_of(walk_to, (zone == home ? goal : portal).packed());
   }
 };
 
-/// Plays on the caller's thread until every bot is closed. Returns how many played the whole match.
+/// Plays a match on the caller's thread, and returns how many bots played all of it. If there is a
+/// `wander_while`, they wander about both zones instead, for as long as that says.
 inline std::size_t play(std::size_t count, const std::string& url, const tickferry::PublicKey& server_key,
-                        const Matchmaker& matchmaker) {
+                        const Matchmaker& matchmaker, const std::function<bool()>& wander_while = {}) {
   tickferry::Runtime runtime{{.limits = {.handshake_timeout = patience}}};
   tickferry::Endpoint& endpoint = runtime.endpoint();
   std::size_t closed = 0;
@@ -63,10 +89,12 @@ inline std::size_t play(std::size_t count, const std::string& url, const tickfer
   for (std::size_t number = 1; number <= count; ++number) {
     const std::string name = "bot-" + std::to_string(number);
     dialling.token = matchmaker.token_for(name);
-    endpoint.connect(url, dialling).emplace<Bot>(name);
+    const tickferry::Connection server = endpoint.connect(url, dialling);
+    server.emplace<Bot>(name, wander_while && number % 3 != 0 ? "meadow" : "cave", !wander_while);
+    server.send(tickferry::Bytes{hello});
   }
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (closed < count && std::chrono::steady_clock::now() < deadline) {
+  while (wander_while ? wander_while() : closed < count && std::chrono::steady_clock::now() < deadline) {
     endpoint.drain(tick_length);
     endpoint.flush();
     std::this_thread::sleep_for(2ms);

@@ -9,11 +9,20 @@ namespace arena {
 /// Two zones, each a site with a game thread of its own. Players join in the meadow.
 class Server {
  public:
-  Server(const tickferry::Identity& identity, const std::string& token_key_file)
-      : door_{runtime_.endpoint("meadow").listen("quic://127.0.0.1:0", {.identity = identity,
-                                                                        .timeout = patience,
-                                                                        .token_key_file = token_key_file,
-                                                                        .audience = audience})} {}
+  /// If there is an `origin`, its pages get a second way into the same game.
+  Server(const tickferry::Identity& identity, const std::string& token_key_file, const std::string& origin) {
+    tickferry::Endpoint& meadow = runtime_.endpoint("meadow");
+    door_ = meadow.listen(
+        "quic://127.0.0.1:0",
+        {.identity = identity, .timeout = patience, .token_key_file = token_key_file, .audience = audience});
+    if (!origin.empty()) {
+      browser_door_ =
+          meadow.listen("webrtc://127.0.0.1:0",
+                        {.origins = origin, .token_key_file = token_key_file, .audience = audience});
+    }
+    meadow_thread_ = std::thread{[this] { run(meadow_); }};
+    cave_thread_ = std::thread{[this] { run(cave_); }};
+  }
   ~Server() {
     stopping_ = true;
     meadow_thread_.join();
@@ -21,6 +30,7 @@ class Server {
   }
 
   [[nodiscard]] std::string url() const { return door_.url(); }
+  [[nodiscard]] std::string url_for_browsers() const { return browser_door_.url(); }
 
  private:
   static tickferry::Config configure() {
@@ -42,11 +52,12 @@ class Server {
 
   tickferry::Runtime runtime_{configure()};
   tickferry::Listener door_;
-  Zone cave_{runtime_.endpoint("cave"), nullptr};
+  tickferry::Listener browser_door_;
+  Zone cave_{runtime_.endpoint("cave"), &meadow_};
   Zone meadow_{runtime_.endpoint("meadow"), &cave_};
   std::atomic<bool> stopping_{false};
-  std::thread meadow_thread_{[this] { run(meadow_); }};
-  std::thread cave_thread_{[this] { run(cave_); }};
+  std::thread meadow_thread_;
+  std::thread cave_thread_;
 };
 
 }  // namespace arena

@@ -12,7 +12,7 @@
 
 namespace arena {
 
-/// Each player's position, by id.
+/// Each player's packed position, by id.
 using World = std::map<std::uint32_t, std::uint32_t>;
 inline constexpr std::uint32_t gone = UINT32_MAX;  // in place of a position
 
@@ -20,19 +20,6 @@ inline std::uint32_t checksum(const World& world) {
   std::uint32_t sum = 1;
   for (const auto& [id, position] : world) sum = (((sum * 65'599) + id) * 65'599) + position;
   return sum;
-}
-
-inline void put(tickferry::Bytes& packet, std::uint32_t number) {
-  for (unsigned shift = 0; shift < 32; shift += 8)
-    packet.push_back(static_cast<std::uint8_t>(number >> shift));
-}
-
-inline std::uint32_t take(tickferry::ByteView& rest) {
-  if (rest.size() < 4) throw std::runtime_error{"a snapshot is cut off"};
-  std::uint32_t number = 0;
-  for (unsigned index = 0; index < 4; ++index) number |= std::uint32_t{rest[index]} << (8 * index);
-  rest = rest.subspan(4);
-  return number;
 }
 
 /// The server has one for each player.
@@ -47,7 +34,11 @@ class SnapshotSender {
     for (const auto& [id, position] : *base_) {
       if (!world->contains(id)) put(packet, id), put(packet, gone);
     }
-    if (is_queued(to.send_tracked(last_number_, packet, as_snapshot))) in_flight_[last_number_] = world;
+    if (!deltas) {
+      to.send(packet, as_snapshot);
+    } else if (is_queued(to.send_tracked(last_number_, packet, as_snapshot))) {
+      in_flight_[last_number_] = world;
+    }
   }
 
   /// Each queued snapshot gets exactly one receipt, so nothing stays in flight for good.
@@ -58,6 +49,9 @@ class SnapshotSender {
     }
     in_flight_.erase(number);
   }
+
+  /// They need receipts, which only QUIC has. For a browser the base stays 0, so each snapshot is whole.
+  bool deltas = false;
 
  private:
   std::uint32_t last_number_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 
 #include "snapshots.hpp"
 
@@ -7,7 +8,8 @@ namespace arena {
 
 /// It is attached to its connection, so it moves between zones with that, and ends with it.
 struct Player {
-  std::uint32_t position = 0;
+  Position position{};
+  Position goal{};
   std::size_t map_sent = 0;
   SnapshotSender snapshots{};
 };
@@ -15,7 +17,7 @@ struct Player {
 /// One part of the world. Once it ticks, only its own game thread touches it, so it needs no lock.
 class Zone {
  public:
-  /// `beyond` is where its portal leads, or null.
+  /// `beyond` is where its portal leads.
   Zone(tickferry::Endpoint& endpoint, Zone* beyond) : endpoint_{endpoint}, beyond_{beyond} {
     endpoint.on_open([this](const tickferry::Connection& connection) {
       connection.emplace<Player>();
@@ -23,7 +25,7 @@ class Zone {
       connection.set_priority(as_download.channel, -1);  // news goes before the map
       enter(connection);
     });
-    endpoint.on_packet([this](const auto& from, tickferry::Packet packet) { receive(from, packet); });
+    endpoint.on_packet(receive);
     endpoint.on_writable(send_map);
     endpoint.on_receipt([](const tickferry::Connection& to, std::uint64_t number, bool arrived) {
       to.get<Player>()->snapshots.take_receipt(number, arrived);
@@ -32,29 +34,61 @@ class Zone {
 
   void tick() {
     endpoint_.drain(8ms);
-    const auto members = everyone_.members();
+    for (const auto& each : everyone_.members()) walk(each);
+    const auto members = everyone_.members();  // less those who took the portal
     const auto world = std::make_shared<World>();
-    for (const auto& each : members)
-      (*world)[static_cast<std::uint32_t>(each.id())] = each.get<Player>()->position;
+    for (const auto& each : members) (*world)[id_of(each)] = each.get<Player>()->position.packed();
     for (const auto& each : members) each.get<Player>()->snapshots.send(each, world);
     endpoint_.flush();
   }
 
  private:
-  static constexpr std::uint32_t portal = 10;
+  static constexpr double speed = 4;  // for each tick
+  static constexpr double portal_radius = 50;
   static constexpr std::size_t piece_size = 16 * tickferry::Limits::KiB;
 
-  void enter(const tickferry::Connection& connection) {
-    everyone_.add(connection);
-    everyone_.send(tickferry::bytes_of(arrival(connection.claims().subject, endpoint_.name())));
-    send_map(connection);
+  static std::uint32_t id_of(const tickferry::Connection& player) {
+    return static_cast<std::uint32_t>(player.id());
   }
 
-  void receive(const tickferry::Connection& from, tickferry::Packet packet) {
-    if (packet.type() == goodbye) return from.close({.detail = farewell, .code = match_over});
-    if (packet.type() != step || ++from.get<Player>()->position != portal || beyond_ == nullptr) return;
+  void enter(const tickferry::Connection& connection) {
+    const std::uint32_t id = id_of(connection);
+    const std::string& name = connection.claims().subject;
+    Player& player = *connection.get<Player>();
+    player.position = player.goal = {600, 300 + static_cast<int>(id * 150 % 400)};
+
+    connection.send(packet_of(welcome, id, endpoint_.name()));
+    for (const auto& each : everyone_.members())
+      connection.send(packet_of(neighbour, id_of(each), each.claims().subject));
+    everyone_.add(connection);
+    everyone_.send(packet_of(neighbour, id, name));
+    everyone_.send(tickferry::bytes_of(static_cast<char>(news) + name + " enters the " + endpoint_.name()));
+  }
+
+  static void receive(const tickferry::Connection& from, tickferry::Packet packet) {
+    Player& player = *from.get<Player>();
+    tickferry::ByteView body = packet.bytes().subspan(1);
+    if (packet.type() == walk_to) {
+      const Position goal = Position::unpack(take(body));
+      player.goal = {std::min(goal.x, zone_size), std::min(goal.y, zone_size)};
+    } else if (packet.type() == hello && !player.snapshots.deltas) {
+      player.snapshots.deltas = true;
+      send_map(from);
+    } else if (packet.type() == goodbye) {
+      from.close({.detail = farewell, .code = match_over});
+    }
+  }
+
+  /// A client says only where it wants to go, so it cannot go faster than the others.
+  void walk(const tickferry::Connection& connection) {
+    Position& at = connection.get<Player>()->position;
+    const Position goal = connection.get<Player>()->goal;
+    const double share = speed / std::max(speed, std::hypot(goal.x - at.x, goal.y - at.y));
+    at.x += static_cast<int>(std::lround(share * (goal.x - at.x)));
+    at.y += static_cast<int>(std::lround(share * (goal.y - at.y)));
+    if (std::hypot(portal.x - at.x, portal.y - at.y) > portal_radius) return;
     // The callback runs on the other zone's thread, before any further packet or receipt.
-    from.move_to(beyond_->endpoint_, [zone = beyond_](const auto& connection) { zone->enter(connection); });
+    connection.move_to(beyond_->endpoint_, [zone = beyond_](const auto& moved) { zone->enter(moved); });
   }
 
   /// Stops at `congested`, and on_writable calls it again, in whichever zone the player is by then.
