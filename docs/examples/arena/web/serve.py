@@ -3,11 +3,11 @@
 Usage: serve.py ARENA [BOTS]
 """
 import base64
-import contextlib
 import hmac
 import http.server
 import json
 import pathlib
+import signal
 import subprocess
 import sys
 import threading
@@ -66,15 +66,14 @@ def main(program, *bots):
     with subprocess.Popen([program, *bots, "--serve", f"http://127.0.0.1:{site.server_port}"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8",
                           start_new_session=True) as arena:
+        signal.signal(signal.SIGINT, lambda *_: arena.stdin.close())
         listener, key_file = (arena.stdout.readline().partition(": ")[2].strip() for _ in range(2))
         if key_file:  # or else it has said what is wrong
             site.listener = listener.replace("webrtc://", "http://")
             site.secret = pathlib.Path(key_file).read_bytes()
             threading.Thread(target=site.serve_forever, daemon=True).start()
-        with contextlib.suppress(KeyboardInterrupt):
-            for line in arena.stdout:
-                print(line, end="", flush=True)
-        arena.communicate()
+        for line in arena.stdout:
+            print(line, end="", flush=True)
     return arena.returncode
 
 
