@@ -18,8 +18,11 @@ namespace token {
 namespace {
 
 constexpr const char* has_expired = "the token has expired";
-// The end of the year 9999. A time in milliseconds is later, and its token would never expire.
-constexpr double latest_time = 253'402'300'799;
+constexpr const char* used_before = "the token has been used before";
+
+std::int64_t whole_seconds(std::chrono::system_clock::time_point time) {
+  return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
+}
 
 std::string malformed(std::string_view why) { return fmt::format("the token is malformed: {}", why); }
 TokenGate::Verdict refused(std::string why) { return {.refusal = std::move(why)}; }
@@ -29,18 +32,7 @@ std::optional<Json> object_in(std::string_view part) {
   return text ? parse_object(*text) : std::nullopt;
 }
 
-/// Null if it is absent.
-const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found == object.end() ? absent : *found;
-}
-
-bool is_text(const Json& value) { return value.is_string() && !value.get_ref<const std::string&>().empty(); }
-bool is_time(const Json& value) { return value.is_number() && std::abs(value.get<double>()) <= latest_time; }
-bool is_just(const Json& value, std::string_view text) {
-  return value.is_string() && value.get_ref<const std::string&>() == text;
-}
+bool is_text(const Json& value) { return !text_in(value).empty(); }
 
 /// Empty if each claim that we read is there, and of its type.
 std::string_view flaw_in(const Json& claims) {
@@ -54,12 +46,6 @@ std::string_view flaw_in(const Json& claims) {
   return {};
 }
 
-bool names(const Json& audiences, std::string_view audience) {
-  if (!audiences.is_array()) return is_just(audiences, audience);
-  return std::any_of(audiences.begin(), audiences.end(),
-                     [&](const Json& each) { return is_just(each, audience); });
-}
-
 }  // namespace
 
 Checker::Checker(std::string key, std::string audience, std::shared_ptr<UsedTokens> used)
@@ -67,7 +53,7 @@ Checker::Checker(std::string key, std::string audience, std::shared_ptr<UsedToke
 
 Checker::~Checker() { wipe_key(key_); }
 
-TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_clock::time_point now) {
+TokenGate::Verdict Checker::look_at(std::string_view token, std::chrono::system_clock::time_point now) const {
   if (token.empty()) return refused("the token is missing, and this listener needs one");
   if (token.size() > longest_token) return refused(malformed("it has over 8 KiB"));
   if (!has_token_characters(token) || std::count(token.begin(), token.end(), '.') != 2)
@@ -83,18 +69,19 @@ TokenGate::Verdict Checker::check(std::string_view token, std::chrono::system_cl
   const auto expires = claims->at("exp").get<double>();
   if (seconds >= expires) return refused(has_expired);
   if (seconds < claims->value("nbf", seconds)) return refused("the token is not yet valid");
-  return use_up({.subject = claims->at("sub").get<std::string>(),
-                 .id = claims->at("jti").get<std::string>(),
-                 .expires = static_cast<std::int64_t>(std::ceil(expires)),
-                 .json = claims->dump()},
-                now);
+  Claims proven{.subject = claims->at("sub").get<std::string>(),
+                .id = claims->at("jti").get<std::string>(),
+                .expires = static_cast<std::int64_t>(std::ceil(expires)),
+                .json = claims->dump()};
+  if (used_->has(id_of(proven), whole_seconds(now))) return refused(used_before);
+  return {.claims = std::make_shared<const Claims>(std::move(proven))};
 }
 
 // The key alone decides how it is checked. The header is read only to refuse with a better reason.
 std::string Checker::forgery_in(std::string_view token) const {
   const std::optional<Json> header = object_in(token.substr(0, token.find('.')));
   if (!header) return malformed("its header is not a JSON object, or nests too deep");
-  if (!is_just(member(*header, "alg"), algorithm_of(key_)))
+  if (text_in(member(*header, "alg")) != algorithm_of(key_))
     return fmt::format("the token's algorithm is not {}, which this listener needs", algorithm_of(key_));
   if (header->contains("crit")) return malformed("its header demands an extension, and none is known here");
   const std::size_t last_dot = token.rfind('.');
@@ -103,20 +90,23 @@ std::string Checker::forgery_in(std::string_view token) const {
   return {};
 }
 
-TokenGate::Verdict Checker::use_up(Claims claims, std::chrono::system_clock::time_point now) {
-  // With the key, since the issuers of two listeners may pick the same id.
+// With the key, since the issuers of two listeners may pick the same id.
+UsedTokens::Id Checker::id_of(const Claims& claims) const {
   std::string named = key_ + '\0' + claims.id;
   UsedTokens::Id id{};
   SHA256(reinterpret_cast<const unsigned char*>(named.data()), named.size(), id.data());
   wipe_key(named);
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(now.time_since_epoch());
-  switch (used_->use(id, claims.expires, seconds.count())) {
-    case UsedTokens::Outcome::first_use: return {.claims = std::make_shared<const Claims>(std::move(claims))};
-    case UsedTokens::Outcome::used_before: return refused("the token has been used before");
-    case UsedTokens::Outcome::expired: return refused(has_expired);
+  return id;
+}
+
+std::string Checker::use_up(const Claims& claims, std::chrono::system_clock::time_point now) {
+  switch (used_->use(id_of(claims), claims.expires, whole_seconds(now))) {
+    case UsedTokens::Outcome::first_use: return {};
+    case UsedTokens::Outcome::used_before: return used_before;
+    case UsedTokens::Outcome::expired: return has_expired;
     case UsedTokens::Outcome::full: break;
   }
-  return refused("the server remembers too many used tokens to take another; try again later");
+  return "the server remembers too many used tokens to take another; try again later";
 }
 
 }  // namespace token
