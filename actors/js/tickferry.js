@@ -31,7 +31,7 @@ const CUT_PACKETS = 800;
 const STALE_BACKLOG = 256 * KiB; // behind this much, an unreliable packet would be too late to be of use
 const CHANNEL_BACKLOG = MiB; // a data channel fails if it is given too much, so the rest waits here
 const VIEW_COST = 64; // what a small array takes beside its bytes
-const FAREWELL_WAIT = 1000; // ms, between a farewell and its close, which may pass one another
+const FAREWELL_WAIT = 1000; // ms, for a farewell that the close has passed
 
 // The first byte of a native message over WebRTC.
 const MORE = 0x80;
@@ -320,14 +320,21 @@ async function openWebRtc(settings, receiver) {
   let waitingBytes = 0;
   /** @type {Uint8Array | null} Our farewell, until all before it has left. */
   let lastWords = null;
-  /** @type {CloseReason | null} */
+  let hasLeft = false;
+  let failure = "the link was lost";
+  /** @type {CloseReason | null} The server's farewell. */
   let parting = null;
-  let timer = 0;
+  /** @type {number[]} */
+  const timers = [];
 
-  const end = () => receiver.end(parting || {cause: "transport_error", code: 0, text: "the link was lost"});
-  function endSoon() {
-    if (reliable.readyState === "closed" && farewell.readyState === "closed") end();
-    else timer = timer || setTimeout(end, FAREWELL_WAIT);
+  const end = () => receiver.end(parting || {cause: "transport_error", code: 0, text: failure});
+  const endSoon = () => timers.push(setTimeout(end, FAREWELL_WAIT));
+  function onChannelClosed() {
+    if (reliable.readyState !== "closed") return;
+    if (parting || !hasLeft) return parting || farewell.readyState === "closed" ? end() : endSoon();
+    // Not every WebRTC waits for the server before it calls a channel closed. But only the server closes
+    // this one, and only when it has had everything.
+    if (unreliable.readyState === "closed") receiver.end({cause: "local_close", code: 0, text: ""});
   }
 
   /** @type {(channel: RTCDataChannel, message: Uint8Array) => void} */
@@ -335,8 +342,8 @@ async function openWebRtc(settings, receiver) {
     try {
       if (channel.readyState === "open") channel.send(message);
     } catch (error) { // as when the channel has closed, and its event is still to come
-      parting = parting || {cause: "transport_error", code: 0, text: messageOf(error)};
-      reliable.close();
+      failure = messageOf(error);
+      reliable.close(); // nothing may follow a gap
       endSoon();
     }
   }
@@ -350,9 +357,10 @@ async function openWebRtc(settings, receiver) {
     waiting.splice(0, count);
     reliable.bufferedAmountLowThreshold = waiting.length > 0 ? CHANNEL_BACKLOG / 2 : 0;
     if (!lastWords || waiting.length > 0 || reliable.bufferedAmount > 0) return;
+    if (reliable.readyState !== "open") return; // the server was first, or a message was not taken
     put(farewell, lastWords);
     lastWords = null;
-    parting = parting || {cause: "local_close", code: 0, text: ""};
+    hasLeft = true;
     farewell.close();
     reliable.close();
   }
@@ -365,11 +373,19 @@ async function openWebRtc(settings, receiver) {
   farewell.onmessage = ({data}) => {
     const bytes = bytesOf(data);
     const code = bytes.length < 4 ? 0 : new Reader(bytes).bigEndian();
-    parting = parting || {cause: "remote_close", code, text: decoder.decode(bytes.subarray(4, 4 + 128))};
-    endSoon();
+    parting = {cause: "remote_close", code, text: decoder.decode(bytes.subarray(4, 4 + 128))};
+    // The last packets may still wait for their events, and the close comes after those.
+    if (reliable.readyState === "closed") end();
+    else timers.push(setTimeout(end, settings.timeout));
   };
+  // A browser that closes a tab tells the server nothing, and the player would stay until the timeout.
+  function onPageHide() {
+    drop();
+    receiver.end({cause: "transport_error", code: 0, text: "the page was left"});
+  }
   function drop() {
-    clearTimeout(timer);
+    if (typeof removeEventListener === "function") removeEventListener("pagehide", onPageHide);
+    timers.forEach((timer) => clearTimeout(timer));
     peer.onconnectionstatechange = reliable.onbufferedamountlow = null;
     for (const channel of channels) channel.onopen = channel.onmessage = channel.onclose = null;
     peer.close();
@@ -379,10 +395,9 @@ async function openWebRtc(settings, receiver) {
     throw error;
   });
   peer.onconnectionstatechange = () => ["failed", "closed"].includes(peer.connectionState) && endSoon();
-  farewell.onclose = unreliable.onclose = reliable.onclose = () => {
-    if (reliable.readyState === "closed") endSoon();
-  };
+  farewell.onclose = unreliable.onclose = reliable.onclose = onChannelClosed;
   reliable.onbufferedamountlow = pump;
+  if (typeof addEventListener === "function") addEventListener("pagehide", onPageHide);
 
   return {
     transport: "webrtc",

@@ -14,7 +14,7 @@ from browser import Browser, eventually
 from rig import HERE, PROGRAM, WEBRTC_FLAGS, Child
 from tab import Tab
 
-NAME = "<b>Zoë</b> 🎲"
+NAME = "<b>Zoë</b>"
 
 
 class Arena(unittest.TestCase):

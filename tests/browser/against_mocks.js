@@ -162,6 +162,17 @@ test("a farewell counts although the close has passed it", async () => {
   assert.deepEqual(await closed, {cause: "remote_close", code: 4001, text: "bye"});
 });
 
+test("the page's close ends when the server has answered it", async () => {
+  const {server, closed} = await joined(BY_WEBRTC);
+  made.reliable.isDeaf = true;
+  server.close(4000, "bye");
+  await nextTask();
+  made.reliable.onclose();
+  assert.equal(await Promise.race([closed, nextTask()]), undefined);
+  made.unreliable.close();
+  assert.deepEqual(await closed, {cause: "local_close", code: 4000, text: "bye"});
+});
+
 test("a close that does not get through says so", async () => {
   const stuck = await joined({...BY_WEBRTC, timeout: 20});
   made.reliable.bufferedAmount = 1;

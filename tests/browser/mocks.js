@@ -26,6 +26,7 @@ class Pipe {
   close(code, reason) {
     if (this.readyState === "closed") return;
     this.readyState = "closed";
+    if (this === made.reliable && !this.isDeaf) made.unreliable.close();
     if (!this.isDeaf) setImmediate(() => this.onclose && this.onclose({code, reason}));
   }
 }
