@@ -4,6 +4,7 @@ Usage: against_node.py GAME [UNITTEST_OPTION...]
 """
 import json
 import os
+import signal
 import unittest
 
 from cases import OnWebRtc
@@ -15,7 +16,7 @@ class OverWebRtc(OnWebRtc, Rig):
     def setUpClass(cls):
         super().setUpClass()
         cls.node = cls.start_node("127.0.0.1")
-        cls.addClassCleanup(cls.node.close)
+        cls.addClassCleanup(cls.node.close, -signal.SIGTERM)
 
     @classmethod
     def start_node(cls, address):
@@ -24,7 +25,7 @@ class OverWebRtc(OnWebRtc, Rig):
 
     def use_ipv6(self):
         self.node = self.start_node("::1")
-        self.addCleanup(self.node.close)
+        self.addCleanup(self.node.close, -signal.SIGTERM)
 
     def call(self, *call):
         outcome = json.loads(self.node.ask(json.dumps(call)))

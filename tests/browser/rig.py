@@ -53,11 +53,11 @@ class Child:
         print(line, file=self.process.stdin, flush=True)
         return self.read()
 
-    def close(self):
+    def close(self, expected=0):
         try:
             self.process.stdin.close()
             status = self.process.wait(PATIENCE)
-            assert status == 0, f"{self.process.args[0]} ended with {status}"
+            assert status == expected, f"{self.process.args[0]} ended with {status}"
         finally:
             self.process.kill()
 
