@@ -78,7 +78,7 @@ void check_handshake(const Config& config, Report& report) {
     // A listener has a format of its own.
     if (std::any_of(config.listeners.begin(), config.listeners.end(), [&](const auto& entry) {
           const auto url = url_of(entry.first, entry.second, report);
-          return !url || url->scheme->proves_identity ||
+          return !url || url->scheme->has_own_tls() ||
                  entry.second.format.value_or(url->scheme->format) == Format::native;
         }))
       return;

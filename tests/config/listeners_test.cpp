@@ -65,6 +65,7 @@ TEST(ConfigListeners, WebRtcsSettingsAreRefusedWhereTheyWouldDoNothing) {
        "listeners.a.advertise", "no address"},
       {nethernet + "[listeners.b]\nurl = 'raknet://0.0.0.0:7777'", 4, "listeners.b.url", "already takes"},
   });
+  EXPECT_EQ(Config::parse("handshake.identity_file = 'k'\n" + nethernet).handshake.identity_file, "k");
   EXPECT_TRUE(
       Config::parse(nethernet +
                     "identity_file = 'k'\noffline = true\nadvertise = ' 192.0.2.1:9\t[2001:DB8::1] ::1'")
