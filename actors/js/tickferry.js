@@ -302,6 +302,12 @@ function openChannels(peer, channels, settings) {
   });
 }
 
+/**
+ * A channel that is closing gives no more messages, and it stays so if the server's last datagram is lost.
+ * @param {RTCDataChannel} channel
+ */
+const isShut = ({readyState}) => readyState === "closing" || readyState === "closed";
+
 /** @type {(settings: Settings, receiver: Receiver) => Promise<Link>} */
 async function openWebRtc(settings, receiver) {
   if (typeof RTCPeerConnection === "undefined") throw new Error("this browser has none");
@@ -330,11 +336,11 @@ async function openWebRtc(settings, receiver) {
   const end = () => receiver.end(parting || {cause: "transport_error", code: 0, text: failure});
   const endSoon = () => timers.push(setTimeout(end, FAREWELL_WAIT));
   function onChannelClosed() {
-    if (reliable.readyState !== "closed") return;
-    if (parting || !hasLeft) return parting || farewell.readyState === "closed" ? end() : endSoon();
+    if (!isShut(reliable)) return;
+    if (parting || !hasLeft) return parting || isShut(farewell) ? end() : endSoon();
     // Not every WebRTC waits for the server before it calls a channel closed. But only the server closes
     // this one, and only when it has had everything.
-    if (unreliable.readyState === "closed") receiver.end({cause: "local_close", code: 0, text: ""});
+    if (isShut(unreliable)) receiver.end({cause: "local_close", code: 0, text: ""});
   }
 
   /** @type {(channel: RTCDataChannel, message: Uint8Array) => void} */
@@ -375,7 +381,7 @@ async function openWebRtc(settings, receiver) {
     const code = bytes.length < 4 ? 0 : new Reader(bytes).bigEndian();
     parting = {cause: "remote_close", code, text: decoder.decode(bytes.subarray(4, 4 + 128))};
     // The last packets may still wait for their events, and the close comes after those.
-    if (reliable.readyState === "closed") end();
+    if (isShut(reliable)) end();
     else timers.push(setTimeout(end, settings.timeout));
   };
   // A browser that closes a tab tells the server nothing, and the player would stay until the timeout.
@@ -387,7 +393,9 @@ async function openWebRtc(settings, receiver) {
     if (typeof removeEventListener === "function") removeEventListener("pagehide", onPageHide);
     timers.forEach((timer) => clearTimeout(timer));
     peer.onconnectionstatechange = reliable.onbufferedamountlow = null;
-    for (const channel of channels) channel.onopen = channel.onmessage = channel.onclose = null;
+    for (const channel of channels) {
+      channel.onopen = channel.onmessage = channel.onclosing = channel.onclose = null;
+    }
     peer.close();
   }
   await openChannels(peer, channels, settings).catch((error) => {
@@ -395,7 +403,7 @@ async function openWebRtc(settings, receiver) {
     throw error;
   });
   peer.onconnectionstatechange = () => ["failed", "closed"].includes(peer.connectionState) && endSoon();
-  farewell.onclose = unreliable.onclose = reliable.onclose = onChannelClosed;
+  for (const channel of channels) channel.onclosing = channel.onclose = onChannelClosed;
   reliable.onbufferedamountlow = pump;
   if (typeof addEventListener === "function") addEventListener("pagehide", onPageHide);
 

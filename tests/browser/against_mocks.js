@@ -162,6 +162,14 @@ test("a farewell counts although the close has passed it", async () => {
   assert.deepEqual(await closed, {cause: "remote_close", code: 4001, text: "bye"});
 });
 
+test("a close counts although the server's last datagram is lost", async () => {
+  const {closed} = await joined(BY_WEBRTC);
+  made.farewell.gets("00000fa1");
+  made.reliable.readyState = "closing";
+  made.reliable.onclosing();
+  assert.deepEqual(await Promise.race([closed, nextTask()]), {cause: "remote_close", code: 4001, text: ""});
+});
+
 test("the page's close ends when the server has answered it", async () => {
   const {server, closed} = await joined(BY_WEBRTC);
   made.reliable.isDeaf = true;
