@@ -132,7 +132,8 @@ TEST_P(Logins, AMalformedLoginIsRefusedWithItsFault) {
            {Client{}.login(776), "the Login names another protocol"},
            {login_packet(std::string(65'537, ' '), ""), "the Login's identity has over 64 KiB"},
            {login_packet("{}", std::string(1001, 'A')), "the client data exceeds max_client_data = 1000"},
-           {login_packet(R"({"chain":[""]})", ""), "the Login has no token, which NetherNet needs"}}) {
+           {login_packet(R"({"chain":[""]})", ""),
+            "the Login has no token, and a chain is only for older clients over RakNet"}}) {
     const Client& client = over_nethernet();
     EXPECT_THAT(string_of(send_login(client, packet)), HasSubstr(why));
     EXPECT_EQ(failure_of(client), "login refused: " + why);
@@ -355,7 +356,7 @@ TEST_P(Logins, ABadOptionIsNamed) {
 
 TEST_P(Logins, TheRootOfAChainIsMojangsUnlessTheHostHasItsOwn) {
   const KeyPair root = KeyPair::generate();
-  const auto answer = [&](const Client& client) {
+  const auto answer = [&](const Client& client, std::uint32_t protocol = 776) {
     const auto link = [&](const KeyPair& signer, const KeyPair& next) {
       return es384(signer, json{{"iss", "Mojang"},
                                 {"exp", seconds_now() + 3600},
@@ -364,13 +365,36 @@ TEST_P(Logins, TheRootOfAChainIsMojangsUnlessTheHostHasItsOwn) {
                                .dump());
     };
     const json identity{{"chain", {link(client.key, root), link(root, root), link(root, client.key)}}};
-    return send_login(client, login_packet(identity.dump(), es384(client.key, "{}")));
+    agree_on_settings(client, protocol);
+    client.connection.send(login_packet(identity.dump(), es384(client.key, "{}"), protocol));
+    return next_packet(client);
   };
+  config.bedrock.issuer = "https://localhost/";
+  start();
+  EXPECT_THAT(string_of(answer(over_raknet())), HasSubstr("no token of this server's issuer"));
+  config.bedrock.issuer = BedrockConfig{}.issuer;
   start();
   EXPECT_THAT(string_of(answer(over_raknet())), HasSubstr("does not lead to the root key"));
   options.chain_root = der_of(root);
   make_login();
   EXPECT_EQ(answer(over_raknet()).at(0), 3);
+  EXPECT_THAT(string_of(answer(over_raknet(), 2169)), HasSubstr("only for older clients"));
+}
+
+TEST_P(Logins, TheClientDataOfThoseWhoNeverAnswerTheHandshakeIsBounded) {
+  config.limits.total_decoded_bytes = std::size_t{1} << 20U;
+  start();
+  const auto answer_to = [&](const Client& client) {
+    const std::string skin = json{{"SkinData", std::string(140'000, 'a')}}.dump();
+    return send_login(client, login_packet(with_token(Draft{client.key}.text()), es384(client.key, skin)));
+  };
+  const Client& first = over_raknet();
+  EXPECT_EQ(answer_to(first).at(0), 3);
+  EXPECT_EQ(answer_to(over_raknet()).at(0), 3);
+  EXPECT_THAT(string_of(answer_to(over_raknet())), HasSubstr("unfinished; try again later"));
+  first.connection.close();
+  ASSERT_TRUE(run_until([&] { return !failures.empty(); }));
+  EXPECT_EQ(answer_to(over_raknet()).at(0), 3);
 }
 
 }  // namespace

@@ -203,12 +203,24 @@ TEST_F(ChainChecks, EachFlawIsRefusedAlone) {
     links[link].signer = &key;
     EXPECT_EQ(refusal_of(identity_of(links)), name + "'s signature is wrong");
   }
+  json forged = json::parse(identity_of(good_chain()));
+  const std::string first = forged["chain"][0];
+  const std::string other = es384(middle, "{}");
+  forged["chain"][0] = first.substr(0, first.rfind('.')) + other.substr(other.rfind('.'));
+  EXPECT_EQ(refusal_of(forged.dump()), "the chain's first token's signature is wrong");
   EXPECT_EQ(refusal_with(0, "exp", now - 60), "the chain's first token has expired");
   EXPECT_EQ(refusal_with(2, "extraData", {{"XUID", ""}}), "the chain's third token has no XUID");
   EXPECT_EQ(refusal_with(2, "identityPublicKey", der_of(middle)), "the client data's signature is wrong");
   EXPECT_EQ(refusal_with(2, "identityPublicKey", nullptr), "the client data's signer has no P-384 key");
   rules.chain_root = middle.public_key();
   EXPECT_EQ(refusal_of(identity_of(good_chain())), "the chain does not lead to the root key");
+}
+
+TEST_F(ChainChecks, AnOfflineServerWithNoKeysOfItsOwnKnowsNoAccount) {
+  circumstances.offline = true;
+  rules.has_own_keys = false;
+  EXPECT_EQ(refusal_of(identity_of(good_chain())), "");
+  EXPECT_FALSE(player.signed_in);
 }
 
 TEST_F(ChainChecks, OneTokenIsAnOfflinePlayers) {

@@ -41,9 +41,10 @@ struct LoginOptions {
   /// for its own connections.
   bool offline = false;
   /// Gives the issuer's key set, as JSON, in place of the `[bedrock]` table's file or URL. It is called on a
-  /// thread of its own, and may block or throw.
+  /// thread of its own, and may block or throw. One that a listener has too may be called twice at once.
   std::function<std::string()> key_set{};
-  /// The key at the root of an older client's chain, as DER in base64. Empty: Mojang's.
+  /// The key at the root of an older client's chain, as DER in base64. Empty: Mojang's, or if
+  /// `bedrock.issuer` is another, none.
   std::string chain_root{};
   std::size_t max_client_data = std::size_t{4} << 20U;  ///< In bytes, as sent. At most 32 MiB.
 };

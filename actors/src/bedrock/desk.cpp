@@ -29,12 +29,17 @@ void check_options(const bedrock::LoginOptions& options) {
 }  // namespace
 
 Desk::Desk(EndpointState& endpoint, bedrock::LoginOptions options)
-    : endpoint_{endpoint}, options_{std::move(options)}, rules_{endpoint.runtime.config.get()->bedrock} {
+    : endpoint_{endpoint},
+      options_{std::move(options)},
+      rules_{endpoint.runtime.config.get()->bedrock},
+      held_{endpoint.runtime.config.get()->limits.total_decoded_bytes / 4} {
   check_options(options_);
+  const bool is_mojangs = rules_.issuer.issuer == BedrockConfig{}.issuer;
   rules_.chain_root =
       authority::p384_key_in(options_.chain_root.empty() ? mojangs_root : trim(options_.chain_root));
   if (rules_.chain_root.empty())
     throw std::invalid_argument{"chain_root: this is not a public P-384 key, as DER in base64"};
+  if (!is_mojangs && options_.chain_root.empty()) rules_.chain_root.clear();
   auto source = authority::KeySource::of(rules_.issuer, std::exchange(options_.key_set, nullptr));
   rules_.has_own_keys = !source.is_default;
   examiner_ = std::make_unique<authority::Examiner>(
@@ -76,6 +81,14 @@ void Desk::begin(const Connection& connection, ByteView offer_key) {
                                         .takes_chain = codec.format == Format::bedrock,
                                         .has_cipher = codec.effective_cipher() != Cipher::none,
                                         .offer_key = {offer_key.begin(), offer_key.end()}}));
+}
+
+bool Desk::count(const std::string& machine, std::size_t before, std::size_t now) {
+  Share& share = shares_[machine];
+  share.bytes += now - before;
+  const bool fits = held_.charge(share.charged, share.bytes);
+  if (share.bytes == 0) shares_.erase(machine);
+  return fits;
 }
 
 void Desk::stop() noexcept {

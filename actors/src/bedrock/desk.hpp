@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -8,6 +9,7 @@
 #include "bedrock/verify.hpp"
 #include "game/usher.hpp"
 #include "net/bedrock/examiner.hpp"
+#include "net/held_bytes.hpp"
 
 namespace tickferry::detail::login {
 
@@ -31,6 +33,9 @@ class Desk final : public Reception, public std::enable_shared_from_this<Desk> {
   [[nodiscard]] const Rules& rules() const noexcept { return rules_; }
   /// Only while it is staffed.
   [[nodiscard]] authority::Examiner& examiner() const noexcept { return *examiner_; }
+  /// The client data that is kept for one who has yet to answer the handshake. False if too much is, and most
+  /// of all for that machine.
+  bool count(const std::string& machine, std::size_t before, std::size_t now);
   /// Inside a drain: logs what the key set's thread has had to say.
   void log_notes();
 
@@ -39,11 +44,18 @@ class Desk final : public Reception, public std::enable_shared_from_this<Desk> {
   std::shared_ptr<const std::function<void(const Connection&, const CloseReason&)>> failure_handler;
 
  private:
+  struct Share {
+    std::size_t bytes = 0;
+    std::size_t charged = 0;
+  };
+
   void note(LogLevel level, std::string_view text);
 
   EndpointState& endpoint_;
   bedrock::LoginOptions options_;
   Rules rules_;
+  HeldBytes held_;
+  std::map<std::string, Share> shares_;
   // That thread cannot log by itself: it may outlive the runtime, whose sink may be for the game thread only.
   std::mutex notes_mutex_;
   std::vector<std::pair<LogLevel, std::string>> notes_;

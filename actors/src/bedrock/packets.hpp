@@ -27,6 +27,7 @@ inline constexpr std::int32_t network_settings = 554;
 inline constexpr std::int32_t disconnect_reason = 622;
 inline constexpr std::int32_t compression_id = 649;
 inline constexpr std::int32_t filtered_message = 712;
+inline constexpr std::int32_t token_alone = 944;
 }  // namespace since
 
 /// Views into a Login.

@@ -33,9 +33,12 @@ authority::Bearer check_identity(const authority::Json& identity, const Circumst
   if (type == Authentication::self_signed) require_offline();
   const std::string_view text = authority::text_in(authority::member(identity, "Token"));
   if (text.empty()) {
-    if (!circumstances.takes_chain) throw Refusal{"the Login has no token, which NetherNet needs"};
+    if (!circumstances.takes_chain)
+      throw Refusal{"the Login has no token, and a chain is only for older clients over RakNet"};
     const authority::Json chain = chain_in(identity);
     if (chain.size() == 1) require_offline();
+    if (chain.size() != 1 && rules.chain_root.empty())
+      throw Refusal{"the Login has no token of this server's issuer"};
     return check_chain(chain, rules.chain_root, now);
   }
   if (type == Authentication::unstated) throw Refusal{"the AuthenticationType is missing"};
@@ -59,7 +62,7 @@ Verified verify(const LoginParts& login, const Circumstances& circumstances, con
   authority::Bearer bearer = check_identity(*identity, circumstances, rules, keys, now);
   if (!circumstances.offer_key.empty() && bearer.key != circumstances.offer_key)
     throw Refusal{"the Login's key is not the offer's"};
-  if (!proves_key) bearer.xuid.clear();
+  if (!proves_key || (circumstances.offline && !rules.has_own_keys)) bearer.xuid.clear();
 
   Verified verified{player_named(std::move(bearer.name), std::move(bearer.xuid)), std::move(bearer.key)};
   const authority::Jws client_data{login.client_data, "the client data", login.client_data.size()};

@@ -15,13 +15,13 @@ inline constexpr std::size_t longest_identity = 64 << 10;
 struct Rules {
   BedrockConfig issuer{};
   bool has_own_keys = false;  // the host has said where the issuer's keys are
-  Bytes chain_root{};
+  Bytes chain_root{};         // empty if no chain is taken
 };
 
 /// What is known of one connection before its Login.
 struct Circumstances {
   bool offline = false;      // it need not be signed in
-  bool takes_chain = false;  // it is not over NetherNet
+  bool takes_chain = false;  // it is an older client, and not over NetherNet
   bool has_cipher = false;
   Bytes offer_key{};
 };

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "game/connection_state.hpp"
+#include "tickferry/detail/address.hpp"
 
 namespace tickferry::detail::login {
 namespace {
@@ -88,6 +90,7 @@ void Visit::take_settings(const Connection& connection, ByteView packet) {
                                  is_newer ? "server" : "client", protocol));
   }
   protocol_ = protocol;
+  if (protocol >= since::token_alone) circumstances_.takes_chain = false;
   const CompressionOptions compression =
       compression_for(protocol, Session::behind(connection).login.codec.compression_options());
   send_or_refuse(connection, network_settings(compression));
@@ -122,6 +125,10 @@ void Visit::on_news(const Connection& connection) {
       return refuse(connection, verdict_->refusal.value_or(authority::Refusal{"it has left"}));
     connection.resume_input();
     if (!verdict_->handshake) return admit(connection);
+    machine_ = machine_of(address_of(connection));
+    const bool fits = desk_->count(machine_, 0, verdict_->player->client_data.size());
+    counted_ = verdict_->player->client_data.size();
+    if (!fits) throw authority::Refusal::for_now("too many logins are unfinished");
     send_or_refuse(connection, verdict_->handshake->packet);
     connection.enable_encryption(verdict_->handshake->key);
     connection.flush();
@@ -135,6 +142,11 @@ void Visit::on_news(const Connection& connection) {
 void Visit::require_service() const {
   if (!desk_->is_staffed()) throw authority::Refusal::for_now("the server has stopped taking logins");
   if (!desk_->player_handler) throw authority::Refusal::for_now("the server has set no handler of players");
+}
+
+void Visit::let_go() noexcept {
+  verdict_.reset();
+  if (counted_ != 0) desk_->count(machine_, std::exchange(counted_, 0), 0);
 }
 
 void Visit::admit(const Connection& connection) {
@@ -154,8 +166,10 @@ void Visit::admit(const Connection& connection) {
 void Visit::refuse(const Connection& connection, const authority::Refusal& why) {
   stage_ = Stage::nothing;
   std::string detail = std::string{refused} + why.what();
+  const bool try_later = why.try_later;
+  let_go();
   if (protocol_ == 0) return connection.close({.detail = std::move(detail)});
-  const Bytes packet = why.try_later
+  const Bytes packet = try_later
                            ? disconnect(protocol_, DisconnectReason::kicked, detail + "; try again later")
                            : disconnect(protocol_, DisconnectReason::not_authenticated, detail);
   part_with(connection, packet, std::move(detail));

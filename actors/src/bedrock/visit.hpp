@@ -2,6 +2,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "bedrock/desk.hpp"
 
@@ -15,6 +16,9 @@ class Visit final : public Usher {
  public:
   Visit(std::shared_ptr<Desk> desk, Circumstances circumstances)
       : desk_{std::move(desk)}, circumstances_{std::move(circumstances)} {}
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() override { let_go(); }
 
   void on_packet(const Connection& connection, ByteView packet, bool more) override;
   [[nodiscard]] bool has_news() const noexcept override { return stage_ == Stage::checks && verdict_->given; }
@@ -37,14 +41,17 @@ class Visit final : public Usher {
   void take_settings(const Connection& connection, ByteView packet);
   void take_login(const Connection& connection, ByteView packet, bool more);
   void require_service() const;
+  void let_go() noexcept;
   void admit(const Connection& connection);
   void refuse(const Connection& connection, const authority::Refusal& why);
 
   const std::shared_ptr<Desk> desk_;
-  const Circumstances circumstances_;
+  Circumstances circumstances_;
   Stage stage_ = Stage::settings;
   std::int32_t protocol_ = 0;  // until one that is served has come
   std::shared_ptr<Verdict> verdict_;
+  std::string machine_;
+  std::size_t counted_ = 0;  // by the desk
 };
 
 }  // namespace tickferry::detail::login

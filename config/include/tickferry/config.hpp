@@ -172,6 +172,9 @@ struct Config {
   NetworkConfig network{};
   CodecOptions codec{};
   Limits limits{};
+  // Its defaults allocate. After a member with a string, GCC 12 would warn wrongly wherever a Config is
+  // braced.
+  BedrockConfig bedrock{};
   std::map<std::string, PoolConfig> pools{};
   std::map<std::string, SiteConfig> sites{};  ///< Empty: one site named "main".
   InspectorConfig inspector{};
@@ -184,7 +187,6 @@ struct Config {
   std::map<std::uint16_t, std::string> packet_types{};
   std::map<std::string, ListenerConfig> listeners{};
   LinkSimulation simulate{};  ///< For the connections that this runtime makes over `quic`.
-  BedrockConfig bedrock{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

@@ -156,15 +156,17 @@ void Door::take_offer(const Request& request, const Respond& respond) {
   }
 
   OfferGate::Offer shown{std::exchange(offer.identity, {}), offer.fingerprints, request.peer_address};
-  const auto conclude = [this, offer, address = request.peer_address, candidates = candidates_for(request),
-                         respond](const OfferGate::Verdict& verdict) {
-    respond(verdict.identity ? answer(offer, {address, nullptr, verdict.identity}, candidates,
-                                      "identity:" + verdict.own_identity)
-                             : refuse(verdict.try_later ? 503 : 403, verdict.refusal));
+  // It is moved all the way, since the stream in `respond` must end on this thread.
+  auto conclude = [this, offer, address = request.peer_address, candidates = candidates_for(request),
+                   reply = respond](const OfferGate::Verdict& verdict) {
+    reply(verdict.identity ? answer(offer, {address, nullptr, verdict.identity}, candidates,
+                                    "identity:" + verdict.own_identity)
+                           : refuse_identity(verdict));
   };
-  identities_->check(std::move(shown), [this, held = conclude](OfferGate::Verdict verdict) mutable {
-    postpone([rest = std::move(held), given = std::move(verdict)] { rest(given); });
-  });
+  identities_->check(std::move(shown),
+                     [this, held = std::move(conclude)](OfferGate::Verdict verdict) mutable {
+                       postpone([rest = std::move(held), given = std::move(verdict)] { rest(given); });
+                     });
 }
 
 // The address that a peer has called reaches us from where it is, also through NAT. A name is not looked up.
@@ -215,6 +217,16 @@ Door::Response Door::refuse(unsigned status, const std::string& why) {
   queue_->count_refusal();
   log_(LogLevel::debug, fmt::format("{} has refused an offer: {}", name_, why));
   return {status, why + '\n'};
+}
+
+// Bedrock shows its player no reason, and the game never hears of the offer.
+Door::Response Door::refuse_identity(const OfferGate::Verdict& verdict) {
+  if (const TimePoint now = read_clock(nullptr); now >= next_warning_) {
+    next_warning_ = now + std::chrono::minutes{1};
+    log_(LogLevel::warning, fmt::format("{} has refused a player: {}; it says so at most once a minute",
+                                        name_, verdict.refusal));
+  }
+  return refuse(verdict.try_later ? 503 : 403, verdict.refusal);
 }
 
 // Its datagrams need not come from where its offer did.

@@ -43,6 +43,7 @@ class Door final : private Hub::Door {
   Response answer(const Offer& offer, Credentials credentials, std::vector<Address> candidates,
                   std::string attribute);
   Response refuse(unsigned status, const std::string& why);
+  Response refuse_identity(const OfferGate::Verdict& verdict);
   /// False if there is none, and nobody gives way.
   bool make_place(const std::string& machine);
 
@@ -60,6 +61,7 @@ class Door final : private Hub::Door {
   const std::shared_ptr<TokenGate> tokens_;  // null if it asks for none
   std::unique_ptr<OfferGate> identities_;    // null unless it is for Bedrock
   bool told_of_origin_ = false;
+  TimePoint next_warning_{};
   std::uint16_t port_ = 0;
   std::shared_ptr<Hub> hub_;
   std::unique_ptr<Signalling> signalling_;
