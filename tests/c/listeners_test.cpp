@@ -46,6 +46,18 @@ class CListeners : public testing::Test {
   tickferry_result open_result = TICKFERRY_OK;
 };
 
+TEST_F(CListeners, WebRtcsOptionsReachTheLibrary) {
+  tickferry_listen_options options{};
+  options.size = sizeof options;
+  options.format = "raw";
+  options.advertise = "127.0.0.1";
+  EXPECT_LT(tickferry_endpoint_listen(game.endpoint, "enet://127.0.0.1:0", &options, nullptr), 0);
+  EXPECT_THAT(tickferry_error_message(), testing::StartsWith("advertise: "));
+  options.offline = 1;
+  EXPECT_LT(tickferry_endpoint_listen(game.endpoint, "enet://127.0.0.1:0", &options, nullptr), 0);
+  EXPECT_THAT(tickferry_error_message(), testing::StartsWith("offline: "));
+}
+
 TEST_F(CListeners, AConfiguredOneNeedsNoOpenHandlerAndCanStopAndStart) {
   tickferry_listener_stop_accepting(door);
   EXPECT_THAT(game.hear(dial(door)).at(0), testing::HasSubstr("not accepting"));

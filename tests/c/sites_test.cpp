@@ -357,7 +357,7 @@ ENDS_WITH(tickferry_shutdown_report, stuck);
 ENDS_WITH(tickferry_transport_callbacks, address);
 ENDS_WITH(tickferry_enet_options, free_context);
 ENDS_WITH(tickferry_connection_options, server_key);
-ENDS_WITH(tickferry_listen_options, simulate);
+ENDS_WITH(tickferry_listen_options, also_unused);
 ENDS_WITH(tickferry_connect_options, simulate);
 ENDS_WITH(tickferry_link_simulation, unused);
 ENDS_WITH(tickferry_token_options, claims);

@@ -178,13 +178,16 @@ TEST(QuicDoor, WhatAClosedPeerHeldNoLongerCounts) {
   EXPECT_EQ(game.events.back().size(), 700'000U);
 }
 
-TEST(QuicDoor, WhoeverHoldsMoreThanItsShareMustGoThoughItHasStoppedGrowing) {
-  q::Hub hub{1000};
-  EXPECT_TRUE(hub.charge(0, 900));
-  EXPECT_TRUE(hub.charge(0, 400));
-  EXPECT_FALSE(hub.charge(900, 899));
-  EXPECT_TRUE(hub.charge(899, 0));
-  EXPECT_TRUE(hub.charge(400, 1000));
+TEST(HeldBytes, WhoeverHoldsMoreThanItsShareMustGoThoughItHasStoppedGrowing) {
+  constexpr std::size_t usual = 64 << 10;
+  detail::HeldBytes held{1000};
+  std::size_t first = 0;
+  std::size_t second = 0;
+  EXPECT_TRUE(held.charge(first, usual + 900));
+  EXPECT_TRUE(held.charge(second, usual + 400));
+  EXPECT_FALSE(held.charge(first, usual + 899));
+  EXPECT_TRUE(held.charge(first, 0));
+  EXPECT_TRUE(held.charge(second, usual + 1000));
 }
 
 TEST(QuicDoor, BeforeItsTokenAPeerCanSendOnlyASmallWindow) {

@@ -150,6 +150,7 @@ TEST(SctpGuard, TinyChunksThatOutlastSkipsAreBoundedAndCounted) {
 TEST(SctpGuard, StreamsAreFewAndSoAreAPacketsFragments) {
   Associations ends;
   std::vector<Bytes> fragments;
+  fragments.reserve(50);
   for (std::uint32_t index = 0; index < 50; ++index)
     fragments.push_back(
         data_chunk(ends.next_tsn + index, 2, 0, unordered | (index % 2 == 0 ? middle : DataFlag::ends)));

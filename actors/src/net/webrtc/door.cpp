@@ -83,7 +83,7 @@ void Door::set_status(std::string_view text) {
 void Door::route(const Request& request, Respond respond) {
   if (!allows_origin(request))
     return respond(refuse(403, "the page's origin is not among the listener's origins"));
-  identities_ ? route_bedrock(request, std::move(respond)) : route_page(request, std::move(respond));
+  identities_ ? route_bedrock(request, respond) : route_page(request, std::move(respond));
 }
 
 // Only a browser names an origin, and only a browser can be kept from lying about it.
@@ -116,7 +116,7 @@ void Door::route_page(const Request& request, Respond respond) {
                          {"Access-Control-Max-Age", "600"}}});
 }
 
-void Door::route_bedrock(const Request& request, Respond respond) {
+void Door::route_bedrock(const Request& request, const Respond& respond) {
   constexpr std::string_view join = "/v1/join/";
   if (request.method == "POST" && request.path.starts_with(join) && request.path != join)
     return take_offer(request, respond);

@@ -36,7 +36,7 @@ class Door final : private Hub::Door {
   void stop();
   void route(const Request& request, Respond respond);
   void route_page(const Request& request, Respond respond);
-  void route_bedrock(const Request& request, Respond respond);
+  void route_bedrock(const Request& request, const Respond& respond);
   [[nodiscard]] bool allows_origin(const Request& request);
   void take_offer(const Request& request, const Respond& respond);
   [[nodiscard]] std::vector<Address> candidates_for(const Request& request) const;
