@@ -59,7 +59,7 @@ CodecSetup complete_options(ConnectionOptions& options, TransportTraits traits, 
 
   const std::optional<Identity>& identity = options.identity ? options.identity : runtime.identity;
   const std::optional<PublicKey>& server_key = options.server_key ? options.server_key : runtime.server_key;
-  if (traits.encrypted && traits.skips_handshake) {
+  if (traits.skips_handshake) {
     // Nothing is encrypted twice.
   } else if (options.side == Side::client) {
     if (server_key) setup.key = {server_key->bytes};
