@@ -20,6 +20,10 @@ struct Server : listening::Game {
                   const char* url = "webrtc://127.0.0.1:0")
       : Game{config}, door{endpoint.listen(url, std::move(options))} {}
 
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() { static_cast<void>(runtime.shutdown(0s)); }  // its callers have gone, and acknowledge nothing
+
   /// Ticks the game and the callers until the condition holds.
   [[nodiscard]] bool until(const auto& condition, auto&... callers) const {
     return eventually([&] { return tick(), (callers.tick(), ...), condition(); });
