@@ -111,9 +111,9 @@ caf() {
 cryptopp() {
   local options=()
   # A fifth of its files. If a link misses a name of Crypto++, add the file that defines it.
-  local used=(cryptlib cpu integer algparam allocate asn authenc base64 basecode dll donna_64 ec2n ecp filters fips140 gcm
-    gcm_simd gf2n gf2n_simd gfpcrypt hex hmac hrtimer iterhash misc modes mqueue nbtheory oaep osrng pubkey queue randpool
-    rdtables rijndael rijndael_simd rng sha sha_simd sse_simd)
+  local used=(cryptlib cpu integer algparam allocate asn authenc base64 basecode crc crc_simd dll donna_64 ec2n ecp filters
+    fips140 gcm gcm_simd gf2n gf2n_simd gfpcrypt hex hmac hrtimer iterhash misc modes mqueue nbtheory oaep osrng pubkey queue
+    randpool rdtables rijndael rijndael_simd rng sha sha_simd sse_simd)
   [[ -z $quick ]] || options=(LIBOBJS="${used[*]/%/.o}")
   CXX=$compiler CXXFLAGS=$flags make -j "$jobs" "${options[@]}" static
   CXX=$compiler CXXFLAGS=$flags make "${options[@]}" install-lib PREFIX="$prefix"

@@ -2,7 +2,6 @@
 // UDP over IPv4 and IPv6, with none of the system's headers.
 #include <array>
 #include <atomic>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -31,7 +30,8 @@ struct SocketAddress {
   /// Its 4 or 16 bytes, as a datagram has them.
   [[nodiscard]] std::span<const std::uint8_t> host() const noexcept;
   [[nodiscard]] std::uint16_t port() const noexcept;
-  auto operator<=>(const SocketAddress&) const = default;
+  bool operator==(const SocketAddress&) const = default;
+  bool operator<(const SocketAddress& other) const noexcept { return bytes < other.bytes; }
 };
 
 struct Path {
