@@ -263,7 +263,7 @@ TEST_P(WebRtc, NetherNetCutsAtThePeersLimitAndSendsAllReliably) {
   Caller caller = game.join({.labels = {"ReliableDataChannel", "UnreliableDataChannel"},
                              .path = "/v1/join/7",
                              .attributes = "a=max-message-size:10001\r\n"});
-  EXPECT_THAT(caller.answer.body, testing::ContainsRegex("a=identity:.*m=application"));
+  EXPECT_LT(caller.answer.body.find("a=identity:"), caller.answer.body.find("m=application"));
   caller.send("ReliableDataChannel", bytes_of({"\x01\x04sp", 4}));
   caller.send("UnreliableDataChannel", bytes_of({"\x00\x04lost", 6}));
   caller.send("ReliableDataChannel", bytes_of({"\x00it", 3}));

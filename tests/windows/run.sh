@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything for Windows with MinGW in build-windows/, and runs the tests and the demo
 # under Wine. Arguments go to ctest, and then there is no demo.
-# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, QUIC, WebRTC, ENet, C, the DLLs and Rust.
+# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, QUIC, WebRTC, the login,
+# ENet, C, the DLLs and Rust.
 set -euo pipefail
 # shellcheck source=config/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../../config/setup.sh"
@@ -48,7 +49,7 @@ trap 'wineserver -k || true' EXIT
 } </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
 
 if [[ $* == --quick ]]; then
-  tickferry_check "$build" windows parts_test quic webrtc c rust </dev/null
+  tickferry_check "$build" windows parts_test quic webrtc login c rust </dev/null
   exit
 fi
 cmake --build "$build" --parallel "$(tickferry_jobs)"
