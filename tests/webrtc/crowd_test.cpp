@@ -9,21 +9,23 @@ namespace tickferry::test::webrtc {
 namespace {
 
 TEST(WebRtcCrowd, AnIdleConnectionTakesAtMost100KiB) {
-  constexpr std::size_t warm_up = 5;
   constexpr std::size_t count = 50;
   Server game{{}, {.timeout = 1min}};
-  game.echoes = true;
-  std::size_t before = 0;
-  for (std::size_t index = 0; index < warm_up + count; ++index) {
-    game.events.clear();
-    if (index == warm_up) before = heap_in_use();
+  const auto visit = [&](std::size_t echoes) {
     Caller caller = game.join();
-    caller.say(std::string{"\x00\x01\xff\xa0\x9c\x01", 6} + noise(20'000));
-    ASSERT_TRUE(game.until(
-        [&] { return caller.received["reliable"].size() == 3 && game.players.back().backlog(0) == 0; },
-        caller));
-  }
-  game.events.clear();
+    game.echoes = true;
+    for (std::size_t sent = 1; sent <= echoes; ++sent) {
+      caller.say(std::string{"\x00\x01\xff\xa0\x9c\x01", 6} + noise(20'000));
+      ASSERT_TRUE(game.until([&] { return caller.received["reliable"].size() == 3 * sent; }, caller));
+    }
+    game.echoes = false;
+    caller.say({"\x00\x01\xff\x01!", 5});  // which acknowledges the echo
+    ASSERT_TRUE(game.until([&] { return game.events.size() == echoes + 1; }, caller));
+    game.events.clear();
+  };
+  visit(150);  // fills the site's pools of buffers, which all connections share
+  const std::size_t before = heap_in_use();
+  for (std::size_t index = 0; index < count; ++index) visit(1);
   const std::size_t each = (heap_in_use() - std::min(before, heap_in_use())) / count;
   std::cout << "an idle connection takes " << each << " bytes\n";
   EXPECT_TRUE(game.closes.empty());
