@@ -57,7 +57,7 @@ const Claims& Connection::claims() const noexcept {
 std::optional<CloseReason> Connection::close_reason() const {
   Session::of(*this, "close_reason");
   if (!batch_ || !Session::behind(*this).reached(Phase::ended)) return std::nullopt;
-  return Session::behind(*this).connection.driver.reason();
+  return Session::behind(*this).connection.reason();
 }
 
 void Connection::set_name(std::string_view name) const {

@@ -54,6 +54,12 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
            driver.intake.stale_packets();
   }
 
+  /// The game thread, after the end. A peer may leave at the last packet, before the driver has seen the
+  /// close behind it. That close was the first cause all the same.
+  [[nodiscard]] const CloseReason& reason() const noexcept {
+    return parting && driver.reason().cause == Cause::remote_close ? *parting : driver.reason();
+  }
+
   /// Any thread.
   [[nodiscard]] std::string name() const;
   void set_name(std::string_view name);
@@ -84,6 +90,8 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
   std::atomic<bool> given_up{false};  // aborted before any shutdown, which so owes it nothing
   std::atomic<Loop*> loop{nullptr};   // null while the driver is on the game thread
   Router* router = nullptr;           // likewise; the game thread's
+
+  std::unique_ptr<CloseReason> parting;  // of the game's close, if the peer was still there
 
   const SlotPool<Session>::Pointer owned_session;
   Session& session{*owned_session};

@@ -158,7 +158,7 @@ void record_end(const ConnectionState& connection, RuntimeContext& runtime) {
   if (connection.host_count == HostCount::counted)
     runtime.registry->uncount_host(machine_of(connection.address));
 
-  const CloseReason& reason = connection.driver.reason();
+  const CloseReason& reason = connection.reason();
   std::string shown = printable(reason.detail, 256);
   if (!runtime.config->inspector.show_addresses)
     shown = without_address(std::move(shown), connection.address);

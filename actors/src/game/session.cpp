@@ -147,6 +147,8 @@ void Session::close(CloseReason reason, Duration linger) {
   if (reached(Phase::close_requested)) return;
   advance_to(Phase::close_requested);
   linger_ = linger;
+  if (reason.cause == Cause::local_close && !connection.driver.outlet.peer_gone())
+    connection.parting = std::make_unique<CloseReason>(reason);
   close_by(after(endpoint().shared.now(), endpoint().limits().close_timeout));
   in_order([this, reason = std::move(reason)] {
     if (reached(Phase::close_queued)) return;
@@ -314,12 +316,12 @@ void Session::finish() {
   advance_to(Phase::finished);
   release_resources();
   try {
-    if (ushered) usher()->on_end(last, connection.driver.reason());
+    if (ushered) usher()->on_end(last, connection.reason());
   } catch (...) {
     log_throw("the login");
   }
   try {
-    if (here.in.close_handler && !unannounced) (*here.in.close_handler)(last, connection.driver.reason());
+    if (here.in.close_handler && !unannounced) (*here.in.close_handler)(last, connection.reason());
   } catch (...) {
     log_throw("the close handler");
   }

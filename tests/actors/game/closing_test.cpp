@@ -49,6 +49,18 @@ TEST_P(Closing, N3_LingerLastsUntilThePeerLeavesOrTimeIsUp) {
   EXPECT_THAT(stays.packets, IsEmpty());
 }
 
+TEST_P(Closing, AKickKeepsItsReasonIfThePeerLeavesAtTheLastPacket) {
+  for (const Duration linger : {0s, 20s}) {
+    Player& player = join();
+    settle();
+    player.wire->on_send([&player] { player.wire->hang_up(); });
+    player.send("kick");
+    player.connection.close({.detail = "bye", .linger = linger});
+    settle();
+    EXPECT_THAT(player.closes, ClosedAs(Cause::local_close, "bye"));
+  }
+}
+
 TEST_P(Closing, N10_OfSeveralCloseCausesTheFirstIsReported) {
   Player& told = join();
   Player& thrown = join();
