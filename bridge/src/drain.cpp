@@ -34,8 +34,8 @@ class Drain {
  private:
   void work_within(Duration budget) {
     const TimePoint stop = after(began_, budget);
-    if (site_.source != nullptr) {
-      result_.peak += site_.source->begin_drain(now_, budget);
+    if (site_.drain_source != nullptr) {
+      result_.peak += site_.drain_source->begin_drain(now_, budget);
       now_ = site_.now();
     }
     do {
@@ -48,6 +48,7 @@ class Drain {
     site_.draining.store(true, std::memory_order_relaxed);
     site_.signalled = false;
     site_.source_notified = false;
+    site_.drain_source = site_.source;
     site_.batch.insert(site_.batch.end(), site_.inbox.begin(), site_.inbox.end());
     site_.inbox.clear();
     site_.refresh_departures();
@@ -60,7 +61,9 @@ class Drain {
     }
   }
 
-  [[nodiscard]] bool source_has_work() const { return site_.source != nullptr && site_.source->has_work(); }
+  [[nodiscard]] bool source_has_work() const {
+    return site_.drain_source != nullptr && site_.drain_source->has_work();
+  }
 
   void run_next_job() {
     while (next_ < site_.batch.size()) {
@@ -78,7 +81,7 @@ class Drain {
   void deliver_packets() {
     site_.running_since.store(now_, std::memory_order_relaxed);
     site_.running.store(&site_.packets, std::memory_order_release);
-    result_.drained += site_.source->deliver(stride_);
+    result_.drained += site_.drain_source->deliver(stride_);
     site_.running.store(nullptr, std::memory_order_release);
     const TimePoint before = std::exchange(now_, site_.now());
     const std::size_t most = next_ < site_.batch.size() ? max_stride_beside_jobs : max_stride;
@@ -90,9 +93,9 @@ class Drain {
       add_alone(site_.drained, result_.drained);
       add_alone(site_.drain_nanoseconds, static_cast<std::uint64_t>((now_ - began_).count()));
     }
-    if (site_.source != nullptr) site_.source->note_drain(began_, now_ - began_, result_.drained);
+    if (site_.drain_source != nullptr) site_.drain_source->note_drain(began_, now_ - began_, result_.drained);
     const DrainSource::Rest rest =
-        site_.source != nullptr ? site_.source->end_drain(now_) : DrainSource::Rest{0, never};
+        site_.drain_source != nullptr ? site_.drain_source->end_drain(now_) : DrainSource::Rest{0, never};
 
     retire_jobs(lock);
     release_all(site_.finished);
@@ -102,6 +105,7 @@ class Drain {
     result_.left = site_.depth() + waiting_continuations() + rest.left;
     site_.source_revisit = rest.revisit;
     site_.schedule_expiry(rest.revisit);
+    site_.drain_source = nullptr;
     site_.draining.store(false, std::memory_order_relaxed);
     const bool has_jobs = !site_.batch.empty() || !site_.inbox.empty();
     if (rest.blocked && !has_jobs && site_.waking_itself) {

@@ -98,8 +98,38 @@ std::uint64_t this_thread_serial() noexcept {
 }
 
 void SiteControl::attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver) {
-  site.core().source = &source;
-  site.core().driver = std::move(driver);
+  SiteCore& core = site.core();
+  const std::lock_guard lock{core.mutex};
+  if (core.source != nullptr) throw std::logic_error{"this site is served already, or belongs to a runtime"};
+  core.source = &source;
+  core.driver = std::move(driver);
+  if (core.driver && core.next_expiry != never) core.driver->expire_at(core.next_expiry);
+}
+
+void SiteControl::detach(DrainSite& site) {
+  constexpr std::chrono::microseconds poll_interval{200};
+  SiteCore& core = site.core();
+  std::shared_ptr<SiteDriver> driver;  // destroyed outside the lock
+  std::unique_lock lock{core.mutex};
+  const DrainSource* const source = std::exchange(core.source, nullptr);
+  driver.swap(core.driver);
+  if (core.on_game_thread()) core.drain_source = nullptr;
+  while (source != nullptr && core.drain_source == source) {
+    lock.unlock();
+    std::this_thread::sleep_for(poll_interval);
+    lock.lock();
+  }
+}
+
+void SiteControl::reopen(DrainSite& site) {
+  SiteCore& core = site.core();
+  std::unique_lock lock{core.mutex};
+  if (core.draining.load(std::memory_order_relaxed))
+    throw std::logic_error{"a site cannot be reopened during its drain"};
+  if (!core.closed.exchange(false)) return;
+  core.game_serial = 0;
+  core.game_thread = std::thread::id{};
+  core.gate->attention.store(true, std::memory_order_relaxed);  // so that the next drain binds
 }
 
 void SiteControl::set_options(DrainSite& site, const SiteOptions& options) {

@@ -233,7 +233,7 @@ bool run(Job& job, TimePoint& now) noexcept {
   conclude(job, call(job));
   const TimePoint began = std::exchange(now, site.now());
   job.handler->run.record(now - began);
-  if (site.source != nullptr) site.source->note_job(job.handler->name, began, now - began);
+  if (site.drain_source != nullptr) site.drain_source->note_job(job.handler->name, began, now - began);
   site.running.store(nullptr, std::memory_order_release);
   return true;
 }

@@ -210,7 +210,7 @@ OwnedClosure::OwnedClosure(const Owner* owner, void* object, void (*destroy)(voi
   origin_ = owner->origin();
   if (!origin_.owner->adopt(object, destroy)) {
     destroy(object);
-    throw std::logic_error{"a revoked owner cannot add a hook"};
+    throw std::logic_error{"a revoked owner cannot be given a hook, a handler or an operation"};
   }
   origin_.owner->retain();
   origin_.site->retain();
@@ -225,6 +225,8 @@ OwnedClosure::~OwnedClosure() {
   origin_.owner->release();
   origin_.site->release();
 }
+
+bool OwnedClosure::revoked() const noexcept { return origin_.owner != nullptr && origin_.owner->revoked(); }
 
 bool OwnedClosure::visit(void (*visitor)(void*, void*), void* argument) const {
   const OwnerScope scope{origin_.owner, true};

@@ -149,9 +149,10 @@ SiteStats SiteCore::stats() {
     result.running_for = std::max(time - running_since.load(std::memory_order_relaxed), Duration::zero());
   }
   std::vector<const Handler*> listed;
-  listed.reserve(handlers.size() + 1);
+  listed.reserve(1 + handlers.size() + named_posts.size());
   listed.push_back(&posts);
   for (const auto& handler : handlers) listed.push_back(handler.get());
+  for (const auto& [name, counters] : named_posts) listed.push_back(counters.get());
   lock.unlock();  // percentiles take long enough for the game thread to notice
 
   for (const Handler* handler : listed) {

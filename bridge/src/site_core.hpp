@@ -4,6 +4,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -117,7 +118,6 @@ struct SiteCore {
   std::atomic<std::uint64_t> game_serial{0};
   std::atomic<std::thread::id> game_thread{};  // a later thread may get it, so it only tells live ones apart
   std::atomic<bool> closed{false};
-  DrainSource* source = nullptr;
   std::mutex observer_mutex;  // keeps handlers alive while their counters are read; taken before `mutex`
 
   alignas(cache_line) std::atomic<std::size_t> references{1};
@@ -140,7 +140,9 @@ struct SiteCore {
   TimePoint source_revisit = never;
   Gate* gate;  // null once the DrainSite is gone
   std::vector<std::unique_ptr<Handler>> handlers;
-  std::vector<std::unique_ptr<Handler>> revoked_handlers;  // until their running jobs return
+  std::vector<std::unique_ptr<Handler>> revoked_handlers;            // until their running jobs return
+  std::map<std::string_view, std::unique_ptr<Handler>> named_posts;  // only grows; a key views its value
+  DrainSource* source = nullptr;
   std::shared_ptr<SiteDriver> driver;
   std::shared_ptr<const std::function<void()>> wake;
   std::vector<Waiter*> waiters;
@@ -153,6 +155,7 @@ struct SiteCore {
   alignas(cache_line) std::vector<Job*> batch;
   std::vector<Job*> deferred;  // under the lock
   std::uint64_t drain_calls = 0;
+  DrainSource* drain_source = nullptr;  // during a drain: the source that it began with
 
   // Written mostly by the game thread.
   alignas(cache_line) std::atomic<std::size_t> departed{0};

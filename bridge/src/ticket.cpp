@@ -125,6 +125,10 @@ Status collect(Job& job, TakeValue take, void* destination) {
 
 bool cancel(Job& job) { return !is_ready(job) && withdraw(job, Outcome::cancelled); }
 
+void give_up(Job& job) noexcept {
+  if (!withdraw(job, Outcome::closed)) pass_deadline(job);
+}
+
 bool follow(Job& job, Job* follower, bool on_game_thread) {
   SiteCore& site = *job.site;
   follower->site = &site;

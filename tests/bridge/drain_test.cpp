@@ -282,6 +282,27 @@ TEST_F(Drain, CountersMeasureWaitAndRunTime) {
   EXPECT_LE(echo.run.p50, 2500us);
 }
 
+TEST(NamedPost, CountsUnderItsNameUntilThereAreTooMany) {
+  DrainSite site;
+  const auto runs = [&](const std::string& name) {
+    std::uint64_t sum = 0;
+    for (const HandlerStats& handler : site.stats().handlers) sum += handler.name == name ? handler.runs : 0;
+    return sum;
+  };
+  const std::string longest(128, 'n');
+  for (int time = 0; time < 2; ++time)
+    (void)site.post([&] { EXPECT_EQ(site.stats().running, "save"); }, forever, {.name = std::string{"save"}});
+  (void)site.post([] {}, forever, {.name = longest + "more"});
+  for (int number = 0; number < 300; ++number)
+    (void)site.post([] {}, forever, {.name = std::to_string(number)});
+  site.drain(forever);
+  EXPECT_EQ(runs("save"), 2U);
+  EXPECT_EQ(runs(longest), 1U);
+  EXPECT_EQ(runs("253"), 1U);
+  EXPECT_EQ(runs("post"), 300U - 254U);
+  EXPECT_EQ(site.stats().handlers.size(), 257U);
+}
+
 TEST_F(Drain, M3_EverySubmissionCountsUnderOneOutcome) {
   auto no_handler = site.request(Echo{}, forever);
   defer_echo();

@@ -22,7 +22,7 @@ struct Timing {
 
 /// One handler's runs, and how long they waited and took.
 struct HandlerStats {
-  std::string name{};  ///< Posted callables and game-thread continuations share the name "post".
+  std::string name{};  ///< Posts with no name, and game-thread continuations, share "post".
   std::uint64_t runs = 0;
   Timing wait{};  ///< From submission to start.
   Timing run{};

@@ -44,6 +44,9 @@ struct RequestOptions {
   std::size_t extra_bytes = 0;
   /// For request_once(): a digest of the message, which a retry must repeat. 0 is none.
   std::uint64_t fingerprint = 0;
+  /// For post(): labels the job's counters, in place of "post". A site keeps the first 128 bytes of its first
+  /// 256 names, so name the kind of job, and not each one.
+  std::string_view name{};
 };
 
 /// The calls that DrainSite and Owner share. Any thread. None of them runs a job, or blocks on one.
@@ -57,8 +60,9 @@ class Submitter {
     using Value = std::decay_t<std::invoke_result_t<std::decay_t<Callable>&>>;
     const detail::Origin from = origin();
     detail::Job* job = detail::make_callable_job<Value>(std::forward<Callable>(callable));
-    return Ticket<Value>{detail::submit(from, job, {.timeout = timeout, .extra_bytes = options.extra_bytes}),
-                         &detail::move_value<detail::Stored<Value>>};
+    const detail::Submission submission{
+        .timeout = timeout, .extra_bytes = options.extra_bytes, .name = options.name};
+    return Ticket<Value>{detail::submit(from, job, submission), &detail::move_value<detail::Stored<Value>>};
   }
 
   /// Gives `message` to its handler in a later drain, unless it has not started within `timeout`.

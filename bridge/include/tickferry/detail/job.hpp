@@ -40,6 +40,7 @@ struct Submission {
   std::size_t extra_bytes = 0;
   std::string_view address{};  // among the handlers of one message type, as C has only one
   bool keeps_value = false;    // whoever collects it takes a copy
+  std::string_view name{};     // of a posted job
 };
 
 Job* allocate_job(const JobType& type);
@@ -88,6 +89,8 @@ Duration time_left(const Job& job);
 bool await(Job& job, std::optional<Duration> patience);
 Status collect(Job& job, TakeValue take, void* destination);
 bool cancel(Job& job);
+/// Ends every wait for it now: as `closed` if it has not started, and otherwise as `still_running`.
+void give_up(Job& job) noexcept;
 /// Takes over `follower`, whose work is constructed.
 bool follow(Job& job, Job* follower, bool on_game_thread);
 

@@ -52,7 +52,15 @@ struct Capacity {
 
 class SiteControl {
  public:
+  /// Any thread; it holds from the next drain. Throws std::logic_error if the site has a source.
   static void attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver);
+  /// Any thread, but not from a call that the source has made. It waits for another thread's drain.
+  static void detach(DrainSite& site);
+  /// Undoes a close that has returned. Whichever thread drains next is the game thread.
+  static void reopen(DrainSite& site);
+  /// Those that it was made with.
+  static const SiteOptions& options_of(const DrainSite& site) noexcept { return site.options_; }
+  static const Clock* clock_of(const DrainSite& site) noexcept { return site.clock_; }
   /// Any thread: the source has work.
   static void notify(DrainSite& site);
   /// Any thread. What waits already stays, even beyond the new limits.
@@ -92,6 +100,14 @@ class OwnedClosure {
 
   /// Calls `visitor(object, argument)` and holds a revocation back meanwhile. False if it was revoked.
   bool visit(void (*visitor)(void* object, void* argument), void* argument) const;
+  /// The same, for an object of a known type.
+  template <class Object, class Use>
+  bool lend(Use use) const {
+    return visit(
+        [](void* object, void* user) { (*static_cast<Use*>(user))(*static_cast<const Object*>(object)); },
+        &use);
+  }
+  [[nodiscard]] bool revoked() const noexcept;
 
  private:
   Origin origin_{};
