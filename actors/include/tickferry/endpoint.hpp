@@ -37,7 +37,7 @@ enum class HookId : std::uint64_t {};
 /// Handlers run inside drain() and may call anything here. If the open or packet handler or a hook throws,
 /// that connection closes with `handler_error`; what other handlers throw is logged. Setting a handler
 /// replaces the last, and `{}` clears it. The old one is destroyed at once or, from inside a packet or event,
-/// before the drain's next job.
+/// before the drain's next job. Revoking a handler's `owner` clears it too, from any thread.
 class Endpoint {
  public:
   Endpoint(const Endpoint&) = delete;
@@ -67,17 +67,19 @@ class Endpoint {
 
   /// Sets the handler of the connections that a listener brings. It comes before their first packet, and
   /// on_close() follows for each. A peer that is refused, or fails the secure handshake, comes to neither.
-  void on_open(std::function<void(const Connection&)> handler);
+  void on_open(std::function<void(const Connection&)> handler, const Owner* owner = nullptr);
   /// Sets the handler of received packets. Without this handler, packets wait for Connection::receive().
-  void on_packet(std::function<void(const Connection&, Packet)> handler);
+  void on_packet(std::function<void(const Connection&, Packet)> handler, const Owner* owner = nullptr);
   /// Sets the handler of closes, which is called once for each connection. A remote close or a fault comes
   /// after the packets that preceded it.
-  void on_close(std::function<void(const Connection&, const CloseReason&)> handler);
+  void on_close(std::function<void(const Connection&, const CloseReason&)> handler,
+                const Owner* owner = nullptr);
   /// Sets the handler for when a connection's congested channel is back at its low watermark.
-  void on_writable(std::function<void(const Connection&)> handler);
+  void on_writable(std::function<void(const Connection&)> handler, const Owner* owner = nullptr);
   /// Sets the handler of the verdicts on Connection::send_tracked(). `arrived` means that the peer has the
   /// packet for its game. False means that this is not known: it may have arrived late.
-  void on_receipt(std::function<void(const Connection&, std::uint64_t tag, bool arrived)> handler);
+  void on_receipt(std::function<void(const Connection&, std::uint64_t tag, bool arrived)> handler,
+                  const Owner* owner = nullptr);
 
   /// Hooks see each packet in order, and run in the order they were added. What a send hook sends, flushes
   /// or closes takes effect after the packet in hand. Revoking `owner` removes the hook.

@@ -28,6 +28,8 @@ struct RuntimeOptions {
   /// Replaces standard error. Called on the log thread, or on the game thread if the runtime has none.
   std::function<void(LogLevel, std::string_view)> log_sink{};
   std::shared_ptr<detail::CafSetup> caf{};  ///< Filled by tickferry/caf.hpp.
+  /// @private
+  DrainSite* lent_site = nullptr;  // a SiteServer's
 };
 
 /// What Runtime::shutdown() did, and left undone. A plain value.

@@ -13,30 +13,32 @@ Connection Endpoint::open(std::unique_ptr<Transport> transport, ConnectionOption
   return detail::open_connection(state_, std::move(transport), std::move(options));
 }
 
-void Endpoint::on_open(std::function<void(const Connection&)> handler) {
+void Endpoint::on_open(std::function<void(const Connection&)> handler, const Owner* owner) {
   state_.require_game_thread_if_known("on_open");
-  state_.in.set_handler(state_.in.open_handler, std::move(handler));
+  state_.in.set_handler(state_.in.open_handler, handler, owner);
 }
 
-void Endpoint::on_packet(std::function<void(const Connection&, Packet)> handler) {
+void Endpoint::on_packet(std::function<void(const Connection&, Packet)> handler, const Owner* owner) {
   state_.require_game_thread_if_known("on_packet");
-  state_.in.set_handler(state_.in.packet_handler, std::move(handler));
+  state_.in.set_handler(state_.in.packet_handler, handler, owner);
   for (detail::Session* session : state_.sessions.all()) state_.in.schedule(*session);
 }
 
-void Endpoint::on_close(std::function<void(const Connection&, const CloseReason&)> handler) {
+void Endpoint::on_close(std::function<void(const Connection&, const CloseReason&)> handler,
+                        const Owner* owner) {
   state_.require_game_thread_if_known("on_close");
-  state_.in.set_handler(state_.in.close_handler, std::move(handler));
+  state_.in.set_handler(state_.in.close_handler, handler, owner);
 }
 
-void Endpoint::on_writable(std::function<void(const Connection&)> handler) {
+void Endpoint::on_writable(std::function<void(const Connection&)> handler, const Owner* owner) {
   state_.require_game_thread_if_known("on_writable");
-  state_.in.set_handler(state_.in.writable_handler, std::move(handler));
+  state_.in.set_handler(state_.in.writable_handler, handler, owner);
 }
 
-void Endpoint::on_receipt(std::function<void(const Connection&, std::uint64_t, bool)> handler) {
+void Endpoint::on_receipt(std::function<void(const Connection&, std::uint64_t, bool)> handler,
+                          const Owner* owner) {
   state_.require_game_thread_if_known("on_receipt");
-  state_.in.set_handler(state_.in.receipt_handler, std::move(handler));
+  state_.in.set_handler(state_.in.receipt_handler, handler, owner);
 }
 
 HookId Endpoint::add_send_hook(Hook hook, const Owner* owner) {

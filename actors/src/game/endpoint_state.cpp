@@ -8,12 +8,15 @@
 namespace tickferry::detail {
 
 EndpointState::EndpointState(RuntimeContext& owner, std::size_t number, std::string site_name,
-                             std::shared_ptr<SiteDriver> timer)
+                             std::shared_ptr<SiteDriver> timer, DrainSite* lent_site)
     : runtime{owner},
       shared{owner.shared},
       name{std::move(site_name)},
       default_pool{owner.config->sites.at(name).pool},
-      site{owner.config->sites.at(name).options, shared.clock},
+      own_site{lent_site != nullptr
+                   ? nullptr
+                   : std::make_shared<DrainSite>(owner.config->sites.at(name).options, shared.clock)},
+      site{own_site ? *own_site : *lent_site},
       meter{runtime.config, shared.clock, name, codec_thread.track,
             [&registry = *runtime.registry](ConnectionId id) {
               const auto open = registry.find(id);
@@ -23,7 +26,7 @@ EndpointState::EndpointState(RuntimeContext& owner, std::size_t number, std::str
   codec_thread.workspace.cache.set_capacity(runtime.config->network.compression_cache);
   runtime.lasting->of_endpoints.emplace_back(gate);
   runtime.lasting->of_endpoints.emplace_back(report_queue);
-  SiteControl::attach(site, in, std::move(timer));
+  if (own_site) SiteControl::attach(site, in, std::move(timer));
 }
 
 void EndpointState::check_game_thread(const char* call) {

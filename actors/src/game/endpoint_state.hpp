@@ -20,9 +20,10 @@ namespace tickferry::detail {
 /// a record of its own in a session. That thread only, except for the first group.
 class EndpointState {
  public:
-  /// `number` is its place among the runtime's sites.
+  /// `number` is its place among the runtime's sites. With a `lent_site`, it makes none of its own, and
+  /// neither attaches itself to that one nor closes it.
   EndpointState(RuntimeContext& owner, std::size_t number, std::string site_name,
-                std::shared_ptr<SiteDriver> timer);
+                std::shared_ptr<SiteDriver> timer, DrainSite* lent_site);
 
   // Any thread.
   RuntimeContext& runtime;
@@ -30,7 +31,8 @@ class EndpointState {
   const std::string name;
   const std::string default_pool;
   const std::shared_ptr<SendGate> gate{std::make_shared<SendGate>()};  // its game thread is the site's
-  DrainSite site;
+  const std::shared_ptr<DrainSite> own_site;  // a binding may keep it after the runtime
+  DrainSite& site;
   Endpoint facade{*this, site};
   const std::shared_ptr<ReportQueue> report_queue{std::make_shared<ReportQueue>(&site, shared.clock)};
   Router router{*report_queue};

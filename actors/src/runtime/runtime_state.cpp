@@ -68,7 +68,7 @@ Endpoints RuntimeState::make_endpoints() {
   Endpoints made;
   const std::shared_ptr<const Config> current = config.get();
   for (const auto& [name, site] : current->sites)
-    made.emplace(name, std::make_unique<EndpointState>(*this, made.size(), name, timer));
+    made.emplace(name, std::make_unique<EndpointState>(*this, made.size(), name, timer, options.lent_site));
   return made;
 }
 
@@ -192,10 +192,17 @@ void RuntimeState::stop() {
   }
   for (Session* session : sessions) session->detach();
   for (const auto& [name, endpoint] : endpoints) endpoint->in.stop();
-  for (const auto& [name, endpoint] : endpoints) SiteControl::end_drains(endpoint->site);
+  for (const auto& [name, endpoint] : endpoints) {
+    if (endpoint->own_site) SiteControl::end_drains(endpoint->site);
+  }
   for (Session* session : sessions) session->send_queue.call_last_callbacks();
   for (Session* session : sessions) session->release_values();
   for (Session* session : sessions) session->release_resources();
+  for (const auto& [name, endpoint] : endpoints) {
+    if (!endpoint->own_site) continue;
+    endpoint->site.on_wake({});
+    SiteControl::detach(endpoint->site);
+  }
   shared.recorder.finish();
 }
 

@@ -33,7 +33,9 @@ class Shutdown {
 
   ShutdownReport run(TimePoint deadline) {
     constexpr std::chrono::microseconds poll_interval{200};
-    for (const auto& [name, endpoint] : runtime_.endpoints) report_.jobs_never_ran += endpoint->site.close();
+    for (const auto& [name, endpoint] : runtime_.endpoints) {
+      if (endpoint->own_site) report_.jobs_never_ran += endpoint->site.close();
+    }
     tell_foreign_loops(Control::Kind::shut_down);
     for (EndpointState* endpoint : foreign_) SiteControl::notify(endpoint->site);
 

@@ -213,6 +213,52 @@ TEST_P(Hooks, GoWithTheirOwner) {
   EXPECT_THROW(game().add_send_hook(censor, &plugin), std::logic_error);
 }
 
+TEST_P(Hooks, HandlersGoWithTheirOwnerAndPacketsWaitForTheNext) {
+  Owner plugin{game().site()};
+  const auto state = std::make_shared<Texts>();
+  game().on_packet(
+      [state](const Connection& /*from*/, Packet packet) { state->emplace_back(text_of(packet.bytes())); },
+      &plugin);
+  const auto never_called = [state](const auto&... /*arguments*/) { ADD_FAILURE(); };
+  game().on_open(never_called, &plugin);
+  game().on_writable(never_called, &plugin);
+  game().on_receipt(never_called, &plugin);
+  Player& player = join();
+  player.say({"before"});
+  tick();
+
+  player.say({"after", "that"});
+  std::thread{[&] { EXPECT_TRUE(plugin.revoke()); }}.join();
+  EXPECT_EQ(state.use_count(), 2);  // and never_called's
+  EXPECT_EQ(player.connection.send_tracked(1, bytes_of("tracked")), SendResult::queued);
+  tick();
+  EXPECT_THAT(*state, ElementsAre("before"));
+  EXPECT_THROW(game().on_close(never_called, &plugin), std::logic_error);
+
+  Texts reloaded;
+  game().on_packet(
+      [&](const Connection& /*from*/, Packet packet) { reloaded.emplace_back(text_of(packet.bytes())); });
+  tick();
+  EXPECT_THAT(reloaded, ElementsAre("after", "that"));
+}
+
+TEST_P(Hooks, APacketHandlerThatRevokesItsOwnerEndsAfterThatPacket) {
+  Owner plugin{game().site()};
+  const auto calls = std::make_shared<int>(0);
+  game().on_packet(
+      [calls, &plugin](const Connection& /*from*/, Packet /*packet*/) {
+        EXPECT_FALSE(plugin.revoke());
+        ++*calls;
+      },
+      &plugin);
+  Player& player = join();
+  player.say({"first", "second"});
+  tick();
+  EXPECT_EQ(*calls, 1);
+  EXPECT_EQ(calls.use_count(), 1);
+  EXPECT_EQ(text_of(player.connection.receive().packet.bytes()), "second");
+}
+
 TEST_P(Hooks, AThrowClosesThatConnection) {
   const Hook throws = [](const Connection& /*from*/, PacketEvent& event) {
     if (text_of(event.bytes()) == "bad") throw std::runtime_error{"oops"};

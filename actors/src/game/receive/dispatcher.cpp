@@ -124,7 +124,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   // The game has run since the last drain, so all this is cold. Fetched together, the misses overlap.
   prefetch(this, sizeof *this);
   prefetch(endpoint_.report_queue.get(), sizeof(ReportQueue));
-  prefetch_line(packet_handler.get());
+  if (packet_handler) prefetch_line(packet_handler->plain());
   prefetch(&endpoint_.shared.totals, sizeof(Totals));
   prefetch(&endpoint_.stopwatch);
   prefetch(&endpoint_.meter.packet_runs, 5 * cache_line_size);
@@ -206,8 +206,8 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
 }
 
 // The handler may move the connection, which is then another thread's.
-[[gnu::always_inline]] inline void Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
-  const auto& handler = *packet_handler;
+[[gnu::always_inline]] inline void Dispatcher::hand_over(
+    const std::function<void(const Connection&, Packet)>& handler, Receiver& from, Batch& batch) {
   const ConnectionId id = from.handle.id();
   Session& session = *from.session;
   PacketEvent event{{}};
@@ -223,6 +223,20 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
                              : session.log_throw("the packet handler");
   }
   endpoint_.meter.note_packet(id, type, end_lap());
+}
+
+bool Dispatcher::deliver_to_owned_handler(Receiver& from, Batch& batch) {
+  if (packet_handler->lend([&](const auto& handler) { hand_over(handler, from, batch); })) return true;
+  packet_handler.reset();
+  return false;
+}
+
+[[gnu::always_inline]] inline bool Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
+  const auto* const handler = packet_handler->plain();
+  if (handler == nullptr) [[unlikely]]
+    return deliver_to_owned_handler(from, batch);
+  hand_over(*handler, from, batch);
+  return true;
 }
 
 // False if the report must go to its session instead.
@@ -269,8 +283,7 @@ std::size_t Dispatcher::take_arrivals(std::size_t count) {
       absorb(*report);
     } else if (behind_ || current_from_->blocked || packet_handler == nullptr) [[unlikely]] {
       park_current_batch();
-    } else {
-      deliver_packet(*current_from_, current_);
+    } else if (deliver_packet(*current_from_, current_)) [[likely]] {
       ++delivered;
       if (step_took_ >= time_per_step) break;
       continue;
@@ -295,7 +308,8 @@ bool Dispatcher::serve_one(Session& session) {
     endpoint_.meter.note(GameWork::codec, id, no_packet_type, end_lap());
   }
   if (!input.has_packet() || !input.has_reader()) return false;
-  session.ushered ? serve_usher(session) : deliver_packet(session.receiver, input.batch());
+  if (!session.ushered) return deliver_packet(session.receiver, input.batch());
+  serve_usher(session);
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "game/hook_list.hpp"
+#include "game/host_handler.hpp"
 #include "game/receive/receiver.hpp"
 #include "game/receive/report_streams.hpp"
 #include "game/usher.hpp"
@@ -16,10 +17,6 @@
 namespace tickferry::detail {
 
 class EndpointState;
-
-/// A host's handler, or null. It has a place of its own, so that it may replace itself while it runs.
-template <class Signature>
-using HandlerSlot = std::unique_ptr<const std::function<Signature>>;
 
 /// An endpoint's way in: it delivers packets and events inside its site's drains. Game thread.
 ///
@@ -43,8 +40,8 @@ class Dispatcher final : public DrainSource {
 
   /// The old one is destroyed as soon as it cannot be running: its code may be about to be unmapped.
   template <class Signature>
-  void set_handler(HandlerSlot<Signature>& slot, std::function<Signature> handler) {
-    auto next = handler ? std::make_unique<const std::function<Signature>>(std::move(handler)) : nullptr;
+  void set_handler(HandlerSlot<Signature>& slot, std::function<Signature>& handler, const Owner* owner) {
+    auto next = handler ? std::make_unique<const HostHandler<Signature>>(handler, owner) : nullptr;
     keep_while_delivering(std::exchange(slot, std::move(next)));
   }
 
@@ -113,7 +110,10 @@ class Dispatcher final : public DrainSource {
   /// The time since the last call, or since the step began.
   Duration end_lap() noexcept;
   [[gnu::noinline]] bool pass_hooks(Receiver& from, PacketEvent& event);
-  void deliver_packet(Receiver& from, Batch& batch);
+  /// False, and the packet stays, if the handler proves to be revoked.
+  bool deliver_packet(Receiver& from, Batch& batch);
+  [[gnu::noinline]] bool deliver_to_owned_handler(Receiver& from, Batch& batch);
+  void hand_over(const std::function<void(const Connection&, Packet)>& handler, Receiver& from, Batch& batch);
 
   std::size_t deliver_next(std::size_t count);
   void take_ready();
