@@ -104,7 +104,7 @@ if(TICKFERRY_LISTENERS)
   tickferry_add_unit(tickferry_tickferry http
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
     src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp
-    src/http/services.cpp src/http/snapshot_json.cpp src/http/text.cpp
+    src/http/services.cpp src/http/site_server.cpp src/http/snapshot_json.cpp src/http/text.cpp
     src/http/timeline_route.cpp)
   include(src/http/page/embed.cmake)
   tickferry_embed_page(tickferry_tickferry)

@@ -86,19 +86,31 @@ bool fits_a_name(char letter) {
 
 }  // namespace
 
-void OperationRoutes::add(std::string_view name, Operation operation) {
+OperationRoutes::Exposed::Exposed(Origin from, Operation* operation, const Owner* owner)
+    : origin{from}, closure{owner, operation, [](void* kept) { delete static_cast<Operation*>(kept); }} {}
+
+void OperationRoutes::add(std::string_view name, Origin origin, Operation& operation, const Owner* owner) {
   if (name.empty() || name.size() > 64 || !std::all_of(name.begin(), name.end(), fits_a_name)) {
     throw std::invalid_argument{"an operation's name has 1 to 64 letters, digits, _ and -, unlike \"" +
                                 printable(name, 80) + '"'};
   }
+  // Swapped, not moved: a moved-from std::function may keep a copy of the closure.
+  auto kept = std::make_unique<Operation>();
+  kept->submit.swap(operation.submit);
+  kept->answer.swap(operation.answer);
+  const auto exposed = std::make_shared<const Exposed>(origin, kept.release(), owner);
+  Table gone;  // destroyed outside the lock
   const std::lock_guard lock{mutex_};
-  Operation& slot = by_path_["/ops/" + std::string{name}];
-  if (slot) throw std::invalid_argument{"there is already an operation named " + std::string{name}};
-  slot = std::move(operation);
+  for (auto entry = by_path_.begin(); entry != by_path_.end();) {
+    const auto looked_at = entry++;
+    if (looked_at->second->closure.revoked()) gone.insert(by_path_.extract(looked_at));
+  }
+  if (!by_path_.emplace("/ops/" + std::string{name}, exposed).second)
+    throw std::invalid_argument{"there is already an operation named " + std::string{name}};
 }
 
 Response OperationRoutes::answer(const Request& request) {
-  const Operation& operation = find(request.path);
+  const std::shared_ptr<const Exposed> exposed = find(request.path);
   if (request.method != "POST") throw Refusal{405, "an operation takes POST", {{"Allow", "POST"}}};
   const Duration timeout = timeout_of(request);
   const auto key = request.header("Idempotency-Key");
@@ -111,23 +123,71 @@ Response OperationRoutes::answer(const Request& request) {
   if (const auto fault = json_fault(json, config_.max_depth))
     throw Refusal{400, "the body's JSON is refused: " + *fault};
 
-  try {
-    return response_to(operation({json, timeout, key ? std::string_view{*key} : "", request.path}));
-  } catch (const BadOperationBody& error) {
-    throw Refusal{400, "the body does not fit this operation: " + printable(error.what())};
-  } catch (const ReusedOperationKey&) {
-    throw Refusal{422, "this Idempotency-Key was first used with another body or operation"};
-  } catch (const BadOperationReply& error) {
-    return unsendable_reply(error.what());
-  }
+  return run(*exposed, {exposed->origin, json, timeout, key ? std::string_view{*key} : "", request.path});
 }
 
-const Operation& OperationRoutes::find(const std::string& path) {
+// What the host's halves throw is caught while their code is certain to be there.
+Response OperationRoutes::run(const Exposed& exposed, const OperationCall& call) {
+  if (closed_) return response_to({{.outcome = Outcome::closed}});
+  JobRef job;
+  exposed.closure.lend<Operation>([&](const Operation& operation) {
+    try {
+      job = operation.submit(call);
+    } catch (const BadOperationBody& error) {
+      throw Refusal{400, "the body does not fit this operation: " + printable(error.what())};
+    } catch (const ReusedOperationKey&) {
+      throw Refusal{422, "this Idempotency-Key was first used with another body or operation"};
+    }
+  });
+  if (!job) return response_to({{.outcome = Outcome::cancelled}});
+  wait_for(*job);
+
+  Response response;
+  const bool answered = exposed.closure.lend<Operation>([&](const Operation& operation) {
+    try {
+      response = response_to(operation.answer(call, *job));
+    } catch (const BadOperationReply& error) {
+      response = unsendable_reply(error.what());
+    }
+  });
+  if (answered) return response;
+  Status status = collect(
+      *job, [](void* /*value*/, void* /*destination*/) {}, nullptr);
+  if (status) status.outcome = Outcome::dropped;
+  return response_to({std::move(status)});
+}
+
+void OperationRoutes::wait_for(Job& job) {
+  std::unique_lock lock{mutex_};
+  const auto listed = awaited_.insert(&job);
+  lock.unlock();
+  const auto unlist = [&](Job* /*job*/) {
+    lock.lock();
+    awaited_.erase(listed);
+  };
+  const std::unique_ptr<Job, decltype(unlist)> waiting{&job, unlist};
+  if (closed_) give_up(job);
+  await(job, std::nullopt);
+}
+
+void OperationRoutes::close() {
+  closed_ = true;
+  std::vector<JobRef> jobs;
+  {
+    const std::lock_guard lock{mutex_};
+    for (Job* job : awaited_) jobs.push_back(JobRef::share(*job));
+  }
+  for (const JobRef& job : jobs) give_up(*job);
+}
+
+std::shared_ptr<const OperationRoutes::Exposed> OperationRoutes::find(const std::string& path) {
   const std::lock_guard lock{mutex_};
   const auto found = by_path_.find(path);
-  if (found != by_path_.end()) return found->second;
+  if (found != by_path_.end() && !found->second->closure.revoked()) return found->second;
   std::string paths;
-  for (const auto& [known, operation] : by_path_) paths += (paths.empty() ? "" : ", ") + known;
+  for (const auto& [known, exposed] : by_path_) {
+    if (!exposed->closure.revoked()) paths += (paths.empty() ? "" : ", ") + known;
+  }
   throw Refusal{404, "there is no operation at " + printable(path, 80) + "; " +
                          (paths.empty() ? "none is exposed" : "there are " + paths)};
 }
@@ -151,15 +211,14 @@ Duration OperationRoutes::timeout_of(const Request& request) const {
 namespace tickferry::detail {
 
 // The body stands for the message, to which a decoder may add a time or a serial number.
-JobRef submit_operation(DrainSite& site, const OperationCall& call, Job* job, const std::type_info& message,
-                        std::size_t (*weigh_reply)(const void* value)) {
-  const Origin origin = SiteControl::origin_of(site);
-  const Submission submission{&message, call.timeout, call.json.size()};
-  if (call.key.empty()) return submit(origin, job, submission);
+JobRef submit_operation(const OperationCall& call, Job* job, const std::type_info& message,
+                        std::size_t (*weigh_reply)(const void* value), std::string_view address) {
+  const Submission submission{&message, call.timeout, call.json.size(), address};
+  if (call.key.empty()) return submit(call.origin, job, submission);
   std::string request = (std::string{call.path} + ' ').append(trim(call.json));
   request.shrink_to_fit();
   try {
-    return submit_once(origin, job, submission,
+    return submit_once(call.origin, job, submission,
                        {.text = call.key, .encoded = std::move(request), .weigh_reply = weigh_reply});
   } catch (const std::invalid_argument& error) {
     throw ReusedOperationKey{error.what()};

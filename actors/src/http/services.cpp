@@ -1,5 +1,6 @@
 #include "http/services.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
@@ -83,15 +84,19 @@ void start_http_services(RuntimeState& runtime) {
   runtime.http = std::move(services);
 }
 
-void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view name, Operation operation) {
-  RuntimeState& state = state_of(runtime);
-  const auto own = state.endpoints.find(endpoint.name());
-  if (own == state.endpoints.end() || &own->second->facade != &endpoint) {
-    throw std::invalid_argument{"the endpoint " + endpoint.name() + " belongs to another runtime"};
-  }
-  if (!state.http)
+void close_operations(RuntimeState& runtime) { runtime.http->operations.close(); }
+
+void add_operation(RuntimeState& runtime, DrainSite& site, std::string_view name, Operation& operation,
+                   const Owner* owner) {
+  const auto has_site = [&](const auto& endpoint) { return &endpoint.second->site == &site; };
+  if (std::none_of(runtime.endpoints.begin(), runtime.endpoints.end(), has_site))
+    throw std::invalid_argument{"the endpoint belongs to another runtime"};
+  if (!runtime.http)
     throw std::logic_error{"this runtime was built by tickferry::core, which has no operations"};
-  state.http->operations.add(name, std::move(operation));
+  const Origin origin = owner != nullptr ? SiteControl::origin_of(*owner) : SiteControl::origin_of(site);
+  if (origin.site != SiteControl::origin_of(site).site)
+    throw std::invalid_argument{"the owner was made for another site"};
+  runtime.http->operations.add(name, origin, operation, owner);
 }
 
 }  // namespace tickferry::detail

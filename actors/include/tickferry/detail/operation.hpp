@@ -14,13 +14,15 @@
 
 namespace tickferry {
 class DrainSite;
-class Endpoint;
-class Runtime;
+class Owner;
 }  // namespace tickferry
 
 namespace tickferry::detail {
 
+struct RuntimeState;
+
 struct OperationCall {
+  Origin origin;
   std::string_view json;
   Duration timeout{};
   std::string_view key{};
@@ -59,13 +61,20 @@ auto failing_as(Callable&& callable) {
   }
 }
 
-/// Blocks until there is an outcome, or throws one of the three above.
-using Operation = std::function<OperationResult(const OperationCall&)>;
+/// The host's part of an operation. Neither half blocks, so that revoking its owner waits for no client.
+struct Operation {
+  /// Throws BadOperationBody or ReusedOperationKey.
+  std::function<JobRef(const OperationCall&)> submit;
+  /// Once the job has an outcome. Throws BadOperationReply.
+  std::function<OperationResult(const OperationCall&, Job&)> answer;
+};
 
 /// Takes over `job`, which holds the decoded message. Throws ReusedOperationKey.
-JobRef submit_operation(DrainSite& site, const OperationCall& call, Job* job, const std::type_info& message,
-                        std::size_t (*weigh_reply)(const void* value));
+JobRef submit_operation(const OperationCall& call, Job* job, const std::type_info& message,
+                        std::size_t (*weigh_reply)(const void* value), std::string_view address = {});
 
-void add_operation(Runtime& runtime, const Endpoint& endpoint, std::string_view name, Operation operation);
+/// Empties `operation`.
+void add_operation(RuntimeState& runtime, DrainSite& site, std::string_view name, Operation& operation,
+                   const Owner* owner);
 
 }  // namespace tickferry::detail
