@@ -1,11 +1,12 @@
 # actors/rust/build.rs compiles the first three of these by itself.
 set(sources src/boundary.cpp src/jobs.cpp src/sites.cpp
             src/arrivals.cpp src/connections.cpp src/endpoints.cpp src/identities.cpp src/listeners.cpp
-            src/runtime.cpp src/tokens.cpp src/transports.cpp)
+            src/operations.cpp src/runtime.cpp src/tokens.cpp src/transports.cpp)
 set(runtime tickferry::tickferry)
 if(NOT TICKFERRY_LISTENERS)
   tickferry_find_for_json()
   add_compile_definitions(TICKFERRY_C_WITHOUT_TOKENS)
+  list(TRANSFORM sources REPLACE operations operations_without_listeners)
   list(APPEND sources ../src/http/snapshot_json.cpp ../src/http/text.cpp)
   set(runtime tickferry::core tickferry::enet tickferry_dep::fmt $<BUILD_INTERFACE:tickferry_dep::json>)
 endif()

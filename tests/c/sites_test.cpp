@@ -348,9 +348,10 @@ TEST_F(CSite, AnOlderOrANewerStructWorksUnlessItSetsWhatIsUnknown) {
 // NOLINTBEGIN(bugprone-sizeof-expression)
 ENDS_WITH(tickferry_site_options, max_deferred);
 ENDS_WITH(tickferry_drain_result, left);
-ENDS_WITH(tickferry_site_stats, outcomes);
+ENDS_WITH(tickferry_site_stats, running);
+ENDS_WITH(tickferry_handler_stats, run);
 ENDS_WITH(tickferry_reply, data_size);
-ENDS_WITH(tickferry_request_options, fingerprint);
+ENDS_WITH(tickferry_request_options, name);
 ENDS_WITH(tickferry_runtime_options, free_context);
 ENDS_WITH(tickferry_ports, unused);
 ENDS_WITH(tickferry_shutdown_report, stuck);

@@ -24,6 +24,7 @@ constexpr Kind kind_of(const tickferry_owner* /*handle*/) { return {1, "owner"};
 constexpr Kind kind_of(const tickferry_ticket* /*handle*/) { return {2, "ticket"}; }
 constexpr Kind kind_of(const tickferry_promise* /*handle*/) { return {3, "promise"}; }
 constexpr Kind kind_of(const tickferry_runtime* /*handle*/) { return {4, "runtime"}; }
+constexpr Kind kind_of(const tickferry_server* /*handle*/) { return {20, "server"}; }
 constexpr Kind kind_of(const tickferry_identity* /*handle*/) { return {5, "identity"}; }
 constexpr Kind kind_of(const tickferry_transport* /*handle*/) { return {6, "transport"}; }
 constexpr Kind kind_of(const tickferry_inlet* /*handle*/) { return {7, "inlet"}; }

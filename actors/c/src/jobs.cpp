@@ -1,4 +1,6 @@
-// Jobs, handlers, promises and tickets. Every message and every reply is bytes.
+// Jobs, handlers, promises and tickets.
+#include "jobs.hpp"
+
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -8,8 +10,6 @@
 
 namespace tickferry::c {
 namespace {
-
-using Payload = std::vector<std::uint8_t>;
 
 static_assert(static_cast<int>(Outcome::dropped) == TICKFERRY_DROPPED);
 
@@ -24,11 +24,6 @@ std::string_view short_text(const char* text, const char* argument) {
     throw std::invalid_argument{std::string{argument} + " has 1 to 256 bytes"};
   return view;
 }
-
-struct NamedMessage {
-  using Reply = Payload;
-  Payload bytes;
-};
 
 tickferry_reply fields_of(const Status& status, const Payload* value) noexcept {
   return {.size = sizeof(tickferry_reply),
@@ -118,6 +113,17 @@ struct tickferry_call {
   std::vector<std::uint8_t> reply{};
 };
 
+void tickferry::c::add_host_handler(detail::Origin origin, std::string_view name, std::string_view address,
+                                    tickferry_handler handler, Context& context) {
+  auto run = [handler = required(handler, "handler"), shared = context.share()](detail::Job& job) {
+    const Payload& message = detail::object_at<NamedMessage>(detail::work_of(job)).bytes;
+    tickferry_call call{.request = &job};
+    checked(handler(shared->get(), message.data(), message.size(), &call));
+    if (call.request != nullptr) Promise<Payload>{detail::JobRef::share(job)}.fulfil(std::move(call.reply));
+  };
+  detail::add_handler(origin, typeid(NamedMessage), std::string{name}, true, std::move(run), address);
+}
+
 tickferry_result tickferry_post(tickferry_site* site, tickferry_job job, void* context,
                                 tickferry_free free_context, int64_t timeout,
                                 const tickferry_request_options* options, tickferry_ticket** ticket) {
@@ -133,9 +139,11 @@ tickferry_result tickferry_post(tickferry_site* site, tickferry_job job, void* c
       return std::move(call.reply);
     };
     submit_for(ticket, [&] {
-      return detail::submit(
-          origin, detail::make_callable_job<Payload>(std::move(run)),
-          {.timeout = Duration{timeout}, .extra_bytes = given.extra_bytes, .keeps_value = true});
+      return detail::submit(origin, detail::make_callable_job<Payload>(std::move(run)),
+                            {.timeout = Duration{timeout},
+                             .extra_bytes = given.extra_bytes,
+                             .keeps_value = true,
+                             .name = text_or_empty(given.name)});
     });
   });
 }
@@ -145,14 +153,7 @@ tickferry_result tickferry_handle(tickferry_site* site, tickferry_owner* owner, 
   Context held{context, free_context};
   return guarded([&] {
     const std::string_view address = short_text(name, "name");
-    auto run = [handler = required(handler, "handler"), shared = held.share()](detail::Job& job) {
-      const Payload& message = detail::object_at<NamedMessage>(detail::work_of(job)).bytes;
-      tickferry_call call{.request = &job};
-      checked(handler(shared->get(), message.data(), message.size(), &call));
-      if (call.request != nullptr) Promise<Payload>{detail::JobRef::share(job)}.fulfil(std::move(call.reply));
-    };
-    detail::add_handler(origin_of(site, owner), typeid(NamedMessage), std::string{address}, true,
-                        std::move(run), address);
+    add_host_handler(origin_of(site, owner), address, address, handler, held);
   });
 }
 
@@ -162,6 +163,8 @@ tickferry_result tickferry_request(tickferry_site* site, const char* name, const
   if (ticket != nullptr) *ticket = nullptr;
   return guarded([&] {
     const tickferry_request_options given = read_struct(options);
+    if (given.name != nullptr)
+      throw std::invalid_argument{"a request counts under its handler's name, and takes no other"};
     const detail::Origin origin = origin_of(site, given.owner);
     const detail::Submission submission{.message = &typeid(NamedMessage),
                                         .timeout = Duration{timeout},

@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "endpoints.hpp"
+#include "game/endpoint_state.hpp"
 #include "http/snapshot_json.hpp"
+#include "runtimes.hpp"
 #include "sites.hpp"
 #include "tickferry/detail/process_exit.hpp"
 
@@ -39,21 +41,22 @@ class HeldRuntime {
   }
 
   tickferry_site* site(const char* name) {
-    Endpoint& endpoint = endpoint_named(name);
+    Endpoint& endpoint = endpoint_named(runtime, name);
     const std::lock_guard lock{mutex_};
     tickferry_site*& handle = parts_.at(&endpoint).site;
     return handle != nullptr ? handle : handle = sites.make(endpoint.site());
   }
 
   tickferry_endpoint* claim(const char* name) {
-    Endpoint& endpoint = endpoint_named(name);
+    Endpoint& endpoint = endpoint_named(runtime, name);
     const std::lock_guard lock{mutex_};
     std::atomic<tickferry_endpoint*>& handle = parts_.at(&endpoint).endpoint;
     if (shutdowns_ != 0) throw std::logic_error{"the runtime is shutting down"};
     if (handle != nullptr) throw std::logic_error{"the endpoint of site " + endpoint.name() + " is in use"};
-    return handle = endpoints.make(
-               endpoint, runtime.config().codec, handle,
-               [this](const char* site) -> Arrivals& { return parts_.at(&endpoint_named(site)).arrivals; });
+    return handle = endpoints.make(endpoint, runtime.config().codec, handle,
+                                   [this](const char* site) -> Arrivals& {
+                                     return parts_.at(&endpoint_named(runtime, site)).arrivals;
+                                   });
   }
 
   void require_idle() const {
@@ -93,10 +96,6 @@ class HeldRuntime {
     Arrivals arrivals;
   };
 
-  Endpoint& endpoint_named(const char* name) const {
-    return name != nullptr ? runtime.endpoint(name) : runtime.endpoint();
-  }
-
   std::mutex mutex_;
   int shutdowns_ = 0;
   std::map<const Endpoint*, Part> parts_;
@@ -106,6 +105,35 @@ class HeldRuntime {
 constinit HandleTable<tickferry_runtime, HeldRuntime> runtimes;
 
 }  // namespace
+
+void start_from(const tickferry_runtime_options* options,
+                const std::function<void(const Config&, RuntimeOptions)>& start) {
+  const tickferry_runtime_options given = known_fields(options);
+  Context context{given.context, given.free_context};
+  refuse_unknown_fields(options, sizeof given);
+  RuntimeOptions chosen;
+  if (given.log != nullptr) {
+    chosen.log_sink = [log = given.log, shared = context.share()](LogLevel level, std::string_view line) {
+      log(shared->get(), static_cast<std::int32_t>(level), std::string{line}.c_str());
+    };
+  }
+  try {
+    start(config_from(given.toml, given.file, given.table), std::move(chosen));
+  } catch (const ConfigError& error) {
+    throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
+  }
+}
+
+Runtime& runtime_at(const tickferry_runtime* runtime) { return runtimes.at(runtime).runtime; }
+
+Endpoint& endpoint_named(const Runtime& runtime, const char* name) {
+  return name != nullptr ? runtime.endpoint(name) : runtime.endpoint();
+}
+
+tickferry_ports fields_of(ListenerPorts ports) noexcept {
+  return {0, ports.inspector, ports.operations, ports.remote, 0};
+}
+
 }  // namespace tickferry::c
 
 using namespace tickferry;
@@ -115,21 +143,10 @@ tickferry_result tickferry_runtime_create(const tickferry_runtime_options* optio
                                           tickferry_runtime** runtime) {
   if (runtime != nullptr) *runtime = nullptr;
   return guarded([&] {
-    const tickferry_runtime_options given = known_fields(options);
-    Context context{given.context, given.free_context};
-    refuse_unknown_fields(options, sizeof given);
-    tickferry_runtime*& made = cleared(runtime, "runtime");
-    RuntimeOptions chosen;
-    if (given.log != nullptr) {
-      chosen.log_sink = [log = given.log, shared = context.share()](LogLevel level, std::string_view line) {
-        log(shared->get(), static_cast<std::int32_t>(level), std::string{line}.c_str());
-      };
-    }
-    try {
-      made = runtimes.make(config_from(given.toml, given.file, given.table), std::move(chosen));
-    } catch (const ConfigError& error) {
-      throw Refusal{TICKFERRY_BAD_CONFIG, error.what()};
-    }
+    start_from(options, [&](const Config& config, RuntimeOptions chosen) {
+      tickferry_runtime*& made = cleared(runtime, "runtime");
+      made = runtimes.make(config, std::move(chosen));
+    });
   });
 }
 
@@ -157,6 +174,12 @@ tickferry_result tickferry_runtime_site(tickferry_runtime* runtime, const char* 
   return guarded(site, "site", [&] { return runtimes.at(runtime).site(name); });
 }
 
+tickferry_result tickferry_runtime_share_site(tickferry_runtime* runtime, const char* name,
+                                              tickferry_site** site) {
+  return guarded(site, "site",
+                 [&] { return sites.make(endpoint_named(runtime_at(runtime), name).state().own_site); });
+}
+
 tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
                                             tickferry_endpoint** endpoint) {
   return guarded(endpoint, "endpoint", [&] { return runtimes.at(runtime).claim(name); });
@@ -172,8 +195,7 @@ tickferry_result tickferry_runtime_listener(tickferry_runtime* runtime, const ch
 tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_ports* ports) {
   return guarded([&] {
     const Output output{required(ports, "ports")};
-    const ListenerPorts used = runtimes.at(runtime).runtime.ports();
-    output.write({0, used.inspector, used.operations, used.remote, 0});
+    output.write(fields_of(runtime_at(runtime).ports()));
   });
 }
 

@@ -24,7 +24,7 @@ SiteOptions site_options(const tickferry_site_options& given) {
 }  // namespace
 
 Site::Site(const tickferry_site_options& options)
-    : own{std::make_unique<DrainSite>(site_options(options))}, site{*own} {
+    : own{std::make_shared<DrainSite>(site_options(options))}, site{*own} {
   if (options.gate != nullptr)
     detail::SiteControl::move_gate(site, *reinterpret_cast<detail::Gate*>(options.gate));
 }
@@ -57,7 +57,9 @@ tickferry_result tickferry_site_destroy(tickferry_site* site) {
   return guarded([&] {
     const Site& found = sites.at(site);
     if (!found.own) throw std::invalid_argument{"this site is a runtime's, and is freed with it"};
-    if (found.site.is_draining()) throw std::logic_error{"a site cannot be destroyed during its drain"};
+    if (found.served) throw std::logic_error{"this site is being served, so destroy its server first"};
+    if (found.own.use_count() == 1 && found.site.is_draining())
+      throw std::logic_error{"a site cannot be destroyed during its drain"};
     sites.destroy(site);
   });
 }
@@ -97,6 +99,14 @@ tickferry_result tickferry_site_close(tickferry_site* site) {
   return guarded([&] { return sites.at(site).site.close(); });
 }
 
+tickferry_result tickferry_site_reopen(tickferry_site* site) {
+  return guarded([&] {
+    const Site& found = sites.at(site);
+    if (found.of_runtime) throw std::invalid_argument{"this site is a runtime's, and stays closed"};
+    detail::SiteControl::reopen(found.site);
+  });
+}
+
 tickferry_result tickferry_site_on_game_thread(tickferry_site* site) {
   return guarded([&] { return sites.at(site).site.on_game_thread(); });
 }
@@ -120,10 +130,33 @@ tickferry_result tickferry_site_get_stats(tickferry_site* site, tickferry_site_s
                                 .depth_bytes = now.depth_bytes,
                                 .peak_depth = now.peak_depth,
                                 .oldest_wait = now.oldest_wait.count(),
-                                .outcomes = {}};
+                                .outcomes = {},
+                                .keys = now.keys,
+                                .key_bytes = now.key_bytes,
+                                .deferred = now.deferred,
+                                .running_for = now.running_for.count(),
+                                .running = {}};
+    now.running.copy(fields.running, sizeof fields.running - 1);
     for (const auto& [outcome, count] : now.outcomes)
       fields.outcomes[static_cast<std::size_t>(outcome)] = count;
     output.write(fields);
+  });
+}
+
+tickferry_result tickferry_site_visit_handler_stats(tickferry_site* site,
+                                                    void (*visit)(void*, const tickferry_handler_stats*),
+                                                    void* context) {
+  const auto fields_of = [](const Timing& timing) {
+    return tickferry_timing{timing.p50.count(), timing.p99.count(), timing.max.count(), timing.total.count()};
+  };
+  return guarded([&] {
+    required(visit, "visit");
+    const SiteStats now = sites.at(site).site.stats();
+    for (const HandlerStats& handler : now.handlers) {
+      const tickferry_handler_stats fields{sizeof fields, handler.name.c_str(), handler.runs,
+                                           fields_of(handler.wait), fields_of(handler.run)};
+      visit(context, &fields);
+    }
   });
 }
 

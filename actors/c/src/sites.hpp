@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <memory>
 
 #include "handle_table.hpp"
@@ -8,11 +9,16 @@ namespace tickferry::c {
 
 struct Site {
   explicit Site(const tickferry_site_options& options);
-  /// A runtime's.
-  explicit Site(DrainSite& borrowed) noexcept : site{borrowed} {}
+  /// A runtime's, which frees the handle.
+  explicit Site(DrainSite& borrowed) noexcept : site{borrowed}, of_runtime{true} {}
+  /// A runtime's, which this keeps after that runtime.
+  explicit Site(std::shared_ptr<DrainSite> shared) noexcept
+      : own{std::move(shared)}, site{*own}, of_runtime{true} {}
 
-  const std::unique_ptr<DrainSite> own;
+  const std::shared_ptr<DrainSite> own;
   DrainSite& site;
+  const bool of_runtime = false;
+  std::atomic<bool> served{false};
 };
 
 inline constinit HandleTable<tickferry_site, Site> sites;

@@ -27,6 +27,7 @@
 #include "c/jobs.h"
 #include "c/keys.h"
 #include "c/listeners.h"
+#include "c/operations.h"
 #include "c/results.h"
 #include "c/runtime.h"
 #include "c/sites.h"

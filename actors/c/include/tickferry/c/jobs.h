@@ -55,6 +55,8 @@ typedef struct tickferry_request_options {
    * is TICKFERRY_INVALID_ARGUMENT. */
   const char* key;
   uint64_t fingerprint; /**< A number that such a retry must repeat too. */
+  /** For a post: labels the job in the counters and the inspector. A site keeps its first 256 names. */
+  const char* name;
 } tickferry_request_options;
 
 /** A posted job. It runs on the game thread. With no other answer, success is an empty reply. */

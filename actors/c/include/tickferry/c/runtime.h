@@ -67,6 +67,10 @@ TICKFERRY_API tickferry_result tickferry_runtime_destroy(tickferry_runtime* runt
 /** The site of that name or, if null, "main" or the only one. The runtime frees it. */
 TICKFERRY_API tickferry_result tickferry_runtime_site(tickferry_runtime* runtime, const char* name,
                                                       tickferry_site** site);
+/** The same, but as a handle that you free with tickferry_site_destroy(). Any thread may use it while the
+ * runtime is destroyed, and afterwards, when the site is closed. */
+TICKFERRY_API tickferry_result tickferry_runtime_share_site(tickferry_runtime* runtime, const char* name,
+                                                            tickferry_site** site);
 /** Fills in the ports that its listeners use. */
 TICKFERRY_API tickferry_result tickferry_runtime_ports(tickferry_runtime* runtime, tickferry_ports* ports);
 /** Every site, loop and connection with its counters, as the inspector's JSON. It answers while the game

@@ -60,7 +60,29 @@ typedef struct tickferry_site_stats {
   uint64_t peak_depth;
   int64_t oldest_wait;
   uint64_t outcomes[16]; /**< Submissions, by their first outcome. */
+  uint64_t keys;
+  uint64_t key_bytes;
+  uint64_t deferred; /**< Promises that handlers have kept and not answered. */
+  int64_t running_for;
+  char running[264]; /**< The name of the job on the game thread now, or empty. */
 } tickferry_site_stats;
+
+/** A distribution since the site was made. Percentiles are rounded up, by at most a quarter. */
+typedef struct tickferry_timing {
+  int64_t p50;
+  int64_t p99;
+  int64_t max;
+  int64_t total;
+} tickferry_timing;
+
+/** The runs of one handler, or of the posts with one name. */
+typedef struct tickferry_handler_stats {
+  size_t size;
+  const char* name;
+  uint64_t runs;
+  tickferry_timing wait; /**< From submission to start. */
+  tickferry_timing run;
+} tickferry_handler_stats;
 
 /** Any thread. Free it with tickferry_site_destroy(). A site starts no thread. */
 TICKFERRY_API tickferry_result tickferry_site_create(const tickferry_site_options* options,
@@ -83,12 +105,18 @@ TICKFERRY_API tickferry_result tickferry_site_expire(tickferry_site* site, int64
 /** Any thread. Ends waiting jobs as TICKFERRY_CLOSED, and refuses new ones. Gives how many never ran.
  * On the game thread, outside a drain, it then calls the continuations that wait for one. */
 TICKFERRY_API tickferry_result tickferry_site_close(tickferry_site* site);
+/** Any thread, but not during a drain or a close. Opens a closed site of your own again, as for a mod that is
+ * loaded again. Whichever thread drains next is its game thread. An open site stays as it is. */
+TICKFERRY_API tickferry_result tickferry_site_reopen(tickferry_site* site);
 /** Any thread. Gives 1 on the game thread, and 0 on another. */
 TICKFERRY_API tickferry_result tickferry_site_on_game_thread(tickferry_site* site);
 /** Any thread. Gives 1 during a drain, and otherwise 0. */
 TICKFERRY_API tickferry_result tickferry_site_is_draining(tickferry_site* site);
 /** Any thread. */
 TICKFERRY_API tickferry_result tickferry_site_get_stats(tickferry_site* site, tickferry_site_stats* stats);
+/** Any thread. Calls `visit` for each handler and each name of posts, before it returns. */
+TICKFERRY_API tickferry_result tickferry_site_visit_handler_stats(
+    tickferry_site* site, void (*visit)(void* context, const tickferry_handler_stats* stats), void* context);
 
 /** @} */
 
