@@ -25,6 +25,12 @@ elif ! command -v cargo >/dev/null; then
   [[ ${CI:-} == true ]] && exit 1 || exit 77
 fi
 
+# Usage: load_plugin ROUNDS [CARGO_OPTION...]
+load_plugin() {
+  "$cargo" build --offline --manifest-path "$here/plugin/Cargo.toml" "${@:2}"
+  "${run[@]}" "$tree"/bin/plugin_host* "$(find "$programs" -maxdepth 1 -name plugin.dll -o -name libplugin.so)" "$1" threads
+}
+
 check_queue() { "$cargo" test --offline --manifest-path "$root/actors/rust/Cargo.toml"; }
 
 check_runtime() {
@@ -36,12 +42,10 @@ check_runtime() {
     export PKG_CONFIG_PATH
   fi
   "$cargo" test --offline --manifest-path "$root/actors/rust/Cargo.toml" --features runtime
+  load_plugin 20 --features runtime
 }
 
-check_unload() {
-  "$cargo" build --offline --manifest-path "$here/plugin/Cargo.toml"
-  "${run[@]}" "$tree"/bin/plugin_host* "$(find "$programs" -maxdepth 1 -name plugin.dll -o -name libplugin.so)" 100 threads
-}
+check_unload() { load_plugin 100; }
 
 # From a git URL, in a new folder, with nothing else set up.
 check_example() {

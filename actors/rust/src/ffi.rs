@@ -59,9 +59,11 @@ sized_structs! {
     SiteStats {
         drain_calls: u64, wrong_thread_drains: u64, drained: u64, drain_time: i64, submitted: u64, replayed: u64,
         depth: u64, depth_bytes: u64, peak_depth: u64, oldest_wait: i64, outcomes: [u64; 16],
+        keys: u64, key_bytes: u64, deferred: u64, running_for: i64, running: [c_char; 264],
     }
+    HandlerStats { name: *const c_char, runs: u64, wait: [i64; 4], run: [i64; 4] }
     Reply { outcome: i32, started: i32, has_data: i32, error: *const c_char, data: *const u8, data_size: usize }
-    RequestOptions { owner: Handle, extra_bytes: usize, key: *const c_char, fingerprint: u64 }
+    RequestOptions { owner: Handle, extra_bytes: usize, key: *const c_char, fingerprint: u64, name: *const c_char }
 }
 
 extern "C" {
@@ -69,13 +71,21 @@ extern "C" {
     pub fn tickferry_fail(message: *const c_char) -> i32;
 
     pub fn tickferry_site_create(options: &SiteOptions, site: &mut Handle) -> i32;
+    #[cfg(feature = "runtime")]
+    pub fn tickferry_site_destroy(site: Handle) -> i32;
     pub fn tickferry_site_drain(site: Handle, budget: i64, result: &mut DrainResult) -> i32;
     pub fn tickferry_site_bind(site: Handle) -> i32;
     pub fn tickferry_site_on_wake(site: Handle, wake: Free, context: Context, free: Free) -> i32;
     pub fn tickferry_site_close(site: Handle) -> i32;
+    pub fn tickferry_site_reopen(site: Handle) -> i32;
     pub fn tickferry_site_on_game_thread(site: Handle) -> i32;
     pub fn tickferry_site_is_draining(site: Handle) -> i32;
     pub fn tickferry_site_get_stats(site: Handle, stats: &mut SiteStats) -> i32;
+    pub fn tickferry_site_visit_handler_stats(
+        site: Handle,
+        visit: unsafe extern "C" fn(Context, &HandlerStats),
+        context: Context,
+    ) -> i32;
 
     pub fn tickferry_owner_create(site: Handle, owner: &mut Handle) -> i32;
     pub fn tickferry_owner_revoke(owner: Handle) -> i32;

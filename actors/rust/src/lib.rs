@@ -10,7 +10,8 @@
 //! assert_eq!(asker.join().unwrap(), Ok(7));
 //! ```
 //!
-//! The `runtime` feature adds connections, whose compression and encryption run off the game thread.
+//! The `runtime` feature adds operations and an inspector over HTTP, and connections whose compression and
+//! encryption run off the game thread.
 
 #![deny(missing_docs, unsafe_op_in_unsafe_fn)]
 
@@ -24,16 +25,18 @@ mod queue;
 pub mod runtime;
 mod shutdown;
 mod site;
+mod stats;
 mod ticket;
 mod timer;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "runtime"))]
 #[doc = include_str!("../../../docs/rust.md")]
 mod manual {}
 
 pub use error::Error;
 pub use owner::{Owner, Promise};
-pub use queue::{DrainResult, Queue, Stats};
-pub use shutdown::shutdown;
+pub use queue::{DrainResult, Queue};
+pub use shutdown::{shutdown, start};
 pub use site::DrainSite;
+pub use stats::{HandlerStats, Stats, Timing};
 pub use ticket::Ticket;

@@ -31,6 +31,22 @@ impl Drop for OwnerHandle {
     }
 }
 
+/// For a context from `hand_over(Mutex::new(handler))`.
+pub(crate) unsafe extern "C" fn call_handler<F: FnMut(&[u8], Promise)>(
+    context: ffi::Context,
+    data: *const u8,
+    size: usize,
+    call: ffi::Call,
+) -> i32 {
+    fallible(|| {
+        let handle =
+            made(|handle| unsafe { ffi::tickferry_call_defer(call, handle) }).map_err(|error| error.to_string())?;
+        let handler = unsafe { value_at::<Mutex<F>>(context) };
+        lock(handler)(unsafe { bytes_at(data, size) }, Promise { handle });
+        Ok(0)
+    })
+}
+
 impl Owner {
     pub(crate) fn new(site: &Queue) -> Result<Self, Error> {
         // SAFETY: the site's handle is live.
@@ -46,24 +62,10 @@ impl Owner {
     where
         F: FnMut(&[u8], Promise) + Send + 'static,
     {
-        unsafe extern "C" fn call<F: FnMut(&[u8], Promise)>(
-            context: ffi::Context,
-            data: *const u8,
-            size: usize,
-            call: ffi::Call,
-        ) -> i32 {
-            fallible(|| {
-                let handle = made(|handle| unsafe { ffi::tickferry_call_defer(call, handle) })
-                    .map_err(|error| error.to_string())?;
-                let handler = unsafe { value_at::<Mutex<F>>(context) };
-                lock(handler)(unsafe { bytes_at(data, size) }, Promise { handle });
-                Ok(0)
-            })
-        }
         let name = c_name(name)?;
         let (context, free) = hand_over(Mutex::new(handler));
         // SAFETY: the closure may be called and dropped on any thread.
-        check(unsafe { ffi::tickferry_handle(self.site, self.owner, name.as_ptr(), call::<F>, context, free) })
+        check(unsafe { ffi::tickferry_handle(self.site, self.owner, name.as_ptr(), call_handler::<F>, context, free) })
             .map(drop)
     }
 

@@ -7,6 +7,9 @@ use crate::error::{c_name, check};
 use crate::job::{Job, ReplyBytes};
 use crate::{ffi, Error, Owner, Ticket};
 
+/// What the library keeps of a job's name.
+const LONGEST_NAME: usize = 128;
+
 /// What one drain did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,34 +35,6 @@ impl DrainResult {
     }
 }
 
-/// A site's counters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Drains, the empty ones too.
-    pub drain_calls: u64,
-    /// Drains off the game thread that found work waiting.
-    pub wrong_thread_drains: u64,
-    /// Jobs run, and packets and events delivered.
-    pub drained: u64,
-    /// Spent in the drains that did something.
-    pub drain_time: Duration,
-    /// Jobs and requests, the refused ones too.
-    pub submitted: u64,
-    /// Those that failed or panicked.
-    pub failed: u64,
-    /// Those that were refused because the queue was full.
-    pub full: u64,
-    /// Those whose deadline came before they started.
-    pub timed_out: u64,
-    /// Jobs that are waiting now.
-    pub depth: u64,
-    /// The most that ever waited.
-    pub peak_depth: u64,
-    /// How long the oldest has waited.
-    pub oldest_wait: Duration,
-}
-
 /// The way into a site, for any thread. No call runs a job, or waits for one.
 #[derive(Clone)]
 pub struct Queue {
@@ -69,6 +44,10 @@ pub struct Queue {
     pub(crate) keep: Option<Arc<dyn Send + Sync>>,
 }
 
+fn name_of<F>() -> &'static str {
+    std::any::type_name::<F>().trim_end_matches("::{{closure}}")
+}
+
 impl Queue {
     #[inline]
     pub(crate) fn of(site: ffi::Handle) -> Self {
@@ -76,6 +55,8 @@ impl Queue {
     }
 
     /// Runs `job` in a later drain, unless it has not started within `timeout`. A panic becomes [`Error::Failed`].
+    /// The inspector and [`handler_stats`](Self::handler_stats) show it under the name of the function that it is
+    /// written in, such as `my_mod::heal`.
     ///
     /// A job can outlive the wait for it, so it cannot borrow, and it must be [`Send`]:
     ///
@@ -89,9 +70,27 @@ impl Queue {
         T: Send + 'static,
         F: FnOnce() -> T + Send + 'static,
     {
+        self.post_named(name_of::<F>(), job, timeout)
+    }
+
+    /// As [`post`](Self::post), under this name. A site keeps the first 128 bytes of its first 256 names, and counts
+    /// other jobs as `post`.
+    pub fn post_named<T, F>(&self, name: &str, job: F, timeout: Duration) -> Ticket<T>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        // One byte more, from which the library sees whether its cut is inside a character; and then a zero.
+        let mut text = [0_u8; LONGEST_NAME + 2];
+        let size = name.len().min(LONGEST_NAME + 1);
+        text[..size].copy_from_slice(&name.as_bytes()[..size]);
         let job = Job::new(job);
-        let options =
-            ffi::RequestOptions { owner: self.owner, extra_bytes: std::mem::size_of::<F>(), ..Default::default() };
+        let options = ffi::RequestOptions {
+            owner: self.owner,
+            extra_bytes: std::mem::size_of::<F>(),
+            name: text.as_ptr().cast(),
+            ..Default::default()
+        };
         let context = Arc::into_raw(Arc::clone(&job)) as ffi::Context;
         let (run, free) = (Job::<F, T>::run, Job::<F, T>::free);
         // SAFETY: the context is a reference to the job, which `free` gives up. The closure and its value are `Send`.
@@ -162,27 +161,5 @@ impl Queue {
     pub fn on_game_thread(&self) -> bool {
         // SAFETY: the handle is live.
         unsafe { ffi::tickferry_site_on_game_thread(self.site) == 1 }
-    }
-
-    /// The counters. While the site is busy they are not all from one instant.
-    pub fn stats(&self) -> Stats {
-        let mut stats = ffi::SiteStats::default();
-        // SAFETY: the handle is live.
-        unsafe { ffi::tickferry_site_get_stats(self.site, &mut stats) };
-        let time = |nanoseconds: i64| Duration::from_nanos(nanoseconds.try_into().unwrap_or(0));
-        let [_done, failed, full, _closed, _cancelled, timed_out, ..] = stats.outcomes;
-        Stats {
-            drain_calls: stats.drain_calls,
-            wrong_thread_drains: stats.wrong_thread_drains,
-            drained: stats.drained,
-            drain_time: time(stats.drain_time),
-            submitted: stats.submitted,
-            failed,
-            full,
-            timed_out,
-            depth: stats.depth,
-            peak_depth: stats.peak_depth,
-            oldest_wait: time(stats.oldest_wait),
-        }
     }
 }

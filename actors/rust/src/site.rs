@@ -98,6 +98,15 @@ impl DrainSite {
         self.queue().post(job, timeout)
     }
 
+    /// As [`Queue::post_named`].
+    pub fn post_named<T, F>(&'static self, name: &str, job: F, timeout: Duration) -> Ticket<T>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        self.queue().post_named(name, job, timeout)
+    }
+
     /// As [`Queue::stats`].
     pub fn stats(&'static self) -> Stats {
         self.queue().stats()

@@ -15,11 +15,12 @@ static IDLE: DrainSite = DrainSite::new();
 #[test]
 fn shutdown_frees_the_waiting_waits_for_the_running_and_drops_every_closure() {
     #[cfg(feature = "runtime")]
-    {
-        let queue = tickferry::runtime::Runtime::new("").unwrap().queue("main").unwrap();
+    let (outliving, server) = {
+        let runtime = tickferry::runtime::Runtime::new("").unwrap();
         assert!(matches!(tickferry::shutdown(), Err(Error::Misuse(text)) if text.contains("runtime")));
-        drop(queue);
-    }
+        let queue = runtime.queue("main").unwrap();
+        ((queue.owner().unwrap(), queue), IDLE.serve("inspector.listen = '0'").unwrap())
+    };
     let (drops, task) = (Drops::default(), Task::default());
     let [for_handler, for_wake, for_job, for_running] = [(); 4].map(|()| drops.token());
     let owner = IDLE.queue().owner().unwrap();
@@ -47,4 +48,20 @@ fn shutdown_frees_the_waiting_waits_for_the_running_and_drops_every_closure() {
     assert_eq!(GAME.post(|| (), PATIENCE).wait(), closed);
     game.join().unwrap();
     assert_eq!(tickferry::shutdown(), Ok(()));
+    #[cfg(feature = "runtime")]
+    {
+        assert_eq!(outliving.1.post(|| (), PATIENCE).wait(), closed);
+        assert_eq!(server.expose("late", Ok), closed);
+        assert!(std::net::TcpStream::connect(("127.0.0.1", server.ports().inspector)).is_err());
+    }
+
+    // The next load has another game thread, and may use a queue that the last one has left in a static.
+    let earlier = GAME.queue();
+    tickferry::start();
+    let again = earlier.post(|| 7, PATIENCE);
+    assert_eq!((GAME.drain().drained, again.wait()), (1, Ok(7)));
+    assert_eq!(owner.post(|| (), PATIENCE).wait(), Err(Error::Cancelled));
+    GAME.queue().close();
+    tickferry::start(); // with no shutdown to undo
+    assert_eq!(GAME.post(|| (), PATIENCE).wait(), closed);
 }

@@ -78,7 +78,7 @@ extern "C" {
     pub fn tickferry_runtime_create(options: &RuntimeOptions, runtime: &mut Handle) -> i32;
     pub fn tickferry_runtime_shutdown(runtime: Handle, deadline: i64, report: &mut ShutdownReport) -> i32;
     pub fn tickferry_runtime_destroy(runtime: Handle) -> i32;
-    pub fn tickferry_runtime_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
+    pub fn tickferry_runtime_share_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
     pub fn tickferry_runtime_endpoint(runtime: Handle, name: Text, endpoint: &mut Handle) -> i32;
     pub fn tickferry_runtime_ports(runtime: Handle, ports: &mut Ports) -> i32;
     pub fn tickferry_runtime_reload(runtime: Handle, toml: Text, file: Text, table: Text) -> i32;

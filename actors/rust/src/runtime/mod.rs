@@ -25,6 +25,7 @@ mod enet;
 mod ffi;
 mod identity;
 mod listener;
+mod operations;
 mod token;
 mod transport;
 
@@ -49,6 +50,8 @@ pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
 pub use enet::{EnetHost, EnetOptions};
 pub use identity::{Identity, PublicKey};
 pub use listener::{ConnectOptions, LinkSimulation, ListenOptions, Listener};
+pub(crate) use operations::stop_servers;
+pub use operations::Server;
 pub use token::{Claims, TokenKey, TokenOptions};
 pub use transport::{Carrier, FeedResult, Inlet, Transport};
 
@@ -83,6 +86,12 @@ pub struct Ports {
     pub remote: u16,
 }
 
+impl Ports {
+    fn of(ports: &ffi::Ports) -> Self {
+        Self { inspector: ports.inspector, operations: ports.operations, remote: ports.remote }
+    }
+}
+
 /// What a shutdown did and left.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -105,7 +114,7 @@ pub struct ShutdownReport {
 
 /// The threads, and one [`Endpoint`] for each site of a TOML configuration. Any thread.
 ///
-/// Dropping it shuts it down. Its threads are joined when its endpoints, queues and owners have been dropped too.
+/// Dropping it shuts it down. Its threads are joined when its endpoints have been dropped too.
 /// If the last of those is dropped inside a callback, which cannot wait for itself, they are left idle for good.
 pub struct Runtime {
     shared: Arc<Shared>,
@@ -149,6 +158,46 @@ unsafe fn text_made(make: impl FnOnce(&mut *mut c_char) -> i32) -> Result<String
     }
 }
 
+/// `start` must give them to a call that takes the sink over.
+fn with_raw_options<T>(
+    toml: Option<&str>,
+    file: Option<&str>,
+    options: RuntimeOptions<'_>,
+    start: impl FnOnce(&ffi::RuntimeOptions) -> Result<T, Error>,
+) -> Result<T, Error> {
+    unsafe extern "C" fn log(context: ffi::Context, level: i32, line: ffi::Text) {
+        let level = match level {
+            0 => LogLevel::Debug,
+            1 => LogLevel::Info,
+            2 => LogLevel::Warning,
+            _ => LogLevel::Error,
+        };
+        let _ = contain(|| unsafe { value_at::<Log>(context)(level, &text_at(line)) });
+    }
+    let (toml, file, table) = (optional(toml)?, optional(file)?, optional(options.table)?);
+    let mut given = ffi::RuntimeOptions {
+        toml: text_of(&toml),
+        file: text_of(&file),
+        table: text_of(&table),
+        ..Default::default()
+    };
+    if let Some(sink) = options.log {
+        given.log = Some(log);
+        (given.context, given.free) = hand_over(sink);
+    }
+    start(&given)
+}
+
+/// A site's handle, which may outlive its runtime.
+struct SharedSite(ffi::Handle);
+
+impl Drop for SharedSite {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the handle.
+        unsafe { crate::ffi::tickferry_site_destroy(self.0) };
+    }
+}
+
 impl Runtime {
     /// Starts the threads and listeners that this TOML asks for.
     pub fn new(toml: &str) -> Result<Self, Error> {
@@ -166,28 +215,10 @@ impl Runtime {
     }
 
     fn create(toml: Option<&str>, file: Option<&str>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
-        unsafe extern "C" fn log(context: ffi::Context, level: i32, line: ffi::Text) {
-            let level = match level {
-                0 => LogLevel::Debug,
-                1 => LogLevel::Info,
-                2 => LogLevel::Warning,
-                _ => LogLevel::Error,
-            };
-            let _ = contain(|| unsafe { value_at::<Log>(context)(level, &text_at(line)) });
-        }
-        let (toml, file, table) = (optional(toml)?, optional(file)?, optional(options.table)?);
-        let mut given = ffi::RuntimeOptions {
-            toml: text_of(&toml),
-            file: text_of(&file),
-            table: text_of(&table),
-            ..Default::default()
-        };
-        if let Some(sink) = options.log {
-            given.log = Some(log);
-            (given.context, given.free) = hand_over(sink);
-        }
         // SAFETY: the texts are copied, and the sink may be called and dropped on any thread.
-        let handle = made(|handle| unsafe { ffi::tickferry_runtime_create(&given, handle) })?;
+        let handle = with_raw_options(toml, file, options, |given| {
+            made(|handle| unsafe { ffi::tickferry_runtime_create(given, handle) })
+        })?;
         WITH_THREADS.fetch_add(1, Ordering::Relaxed);
         Ok(Self { shared: Arc::new(Shared(handle)) })
     }
@@ -200,12 +231,12 @@ impl Runtime {
         Ok(Endpoint::new(handle, Arc::clone(&self.shared)))
     }
 
-    /// The way into that site for other threads.
+    /// The way into that site for other threads. It may outlive the runtime, and then answers [`Error::Closed`].
     pub fn queue(&self, site: &str) -> Result<Queue, Error> {
         let site = c_name(site)?;
         // SAFETY: the runtime's handle is live.
-        let handle = made(|handle| unsafe { ffi::tickferry_runtime_site(self.shared.0, site.as_ptr(), handle) })?;
-        Ok(Queue { keep: Some(self.shared.clone()), ..Queue::of(handle) })
+        let handle = made(|handle| unsafe { ffi::tickferry_runtime_share_site(self.shared.0, site.as_ptr(), handle) })?;
+        Ok(Queue { keep: Some(Arc::new(SharedSite(handle))), ..Queue::of(handle) })
     }
 
     /// The listener of that name, such as one of `[listeners]`.
@@ -221,7 +252,7 @@ impl Runtime {
         let mut ports = ffi::Ports::default();
         // SAFETY: the runtime's handle is live.
         unsafe { ffi::tickferry_runtime_ports(self.shared.0, &mut ports) };
-        Ports { inspector: ports.inspector, operations: ports.operations, remote: ports.remote }
+        Ports::of(&ports)
     }
 
     /// Every site, loop and connection with its counters, as the inspector's JSON.
@@ -274,7 +305,6 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        // A waiting job may hold a queue, and so the runtime.
         let _ = self.shutdown(Duration::from_secs(2));
     }
 }
