@@ -49,7 +49,9 @@ Handler* counters_of_post(SiteCore& site, std::string_view name) {
   constexpr std::size_t most_names = 256;
   constexpr std::size_t longest_name = 128;
   if (name.empty() || name == site.posts.name) return &site.posts;
-  name = name.substr(0, longest_name);
+  std::size_t size = std::min(name.size(), longest_name);
+  while (size != 0 && size < name.size() && (name[size] & 0xC0) == 0x80) --size;  // inside a UTF-8 character
+  name = name.substr(0, size);
   if (const auto found = site.named_posts.find(name); found != site.named_posts.end())
     return found->second.get();
   if (site.named_posts.size() == most_names) return &site.posts;

@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
+constinit tickferry::DrainSite site;
+
 // Every event passes through one function, which the mod has hooked. The game thread only.
 struct Engine {
   std::function<void()> event_hook;
@@ -55,24 +57,22 @@ std::string health_to_json(int health) { return nlohmann::json{{"health", health
 
 int main() try {
   Engine engine;
-  tickferry::Runtime runtime{tickferry::Config::parse(R"(
-    network.async = false
+  tickferry::SiteServer server{site, tickferry::Config::parse(R"(
     [operations]
     listen = "127.0.0.1:0"  # any free port
     token_env = "MOD_TOKEN"
   )")};
-  tickferry::Endpoint& game = runtime.endpoint();
 
-  game.site().handle<Heal>([&](const Heal& heal) { return engine.add_health(heal.player, heal.points); },
-                           "heal");
-  tickferry::expose<Heal>(runtime, game, "heal", heal_from_json, health_to_json);
+  tickferry::Owner mod{site};  // whose end takes back what refers to `engine`
+  mod.handle<Heal>([&](const Heal& heal) { return engine.add_health(heal.player, heal.points); }, "heal");
+  tickferry::expose<Heal>(server, "heal", heal_from_json, health_to_json, &mod);
 
   int reentries = 0;
   engine.event_hook = [&] {
-    if (game.drain(2ms).reentered) ++reentries;  // a nested drain runs nothing
+    if (site.drain(2ms).reentered) ++reentries;  // a nested drain runs nothing
   };
 
-  std::cout << runtime.ports().operations << std::endl;
+  std::cout << server.ports().operations << std::endl;
   const auto quit = std::async(std::launch::async, [] { std::cin.get(); });
   while (quit.wait_for(10ms) != std::future_status::ready) engine.process_event();
 

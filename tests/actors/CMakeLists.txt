@@ -50,5 +50,5 @@ tickferry_add_test(actors_test
 
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/listener_test.cpp http/operations_test.cpp http/page_test.cpp
-          http/traffic_routes_test.cpp
+          http/site_server_test.cpp http/traffic_routes_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry::tcp tickferry_dep::json tickferry_dep::ssl)

@@ -289,10 +289,10 @@ TEST(NamedPost, CountsUnderItsNameUntilThereAreTooMany) {
     for (const HandlerStats& handler : site.stats().handlers) sum += handler.name == name ? handler.runs : 0;
     return sum;
   };
-  const std::string longest(128, 'n');
+  const std::string longest(127, 'n');
   for (int time = 0; time < 2; ++time)
     (void)site.post([&] { EXPECT_EQ(site.stats().running, "save"); }, forever, {.name = std::string{"save"}});
-  (void)site.post([] {}, forever, {.name = longest + "more"});
+  (void)site.post([] {}, forever, {.name = longest + "\xC3\xA9"});
   for (int number = 0; number < 300; ++number)
     (void)site.post([] {}, forever, {.name = std::to_string(number)});
   site.drain(forever);
