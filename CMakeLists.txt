@@ -2,9 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(tickferry VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Moves packet compression and encryption off a game's thread, and typed requests onto it")
 
+set(wants_shared ${PROJECT_IS_TOP_LEVEL})
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize) # only a host with the same sanitizer could load it
+  set(wants_shared OFF)
+endif()
+
 option(TICKFERRY_BRIDGE_ONLY "Build tickferry::bridge alone, which needs no other library" OFF)
 option(TICKFERRY_LISTENERS "Build the HTTP listeners and remoting, which need OpenSSL, Boost and CAF's I/O" ON)
-option(TICKFERRY_C_SHARED "Build the C interface as one self-contained .so or DLL too" OFF)
+option(TICKFERRY_C_SHARED "Build the C interface as a .so or DLL too" ${wants_shared})
 option(TICKFERRY_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TICKFERRY_BUILD_COMMAND "Build the tickferry command" ${PROJECT_IS_TOP_LEVEL})
 option(TICKFERRY_INSTALL "Add install and packaging rules" ${PROJECT_IS_TOP_LEVEL})

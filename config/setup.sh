@@ -98,7 +98,8 @@ tickferry_configure() {
     fi
   fi
   cmake -S "$tickferry_root" -B "$build" -G "$generator" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-    -DTICKFERRY_WERROR="$strict" -DTICKFERRY_BRIDGE_ONLY=OFF -DTICKFERRY_BUILD_COMMAND=ON "${options[@]}" "$@" >&2
+    -DTICKFERRY_WERROR="$strict" -DTICKFERRY_BRIDGE_ONLY=OFF -DTICKFERRY_BUILD_COMMAND=ON -DTICKFERRY_C_SHARED=ON \
+    "${options[@]}" "$@" >&2
 }
 
 tickferry_dependencies() {

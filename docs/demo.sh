@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds the command, and runs `tickferry demo` with this script's arguments.
+# Installs what is missing, builds the libraries and the command, and runs `tickferry demo` with this script's arguments.
 set -euo pipefail
 # shellcheck source=config/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../config/setup.sh"
@@ -8,7 +8,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../config/setup.sh"
 {
   tickferry_install build || exit 1
   tickferry_configure -DTICKFERRY_BUILD_TESTS=OFF || exit 1
-  cmake --build "$tickferry_root/build" --target tickferry_command --parallel "$(tickferry_jobs)" || exit 1
+  cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" || exit 1
 } >&2
 
 exec "$tickferry_root/build/bin/tickferry" demo "$@"

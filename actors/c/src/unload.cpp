@@ -1,4 +1,4 @@
-// Only in the shared library, which has a standard library of its own.
+// Only in the self-contained shared library, which has a standard library of its own.
 #include <cstddef>
 
 #ifdef __GLIBCXX__
