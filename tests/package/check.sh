@@ -42,6 +42,10 @@ run_quick_start() {
   if grep -E "$listener_libraries" libraries; then fail "tickferry::core brings in a listener's library"; fi
 }
 
+run_c_host() {
+  [[ $("$1" | sort | paste -sd ' ') == 'healed to 70 heard hello' ]] || fail "the C example gave the wrong result"
+}
+
 installed_components() {
   find "$prefix" -name 'tickferry*.pc' -printf '%f\n' | sed 's/\.pc$//; s/^tickferry-//' | sort
 }
@@ -56,13 +60,14 @@ check_deb() {
   [[ $("$prefix/bin/tickferry" --version) == *"$version"* ]] || fail "the command's version is not $version"
   if grep -rlIF -e "$root" -e "$build" "$prefix"; then fail "installed files name the build's folders"; fi
 
-  # Whatever a consumer links, and whatever the command loads, comes with the compiler or from a package that the
-  # .deb depends on.
+  # Whatever a consumer links, and whatever the command or the shared library loads, comes with the compiler or from a
+  # package that the .deb depends on.
   depends=$(dpkg-deb --field "$debs"/*.deb Depends)
   echo "Depends: $depends"
   {
     find "$prefix" -name '*.pc' -exec sed -n 's/^Libs://p' {} + | tr ' ' '\n' | sed -n '/tickferry/d; /^-lm$/d; /^-lstdc++$/d; s/^-l\(.*\)/lib\1.so/p'
-    readelf --dynamic "$prefix/bin/tickferry" | sed -n 's/.*(NEEDED).*\[\(lib.*\)\]/\1/p'
+    find "$prefix" '(' -path '*/bin/tickferry' -o -name libtickferry.so ')' -exec readelf --dynamic {} + |
+      sed -n 's/.*(NEEDED).*\[\(lib.*\)\]/\1/p'
   } | sort -u >needed
   grep -q 'libcaf_core\.so$' needed || fail "found no libraries to check"
   sed 's/ ([^)]*)//g; s/, /\n/g' <<<"$depends" >names
@@ -81,6 +86,55 @@ check_deb() {
     grep -q "${package#*:}" "$prefix/share/doc/tickferry/third-party/${package%:*}.copyright" ||
       fail "${package%:*} is compiled in without its copyright notice"
   done
+}
+
+# The shared library of the .deb, as each kind of host takes it.
+check_shared_library() {
+  unpack "$1"
+  local plugin_host=$2 library folder flags
+  library=$(find "$prefix" -name libtickferry.so)
+  [[ -f $library ]] || fail "the .deb has no libtickferry.so"
+  folder=$(dirname "$library")
+  export PKG_CONFIG_LIBDIR=$folder/pkgconfig
+
+  diff <(bash "$root/tests/c/functions.sh") <(nm --dynamic --defined-only --format=just-symbols "$library" | sort) ||
+    fail "its exports are not the header's functions"
+  readelf --dynamic "$library" >dynamic
+  grep -qF 'soname: [libtickferry.so.0]' dynamic || fail "its SONAME has changed"
+  if grep -E 'RPATH|RUNPATH|TEXTREL' dynamic; then fail "it is not fit for a system's folder"; fi
+  dpkg-deb --info "$1"/*.deb shlibs | grep '^libtickferry 0 tickferry (>= ' || fail "the .deb does not announce it"
+
+  # A C project, on a machine that has none of the dependencies' headers.
+  cp -r "$here/c_shared" consumer
+  cp "$root/docs/examples/c_host.c" consumer/
+  cmake -S consumer -B build -DCMAKE_FIND_ROOT_PATH="$scratch/unpacked" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+    -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}"=ONLY"
+  cmake --build build
+  run_c_host build/c_host
+
+  read -ra flags < <(pkg-config --cflags --libs tickferry-c_shared)
+  cc -std=c99 -shared -fPIC "$root/tests/compat/mod.c" "${flags[@]}" -Wl,-rpath,"$folder" -o plugin.so
+  "$plugin_host" "$scratch/plugin.so" 10 descriptors "$(realpath "$library")"
+
+  # The static library has the same objects, and a plugin that contains them must keep them to itself.
+  read -ra flags < <(pkg-config --cflags --libs tickferry-c)
+  cc -std=c99 -shared -fPIC "$root/tests/compat/mod.c" "${flags[@]}" -o static_plugin.so
+  nm --defined-only static_plugin.so | grep ' tickferry_runtime_create$' || fail "tickferry-c is not the static library"
+  if nm --dynamic static_plugin.so | grep ' tickferry_'; then fail "a plugin exports these"; fi
+}
+
+check_ctypes() {
+  need /usr/bin/python3
+  cmake --install "$1" --prefix installed >/dev/null
+  local library component
+  library=$(find "$scratch/installed" -name libtickferry.so)
+  nm --defined-only "$library" >symbols
+  grep -ohr --include '*.pc' 'tickferry_component_[a-z]*' installed | sort -u >transports
+  [[ -s transports ]] || fail "found no transports to check"
+  while read -r component; do
+    grep -q " $component\$" symbols || fail "$component was built, but the shared library lacks it"
+  done <transports
+  env -u LD_LIBRARY_PATH /usr/bin/python3 -B "$here/through_ctypes.py" "$library"
 }
 
 check_find_package() {
@@ -167,7 +221,7 @@ check_pkg_config() {
 
   read -ra flags < <(pkg-config --cflags --libs tickferry-c)
   cc -std=c99 -pedantic-errors "$root/docs/examples/c_host.c" "${flags[@]}" -o c_host
-  [[ $(./c_host | sort | paste -sd ' ') == 'healed to 70 heard hello' ]] || fail "the C example gave the wrong result"
+  run_c_host ./c_host
 
   find "$prefix/include" -name '*.hpp' -printf '#include <%P>\n' >headers.cpp
   read -ra flags < <(pkg-config --cflags tickferry-caf)
@@ -215,6 +269,7 @@ check_fetch_content() {
   if grep -E ' -(W|f|O|g|D)' compile_line; then fail "our flags reach the parent's own source"; fi
   [[ $(ctest --test-dir build --show-only) == *'Total Tests: 0'* ]] || fail "the parent got our tests"
   [[ ! -e checkout/build/tests ]] || fail "the parent builds our tests"
+  grep -qx TICKFERRY_C_SHARED:BOOL=OFF build/CMakeCache.txt || fail "the parent builds our shared library"
   [[ ! -e build/CPackConfig.cmake ]] || fail "the parent got our packaging"
 
   # With the main tree's options, so that the library need not be compiled a second time.
