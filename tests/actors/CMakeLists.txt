@@ -52,3 +52,15 @@ tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/listener_test.cpp http/operations_test.cpp http/page_test.cpp
           http/site_server_test.cpp http/traffic_routes_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry::tcp tickferry_dep::json tickferry_dep::ssl)
+
+if(TICKFERRY_crypto_LIBRARY MATCHES "\\.so$" AND TARGET tickferry::quic AND TARGET tickferry::webrtc)
+  add_executable(openssl_exit_host net/exit_host.cpp)
+  tickferry_configure_test_code(openssl_exit_host)
+  target_link_libraries(openssl_exit_host PRIVATE tickferry::tickferry test_support tickferry_dep::crypto)
+  foreach(use token quic://127.0.0.1:0 webrtc://127.0.0.1:0 wss://127.0.0.1:1)
+    string(REGEX MATCH "^[a-z]+" name ${use})
+    add_test(NAME Exit.OpenSslOutlastsALiveRuntime/${name}
+             COMMAND bash "${PROJECT_SOURCE_DIR}/tests/interop/isolated.sh" $<TARGET_FILE:openssl_exit_host> ${use})
+    set_tests_properties(Exit.OpenSslOutlastsALiveRuntime/${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

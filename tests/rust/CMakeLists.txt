@@ -2,7 +2,7 @@ set(checks "")
 if(NOT TICKFERRY_QUICK_TESTS) # each of these compiles the drain queue again
   set(checks queue unload example)
 endif()
-if(TICKFERRY_LISTENERS AND (TICKFERRY_C_SHARED OR (TICKFERRY_INSTALL AND NOT WIN32)))
+if(TICKFERRY_LISTENERS AND ((WIN32 AND TICKFERRY_C_SHARED) OR (TICKFERRY_INSTALL AND NOT WIN32)))
   list(APPEND checks runtime)
 endif()
 foreach(check IN LISTS checks)

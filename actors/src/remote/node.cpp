@@ -8,6 +8,7 @@
 
 #include "framework/engine.hpp"
 #include "framework/pinned_actor.hpp"
+#include "net/openssl.hpp"
 #include "platform/sockets.hpp"
 #include "remote/credentials.hpp"
 #include "remote/link_broker.hpp"
@@ -71,6 +72,7 @@ class TlsNetwork final : public Network {
     config.module_factories.emplace_back([log = log_](caf::actor_system& system) {
       return new Middleman{system, log};
     });
+    prepare_openssl();
     config.load<caf::openssl::manager>();
     config.openssl_cafile = config_.ca_file;
     config.openssl_certificate = config_.certificate_file;

@@ -6,6 +6,7 @@
 
 #include <stdexcept>
 
+#include "net/openssl.hpp"
 #include "net/quic/wire.hpp"
 #include "tickferry/detail/address.hpp"
 
@@ -19,6 +20,7 @@ void require_of_openssl(bool holds) {
 }
 
 tls::Context new_context() {
+  prepare_openssl();
   tls::Context context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   require_of_openssl(context != nullptr);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);

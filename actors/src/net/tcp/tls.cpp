@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "net/openssl.hpp"
 #include "platform/roots.hpp"
 #include "tickferry/bytes.hpp"
 #include "tickferry/detail/text_decoder.hpp"
@@ -35,6 +36,7 @@ class PemFile {
     } catch (const std::runtime_error& error) {
       throw std::runtime_error{name_ + " " + problem_ + " (" + error.what() + ")"};
     }
+    prepare_openssl();
     source_.reset(BIO_new_mem_buf(text_.data(), static_cast<int>(text_.size())));
     require(source_ && text_.size() <= most);
   }
@@ -68,6 +70,7 @@ class PemFile {
 };
 
 Context make_context(int verify_mode) {
+  prepare_openssl();
   Context context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   if (!context || SSL_CTX_set_cipher_list(context.get(), "ECDHE+AESGCM:ECDHE+CHACHA20") != 1 ||
       SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) != 1)

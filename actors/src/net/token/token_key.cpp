@@ -5,6 +5,7 @@
 
 #include <stdexcept>
 
+#include "net/openssl.hpp"
 #include "net/token/gate.hpp"
 #include "net/token/json.hpp"
 #include "net/token/key.hpp"
@@ -40,6 +41,7 @@ token::Json further_claims(std::string_view text) {
 
 std::string new_token_id() {
   std::string bytes(16, '\0');
+  detail::prepare_openssl();
   if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(bytes.size())) != 1)
     throw std::runtime_error{"the system gives no random bytes for a token's id"};
   return token::encode_part(bytes);

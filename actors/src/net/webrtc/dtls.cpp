@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "net/openssl.hpp"
 #include "net/webrtc/big_endian.hpp"
 #include "platform/native_sockets.hpp"  // for timeval
 
@@ -55,12 +56,17 @@ unsigned next_wait(SSL* /*ssl*/, unsigned last_microseconds) {
   return std::clamp(2 * last_microseconds, 150'000U, 1'500'000U);
 }
 
+SSL_CTX* new_settings() {
+  prepare_openssl();
+  return SSL_CTX_new(DTLS_method());
+}
+
 }  // namespace
 
 bool is_usable(const Fingerprint& fingerprint) { return !digest_in(fingerprint).empty(); }
 
 DtlsContext::DtlsContext()
-    : settings{SSL_CTX_new(DTLS_method()), SSL_CTX_free},
+    : settings{new_settings(), SSL_CTX_free},
       wire{BIO_meth_new(BIO_TYPE_SOURCE_SINK, "tickferry"), BIO_meth_free} {
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key{
       EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
