@@ -35,8 +35,8 @@ tickferry_find_for_core()
 tickferry_add_library(runtime)
 tickferry_add_unit(tickferry_runtime game
   src/game/connection.cpp src/game/connection_state.cpp src/game/endpoint.cpp src/game/endpoint_state.cpp
-  src/game/evictor.cpp src/game/hook_list.cpp src/game/login.cpp src/game/move.cpp src/game/opening.cpp
-  src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp
+  src/game/evictor.cpp src/game/hook_list.cpp src/game/last_sends.cpp src/game/login.cpp src/game/move.cpp
+  src/game/opening.cpp src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp
   src/game/receive/dispatcher.cpp src/game/receive/receive_queue.cpp src/game/receive/report_streams.cpp
   src/game/send/group.cpp src/game/send/outbound.cpp src/game/send/receipts.cpp src/game/send/send_limits.cpp
   src/game/send/send_queue.cpp src/game/send/tracked.cpp

@@ -11,21 +11,26 @@ list(FILTER functions EXCLUDE REGEX "tickferry_fail")
 list(TRANSFORM functions REPLACE "tickferry_result[ \n](.*)\\(" "FUNCTION(\\1)\n")
 string(JOIN "" functions ${functions})
 file(CONFIGURE OUTPUT c_functions.inc CONTENT "${functions}")
+string(REGEX MATCHALL "TICKFERRY_CAUSE_[A-Z_]+ =" causes "${text}")
+list(TRANSFORM causes REPLACE "(.*) =" "CAUSE(\\1)\n")
+string(JOIN "" causes ${causes})
+file(CONFIGURE OUTPUT c_causes.inc CONTENT "${causes}")
 
 set(with_listeners "")
 if(TARGET tickferry::quic)
   set(with_listeners quic_test.cpp)
 endif()
 tickferry_add_test(c_test SOURCES connections_test.cpp handles_test.cpp links_test.cpp listeners_test.cpp moves_test.cpp
-                                  secure_test.cpp sending_test.cpp sites_test.cpp ${with_listeners}
+                                  players_test.cpp secure_test.cpp sending_test.cpp sites_test.cpp unloading_test.cpp
+                                  ${with_listeners}
                    LIBRARIES tickferry::c tickferry_dep::json)
 target_include_directories(c_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 if(NOT TICKFERRY_LISTENERS)
   return()
 endif()
-target_sources(c_test PRIVATE operations_test.cpp)
-target_link_libraries(c_test PRIVATE tickferry::platform)
+target_sources(c_test PRIVATE login_test.cpp operations_test.cpp)
+target_link_libraries(c_test PRIVATE tickferry::config tickferry::platform tickferry_dep::crypto)
 
 add_executable(compat_mod ../compat/mod.c ../compat/binary_interface.c main.c)
 tickferry_configure_c_code(compat_mod)

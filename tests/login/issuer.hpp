@@ -20,7 +20,7 @@ using nlohmann::json;
 inline const std::string adas_xuid = "2535400000000001";
 inline const std::string adas_uuid = "058728db-7a88-3a63-af82-7174a02a2e35";  // as bedrock-protocol has it
 
-inline std::string string_of(ByteView bytes) { return std::string{text_of(bytes)}; }
+inline std::string string_of(ByteView bytes) { return std::string{tickferry::text_of(bytes)}; }
 
 inline std::string base64(const std::string& bytes) {
   std::string text = base64url(bytes);

@@ -44,7 +44,7 @@ void Arrivals::arrive(std::uint64_t number) {
   lock.unlock();
   if (found.empty()) return;  // an earlier binding closed it
   const Expected& expected = found.mapped();
-  tickferry_connection* const handle = binding->adopt(expected.connection);
+  tickferry_connection* const handle = binding->adopt(expected.connection, expected.attachment);
   if (expected.handler != nullptr) checked(expected.handler(expected.context.get(), handle));
 }
 

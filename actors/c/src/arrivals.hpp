@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "attachment.hpp"
 #include "boundary.hpp"
 #include "tickferry/connection.hpp"
 
@@ -17,6 +18,7 @@ class Arrivals {
  public:
   struct Expected {
     Connection connection;
+    std::shared_ptr<Attachment> attachment;
     tickferry_arrival_handler handler;
     Context context;
   };

@@ -6,7 +6,8 @@ namespace tickferry::c {
 namespace {
 
 static_assert(static_cast<int>(SendResult::closed) == TICKFERRY_SEND_CLOSED &&
-              static_cast<int>(Direction::inbound) == TICKFERRY_INBOUND);
+              static_cast<int>(Direction::inbound) == TICKFERRY_INBOUND &&
+              static_cast<int>(Cause::bad_token) == TICKFERRY_CAUSE_BAD_TOKEN);
 
 /// A copy, since a call may wake a host that drains at once, which may free the handle. A send needs none: a
 /// drain inside it delivers no event.
@@ -30,6 +31,27 @@ SendOptions send_options(const tickferry_send_options* options) {
 }
 
 Direction direction_of(std::int32_t number) { return enum_up_to(Direction::inbound, number, "direction"); }
+
+/// It counts no reference, which would be a cache miss for each recipient. As for a send, none is needed.
+Connection borrowed(const Connection& held) noexcept {
+  return {std::shared_ptr<detail::OpenBatch>{std::shared_ptr<void>{}, held.batch()}, held.id()};
+}
+
+tickferry_result receive_from(const tickferry_connection* connection, const std::uint8_t*& data,
+                              std::size_t& size) {
+  const Received received = connection_at(connection).receive();
+  if (received.status == ReceiveStatus::no_data) return TICKFERRY_RECEIVE_NO_DATA;
+  if (received.status != ReceiveStatus::has_data) return TICKFERRY_RECEIVE_ENDED;
+  data = received.packet.bytes().data();
+  size = received.packet.bytes().size();
+  // A receive hook may have freed the handle.
+  if (connections.find(connection) != nullptr) {
+    EndpointBinding& binding = *connections.aside(connection).binding;
+    binding.last_packet = received.packet;
+    binding.last_sender = connection;
+  }
+  return TICKFERRY_RECEIVE_PACKET;
+}
 
 // These three stand apart, so that the send of a short packet makes no call and needs no stack frame.
 
@@ -82,6 +104,25 @@ tickferry_result tickferry_connection_send_tracked(tickferry_connection* connect
   });
 }
 
+tickferry_result tickferry_endpoint_broadcast(tickferry_endpoint* endpoint,
+                                              tickferry_connection* const* recipients, size_t count,
+                                              const void* packet, size_t size,
+                                              const tickferry_send_options* options) {
+  return guarded([&] {
+    EndpointBinding& binding = endpoints.at(endpoint).on_game_thread();
+    if (count != 0) required(recipients, "recipients");
+    std::vector<Connection> found = std::exchange(binding.recipients, {});  // a hook may broadcast too
+    for (const tickferry_connection* handle : std::span{recipients, count}) {
+      if (const Connection* held = connections.unless_freed(handle)) found.push_back(borrowed(*held));
+    }
+    const std::size_t queued =
+        binding.endpoint.broadcast(found, bytes_at(packet, size), send_options(options));
+    found.clear();
+    if (EndpointBinding* const alive = endpoints.find(endpoint)) alive->recipients = std::move(found);
+    return queued;
+  });
+}
+
 tickferry_result tickferry_connection_backlog(tickferry_connection* connection, size_t channel,
                                               size_t* bytes) {
   return guarded(bytes, "bytes", [&] { return connections.at(connection).backlog(channel_of(channel)); });
@@ -108,28 +149,31 @@ tickferry_result tickferry_connection_receive(tickferry_connection* connection, 
   return guarded([&] {
     const std::uint8_t*& data = cleared(packet, "packet");
     std::size_t& count = cleared(size, "size");
-    const Received received = connection_at(connection).receive();
-    data = received.packet.bytes().data();
-    count = received.packet.bytes().size();
-    if (received.status != ReceiveStatus::has_data) return false;
-    // A receive hook may have freed the handle.
-    if (connections.find(connection) != nullptr) {
-      EndpointBinding& binding = *connections.aside(connection);
-      binding.last_packet = received.packet;
-      binding.last_sender = connection;
-    }
-    return true;
+    return receive_from(connection, data, count) == TICKFERRY_RECEIVE_PACKET;
   });
 }
+
+tickferry_result tickferry_connection_try_receive(tickferry_connection* connection, const uint8_t** packet,
+                                                  size_t* size) {
+  return guarded([&]() -> tickferry_result {
+    const std::uint8_t*& data = cleared(packet, "packet");
+    std::size_t& count = cleared(size, "size");
+    if (connections.unless_freed(connection) == nullptr) return TICKFERRY_RECEIVE_ENDED;
+    return receive_from(connection, data, count);
+  });
+}
+
+int64_t tickferry_now() { return detail::read_clock(nullptr).time_since_epoch().count(); }
 
 tickferry_result tickferry_connection_get_packet_info(tickferry_connection* connection,
                                                       tickferry_packet_info* info) {
   return guarded([&] {
     const Output output{required(info, "info")};
-    const EndpointBinding& binding = connections.aside(connection)->on_game_thread();
+    const EndpointBinding& binding = connections.aside(connection).binding->on_game_thread();
     if (binding.last_sender != connection)
       throw std::logic_error{"the last packet was not this connection's"};
-    output.write({0, binding.last_packet.type(), binding.last_packet.channel()});
+    const Packet& last = binding.last_packet;
+    output.write({0, last.type(), last.channel(), last.arrival().time_since_epoch().count()});
   });
 }
 
@@ -186,7 +230,9 @@ tickferry_result tickferry_connection_move(tickferry_connection* connection, con
                                            tickferry_free free_context) {
   Context held{context, free_context};
   return guarded([&] {
-    return connections.aside(connection)->on_game_thread().move(connection, site, arrived, std::move(held));
+    return connections.aside(connection)
+        .binding->on_game_thread()
+        .move(connection, site, arrived, std::move(held));
   });
 }
 
@@ -256,6 +302,37 @@ tickferry_result tickferry_connection_get_claims(tickferry_connection* connectio
   });
 }
 
+tickferry_result tickferry_connection_get_close_reason(tickferry_connection* connection,
+                                                       tickferry_close_reason* reason) {
+  return guarded([&] {
+    const Output output{required(reason, "reason")};
+    std::string& lasting_detail = attachment_of(connection).close_detail;
+    const std::optional<CloseReason> ended = connection_at(connection).close_reason();
+    if (!ended) return output.write({0, "", 0, 0}), false;
+    if (lasting_detail.empty()) lasting_detail = ended->detail;
+    output.write({0, lasting_detail.c_str(), static_cast<std::int32_t>(ended->cause), ended->code});
+    return true;
+  });
+}
+
+// Each name is a literal, and so ends with a zero.
+const char* tickferry_cause_name(int32_t cause) {
+  return cause >= 0 && cause <= UINT8_MAX ? to_string(static_cast<Cause>(cause)).data() : "unknown";
+}
+
+tickferry_result tickferry_connection_set_user_data(tickferry_connection* connection, void* data,
+                                                    tickferry_free free_data) {
+  const tickferry_result result = guarded([&] {
+    connections.aside(connection).binding->on_game_thread().set_user_data(connection, data, free_data);
+  });
+  if (result < 0 && free_data != nullptr) free_data(data);
+  return result;
+}
+
+tickferry_result tickferry_connection_get_user_data(tickferry_connection* connection, void** data) {
+  return guarded(data, "data", [&] { return attachment_of(connection).user_data; });
+}
+
 tickferry_result tickferry_group_create(tickferry_endpoint* endpoint, tickferry_group** group) {
   return guarded(group, "group", [&] { return endpoints.at(endpoint).on_game_thread().make_group(); });
 }
@@ -274,6 +351,29 @@ tickferry_result tickferry_group_remove(tickferry_group* group, tickferry_connec
 
 tickferry_result tickferry_group_size(tickferry_group* group) {
   return guarded([&] { return groups.at(group).group.size(); });
+}
+
+tickferry_result tickferry_group_members(tickferry_group* group, tickferry_connection** members,
+                                         size_t capacity) {
+  return guarded([&] {
+    const HeldGroup& held = groups.at(group);
+    if (capacity != 0) required(members, "members");
+    const std::vector<Connection> all = held.group.members();
+    for (std::size_t index = 0; index < std::min(capacity, all.size()); ++index)
+      members[index] = held.binding->handle_of(all[index]);
+    return all.size();
+  });
+}
+
+tickferry_result tickferry_group_send_except(tickferry_group* group, tickferry_connection* skipped,
+                                             const void* packet, size_t size,
+                                             const tickferry_send_options* options) {
+  return guarded([&] {
+    const Group kept = groups.at(group).group;
+    const Connection* const held = skipped != nullptr ? connections.unless_freed(skipped) : nullptr;
+    return kept.send_except(held != nullptr ? borrowed(*held) : Connection{}, bytes_at(packet, size),
+                            send_options(options));
+  });
 }
 
 tickferry_result tickferry_group_send(tickferry_group* group, const void* packet, size_t size,

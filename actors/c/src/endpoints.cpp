@@ -1,5 +1,8 @@
 #include "endpoints.hpp"
 
+#include <iterator>
+
+#include "game/last_sends.hpp"
 #include "sites.hpp"
 #include "tickferry/detail/process_exit.hpp"
 
@@ -29,7 +32,52 @@ CodecOptions codec_for(CodecOptions codec, const tickferry_connection_options& g
   return codec;
 }
 
+/// No drain may follow, and the loops cannot serve them all.
+void serve_last_sends(const std::vector<Connection>& open) {
+  std::vector<Connection> served;
+  std::copy_if(open.begin(), open.end(), std::back_inserter(served), detail::needs_game_thread);
+  detail::finish_sending(served, {}, last_sends_patience);
+}
+
+/// For the two handlers whose work on the handles must go on once the host's part of them is revoked.
+class OwnedContext {
+ public:
+  OwnedContext(Context context, const Owner* owner)
+      : closure_{owner, new Context{std::move(context)},
+                 [](void* held) { delete static_cast<Context*>(held); }} {}
+
+  /// Does nothing if it was revoked.
+  template <class Use>
+  void lend(Use use) const {
+    closure_.visit(
+        [](void* held, void* user) { (*static_cast<Use*>(user))(static_cast<Context*>(held)->get()); }, &use);
+  }
+
+ private:
+  detail::OwnedClosure closure_;
+};
+
+/// Attached to a connection, for one that only its runtime's end will let go of, after its last callbacks.
+class FreesUserData {
+ public:
+  explicit FreesUserData(std::shared_ptr<Attachment> attachment) noexcept
+      : attachment_{std::move(attachment)} {}
+  FreesUserData(const FreesUserData&) = delete;
+  FreesUserData& operator=(const FreesUserData&) = delete;
+  ~FreesUserData() { attachment_->set_user_data(nullptr, nullptr); }
+
+ private:
+  std::shared_ptr<Attachment> attachment_;
+};
+
 }  // namespace
+
+Attachment& attachment_of(const tickferry_connection* connection) {
+  const ConnectionHome& home = connections.aside(connection);
+  home.binding->on_game_thread();
+  if (home.attachment == nullptr) throw std::logic_error{"this connection is being moved"};
+  return *home.attachment;
+}
 
 void turn_away(const Connection& connection) { connection.close({"nobody holds its endpoint"}); }
 
@@ -41,8 +89,8 @@ EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
       arrivals_at_{std::move(arrivals_at)},
       arrivals_{arrivals_at_(bound.name().c_str())} {
   endpoint.site().bind();
-  on_close(nullptr, {nullptr, nullptr});
-  on_open(nullptr, {nullptr, nullptr});
+  on_close(nullptr, {nullptr, nullptr}, nullptr);
+  on_open(nullptr, {nullptr, nullptr}, nullptr);
   arrivals_.open(*this);
 }
 
@@ -50,15 +98,24 @@ EndpointBinding::EndpointBinding(Endpoint& bound, const CodecOptions& codec,
 EndpointBinding::~EndpointBinding() {
   Arrivals::Waiting on_their_way = arrivals_.close();
   std::vector<Connection> open;
-  open.reserve(on_their_way.size() + connections_.size());
-  for (const auto& [number, expected] : on_their_way) open.push_back(expected.connection);
-  for (const auto& [id, handle] : connections_) {
-    open.push_back(connections.at(handle));
-    connections.destroy(handle);
+  std::vector<std::shared_ptr<Attachment>> attachments;
+  for (const auto& [number, expected] : on_their_way) {
+    open.push_back(expected.connection);
+    attachments.push_back(expected.attachment);
   }
-  connections_.clear();
+  for (const auto& [id, held] : std::exchange(connections_, {})) {
+    open.push_back(connections.at(held.handle));
+    attachments.push_back(held.attachment);
+    connections.destroy(held.handle);
+  }
   for (const tickferry_group* group : groups_) groups.destroy(group);
+  login.reset();
   if (detach_at_end) detach(open);
+  if (endpoint.site().on_game_thread()) guarded([&] { serve_last_sends(open); });
+  for (const auto& attachment : attachments) {
+    attachment->held = false;
+    if (detach_at_end) attachment->set_user_data(nullptr, nullptr);
+  }
   on_their_way.clear();
   claimed_ = nullptr;
 }
@@ -85,28 +142,33 @@ EndpointBinding& EndpointBinding::on_game_thread() {
 }
 
 void EndpointBinding::require_idle() const {
-  if (running_hooks_ != 0 || endpoint.site().is_draining())
-    throw std::logic_error{"site " + endpoint.name() + " is inside a drain or a hook"};
+  if (detail::is_mid_packet(endpoint) || endpoint.site().is_draining())
+    throw std::logic_error{"site " + endpoint.name() + " is inside a drain or a hook, or a transport"};
   if (Arrivals::bringing()) throw std::logic_error{"this thread is inside a move"};
 }
 
-tickferry_connection* EndpointBinding::open(std::unique_ptr<Transport> transport,
-                                            const tickferry_connection_options& given) {
+tickferry_connection* EndpointBinding::open(HeldTransport taken, const tickferry_connection_options& given) {
   ConnectionOptions options{.name = std::string{text_or_empty(given.name)},
                             .pool = std::string{text_or_empty(given.pool)},
                             .side = given.is_client != 0 ? Side::client : Side::server,
                             .codec = codec_for(codec_, given)};
   if (given.identity != nullptr) options.identity = identities.at(given.identity);
   if (given.server_key != nullptr) options.server_key = key_from(*given.server_key);
-  return adopt(endpoint.open(std::move(transport), std::move(options)));
+  const auto attachment = std::make_shared<Attachment>();
+  const Connection opened = endpoint.open(std::move(taken.transport), std::move(options));
+  tickferry_connection* const handle = adopt(opened, attachment);
+  if (taken.enet_users) taken.enet_users->add(opened, attachment);
+  return handle;
 }
 
-tickferry_connection* EndpointBinding::adopt(const Connection& connection) {
+tickferry_connection* EndpointBinding::adopt(const Connection& connection,
+                                             std::shared_ptr<Attachment> attachment) {
   try {
-    tickferry_connection*& handle = connections_[connection.id()];
-    handle = connections.make(connection);
-    connections.aside(handle) = this;
-    return handle;
+    Held& held = connections_[connection.id()];
+    held.attachment = attachment ? std::move(attachment) : std::make_shared<Attachment>();
+    held.handle = connections.make(connection);
+    connections.aside(held.handle) = {this, held.attachment.get()};
+    return held.handle;
   } catch (...) {
     connections_.erase(connection.id());
     connection.abort("there was no handle for it");
@@ -114,10 +176,42 @@ tickferry_connection* EndpointBinding::adopt(const Connection& connection) {
   }
 }
 
+void EndpointBinding::let_go(const Connection& connection) {
+  const auto gone = connections_.extract(connection.id());
+  connections.destroy(gone.mapped().handle);
+  gone.mapped().attachment->held = false;
+  gone.mapped().attachment->set_user_data(nullptr, nullptr);
+}
+
+void EndpointBinding::set_user_data(tickferry_connection* handle, void* data, tickferry_free free) {
+  attachment_of(handle);
+  const Connection connection = connections.at(handle);
+  const std::shared_ptr<Attachment> attachment = connections_.at(connection.id()).attachment;
+  if (connection.get<FreesUserData>() == nullptr) connection.emplace<FreesUserData>(attachment);
+  attachment->set_user_data(data, free);
+}
+
+bool EndpointBinding::finish_sending(Duration patience) {
+  if (detail::is_mid_packet(endpoint) || Arrivals::bringing())
+    throw std::logic_error{"site " + endpoint.name() + " is inside a hook, a transport or a move"};
+  std::vector<Connection> open;
+  open.reserve(connections_.size());
+  for (const auto& [id, held] : connections_) open.push_back(connections.at(held.handle));
+  endpoint.flush();
+  return detail::finish_sending(open, {}, patience);
+}
+
 bool EndpointBinding::move(tickferry_connection* handle, const char* site, tickferry_arrival_handler handler,
                            Context context) {
+  attachment_of(handle);
   const Connection connection = connections.at(handle);
-  if (!arrivals_at_(site).bring({connection, handler, std::move(context)})) return false;
+  const std::shared_ptr<Attachment> attachment = connections_.at(connection.id()).attachment;
+  const auto give_back = [&](EndpointBinding* /*self*/) {
+    if (connections.find(handle) != nullptr) connections.aside(handle).attachment = attachment.get();
+  };
+  connections.aside(handle).attachment = nullptr;
+  const std::unique_ptr<EndpointBinding, decltype(give_back)> unless_moved{this, give_back};
+  if (!arrivals_at_(site).bring({connection, attachment, handler, std::move(context)})) return false;
   // A host that drains as soon as it is woken may have it back here already, under a new handle.
   if (handle_of(connection) == handle) connections_.erase(connection.id());
   connections.destroy(handle);
@@ -126,7 +220,7 @@ bool EndpointBinding::move(tickferry_connection* handle, const char* site, tickf
 
 tickferry_connection* EndpointBinding::handle_of(const Connection& connection) const {
   const auto found = connections_.find(connection.id());
-  return found != connections_.end() ? found->second : nullptr;
+  return found != connections_.end() ? found->second.handle : nullptr;
 }
 
 tickferry_group* EndpointBinding::make_group() {
@@ -138,52 +232,66 @@ void EndpointBinding::destroy_group(tickferry_group* group) {
   groups.destroy(group);
 }
 
-void EndpointBinding::on_open(tickferry_arrival_handler handler, Context context) {
-  endpoint.on_open(
-      [this, handler, shared = handler != nullptr ? context.share() : nullptr](const Connection& opened) {
-        tickferry_connection* const handle = adopt(opened);
-        if (handler != nullptr) checked(handler(shared->get(), handle));
-      });
+void EndpointBinding::on_open(tickferry_arrival_handler handler, Context context,
+                              const tickferry_owner* owner) {
+  const Owner* const revoker = owner_on(endpoint.site(), owner);
+  const auto owned =
+      handler != nullptr ? std::make_shared<OwnedContext>(std::move(context), revoker) : nullptr;
+  endpoint.on_open([this, handler, owned](const Connection& opened) {
+    tickferry_connection* const handle = adopt(opened);
+    if (owned) owned->lend([&](void* given) { checked(handler(given, handle)); });
+  });
 }
 
-void EndpointBinding::on_packet(tickferry_packet_handler handler, Context context) {
+void EndpointBinding::on_packet(tickferry_packet_handler handler, Context context,
+                                const tickferry_owner* owner) {
+  const Owner* const revoker = owner_on(endpoint.site(), owner);
   if (handler == nullptr) return endpoint.on_packet({});
-  endpoint.on_packet([this, handler, shared = context.share()](const Connection& from, Packet packet) {
+  auto call = [this, handler, shared = context.share()](const Connection& from, Packet packet) {
     tickferry_connection* const handle = handle_of(from);
     if (handle == nullptr) return;
     last_packet = packet;
     last_sender = handle;
     checked(handler(shared->get(), handle, packet.bytes().data(), packet.bytes().size()));
-  });
+  };
+  endpoint.on_packet(std::move(call), revoker);
 }
 
 // Without a handler too, since a connection's handle ends with it.
-void EndpointBinding::on_close(tickferry_close_handler handler, Context context) {
-  const auto shared = handler != nullptr ? context.share() : nullptr;
-  endpoint.on_close([this, handler, shared](const Connection& connection, const CloseReason& reason) {
+void EndpointBinding::on_close(tickferry_close_handler handler, Context context,
+                               const tickferry_owner* owner) {
+  const Owner* const revoker = owner_on(endpoint.site(), owner);
+  const auto owned =
+      handler != nullptr ? std::make_shared<OwnedContext>(std::move(context), revoker) : nullptr;
+  endpoint.on_close([this, handler, owned](const Connection& connection, const CloseReason& reason) {
     tickferry_connection* const handle = handle_of(connection);
     if (handle == nullptr) return;
-    if (handler != nullptr)
-      handler(shared->get(), handle, std::string{to_string(reason.cause)}.c_str(), reason.detail.c_str());
-    connections_.erase(connection.id());
-    connections.destroy(handle);
+    const char* const cause = tickferry_cause_name(static_cast<std::int32_t>(reason.cause));
+    if (owned) owned->lend([&](void* given) { handler(given, handle, cause, reason.detail.c_str()); });
+    let_go(connection);
   });
 }
 
-void EndpointBinding::on_writable(tickferry_writable_handler handler, Context context) {
+void EndpointBinding::on_writable(tickferry_writable_handler handler, Context context,
+                                  const tickferry_owner* owner) {
+  const Owner* const revoker = owner_on(endpoint.site(), owner);
   if (handler == nullptr) return endpoint.on_writable({});
-  endpoint.on_writable([this, handler, shared = context.share()](const Connection& connection) {
+  auto call = [this, handler, shared = context.share()](const Connection& connection) {
     if (tickferry_connection* const handle = handle_of(connection)) handler(shared->get(), handle);
-  });
+  };
+  endpoint.on_writable(std::move(call), revoker);
 }
 
-void EndpointBinding::on_receipt(tickferry_receipt_handler handler, Context context) {
+void EndpointBinding::on_receipt(tickferry_receipt_handler handler, Context context,
+                                 const tickferry_owner* owner) {
+  const Owner* const revoker = owner_on(endpoint.site(), owner);
   if (handler == nullptr) return endpoint.on_receipt({});
-  endpoint.on_receipt(
-      [this, handler, shared = context.share()](const Connection& to, std::uint64_t tag, bool arrived) {
-        if (tickferry_connection* const handle = handle_of(to))
-          handler(shared->get(), handle, tag, arrived ? 1 : 0);
-      });
+  auto call = [this, handler, shared = context.share()](const Connection& to, std::uint64_t tag,
+                                                        bool arrived) {
+    if (tickferry_connection* const handle = handle_of(to))
+      handler(shared->get(), handle, tag, arrived ? 1 : 0);
+  };
+  endpoint.on_receipt(std::move(call), revoker);
 }
 
 HookId EndpointBinding::add_hook(Direction direction, tickferry_hook hook, Context context,
@@ -195,10 +303,7 @@ HookId EndpointBinding::add_hook(Direction direction, tickferry_hook hook, Conte
     if (handle == nullptr) return;
     const ByteView packet = event.bytes();
     tickferry_event lent{Lent::event, &event};
-    ++running_hooks_;
-    const tickferry_result result = hook(shared->get(), handle, packet.data(), packet.size(), &lent);
-    --running_hooks_;
-    checked(result);
+    checked(hook(shared->get(), handle, packet.data(), packet.size(), &lent));
   };
   const bool outbound = direction == Direction::outbound;
   HookId id{};
@@ -236,7 +341,7 @@ tickferry_result tickferry_endpoint_open(tickferry_endpoint* endpoint, tickferry
                                          tickferry_connection** connection) {
   if (connection != nullptr) *connection = nullptr;
   return guarded([&] {
-    std::unique_ptr<Transport> taken = std::move(transports.at(transport));
+    HeldTransport taken = std::move(transports.at(transport));
     transports.destroy(transport);
     tickferry_connection*& made = cleared(connection, "connection");
     made = endpoints.at(endpoint).on_game_thread().open(std::move(taken), read_struct(options));
@@ -256,36 +361,75 @@ tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endpoint) {
   return guarded([&] { endpoints.at(endpoint).endpoint.flush(); });
 }
 
+tickferry_result tickferry_endpoint_finish_sending(tickferry_endpoint* endpoint, int64_t patience) {
+  return guarded([&] {
+    return !detail::other_threads_are_gone() &&
+           endpoints.at(endpoint).on_game_thread().finish_sending(Duration{patience});
+  });
+}
+
 tickferry_result tickferry_endpoint_on_open(tickferry_endpoint* endpoint, tickferry_arrival_handler handler,
                                             void* context, tickferry_free free_context) {
+  return tickferry_endpoint_on_open_owned(endpoint, nullptr, handler, context, free_context);
+}
+
+tickferry_result tickferry_endpoint_on_open_owned(tickferry_endpoint* endpoint, tickferry_owner* owner,
+                                                  tickferry_arrival_handler handler, void* context,
+                                                  tickferry_free free_context) {
   Context held{context, free_context};
-  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_open(handler, std::move(held)); });
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_open(handler, std::move(held), owner); });
 }
 
 tickferry_result tickferry_endpoint_on_packet(tickferry_endpoint* endpoint, tickferry_packet_handler handler,
                                               void* context, tickferry_free free_context) {
+  return tickferry_endpoint_on_packet_owned(endpoint, nullptr, handler, context, free_context);
+}
+
+tickferry_result tickferry_endpoint_on_packet_owned(tickferry_endpoint* endpoint, tickferry_owner* owner,
+                                                    tickferry_packet_handler handler, void* context,
+                                                    tickferry_free free_context) {
   Context held{context, free_context};
-  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_packet(handler, std::move(held)); });
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_packet(handler, std::move(held), owner); });
 }
 
 tickferry_result tickferry_endpoint_on_close(tickferry_endpoint* endpoint, tickferry_close_handler handler,
                                              void* context, tickferry_free free_context) {
+  return tickferry_endpoint_on_close_owned(endpoint, nullptr, handler, context, free_context);
+}
+
+tickferry_result tickferry_endpoint_on_close_owned(tickferry_endpoint* endpoint, tickferry_owner* owner,
+                                                   tickferry_close_handler handler, void* context,
+                                                   tickferry_free free_context) {
   Context held{context, free_context};
-  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_close(handler, std::move(held)); });
+  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_close(handler, std::move(held), owner); });
 }
 
 tickferry_result tickferry_endpoint_on_writable(tickferry_endpoint* endpoint,
                                                 tickferry_writable_handler handler, void* context,
                                                 tickferry_free free_context) {
+  return tickferry_endpoint_on_writable_owned(endpoint, nullptr, handler, context, free_context);
+}
+
+tickferry_result tickferry_endpoint_on_writable_owned(tickferry_endpoint* endpoint, tickferry_owner* owner,
+                                                      tickferry_writable_handler handler, void* context,
+                                                      tickferry_free free_context) {
   Context held{context, free_context};
-  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_writable(handler, std::move(held)); });
+  return guarded(
+      [&] { endpoints.at(endpoint).on_game_thread().on_writable(handler, std::move(held), owner); });
 }
 
 tickferry_result tickferry_endpoint_on_receipt(tickferry_endpoint* endpoint,
                                                tickferry_receipt_handler handler, void* context,
                                                tickferry_free free_context) {
+  return tickferry_endpoint_on_receipt_owned(endpoint, nullptr, handler, context, free_context);
+}
+
+tickferry_result tickferry_endpoint_on_receipt_owned(tickferry_endpoint* endpoint, tickferry_owner* owner,
+                                                     tickferry_receipt_handler handler, void* context,
+                                                     tickferry_free free_context) {
   Context held{context, free_context};
-  return guarded([&] { endpoints.at(endpoint).on_game_thread().on_receipt(handler, std::move(held)); });
+  return guarded(
+      [&] { endpoints.at(endpoint).on_game_thread().on_receipt(handler, std::move(held), owner); });
 }
 
 tickferry_result tickferry_endpoint_add_hook(tickferry_endpoint* endpoint, int32_t direction,

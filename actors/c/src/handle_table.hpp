@@ -34,6 +34,7 @@ constexpr Kind kind_of(const tickferry_connection* /*handle*/) { return {10, "co
 constexpr Kind kind_of(const tickferry_group* /*handle*/) { return {11, "group"}; }
 constexpr Kind kind_of(const tickferry_listener* /*handle*/) { return {12, "listener"}; }
 constexpr Kind kind_of(const tickferry_token_key* /*handle*/) { return {13, "token key"}; }
+constexpr Kind kind_of(const tickferry_login* /*handle*/) { return {16, "login"}; }
 
 /// The objects behind one type of handle. A handle is a count of its slot's uses, its type, the slot's index
 /// and a set bit. So one that was freed, never made or made by another table is told from a live one without
@@ -80,6 +81,15 @@ class HandleTable {
     Object* const object = find(handle);
     if (object == nullptr) refuse(handle);
     return *object;
+  }
+
+  /// Null for one that has been freed. It still throws for null, and for what never was of this type.
+  Object* unless_freed(const Handle* handle) {
+    if (Object* const object = find(handle)) return object;
+    const auto bits = reinterpret_cast<std::uintptr_t>(handle);
+    const std::uintptr_t type = (bits >> (index_bits + 1)) % (1U << type_bits);
+    if ((bits & 1U) == 0 || type != kind.number || index_in(bits) >= used_.load()) refuse(handle);
+    return nullptr;
   }
 
   /// A value for each handle that is seldom read, and so must not widen the slots. Whoever makes one sets it.

@@ -30,6 +30,16 @@ LinkSimulation simulation_of(const tickferry_link_simulation* link) {
 }
 
 }  // namespace
+
+std::function<std::string()> key_set_from(tickferry_key_set_source source, Context context) {
+  if (source == nullptr) return {};
+  return [source, shared = context.share()] {
+    const char* json = nullptr;
+    checked(source(shared->get(), &json));
+    return std::string{required(json, "the key set")};
+  };
+}
+
 }  // namespace tickferry::c
 
 using namespace tickferry;
@@ -42,6 +52,7 @@ tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const c
   return guarded([&] {
     const tickferry_listen_options given = known_fields(options);
     Context context{given.context, given.free_context};
+    Context key_set_context{given.key_set_context, given.free_key_set_context};
     refuse_unknown_fields(options, sizeof given);
     auto chosen = url_options<ListenOptions>(given);
     if (given.identity != nullptr) chosen.identity = identities.at(given.identity);
@@ -53,6 +64,7 @@ tickferry_result tickferry_endpoint_listen(tickferry_endpoint* endpoint, const c
     chosen.simulate = simulation_of(given.simulate);
     chosen.advertise = text_or_empty(given.advertise);
     chosen.offline = given.offline != 0;
+    chosen.key_set = key_set_from(given.key_set, std::move(key_set_context));
     if (given.admit != nullptr) {
       chosen.admit = [admit = given.admit, shared = context.share()](std::string_view peer) {
         return checked(admit(shared->get(), std::string{peer}.c_str())) != 0;

@@ -11,9 +11,10 @@ static_assert(static_cast<int>(FeedResult::closed) == TICKFERRY_FEED_CLOSED &&
               static_cast<int>(Reliability::unreliable) == TICKFERRY_UNRELIABLE);
 
 struct HeldEnet {
-  HeldEnet(Context given, EnetHost made) noexcept : context{std::move(given)}, host{std::move(made)} {}
+  HeldEnet(Context given, EnetHost made) : context{std::move(given)}, host{std::move(made)} {}
   Context context;  // freed after the I/O thread has been joined
   EnetHost host;
+  const std::shared_ptr<EnetUsers> users = std::make_shared<EnetUsers>();
 };
 
 constinit HandleTable<tickferry_inlet, std::shared_ptr<Inlet>> inlets;
@@ -77,7 +78,7 @@ tickferry_result tickferry_transport_create(const tickferry_transport_callbacks*
     refuse_unknown_fields(callbacks, sizeof given);
     if (given.send_on == nullptr) required(given.send, "the send callback");
     tickferry_transport*& made = cleared(transport, "transport");
-    made = transports.make(std::make_unique<CallbackTransport>(given, std::move(context)));
+    made = transports.make(HeldTransport{std::make_unique<CallbackTransport>(given, std::move(context))});
   });
 }
 
@@ -86,9 +87,9 @@ tickferry_result tickferry_transport_create_pair(tickferry_transport** first, ti
     tickferry_transport*& one = cleared(first, "first");
     tickferry_transport*& other = cleared(second, "second");
     auto pair = make_memory_pair();
-    one = transports.make(std::move(pair.first));
+    one = transports.make(HeldTransport{std::move(pair.first)});
     try {
-      other = transports.make(std::move(pair.second));
+      other = transports.make(HeldTransport{std::move(pair.second)});
     } catch (...) {
       transports.destroy(std::exchange(one, nullptr));
       throw;
@@ -156,8 +157,15 @@ tickferry_result tickferry_enet_create(const char* address, uint16_t port,
   });
 }
 
+tickferry_result tickferry_enet_flush(tickferry_enet* host) {
+  return guarded([&] { return enet_hosts.at(host).users->flush(); });
+}
+
 tickferry_result tickferry_enet_destroy(tickferry_enet* host) {
-  return guarded([&] { enet_hosts.destroy(host); });
+  return guarded([&] {
+    enet_hosts.at(host).users->finish();
+    enet_hosts.destroy(host);
+  });
 }
 
 tickferry_result tickferry_enet_port(tickferry_enet* host) {
@@ -167,7 +175,9 @@ tickferry_result tickferry_enet_port(tickferry_enet* host) {
 tickferry_result tickferry_enet_accept(tickferry_enet* host, tickferry_transport** transport) {
   return guarded([&] {
     tickferry_transport*& made = cleared(transport, "transport");
-    if (auto accepted = enet_hosts.at(host).host.accept()) made = transports.make(std::move(accepted));
+    HeldEnet& held = enet_hosts.at(host);
+    if (auto accepted = held.host.accept())
+      made = transports.make(HeldTransport{std::move(accepted), held.users});
     return made != nullptr;
   });
 }
@@ -175,6 +185,7 @@ tickferry_result tickferry_enet_accept(tickferry_enet* host, tickferry_transport
 tickferry_result tickferry_enet_connect(tickferry_enet* host, const char* address, uint16_t port,
                                         tickferry_transport** transport) {
   return guarded(transport, "transport", [&] {
-    return transports.make(enet_hosts.at(host).host.connect(required(address, "address"), port));
+    HeldEnet& held = enet_hosts.at(host);
+    return transports.make(HeldTransport{held.host.connect(required(address, "address"), port), held.users});
   });
 }

@@ -22,6 +22,7 @@
 #ifndef TICKFERRY_TICKFERRY_H
 #define TICKFERRY_TICKFERRY_H
 
+#include "c/bedrock.h"
 #include "c/connections.h"
 #include "c/endpoints.h"
 #include "c/jobs.h"

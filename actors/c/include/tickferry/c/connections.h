@@ -24,6 +24,48 @@ enum {
   TICKFERRY_SEND_CLOSED = 5
 };
 
+/** What tickferry_connection_try_receive() gives. */
+enum { TICKFERRY_RECEIVE_NO_DATA = 0, TICKFERRY_RECEIVE_PACKET = 1, TICKFERRY_RECEIVE_ENDED = 2 };
+
+/** Why a connection has ended. Every cause after the first three is a fault. */
+enum {
+  TICKFERRY_CAUSE_LOCAL_CLOSE = 0,
+  TICKFERRY_CAUSE_REMOTE_CLOSE = 1,
+  TICKFERRY_CAUSE_SHUTDOWN = 2,
+  TICKFERRY_CAUSE_BAD_HEADER = 3,
+  TICKFERRY_CAUSE_BAD_CHECKSUM = 4,
+  TICKFERRY_CAUSE_UNKNOWN_COMPRESSION = 5,
+  TICKFERRY_CAUSE_BAD_COMPRESSED_DATA = 6,
+  TICKFERRY_CAUSE_TOO_LARGE = 7,
+  TICKFERRY_CAUSE_TRUNCATED_BATCH = 8,
+  TICKFERRY_CAUSE_TOO_MANY_PACKETS = 9,
+  TICKFERRY_CAUSE_EMPTY_PACKET = 10,
+  TICKFERRY_CAUSE_RATE_LIMITED = 11,
+  TICKFERRY_CAUSE_RECEIVE_OVERFLOW = 12,
+  TICKFERRY_CAUSE_SEND_OVERFLOW = 13,
+  TICKFERRY_CAUSE_HANDSHAKE_TIMEOUT = 14,
+  TICKFERRY_CAUSE_CLOSE_TIMEOUT = 15,
+  TICKFERRY_CAUSE_TOO_MANY_CONNECTIONS = 16,
+  TICKFERRY_CAUSE_TRANSPORT_ERROR = 17,
+  TICKFERRY_CAUSE_PEER_ERROR = 18,    /**< A peer of a C++ host threw. */
+  TICKFERRY_CAUSE_HANDLER_ERROR = 19, /**< A handler or a hook failed. */
+  TICKFERRY_CAUSE_BAD_COUNTER = 20,   /**< This and the next two are about NetherNet's pieces. */
+  TICKFERRY_CAUSE_EMPTY_PIECE = 21,
+  TICKFERRY_CAUSE_TOO_MANY_PIECES = 22,
+  TICKFERRY_CAUSE_BAD_HANDSHAKE = 23, /**< This and the next two are about the secure handshake. */
+  TICKFERRY_CAUSE_WRONG_SERVER_KEY = 24,
+  TICKFERRY_CAUSE_REPLAYED_HANDSHAKE = 25,
+  TICKFERRY_CAUSE_BAD_TOKEN = 26 /**< The listener has refused this client's token. */
+};
+
+/** For tickferry_connection_get_close_reason(). */
+typedef struct tickferry_close_reason {
+  size_t size;
+  const char* detail; /**< Never null. It lasts as long as the connection's handle. */
+  int32_t cause;      /**< A TICKFERRY_CAUSE value. */
+  uint32_t code;      /**< This end's or, for TICKFERRY_CAUSE_REMOTE_CLOSE, the peer's. */
+} tickferry_close_reason;
+
 /** How to send a packet. Bedrock's ciphers and "aes-gcm" ignore `reliability` and `channel`. */
 typedef struct tickferry_send_options {
   size_t size;
@@ -77,6 +119,7 @@ typedef struct tickferry_packet_info {
   size_t size;
   uint32_t type;    /**< A Bedrock packet's id or, in another format, its first byte. */
   uint32_t channel; /**< 0 if neither the transport nor the cipher carries channels. */
+  int64_t arrival;  /**< When the transport handed its frame over, by tickferry_now(). */
 } tickferry_packet_info;
 
 /** How to compress. Zero keeps what was last set for sending, or else what the connection was opened with. */
@@ -99,6 +142,13 @@ TICKFERRY_API tickferry_result tickferry_connection_send_tracked(tickferry_conne
                                                                  uint64_t tag, const void* packet,
                                                                  size_t size,
                                                                  const tickferry_send_options* options);
+/** A send to each recipient, but a packet of `limits.broadcast_threshold` bytes or more is copied and
+ * compressed once. Gives for how many it was queued. A handle that the library has freed is left out. After
+ * an error, nothing was sent. */
+TICKFERRY_API tickferry_result tickferry_endpoint_broadcast(tickferry_endpoint* endpoint,
+                                                            tickferry_connection* const* recipients,
+                                                            size_t count, const void* packet, size_t size,
+                                                            const tickferry_send_options* options);
 /** The bytes that wait to be sent on that channel, which its watermarks apply to. */
 TICKFERRY_API tickferry_result tickferry_connection_backlog(tickferry_connection* connection, size_t channel,
                                                             size_t* bytes);
@@ -114,7 +164,13 @@ TICKFERRY_API tickferry_result tickferry_connection_flush(tickferry_connection* 
 /** With no packet handler: gives 1 and a packet that lasts until the next receive or drain, or 0. */
 TICKFERRY_API tickferry_result tickferry_connection_receive(tickferry_connection* connection,
                                                             const uint8_t** packet, size_t* size);
-/** About the packet that the packet handler has in hand, or that tickferry_connection_receive() has just
+/** The same, but it gives a TICKFERRY_RECEIVE value. TICKFERRY_RECEIVE_ENDED follows the last packet, and is
+ * also the answer for a handle that the library has freed. */
+TICKFERRY_API tickferry_result tickferry_connection_try_receive(tickferry_connection* connection,
+                                                                const uint8_t** packet, size_t* size);
+/** Any thread. The time on the steady clock that arrivals are read from. */
+TICKFERRY_API int64_t tickferry_now(void);
+/** About the packet that the packet handler has in hand, or that a receive has just
  * given. TICKFERRY_INVALID_STATE if the endpoint's last packet was not this connection's. */
 TICKFERRY_API tickferry_result tickferry_connection_get_packet_info(tickferry_connection* connection,
                                                                     tickferry_packet_info* info);
@@ -174,6 +230,19 @@ TICKFERRY_API tickferry_result tickferry_connection_get_info(tickferry_connectio
 /** Gives 1, or 0 and empty claims if the peer has shown no token. */
 TICKFERRY_API tickferry_result tickferry_connection_get_claims(tickferry_connection* connection,
                                                                tickferry_claims* claims);
+/** Gives 1 once the connection has ended, as it has in the close handler; or else 0 and an empty reason. */
+TICKFERRY_API tickferry_result tickferry_connection_get_close_reason(tickferry_connection* connection,
+                                                                     tickferry_close_reason* reason);
+/** Any thread. A name such as "remote_close", or "unknown". Nobody frees it. */
+TICKFERRY_API const char* tickferry_cause_name(int32_t cause);
+/** Attaches a pointer of yours, which moves with the connection. `free_data` may be null. It is called
+ * exactly once: when the pointer is replaced, after the close handler, when the endpoint is freed, or if this
+ * fails. To set the same pointer again frees nothing, and only replaces `free_data`. */
+TICKFERRY_API tickferry_result tickferry_connection_set_user_data(tickferry_connection* connection,
+                                                                  void* data, tickferry_free free_data);
+/** That pointer, or null. */
+TICKFERRY_API tickferry_result tickferry_connection_get_user_data(tickferry_connection* connection,
+                                                                  void** data);
 
 /** @} */
 
@@ -196,9 +265,17 @@ TICKFERRY_API tickferry_result tickferry_group_remove(tickferry_group* group,
                                                       tickferry_connection* connection);
 /** Gives the number of members. */
 TICKFERRY_API tickferry_result tickferry_group_size(tickferry_group* group);
+/** Gives the number of members, and writes up to `capacity` of them, in no particular order. */
+TICKFERRY_API tickferry_result tickferry_group_members(tickferry_group* group, tickferry_connection** members,
+                                                       size_t capacity);
 /** A send to each member, for the price of one copy. Gives for how many it was queued. */
 TICKFERRY_API tickferry_result tickferry_group_send(tickferry_group* group, const void* packet, size_t size,
                                                     const tickferry_send_options* options);
+/** The same, to all but `skipped`, which may be null, no member, or a handle that the library has freed. */
+TICKFERRY_API tickferry_result tickferry_group_send_except(tickferry_group* group,
+                                                           tickferry_connection* skipped, const void* packet,
+                                                           size_t size,
+                                                           const tickferry_send_options* options);
 
 /** @} */
 

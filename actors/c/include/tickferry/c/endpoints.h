@@ -49,7 +49,8 @@ typedef tickferry_result (*tickferry_packet_handler)(void* context, tickferry_co
 /** Sees a packet on its way. If it fails, its connection closes with the cause "handler_error". */
 typedef tickferry_result (*tickferry_hook)(void* context, tickferry_connection* connection,
                                            const uint8_t* packet, size_t size, tickferry_event* event);
-/** `cause` is a name such as "remote_close". tickferry_connection_get_info() has the code. */
+/** `cause` is a name such as "remote_close". tickferry_connection_get_close_reason() has it as a number, with
+ * the code. */
 typedef void (*tickferry_close_handler)(void* context, tickferry_connection* connection, const char* cause,
                                         const char* detail);
 /** For tickferry_endpoint_on_writable(). */
@@ -65,8 +66,9 @@ typedef tickferry_result (*tickferry_arrival_handler)(void* context, tickferry_c
  * so earlier. */
 TICKFERRY_API tickferry_result tickferry_runtime_endpoint(tickferry_runtime* runtime, const char* name,
                                                           tickferry_endpoint** endpoint);
-/** Not from one of its callbacks. Closes its connections, and frees them, its groups, its handlers and its
- * hooks. It also closes those on their way to it, and first waits for any call that is moving one there. */
+/** Not from one of its callbacks. Closes its connections, and frees them, its groups, its handlers, its
+ * hooks and its login. It also closes those on their way to it, and first waits for any call that is moving
+ * one there. For up to two seconds, it serves the transports that need this thread to take what was sent. */
 TICKFERRY_API tickferry_result tickferry_endpoint_release(tickferry_endpoint* endpoint);
 /** Frees `transport`, even if it fails. The codec runs on the game thread until
  * tickferry_connection_activate(). */
@@ -79,6 +81,10 @@ TICKFERRY_API tickferry_result tickferry_endpoint_drain(tickferry_endpoint* endp
                                                         tickferry_drain_result* result);
 /** Hands every open batch to its loop. Call it at the end of each tick. */
 TICKFERRY_API tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endpoint);
+/** For the last tick, and not from a hook or a transport. Flushes, and waits up to `patience` until the
+ * transports have taken all that was sent, without calling a handler. Gives 1 if they have, or 0. */
+TICKFERRY_API tickferry_result tickferry_endpoint_finish_sending(tickferry_endpoint* endpoint,
+                                                                 int64_t patience);
 
 /** Replaces the last handler, and null clears it. A drain calls it for each connection that a listener
  * brings, before that one's first packet. If it fails, the connection closes with the cause "handler_error".
@@ -104,6 +110,35 @@ TICKFERRY_API tickferry_result tickferry_endpoint_on_writable(tickferry_endpoint
 TICKFERRY_API tickferry_result tickferry_endpoint_on_receipt(tickferry_endpoint* endpoint,
                                                              tickferry_receipt_handler handler, void* context,
                                                              tickferry_free free_context);
+
+/** As tickferry_endpoint_on_open(). Revoking `owner`, which may be null, clears the handler, and frees the
+ * context on that thread. */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_open_owned(tickferry_endpoint* endpoint,
+                                                                tickferry_owner* owner,
+                                                                tickferry_arrival_handler handler,
+                                                                void* context, tickferry_free free_context);
+/** The same for tickferry_endpoint_on_packet(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_packet_owned(tickferry_endpoint* endpoint,
+                                                                  tickferry_owner* owner,
+                                                                  tickferry_packet_handler handler,
+                                                                  void* context, tickferry_free free_context);
+/** The same for tickferry_endpoint_on_close(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_close_owned(tickferry_endpoint* endpoint,
+                                                                 tickferry_owner* owner,
+                                                                 tickferry_close_handler handler,
+                                                                 void* context, tickferry_free free_context);
+/** The same for tickferry_endpoint_on_writable(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_writable_owned(tickferry_endpoint* endpoint,
+                                                                    tickferry_owner* owner,
+                                                                    tickferry_writable_handler handler,
+                                                                    void* context,
+                                                                    tickferry_free free_context);
+/** The same for tickferry_endpoint_on_receipt(). */
+TICKFERRY_API tickferry_result tickferry_endpoint_on_receipt_owned(tickferry_endpoint* endpoint,
+                                                                   tickferry_owner* owner,
+                                                                   tickferry_receipt_handler handler,
+                                                                   void* context,
+                                                                   tickferry_free free_context);
 
 /** For tickferry_endpoint_add_hook(). */
 typedef struct tickferry_hook_options {

@@ -33,6 +33,10 @@ typedef struct tickferry_link_simulation {
   uint32_t unused;
 } tickferry_link_simulation;
 
+/** Points `json` at the key set of Bedrock's issuer, which must last until its next call or until its context
+ * is freed. It is called on a thread of its own, and may block or fail. */
+typedef tickferry_result (*tickferry_key_set_source)(void* context, const char** json);
+
 /** For tickferry_endpoint_listen(). */
 typedef struct tickferry_listen_options {
   size_t size;
@@ -62,6 +66,9 @@ typedef struct tickferry_listen_options {
   const char* advertise;
   int32_t offline; /**< For nethernet://: admits players who are not signed in. */
   uint32_t also_unused;
+  tickferry_key_set_source key_set; /**< For nethernet://, in place of the [bedrock] table's file or URL. */
+  void* key_set_context;
+  tickferry_free free_key_set_context;
 } tickferry_listen_options;
 
 /** For tickferry_endpoint_connect(). */

@@ -106,7 +106,12 @@ typedef struct tickferry_enet_options {
 TICKFERRY_API tickferry_result tickferry_enet_create(const char* address, uint16_t port,
                                                      const tickferry_enet_options* options,
                                                      tickferry_enet** host);
-/** Delivers what was sent for up to two seconds, and joins the thread. */
+/** For the last tick. Flushes its connections, and waits up to two seconds until it has taken what they sent.
+ * Gives 1; or 0, and does nothing, while one is open on another game thread, or inside a hook or a transport.
+ */
+TICKFERRY_API tickferry_result tickferry_enet_flush(tickferry_enet* host);
+/** Does the same for the calling thread's connections, and waits for what other threads have flushed. It then
+ * delivers for up to two seconds, and joins its thread. */
 TICKFERRY_API tickferry_result tickferry_enet_destroy(tickferry_enet* host);
 /** Gives the port. */
 TICKFERRY_API tickferry_result tickferry_enet_port(tickferry_enet* host);
