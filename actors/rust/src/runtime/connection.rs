@@ -1,9 +1,10 @@
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{ffi, optional, text_of, Claims};
+use super::{drops, ffi, optional, text_of, Claims};
 use crate::callback::{bytes_at, contain, fallible, hand_over, lock, text_at, value_at};
 use crate::error::{c_message, c_name, check};
 use crate::Error;
@@ -41,7 +42,7 @@ pub struct SendOptions {
 }
 
 impl SendOptions {
-    fn for_c(self) -> ffi::SendOptions {
+    pub(super) fn for_c(self) -> ffi::SendOptions {
         ffi::SendOptions {
             reliability: self.reliability as i32,
             incompressible: self.incompressible.into(),
@@ -89,16 +90,22 @@ impl SendResult {
 
     #[inline]
     fn of(result: i32) -> Result<Self, Error> {
-        if result == 0 {
+        if result == 0 && !drops::any_is_waiting() {
             return Ok(Self::Queued);
         }
-        Ok(match result {
-            1 => Self::Congested,
-            2 => Self::Cancelled,
-            3 => Self::Full,
-            4 => Self::TooLarge,
-            ffi::STALE_HANDLE | 5.. => Self::Closed,
-            error => return Err(Error::of_result(error)),
+        Self::of_rare(result)
+    }
+
+    #[cold]
+    fn of_rare(result: i32) -> Result<Self, Error> {
+        drops::after_call(match result {
+            0 => Ok(Self::Queued),
+            1 => Ok(Self::Congested),
+            2 => Ok(Self::Cancelled),
+            3 => Ok(Self::Full),
+            4 => Ok(Self::TooLarge),
+            ffi::STALE_HANDLE | 5.. => Ok(Self::Closed),
+            error => Err(Error::of_result(error)),
         })
     }
 }
@@ -166,11 +173,45 @@ pub struct PacketInfo {
     pub packet_type: u16,
     /// 0 if neither the transport nor the cipher carries channels.
     pub channel: u8,
+    /// When the transport handed its frame over.
+    pub arrival: Instant,
+}
+
+/// What [`Connection::try_receive`] gives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Received {
+    /// The next one.
+    Packet(Vec<u8>),
+    /// None has come yet.
+    NoData,
+    /// None is left, and none will come. The close handler is told why.
+    Ended,
 }
 
 /// As [`check`], but what has closed and been freed gives 0.
-fn unless_gone(result: i32) -> Result<usize, Error> {
-    check(if result == ffi::STALE_HANDLE { 0 } else { result })
+pub(super) fn unless_gone(result: i32) -> Result<usize, Error> {
+    drops::after_call(check(if result == ffi::STALE_HANDLE { 0 } else { result }))
+}
+
+/// For a time on the library's clock. The two clocks are compared once, so that times keep their order and distance.
+fn instant_of(time: i64) -> Instant {
+    thread_local!(static SAME_MOMENT: Cell<Option<(Instant, i64)>> = const { Cell::new(None) });
+    let (instant, reading) = SAME_MOMENT.with(Cell::get).unwrap_or_else(|| {
+        // SAFETY: it only reads a clock. The quickest of a few tries was not interrupted.
+        let compare = || unsafe { (ffi::tickferry_now(), Instant::now(), ffi::tickferry_now()) };
+        let closer = |best: (i64, Instant, i64), next: (i64, Instant, i64)| {
+            if next.2 - next.0 < best.2 - best.0 {
+                next
+            } else {
+                best
+            }
+        };
+        let (_, instant, after) = (0..4).map(|_| compare()).fold(compare(), closer);
+        SAME_MOMENT.with(|same| same.set(Some((instant, after))));
+        (instant, after)
+    });
+    let distance = Duration::from_nanos(time.abs_diff(reading));
+    if time < reading { instant.checked_sub(distance) } else { instant.checked_add(distance) }.unwrap_or(instant)
 }
 
 /// A handle to a connection. Dropping it closes nothing, and it may be kept after the close or a move, when calls do
@@ -184,8 +225,9 @@ fn unless_gone(result: i32) -> Result<usize, Error> {
 /// }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct Connection {
-    handle: ffi::Handle,
+    pub(super) handle: ffi::Handle,
     on_one_thread: PhantomData<*const ()>,
 }
 
@@ -295,9 +337,23 @@ impl Connection {
 
     /// The next packet, for an endpoint with no packet handler.
     pub fn receive(self) -> Result<Option<Vec<u8>>, Error> {
+        Ok(match self.try_receive()? {
+            Received::Packet(packet) => Some(packet),
+            Received::NoData | Received::Ended => None,
+        })
+    }
+
+    /// As [`receive`](Self::receive), but it tells a connection that has ended, or has moved, from a quiet one.
+    pub fn try_receive(self) -> Result<Received, Error> {
         let (mut data, mut size) = (ptr::null(), 0);
-        let found = unless_gone(unsafe { ffi::tickferry_connection_receive(self.handle, &mut data, &mut size) })?;
-        Ok((found != 0).then(|| unsafe { bytes_at(data, size) }.to_vec()))
+        let found = drops::put_off_during(|| unsafe {
+            ffi::tickferry_connection_try_receive(self.handle, &mut data, &mut size)
+        });
+        drops::after_call(check(found).map(|found| match found {
+            0 => Received::NoData,
+            1 => Received::Packet(unsafe { bytes_at(data, size) }.to_vec()),
+            _ => Received::Ended,
+        }))
     }
 
     /// About the packet that the packet handler has in hand, or that [`receive`](Self::receive) has just given. `None` if
@@ -305,7 +361,11 @@ impl Connection {
     pub fn packet_info(self) -> Option<PacketInfo> {
         let mut info = ffi::PacketInfo::default();
         let found = unsafe { ffi::tickferry_connection_get_packet_info(self.handle, &mut info) } == 0;
-        found.then_some(PacketInfo { packet_type: info.packet_type as u16, channel: info.channel as u8 })
+        found.then(|| PacketInfo {
+            packet_type: info.packet_type as u16,
+            channel: info.channel as u8,
+            arrival: instant_of(info.arrival),
+        })
     }
 
     /// Outbound, a switch follows the packets sent before it. Inbound, it is refused after activation.
@@ -354,8 +414,8 @@ impl Connection {
     }
 
     /// Hands the connection to the [`Endpoint`](super::Endpoint) of another site of its runtime. It is an error if that
-    /// site has none, or inside a hook or a carrier. False, and nothing has changed, if this end has closed it or the
-    /// runtime is shutting down.
+    /// site has none, or inside a hook, a carrier or its own [`with_data`](Self::with_data). False, and nothing has
+    /// changed, if this end has closed it or the runtime is shutting down.
     ///
     /// After true it has left its groups, and this handle acts as a closed one. A drain of that site calls `arrived`
     /// with a new handle, before the packets that follow the one in hand; a panic there closes the connection. If that
@@ -377,6 +437,7 @@ impl Connection {
             })
         }
         let site = c_name(site)?;
+        self.require_data_unused()?;
         let (context, free) = hand_over(Mutex::new(Some(arrived)));
         let moved = unsafe { ffi::tickferry_connection_move(self.handle, site.as_ptr(), call::<F>, context, free) };
         Ok(unless_gone(moved)? != 0)
@@ -417,53 +478,5 @@ impl Connection {
     /// Closes without waiting for the transport, and drops the open batch.
     pub fn abort(self, detail: &str) -> Result<(), Error> {
         unless_gone(unsafe { ffi::tickferry_connection_abort(self.handle, c_message(detail).as_ptr()) }).map(drop)
-    }
-}
-
-/// A set of one endpoint's connections, which leave it when they close. It cannot leave the game thread.
-#[derive(Debug)]
-pub struct Group {
-    handle: ffi::Handle,
-    on_one_thread: PhantomData<*const ()>,
-}
-
-// SAFETY: as for a connection.
-impl Group {
-    pub(super) fn of(handle: ffi::Handle) -> Self {
-        Self { handle, on_one_thread: PhantomData }
-    }
-
-    /// False if it is a member already, or closed.
-    pub fn add(&self, connection: Connection) -> Result<bool, Error> {
-        Ok(unless_gone(unsafe { ffi::tickferry_group_add(self.handle, connection.handle) })? != 0)
-    }
-
-    /// It still gets what was sent before. False if it is no member.
-    pub fn remove(&self, connection: Connection) -> Result<bool, Error> {
-        Ok(unless_gone(unsafe { ffi::tickferry_group_remove(self.handle, connection.handle) })? != 0)
-    }
-
-    /// How many members it has.
-    pub fn size(&self) -> usize {
-        unless_gone(unsafe { ffi::tickferry_group_size(self.handle) }).unwrap_or(0)
-    }
-
-    /// A send to each member, for the price of one copy. Returns for how many it was queued.
-    #[inline]
-    pub fn send(&self, packet: &[u8]) -> Result<usize, Error> {
-        unless_gone(unsafe { ffi::tickferry_group_send(self.handle, packet.as_ptr(), packet.len(), None) })
-    }
-
-    /// As [`send`](Self::send).
-    pub fn send_with(&self, packet: &[u8], options: SendOptions) -> Result<usize, Error> {
-        unless_gone(unsafe {
-            ffi::tickferry_group_send(self.handle, packet.as_ptr(), packet.len(), Some(&options.for_c()))
-        })
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        unsafe { ffi::tickferry_group_destroy(self.handle) };
     }
 }

@@ -1,11 +1,9 @@
-use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{mem, ptr};
 
-use super::{ffi, optional, text_of, Connection, Direction, Group, Identity, PublicKey, Shared, Transport};
-use crate::callback::{self, bytes_at, contain, fallible, hand_over, text_at, value_at};
+use super::{drops, ffi, optional, text_of, Connection, Group, Identity, PublicKey, SendOptions, Shared, Transport};
 use crate::error::{check, made};
 use crate::{DrainResult, Error};
 
@@ -33,41 +31,14 @@ pub struct ConnectionOptions<'a> {
     pub server_key: Option<PublicKey>,
 }
 
-/// Why a connection ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct CloseReason {
-    /// A name such as "remote_close".
-    pub cause: String,
-    /// It names the limit and its setting, where there is one.
-    pub detail: String,
-    /// That of [`Connection::close_with_code`]: this end's or, for "remote_close", the peer's.
-    pub code: u32,
-}
-
-/// What a hook does with a packet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It goes on as it is.
-    Pass,
-    /// These bytes go on instead.
-    Replace(Vec<u8>),
-    /// It goes no further.
-    Cancel,
-}
-
-/// For [`Endpoint::remove_hook`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct HookId(u64);
-
 /// One game thread's connections. Its closures run and are dropped on that thread, so they need not be [`Send`].
 /// If the open or packet handler, or a hook, panics, that connection closes with the cause "handler_error".
-/// Dropping it closes its connections, and those on their way to it. Do that outside any job or callback, where it
-/// would keep itself and its runtime alive for good; and on Windows not in a thread-local's destructor, which runs
+///
+/// Dropping it closes its connections, and those on their way to it, behind all that was sent. It waits up to two
+/// seconds for transports that need this thread. On Windows, do not drop it in a thread-local's destructor, which runs
 /// under the loader's lock.
 ///
-/// It cannot leave its thread:
+/// It cannot leave its thread, so a bare hook reaches it through a [`GameLocal`](super::GameLocal):
 ///
 /// ```compile_fail,E0277
 /// # let runtime = tickferry::runtime::Runtime::new("").unwrap();
@@ -76,13 +47,14 @@ pub struct HookId(u64);
 /// ```
 pub struct Endpoint {
     pub(super) handle: ffi::Handle,
-    runtime: Arc<Shared>,
+    runtime: Option<Arc<Shared>>, // until it is dropped
     on_one_thread: PhantomData<*const ()>,
 }
 
 impl Endpoint {
-    pub(super) fn new(handle: ffi::Handle, runtime: Arc<Shared>) -> Self {
-        Self { handle, runtime, on_one_thread: PhantomData }
+    pub(super) fn new(handle: ffi::Handle, site: ffi::Handle, runtime: Arc<Shared>) -> Self {
+        drops::note_endpoint(runtime.0, site, handle);
+        Self { handle, runtime: Some(runtime), on_one_thread: PhantomData }
     }
 
     /// The codec runs on the game thread until [`Connection::activate`].
@@ -111,146 +83,52 @@ impl Endpoint {
 
     /// Delivers packets, events and jobs until the site's budget is spent.
     pub fn drain(&self) -> DrainResult {
-        // SAFETY: the handle is live.
-        DrainResult::of(|result| unsafe { ffi::tickferry_endpoint_drain(self.handle, ffi::DEFAULT_BUDGET, result) })
+        self.drain_within(ffi::DEFAULT_BUDGET)
     }
 
     /// As [`drain`](Self::drain), with this budget.
     pub fn drain_for(&self, budget: Duration) -> DrainResult {
+        self.drain_within(ffi::nanoseconds(budget))
+    }
+
+    fn drain_within(&self, budget: i64) -> DrainResult {
         // SAFETY: the handle is live.
-        DrainResult::of(|result| unsafe {
-            ffi::tickferry_endpoint_drain(self.handle, ffi::nanoseconds(budget), result)
-        })
+        drops::after_tick(DrainResult::of(|result| unsafe {
+            ffi::tickferry_endpoint_drain(self.handle, budget, result)
+        }))
     }
 
     /// Hands every open batch to its loop. Call it at the end of each tick.
     pub fn flush(&self) -> Result<(), Error> {
         // SAFETY: the handle is live.
-        check(unsafe { ffi::tickferry_endpoint_flush(self.handle) }).map(drop)
+        drops::after_tick(check(unsafe { ffi::tickferry_endpoint_flush(self.handle) }).map(drop))
     }
 
-    /// Replaces the handler of the connections that a listener brings. It comes before their first packet.
-    pub fn on_open<F: FnMut(Connection) + 'static>(&self, handler: F) -> Result<(), Error> {
-        unsafe extern "C" fn call<F: FnMut(Connection)>(context: ffi::Context, connection: ffi::Handle) -> i32 {
-            fallible(|| {
-                unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(connection));
-                Ok(0)
-            })
-        }
-        let (context, free) = hand_over(RefCell::new(handler));
-        // SAFETY: as for the packet handler.
-        check(unsafe { ffi::tickferry_endpoint_on_open(self.handle, call::<F>, context, free) }).map(drop)
+    /// A send to each recipient, but a packet of `limits.broadcast_threshold` bytes or more is copied and compressed
+    /// once. Returns for how many it was queued. After an error, nothing was sent.
+    pub fn broadcast(&self, recipients: &[Connection], packet: &[u8]) -> Result<usize, Error> {
+        self.broadcast_with(recipients, packet, SendOptions::default())
     }
 
-    /// Replaces the packet handler. With none, packets wait for [`Connection::receive`].
-    pub fn on_packet<F: FnMut(Connection, &[u8]) + 'static>(&self, handler: F) -> Result<(), Error> {
-        unsafe extern "C" fn call<F: FnMut(Connection, &[u8])>(
-            context: ffi::Context,
-            from: ffi::Handle,
-            data: *const u8,
-            size: usize,
-        ) -> i32 {
-            fallible(|| {
-                unsafe { value_at::<RefCell<F>>(context).borrow_mut()(Connection::of(from), bytes_at(data, size)) };
-                Ok(0)
-            })
-        }
-        let (context, free) = hand_over(RefCell::new(handler));
-        // SAFETY: the closure stays on this thread, since dropping the endpoint drops it.
-        check(unsafe { ffi::tickferry_endpoint_on_packet(self.handle, call::<F>, context, free) }).map(drop)
-    }
-
-    /// Replaces the handler that is called once for each connection, after its last packet.
-    pub fn on_close<F: FnMut(Connection, CloseReason) + 'static>(&self, handler: F) -> Result<(), Error> {
-        unsafe extern "C" fn call<F: FnMut(Connection, CloseReason)>(
-            context: ffi::Context,
-            gone: ffi::Handle,
-            cause: ffi::Text,
-            detail: ffi::Text,
-        ) {
-            let _ = contain(|| unsafe {
-                let mut info = ffi::ConnectionInfo::default();
-                ffi::tickferry_connection_get_info(gone, &mut info);
-                let reason =
-                    CloseReason { cause: text_at(cause).into(), detail: text_at(detail).into(), code: info.close_code };
-                value_at::<RefCell<F>>(context).borrow_mut()(Connection::of(gone), reason);
-            });
-        }
-        let (context, free) = hand_over(RefCell::new(handler));
-        // SAFETY: as for the packet handler.
-        check(unsafe { ffi::tickferry_endpoint_on_close(self.handle, call::<F>, context, free) }).map(drop)
-    }
-
-    /// Replaces the handler that is called when a connection's congested channel is back at its low watermark.
-    pub fn on_writable<F: FnMut(Connection) + 'static>(&self, handler: F) -> Result<(), Error> {
-        unsafe extern "C" fn call<F: FnMut(Connection)>(context: ffi::Context, connection: ffi::Handle) {
-            let _ = contain(|| unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(connection)));
-        }
-        let (context, free) = hand_over(RefCell::new(handler));
-        // SAFETY: as for the packet handler.
-        check(unsafe { ffi::tickferry_endpoint_on_writable(self.handle, call::<F>, context, free) }).map(drop)
-    }
-
-    /// Replaces the handler of the verdicts on [`Connection::send_tracked`]. It gets the tag, and true if the peer has
-    /// the packet for its game. False means that this is not known: it may have arrived late.
-    pub fn on_receipt<F: FnMut(Connection, u64, bool) + 'static>(&self, handler: F) -> Result<(), Error> {
-        unsafe extern "C" fn call<F: FnMut(Connection, u64, bool)>(
-            context: ffi::Context,
-            to: ffi::Handle,
-            tag: u64,
-            arrived: i32,
-        ) {
-            let _ = contain(|| {
-                unsafe { value_at::<RefCell<F>>(context) }.borrow_mut()(Connection::of(to), tag, arrived != 0)
-            });
-        }
-        let (context, free) = hand_over(RefCell::new(handler));
-        // SAFETY: as for the packet handler.
-        check(unsafe { ffi::tickferry_endpoint_on_receipt(self.handle, call::<F>, context, free) }).map(drop)
-    }
-
-    /// Adds a hook for outbound or inbound packets: of every type, or only of `types`. A type is a Bedrock packet's id
-    /// or, in another format, the first byte.
-    pub fn add_hook<F>(&self, direction: Direction, types: Option<&[u16]>, hook: F) -> Result<HookId, Error>
-    where
-        F: FnMut(Connection, &[u8]) -> Verdict + 'static,
-    {
-        unsafe extern "C" fn call<F: FnMut(Connection, &[u8]) -> Verdict>(
-            context: ffi::Context,
-            connection: ffi::Handle,
-            data: *const u8,
-            size: usize,
-            event: ffi::Event,
-        ) -> i32 {
-            fallible(|| unsafe {
-                Ok(
-                    match value_at::<RefCell<F>>(context).borrow_mut()(Connection::of(connection), bytes_at(data, size))
-                    {
-                        Verdict::Pass => 0,
-                        Verdict::Replace(bytes) => ffi::tickferry_event_replace(event, bytes.as_ptr(), bytes.len()),
-                        Verdict::Cancel => ffi::tickferry_event_cancel(event),
-                    },
-                )
-            })
-        }
-        let options = ffi::HookOptions {
-            types: types.map_or(ptr::null(), <[u16]>::as_ptr),
-            type_count: types.map_or(0, <[u16]>::len),
-            ..Default::default()
-        };
-        let (context, free) = hand_over(RefCell::new(hook));
-        let mut id = 0;
-        // SAFETY: as for the packet handler.
-        check(unsafe {
-            ffi::tickferry_endpoint_add_hook(self.handle, direction as i32, call::<F>, context, free, &options, &mut id)
-        })?;
-        Ok(HookId(id))
-    }
-
-    /// False if there is no such hook.
-    pub fn remove_hook(&self, hook: HookId) -> bool {
-        // SAFETY: the handle is live.
-        unsafe { ffi::tickferry_endpoint_remove_hook(self.handle, hook.0) == 1 }
+    /// As [`broadcast`](Self::broadcast).
+    pub fn broadcast_with(
+        &self,
+        recipients: &[Connection],
+        packet: &[u8],
+        options: SendOptions,
+    ) -> Result<usize, Error> {
+        let (handles, count) = (recipients.as_ptr().cast(), recipients.len());
+        // SAFETY: the handle is live, and a connection is laid out as its handle.
+        drops::after_call(check(unsafe {
+            ffi::tickferry_endpoint_broadcast(
+                self.handle,
+                handles,
+                count,
+                packet.as_ptr(),
+                packet.len(),
+                &options.for_c(),
+            )
+        }))
     }
 
     /// A group with no members yet.
@@ -263,11 +141,6 @@ impl Endpoint {
 
 impl Drop for Endpoint {
     fn drop(&mut self) {
-        // Inside a callback, a call on one of its connections may be on the stack. The runtime must then stay, or
-        // another thread could drop this one's closures with it.
-        // SAFETY: this is the game thread, and no call of the library is on its stack.
-        if callback::is_inside() || unsafe { ffi::tickferry_endpoint_release(self.handle) } != 0 {
-            mem::forget(Arc::clone(&self.runtime));
-        }
+        drops::end_endpoint(self.handle, self.runtime.take());
     }
 }

@@ -3,8 +3,8 @@ use std::sync::atomic::Ordering;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{ffi, Transport};
-use crate::callback::{self, fallible, hand_over, lock, text_at, value_at};
+use super::{drops, ffi, Transport};
+use crate::callback::{fallible, hand_over, lock, text_at, value_at};
 use crate::error::{c_message, check, made};
 use crate::shutdown::WITH_THREADS;
 use crate::Error;
@@ -24,8 +24,8 @@ pub struct EnetOptions {
 
 /// One UDP socket that speaks ENet, and its I/O thread. Any thread.
 ///
-/// Dropping it delivers what was sent, for up to two seconds, and joins the thread. Inside a callback, which may be
-/// on that thread, it leaves the host running instead.
+/// Dropping it flushes its connections, delivers what they have sent, for a few seconds at most, and joins the thread.
+/// If one is open on another game thread, all that waits for that thread as a [`Runtime`](super::Runtime)'s drop does.
 pub struct EnetHost {
     handle: ffi::Handle,
 }
@@ -65,6 +65,8 @@ impl EnetHost {
             ..rest
         };
         let host = c_message(&address.ip().to_string());
+        // A host that a callback has dropped may still hold the port.
+        drops::join_helpers();
         // SAFETY: the text is copied, and a closure is `Send` and behind a lock.
         let handle =
             made(|handle| unsafe { ffi::tickferry_enet_create(host.as_ptr(), address.port(), &given, handle) })?;
@@ -97,9 +99,6 @@ impl EnetHost {
 
 impl Drop for EnetHost {
     fn drop(&mut self) {
-        // SAFETY: nothing else has the handle, and this is not its thread.
-        if !callback::is_inside() && unsafe { ffi::tickferry_enet_destroy(self.handle) } == 0 {
-            WITH_THREADS.fetch_sub(1, Ordering::Release);
-        }
+        drops::end_enet_host(self.handle);
     }
 }

@@ -11,6 +11,8 @@ pub const DEFAULT_BUDGET: i64 = -1;
 
 pub type Text = *const c_char;
 pub type Event = *mut c_void;
+pub type KeySetSource = Option<unsafe extern "C" fn(Context, *mut Text) -> i32>;
+pub type CloseHandler = unsafe extern "C" fn(Context, Handle, Text, Text);
 type Step = Option<unsafe extern "C" fn(Context) -> i32>;
 
 sized_structs! {
@@ -50,7 +52,8 @@ sized_structs! {
         name: Text, pool: Text, identity: Handle, format: Text, cipher: Text, certificate_file: Text, key_file: Text,
         timeout: i64, admit: Option<unsafe extern "C" fn(Context, Text) -> i32>, context: Context, free: Free,
         origins: Text, text: i32, unused: u32, token_key_file: Text, audience: Text, simulate: *const LinkSimulation,
-        advertise: Text, offline: i32, also_unused: u32,
+        advertise: Text, offline: i32, also_unused: u32, key_set: KeySetSource, key_set_context: Context,
+        free_key_set: Free,
     }
     ConnectOptions {
         name: Text, pool: Text, server_key: *const [u8; 32], format: Text, cipher: Text, ca_file: Text, timeout: i64,
@@ -70,7 +73,13 @@ sized_structs! {
         address: Text, rtt: i64, loss: f64, stale_packets: u64, close_code: u32, unused: u32, send_rate: u64,
         sent_bytes: u64, since_heard: i64,
     }
-    PacketInfo { packet_type: u32, channel: u32 }
+    PacketInfo { packet_type: u32, channel: u32, arrival: i64 }
+    CloseReason { detail: Text, cause: i32, code: u32 }
+    LoginOptions {
+        protocols: *const i32, protocol_count: usize, key_set: KeySetSource, context: Context, free: Free,
+        chain_root: Text, max_client_data: usize, offline: i32, unused: u32,
+    }
+    Player { name: Text, xuid: Text, uuid: Text, client_data: Text, protocol: i32, signed_in: i32 }
     CompressionOptions { algorithm: Text, threshold: usize, level: i32, no_id_byte: i32 }
 }
 
@@ -79,6 +88,7 @@ extern "C" {
     pub fn tickferry_runtime_shutdown(runtime: Handle, deadline: i64, report: &mut ShutdownReport) -> i32;
     pub fn tickferry_runtime_destroy(runtime: Handle) -> i32;
     pub fn tickferry_runtime_share_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
+    pub fn tickferry_runtime_site(runtime: Handle, name: Text, site: &mut Handle) -> i32;
     pub fn tickferry_runtime_endpoint(runtime: Handle, name: Text, endpoint: &mut Handle) -> i32;
     pub fn tickferry_runtime_ports(runtime: Handle, ports: &mut Ports) -> i32;
     pub fn tickferry_runtime_reload(runtime: Handle, toml: Text, file: Text, table: Text) -> i32;
@@ -110,6 +120,7 @@ extern "C" {
     pub fn tickferry_inlet_release(inlet: Handle) -> i32;
 
     pub fn tickferry_enet_create(address: Text, port: u16, options: &EnetOptions, host: &mut Handle) -> i32;
+    pub fn tickferry_enet_flush(host: Handle) -> i32;
     pub fn tickferry_enet_destroy(host: Handle) -> i32;
     pub fn tickferry_enet_port(host: Handle) -> i32;
     pub fn tickferry_enet_accept(host: Handle, transport: &mut Handle) -> i32;
@@ -143,32 +154,46 @@ extern "C" {
     ) -> i32;
     pub fn tickferry_endpoint_drain(endpoint: Handle, budget: i64, result: &mut DrainResult) -> i32;
     pub fn tickferry_endpoint_flush(endpoint: Handle) -> i32;
-    pub fn tickferry_endpoint_on_open(
+    pub fn tickferry_endpoint_finish_sending(endpoint: Handle, patience: i64) -> i32;
+    pub fn tickferry_endpoint_broadcast(
         endpoint: Handle,
+        recipients: *const Handle,
+        count: usize,
+        packet: *const u8,
+        size: usize,
+        options: &SendOptions,
+    ) -> i32;
+    pub fn tickferry_endpoint_on_open_owned(
+        endpoint: Handle,
+        owner: Handle,
         handler: unsafe extern "C" fn(Context, Handle) -> i32,
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_endpoint_on_packet(
+    pub fn tickferry_endpoint_on_packet_owned(
         endpoint: Handle,
+        owner: Handle,
         handler: unsafe extern "C" fn(Context, Handle, *const u8, usize) -> i32,
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_endpoint_on_close(
+    pub fn tickferry_endpoint_on_close_owned(
         endpoint: Handle,
-        handler: unsafe extern "C" fn(Context, Handle, Text, Text),
+        owner: Handle,
+        handler: CloseHandler,
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_endpoint_on_writable(
+    pub fn tickferry_endpoint_on_writable_owned(
         endpoint: Handle,
+        owner: Handle,
         handler: unsafe extern "C" fn(Context, Handle),
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_endpoint_on_receipt(
+    pub fn tickferry_endpoint_on_receipt_owned(
         endpoint: Handle,
+        owner: Handle,
         handler: unsafe extern "C" fn(Context, Handle, u64, i32),
         context: Context,
         free: Free,
@@ -207,7 +232,7 @@ extern "C" {
         context: Context,
         free: Free,
     ) -> i32;
-    pub fn tickferry_connection_receive(connection: Handle, packet: &mut *const u8, size: &mut usize) -> i32;
+    pub fn tickferry_connection_try_receive(connection: Handle, packet: &mut *const u8, size: &mut usize) -> i32;
     pub fn tickferry_connection_get_packet_info(connection: Handle, info: &mut PacketInfo) -> i32;
     pub fn tickferry_connection_enable_compression(
         connection: Handle,
@@ -233,6 +258,11 @@ extern "C" {
     pub fn tickferry_connection_id(connection: Handle, id: &mut u64) -> i32;
     pub fn tickferry_connection_get_info(connection: Handle, info: &mut ConnectionInfo) -> i32;
     pub fn tickferry_connection_get_claims(connection: Handle, claims: &mut Claims) -> i32;
+    pub fn tickferry_connection_get_close_reason(connection: Handle, reason: &mut CloseReason) -> i32;
+    pub fn tickferry_connection_set_user_data(connection: Handle, data: Context, free: Free) -> i32;
+    pub fn tickferry_connection_get_user_data(connection: Handle, data: &mut Context) -> i32;
+    pub fn tickferry_cause_name(cause: i32) -> Text;
+    pub fn tickferry_now() -> i64;
 
     pub fn tickferry_group_create(endpoint: Handle, group: &mut Handle) -> i32;
     pub fn tickferry_group_destroy(group: Handle) -> i32;
@@ -240,4 +270,25 @@ extern "C" {
     pub fn tickferry_group_remove(group: Handle, connection: Handle) -> i32;
     pub fn tickferry_group_size(group: Handle) -> i32;
     pub fn tickferry_group_send(group: Handle, packet: *const u8, size: usize, options: Option<&SendOptions>) -> i32;
+    pub fn tickferry_group_send_except(
+        group: Handle,
+        skipped: Handle,
+        packet: *const u8,
+        size: usize,
+        options: &SendOptions,
+    ) -> i32;
+    pub fn tickferry_group_members(group: Handle, members: *mut Handle, capacity: usize) -> i32;
+
+    pub fn tickferry_login_create(endpoint: Handle, options: &LoginOptions, login: &mut Handle) -> i32;
+    pub fn tickferry_login_destroy(login: Handle) -> i32;
+    pub fn tickferry_login_on_player(
+        login: Handle,
+        handler: unsafe extern "C" fn(Context, Handle, &Player) -> i32,
+        context: Context,
+        free: Free,
+    ) -> i32;
+    pub fn tickferry_login_on_failure(login: Handle, handler: CloseHandler, context: Context, free: Free) -> i32;
+    pub fn tickferry_login_begin(login: Handle, connection: Handle, offer_key: Option<&[u8; 120]>) -> i32;
+    pub fn tickferry_bedrock_offer_key(connection: Handle, key: &mut [u8; 120]) -> i32;
+    pub fn tickferry_bedrock_kick(connection: Handle, protocol: i32, message: Text) -> i32;
 }

@@ -2,6 +2,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{fmt, ptr};
 
+use super::bedrock::{key_set_for_c, KeySetSource};
 use super::{ffi, optional, text_of, Connection, Endpoint, Identity, PublicKey};
 use crate::callback::{fallible, hand_over, lock, text_at, value_at};
 use crate::error::{c_message, c_name, check};
@@ -88,6 +89,8 @@ pub struct ListenOptions<'a> {
     pub advertise: Option<&'a str>,
     /// For `nethernet://`: admits players who are not signed in.
     pub offline: bool,
+    /// For `nethernet://`, in place of the `[bedrock]` table's file or URL.
+    pub key_set: Option<KeySetSource>,
 }
 
 /// For [`Endpoint::connect`]. End it with `..Default::default()`, since fields may be added.
@@ -207,12 +210,13 @@ impl Endpoint {
             text: options.text.into(),
             ..Default::default()
         };
+        (given.key_set, given.key_set_context, given.free_key_set) = key_set_for_c(options.key_set);
         if let Some(admit) = options.admit {
             given.admit = Some(call);
             (given.context, given.free) = hand_over(Mutex::new(admit));
         }
         let mut handle = ffi::Handle::default();
-        // SAFETY: the texts are copied, and the closure is `Send` and behind a lock.
+        // SAFETY: the texts are copied, and the closures are `Send` and behind locks.
         check(unsafe { ffi::tickferry_endpoint_listen(self.handle, url.as_ptr(), &given, &mut handle) })?;
         Ok(Listener::of(handle))
     }

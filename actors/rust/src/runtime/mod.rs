@@ -19,10 +19,17 @@
 //! # }
 //! ```
 
+pub mod bedrock;
+mod close;
 mod connection;
+mod data;
+pub(crate) mod drops;
 mod endpoint;
 mod enet;
 mod ffi;
+mod game_local;
+mod group;
+mod handlers;
 mod identity;
 mod listener;
 mod operations;
@@ -37,17 +44,21 @@ use std::sync::atomic::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::callback::{self, contain, hand_over, text_at, value_at};
+use crate::callback::{contain, hand_over, text_at, value_at};
 use crate::error::{c_name, check, made};
 use crate::shutdown::WITH_THREADS;
 use crate::{Error, Queue};
 
+pub use close::{Cause, CloseReason};
 pub use connection::{
-    CloseOptions, CompressionOptions, Connection, ConnectionInfo, Direction, Group, PacketInfo, RateLimits,
+    CloseOptions, CompressionOptions, Connection, ConnectionInfo, Direction, PacketInfo, RateLimits, Received,
     Reliability, SendOptions, SendResult,
 };
-pub use endpoint::{CloseReason, ConnectionOptions, Endpoint, HookId, Verdict};
+pub use endpoint::{ConnectionOptions, Endpoint};
 pub use enet::{EnetHost, EnetOptions};
+pub use game_local::GameLocal;
+pub use group::Group;
+pub use handlers::{HookId, OwnedHandlers, Verdict};
 pub use identity::{Identity, PublicKey};
 pub use listener::{ConnectOptions, LinkSimulation, ListenOptions, Listener};
 pub(crate) use operations::stop_servers;
@@ -114,8 +125,9 @@ pub struct ShutdownReport {
 
 /// The threads, and one [`Endpoint`] for each site of a TOML configuration. Any thread.
 ///
-/// Dropping it shuts it down. Its threads are joined when its endpoints have been dropped too.
-/// If the last of those is dropped inside a callback, which cannot wait for itself, they are left idle for good.
+/// Dropping it closes its sites, and shuts it down behind all that was sent. If another thread has an endpoint, the
+/// shutdown waits for that one's next drain, flush or drop; if several have, until all but one have dropped theirs.
+/// Its threads are joined when its endpoints have been dropped too.
 pub struct Runtime {
     shared: Arc<Shared>,
 }
@@ -124,10 +136,7 @@ struct Shared(ffi::Handle);
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        // SAFETY: nothing is left that has one of the runtime's handles, and this is none of its threads.
-        if !callback::is_inside() && unsafe { ffi::tickferry_runtime_destroy(self.0) } == 0 {
-            WITH_THREADS.fetch_sub(1, Ordering::Release);
-        }
+        drops::destroy(self.0, ffi::tickferry_runtime_destroy);
     }
 }
 
@@ -172,7 +181,7 @@ fn with_raw_options<T>(
             2 => LogLevel::Warning,
             _ => LogLevel::Error,
         };
-        let _ = contain(|| unsafe { value_at::<Log>(context)(level, &text_at(line)) });
+        let _ = drops::put_off_during(|| contain(|| unsafe { value_at::<Log>(context)(level, &text_at(line)) }));
     }
     let (toml, file, table) = (optional(toml)?, optional(file)?, optional(options.table)?);
     let mut given = ffi::RuntimeOptions {
@@ -215,6 +224,8 @@ impl Runtime {
     }
 
     fn create(toml: Option<&str>, file: Option<&str>, options: RuntimeOptions<'_>) -> Result<Self, Error> {
+        // A runtime that a callback has dropped may still hold the ports.
+        drops::join_helpers();
         // SAFETY: the texts are copied, and the sink may be called and dropped on any thread.
         let handle = with_raw_options(toml, file, options, |given| {
             made(|handle| unsafe { ffi::tickferry_runtime_create(given, handle) })
@@ -225,10 +236,11 @@ impl Runtime {
 
     /// Makes the calling thread the game thread of that site, such as "main". It fails while another has it.
     pub fn endpoint(&self, site: &str) -> Result<Endpoint, Error> {
-        let site = c_name(site)?;
+        let name = c_name(site)?;
         // SAFETY: the runtime's handle is live.
-        let handle = made(|handle| unsafe { ffi::tickferry_runtime_endpoint(self.shared.0, site.as_ptr(), handle) })?;
-        Ok(Endpoint::new(handle, Arc::clone(&self.shared)))
+        let site = made(|handle| unsafe { ffi::tickferry_runtime_site(self.shared.0, name.as_ptr(), handle) })?;
+        let handle = made(|handle| unsafe { ffi::tickferry_runtime_endpoint(self.shared.0, name.as_ptr(), handle) })?;
+        Ok(Endpoint::new(handle, site, Arc::clone(&self.shared)))
     }
 
     /// The way into that site for other threads. It may outlive the runtime, and then answers [`Error::Closed`].
@@ -305,6 +317,6 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        let _ = self.shutdown(Duration::from_secs(2));
+        drops::end_runtime(&self.shared);
     }
 }
