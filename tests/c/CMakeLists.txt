@@ -26,6 +26,14 @@ tickferry_add_test(c_test SOURCES connections_test.cpp handles_test.cpp links_te
                    LIBRARIES tickferry::c tickferry_dep::json)
 target_include_directories(c_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
+if(NOT WIN32)
+  add_test(NAME CCounterparts.AreListedInTheManual COMMAND /usr/bin/python3 -B counterparts.py
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  add_test(NAME CCounterparts.AListThatIsWrongFails COMMAND /usr/bin/python3 -B -m unittest counterparts_test
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(CCounterparts.AreListedInTheManual CCounterparts.AListThatIsWrongFails PROPERTIES LABELS c TIMEOUT 300)
+endif()
+
 if(NOT TICKFERRY_LISTENERS)
   return()
 endif()
