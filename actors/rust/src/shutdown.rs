@@ -48,6 +48,8 @@ pub fn shutdown() -> Result<(), Error> {
     if callback::is_inside() {
         return Err(Error::Misuse("shutdown() cannot wait for the job or callback that called it".into()));
     }
+    #[cfg(feature = "runtime")]
+    crate::runtime::drops::join_helpers();
     if WITH_THREADS.load(Ordering::Acquire) != 0 {
         return Err(Error::Misuse(
             "drop each runtime, with its endpoints, and each ENet host before shutdown()".into(),

@@ -434,6 +434,7 @@ fn no_order_of_drops_loses_a_packet_or_leaves_a_thread() {
     if !cfg!(windows) {
         check("the game thread's end", with_the_game_thread());
     }
-    check("their own threads", on_their_own_threads());
-    eventually(|| tickferry::shutdown().is_ok());
+    let lost = on_their_own_threads();
+    assert_eq!(tickferry::shutdown(), Ok(()));
+    check("their own threads", lost);
 }
