@@ -46,6 +46,11 @@ class Drain {
 
   void begin(std::unique_lock<std::mutex>& lock) {
     site_.draining.store(true, std::memory_order_relaxed);
+    if (site_.awaits_deadlines) {  // first, so that those tasks resume in this drain
+      lock.unlock();
+      site_.tasks.pass_deadlines();
+      lock.lock();
+    }
     site_.signalled = false;
     site_.source_notified = false;
     site_.drain_source = site_.source;
@@ -102,7 +107,7 @@ class Drain {
 
     lock_eagerly(lock);
     site_.refresh_departures();
-    result_.left = site_.depth() + waiting_continuations() + rest.left;
+    result_.left = site_.depth() + site_.waiting_continuations() + rest.left;
     site_.source_revisit = rest.revisit;
     site_.schedule_expiry(rest.revisit);
     site_.drain_source = nullptr;
@@ -112,14 +117,10 @@ class Drain {
       site_.signalled = false;  // to wake it now would only bring another such drain, without end
     } else if (has_jobs || rest.left != 0 || site_.source_notified) {
       site_.signal_and_unlock(lock);
-    } else if (site_.deferred.empty() && rest.revisit == never) {
+    } else if (site_.deferred.empty() && rest.revisit == never && !site_.awaits_deadlines) {
       site_.gate->attention.store(false, std::memory_order_relaxed);
       site_.signalled = false;  // a revisit may have set it meanwhile, and the next job must open the gate
     }
-  }
-
-  [[nodiscard]] std::size_t waiting_continuations() const {
-    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(site_.queued_continuations.load(), 0));
   }
 
   /// Jobs stay in the batch while it is worked on, so that other threads can still expire or revoke them.

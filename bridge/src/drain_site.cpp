@@ -31,6 +31,7 @@ DrainSite::~DrainSite() {
     core->thread_serial = nullptr;
     const auto driver = std::move(core->driver);
     const auto wake = std::move(core->wake);
+    const auto error_handler = std::move(core->error_handler);
     // A ticket must not keep closures alive. Those with an owner are left for its revocation.
     std::vector<std::function<void(detail::Job&)>> closures;
     for (const auto& handler : core->handlers) {
@@ -70,6 +71,13 @@ void DrainSite::on_wake(std::function<void()> wake) {
   std::unique_lock lock{site.mutex};
   site.wake.swap(callback);
   if (std::exchange(site.signalled, false)) site.signal_and_unlock(lock);
+}
+
+void DrainSite::on_error(std::function<void(std::string_view)> handler) {
+  detail::SiteCore& site = core();
+  auto shared = handler ? std::make_shared<const decltype(handler)>(std::move(handler)) : nullptr;
+  const std::lock_guard lock{site.mutex};
+  site.error_handler.swap(shared);
 }
 
 TimePoint DrainSite::expire() {
@@ -156,6 +164,13 @@ void SiteControl::end_drains(DrainSite& site) {
   }
   core.run_continuations();  // first, since they are older than those that the close calls
   core.close();
+  core.tasks.end_all();
+}
+
+Origin SiteControl::origin_of(const DrainSite& site, const Owner* owner) {
+  if (owner == nullptr) return site.origin();
+  if (owner->origin().site != &site.core()) throw std::invalid_argument{"the owner belongs to another site"};
+  return owner->origin();
 }
 
 void SiteControl::move_gate(DrainSite& site, Gate& gate) { site.core().gate = &gate; }

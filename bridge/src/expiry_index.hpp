@@ -16,10 +16,12 @@ class ExpiryIndex {
   void catch_up(const std::vector<Job*>& jobs) {
     auto job = jobs.end();
     while (job != jobs.begin() && job[-1]->expiry_rank == 0) --job;
-    for (; job != jobs.end(); ++job) {
-      (*job)->expiry_rank = ++last_rank_;
-      if ((*job)->deadline != never) entries_.emplace(key_of(**job), *job);
-    }
+    for (; job != jobs.end(); ++job) insert(**job);
+  }
+
+  void insert(Job& job) {
+    job.expiry_rank = ++last_rank_;
+    if (job.deadline != never) entries_.emplace(key_of(job), &job);
   }
 
   /// For a job that leaves the site's queues.

@@ -4,6 +4,7 @@
 #include <exception>
 #include <stdexcept>
 
+#include "offload_core.hpp"
 #include "owner_state.hpp"
 #include "site_core.hpp"
 
@@ -19,8 +20,13 @@ void depart(Job& job) noexcept {
     if (job.is(queued)) site.queued_continuations.fetch_sub(1, std::memory_order_relaxed);
     return;
   }
+  if (job.offloaded) return site.offload->depart(job);
   site.departed_bytes.fetch_add(job.bytes, std::memory_order_relaxed);
   site.departed.fetch_add(1, std::memory_order_relaxed);
+}
+
+void count_outcome(const Job& job, Outcome outcome) noexcept {
+  if (!job.follower) (job.offloaded ? job.site->offload->outcomes : job.site->outcomes).add(outcome);
 }
 
 void announce(Job& job) noexcept {
@@ -176,6 +182,7 @@ void release(Job& job) noexcept {
   if (job.owned) {
     const std::lock_guard lock{job.site->mutex};
     OwnerState::untrack(job);
+    if (job.offloaded) job.site->expiries.erase(job);
   }
   free_unused_job(&job);
 }
@@ -187,7 +194,7 @@ void release_all(std::vector<Job*>& jobs) noexcept {
 
 void settle(Job& job, Outcome outcome, bool with_value) noexcept {
   job.outcome = outcome;
-  if (!job.follower && !job.is(overdue)) job.site->count(outcome);
+  if (!job.is(overdue)) count_outcome(job, outcome);
   if (job.keyed) end_attempt(job, with_value);
   const std::uint32_t before = job.state.fetch_or(with_value ? settled | has_value : settled);
   if ((before & returned) != 0) {
@@ -216,7 +223,7 @@ bool abandon(Job& job, Outcome outcome) noexcept {
 
 void pass_deadline(Job& job) noexcept {
   if (withdraw(job, Outcome::timed_out) || !job.try_set(overdue, started, claimed | overdue)) return;
-  job.site->count(Outcome::still_running);
+  count_outcome(job, Outcome::still_running);
   announce(job);
 }
 
@@ -238,12 +245,28 @@ bool run(Job& job, TimePoint& now) noexcept {
   return true;
 }
 
-void run_follower(Job& follower) noexcept {
-  if (const JobScope scope{follower}; start(follower, scope)) conclude(follower, call(follower));
+bool run_here(Job& job) noexcept {
+  const JobScope scope{job};
+  if (!start(job, scope)) return false;
+  conclude(job, call(job));
+  return true;
+}
+
+bool add_follower(Job& job, Job& turn) noexcept {
+  const std::lock_guard lock{job.site->mutex};
+  if ((job.state.fetch_or(watched) & answered) != 0) return false;
+  retain(turn);
+  turn.site->retain();
+  turn.next_follower = std::exchange(job.followers, &turn);
+  return true;
 }
 
 void dispatch_follower(Job& follower) noexcept {
   SiteCore& site = *follower.site;
+  if (follower.resumes_task) {
+    const JobRef turn{&follower};
+    return site.tasks.wake(follower);
+  }
   if (follower.on_game_thread) {
     follower.submitted = site.now();
     std::unique_lock lock{site.mutex};
@@ -254,7 +277,7 @@ void dispatch_follower(Job& follower) noexcept {
       return;
     }
   }
-  run_follower(follower);
+  run_here(follower);
   release(follower);
 }
 

@@ -40,8 +40,8 @@ struct alignas(std::max_align_t) Job {
   OwnerState* handler_owner = nullptr;  // counted reference
   Job* followers = nullptr;             // under the site's lock
   Job* next_follower = nullptr;
-  JobLinks posted;                // in its poster's list
-  JobLinks handled;               // in the list of its handler's owner
+  JobLinks posted;   // in its poster's list
+  JobLinks handled;  // in the list of its handler's owner, or else of an offload queue or a TaskTable
   std::uint64_t expiry_rank = 0;  // under the site's lock; 0 until the ExpiryIndex has seen it
   std::unique_ptr<KeyRecord> key;
 
@@ -60,6 +60,8 @@ struct alignas(std::max_align_t) Job {
   bool keeps_value : 1 = false;
   bool follower : 1 = false;
   bool on_game_thread : 1 = false;
+  bool resumes_task : 1 = false;  // a follower that is a task's turn
+  bool offloaded : 1 = false;
 
   [[nodiscard]] bool is(std::uint32_t bits) const noexcept {
     return (state.load(std::memory_order_acquire) & bits) != 0;
@@ -76,14 +78,20 @@ struct alignas(std::max_align_t) Job {
   }
 };
 
-/// Jobs of one owner, oldest first, linked through themselves so that joining allocates nothing.
-/// Under the site's lock. It holds no references: a dying job takes itself out.
+/// Jobs, oldest first, linked through themselves so that joining allocates nothing.
+/// Under its holder's lock. It holds no references: a dying job takes itself out.
 template <JobLinks Job::*Links>
 class JobList {
  public:
   template <class Visitor>
   void for_each(Visitor visit) const {
     for (Job* job = first_; job != nullptr; job = (job->*Links).next) visit(*job);
+  }
+
+  [[nodiscard]] Job* first() const noexcept { return first_; }
+  /// The job is in no other such list.
+  [[nodiscard]] bool contains(const Job& job) const noexcept {
+    return first_ == &job || (job.*Links).previous != nullptr;
   }
 
   void insert(Job& job) noexcept {
@@ -93,7 +101,7 @@ class JobList {
   }
 
   void erase(Job& job) noexcept {
-    const auto [previous, next] = job.*Links;
+    const auto [previous, next] = std::exchange(job.*Links, {});
     (previous != nullptr ? (previous->*Links).next : first_) = next;
     (next != nullptr ? (next->*Links).previous : last_) = previous;
   }
@@ -138,8 +146,10 @@ bool abandon(Job& job, Outcome outcome) noexcept;
 void pass_deadline(Job& job) noexcept;
 /// Runs the job unless it has ended or is late. `now` is the time on entry and on return.
 bool run(Job& job, TimePoint& now) noexcept;
-/// Runs a follower here, unless it has run or its owner is revoked.
-void run_follower(Job& follower) noexcept;
+/// Runs a follower or an offloaded job on this thread. False if it has ended or its owner is revoked.
+bool run_here(Job& job) noexcept;
+/// Has the job's answer dispatch `turn`, which may be another site's. False if it has an answer already.
+bool add_follower(Job& job, Job& turn) noexcept;
 /// Runs a follower, or queues it for the game thread. Takes over one reference.
 void dispatch_follower(Job& follower) noexcept;
 

@@ -159,7 +159,10 @@ void OwnerState::cancel_jobs() {
     move_handlers(this, site_.handlers, site_.revoked_handlers);
   }
   std::vector<Job*> jobs = retain_jobs();
-  for (Job* job : jobs) withdraw(*job, Outcome::cancelled);
+  for (Job* job : jobs) {
+    // A task is destroyed with the remains, since the owner's code that still runs may be using it.
+    if (!job->resumes_task) withdraw(*job, Outcome::cancelled);
+  }
   release_all(jobs);
 }
 

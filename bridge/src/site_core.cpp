@@ -1,7 +1,13 @@
 // What any thread may do to a whole site: wake, expire, close and count.
 #include "site_core.hpp"
 
+#include "offload_core.hpp"
+
 namespace tickferry::detail {
+
+SiteCore::~SiteCore() {
+  if (offload != nullptr) offload->release();
+}
 
 void SiteCore::refresh_departures() noexcept {
   departed_seen = departed.load(std::memory_order_relaxed);
@@ -54,11 +60,17 @@ void SiteCore::signal_and_unlock(std::unique_lock<std::mutex>& lock) noexcept {
   if (outermost) waking_itself = false;
 }
 
-void SiteCore::report(std::string_view problem) noexcept {
+bool SiteCore::report(std::string_view problem) noexcept {
   std::unique_lock lock{mutex};
   const std::shared_ptr<SiteDriver> listener = driver;
+  const auto handler = error_handler;
   lock.unlock();
   if (listener) listener->report(problem);
+  try {
+    if (handler) (*handler)(problem);
+  } catch (...) {  // there is nobody left to tell
+  }
+  return listener || handler;
 }
 
 TimePoint SiteCore::expire(TimePoint now) {
@@ -67,6 +79,7 @@ TimePoint SiteCore::expire(TimePoint now) {
   if (std::exchange(wake_owed, false)) signalled = false, source_revisit = now;
   const bool revisit = source_revisit <= now;
   if (revisit) source_revisit = never;
+  const bool for_tasks = awaits_deadlines && next_expiry <= now;
   if (next_expiry <= now) {
     next_expiry = never;
     for (const auto* jobs : {&deferred, &batch, &inbox}) expiries.catch_up(*jobs);
@@ -80,6 +93,7 @@ TimePoint SiteCore::expire(TimePoint now) {
 
   for (Job* job : late) pass_deadline(*job);
   release_all(late);
+  if (for_tasks) tasks.pass_deadlines();
   lock.lock();
   return next_expiry;  // read last, because a continuation may have submitted again
 }
@@ -88,6 +102,7 @@ std::size_t SiteCore::close() {
   std::unique_lock lock{mutex};
   closed = true;
   std::vector<Job*> jobs = retain_jobs([](const Job* job) { return !job->follower; });
+  if (offload != nullptr) offload->retain_jobs_of(*this, jobs);
   lock.unlock();
   std::size_t never_ran = 0;
   for (Job* job : jobs) {
@@ -98,7 +113,12 @@ std::size_t SiteCore::close() {
     }
   }
   release_all(jobs);
-  if (on_game_thread()) run_continuations();
+  if (on_game_thread()) {
+    run_continuations();
+    tasks.end_all();
+  } else {
+    tasks.end_all_in_drains();
+  }
   return never_ran;
 }
 
@@ -106,11 +126,12 @@ std::size_t SiteCore::close() {
 void SiteCore::run_continuations() {
   std::unique_lock lock{mutex};
   if (draining.load(std::memory_order_relaxed)) return;
-  std::vector<Job*> waiting = retain_jobs([](const Job* job) { return job->follower && job->waiting(); });
+  std::vector<Job*> waiting =
+      retain_jobs([](const Job* job) { return job->follower && !job->resumes_task && job->waiting(); });
   if (waiting.empty()) return;
   draining.store(true, std::memory_order_relaxed);
   lock.unlock();
-  for (Job* follower : waiting) run_follower(*follower);
+  for (Job* follower : waiting) run_here(*follower);
   release_all(waiting);
   lock.lock();
   draining.store(false, std::memory_order_relaxed);
@@ -119,9 +140,9 @@ void SiteCore::run_continuations() {
 
 SiteStats SiteCore::stats() {
   SiteStats result;
-  for (std::size_t index = 0; index < outcome_count; ++index) {
-    result.outcomes[static_cast<Outcome>(index)] = outcomes[index].load(std::memory_order_relaxed);
-  }
+  result.outcomes = outcomes.read();
+  result.tasks = tasks.alive.load(std::memory_order_relaxed);
+  result.tasks_failed = tasks.failed.load(std::memory_order_relaxed);
   result.drained = drained.load(std::memory_order_relaxed);
   result.drain_time = Duration{drain_nanoseconds.load(std::memory_order_relaxed)};
   const TimePoint time = now();
@@ -149,16 +170,13 @@ SiteStats SiteCore::stats() {
     result.running_for = std::max(time - running_since.load(std::memory_order_relaxed), Duration::zero());
   }
   std::vector<const Handler*> listed;
-  listed.reserve(1 + handlers.size() + named_posts.size());
+  listed.reserve(1 + handlers.size());
   listed.push_back(&posts);
   for (const auto& handler : handlers) listed.push_back(handler.get());
-  for (const auto& [name, counters] : named_posts) listed.push_back(counters.get());
+  named_posts.add_to(listed);
   lock.unlock();  // percentiles take long enough for the game thread to notice
 
-  for (const Handler* handler : listed) {
-    result.handlers.push_back(
-        {handler->name, handler->run.count(), handler->wait.timing(), handler->run.timing()});
-  }
+  for (const Handler* handler : listed) result.handlers.push_back(handler->stats());
   return result;
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -12,15 +10,13 @@
 #include <vector>
 
 #include "expiry_index.hpp"
+#include "handler.hpp"
 #include "job.hpp"
 #include "key_table.hpp"
-#include "tickferry/detail/histogram.hpp"
+#include "task_table.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {
-
-inline constexpr std::size_t cache_line = 64;
-inline constexpr std::size_t outcome_count = static_cast<std::size_t>(Outcome::dropped) + 1;
 
 /// The site's lock is held for tens of nanoseconds, and sleeping on it costs both threads microseconds.
 inline void lock_eagerly(std::unique_lock<std::mutex>& lock) {
@@ -34,17 +30,7 @@ inline void lock_eagerly(std::unique_lock<std::mutex>& lock) {
   lock.lock();
 }
 
-struct Handler {
-  std::string name;
-  const std::type_info* message = nullptr;
-  std::string address{};
-  OwnerState* owner = nullptr;
-  bool defers = false;
-  std::function<void(Job&)> call{};
-  std::atomic<bool> has_deferred{false};  // a promise of its own has outlasted its call
-  alignas(cache_line) Histogram wait{};
-  Histogram run{};
-};
+struct OffloadCore;
 
 struct Waiter {
   const Job* job;
@@ -63,6 +49,7 @@ struct SiteCore {
         thread_serial{serial_source},
         gate{&site_gate},
         keys{site_options} {}
+  ~SiteCore();
 
   void retain() noexcept { references.fetch_add(1, std::memory_order_relaxed); }
   void release() noexcept {
@@ -76,8 +63,9 @@ struct SiteCore {
   }
   /// Only for a handler that keeps promises, so that those which answer at once go on.
   [[nodiscard]] std::optional<MetLimit> limit_for_promise(const Handler& handler) const noexcept;
-  void count(Outcome outcome) noexcept {
-    outcomes[static_cast<std::size_t>(outcome)].fetch_add(1, std::memory_order_relaxed);
+  /// With the turns of tasks.
+  [[nodiscard]] std::size_t waiting_continuations() const noexcept {
+    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(queued_continuations.load(), 0));
   }
 
   DrainResult drain(Duration budget);
@@ -86,7 +74,8 @@ struct SiteCore {
   /// Once the site is closed: calls the continuations that wait for a drain, unless one is under way.
   void run_continuations();
   SiteStats stats();
-  void report(std::string_view problem) noexcept;
+  /// False if nobody listens.
+  bool report(std::string_view problem) noexcept;
 
   // With the lock held:
   void bind() noexcept {
@@ -137,11 +126,12 @@ struct SiteCore {
   std::atomic<bool> waking_itself{false};  // the game thread is in the wake callback
   bool source_notified = false;
   bool drains_ended = false;
+  bool awaits_deadlines = false;  // a task does; here, so that other drains touch nothing of `tasks`
   TimePoint source_revisit = never;
   Gate* gate;  // null once the DrainSite is gone
   std::vector<std::unique_ptr<Handler>> handlers;
-  std::vector<std::unique_ptr<Handler>> revoked_handlers;            // until their running jobs return
-  std::map<std::string_view, std::unique_ptr<Handler>> named_posts;  // only grows; a key views its value
+  std::vector<std::unique_ptr<Handler>> revoked_handlers;  // until their running jobs return
+  NamedCounters named_posts;
   DrainSource* source = nullptr;
   std::shared_ptr<SiteDriver> driver;
   std::shared_ptr<const std::function<void()>> wake;
@@ -150,6 +140,8 @@ struct SiteCore {
   KeyTable keys;
   std::uint64_t replayed = 0;
   std::uint64_t wrong_thread_drains = 0;
+  std::shared_ptr<const std::function<void(std::string_view)>> error_handler;
+  OffloadCore* offload = nullptr;  // counted reference; set once, before its first offloaded job
 
   // Changed under the lock by the game thread alone, which may therefore read it without.
   alignas(cache_line) std::vector<Job*> batch;
@@ -160,7 +152,7 @@ struct SiteCore {
   // Written mostly by the game thread.
   alignas(cache_line) std::atomic<std::size_t> departed{0};
   std::atomic<std::size_t> departed_bytes{0};
-  alignas(cache_line) std::array<std::atomic<std::uint64_t>, outcome_count> outcomes{};
+  alignas(cache_line) OutcomeCounts outcomes;
   std::atomic<std::size_t> game_continuations{0};
   std::atomic<std::ptrdiff_t> queued_continuations{0};  // a revocation may count one out before it is in
   std::atomic<std::size_t> deferred_ended{0};           // since `deferred` was last swept
@@ -174,6 +166,8 @@ struct SiteCore {
   std::vector<Job*> finished;
   Handler posts{.name = "post"};
   Handler packets{.name = "packets"};
+
+  TaskTable tasks{*this};
 };
 
 }  // namespace tickferry::detail

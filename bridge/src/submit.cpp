@@ -44,23 +44,6 @@ Handler* find_handler(SiteCore& site, const std::type_info& message, std::string
   return nullptr;
 }
 
-/// What counts the posts of that name. Each name takes 4 KiB, and is a label in a host's metrics.
-Handler* counters_of_post(SiteCore& site, std::string_view name) {
-  constexpr std::size_t most_names = 256;
-  constexpr std::size_t longest_name = 128;
-  if (name.empty() || name == site.posts.name) return &site.posts;
-  std::size_t size = std::min(name.size(), longest_name);
-  while (size != 0 && size < name.size() && (name[size] & 0xC0) == 0x80) --size;  // inside a UTF-8 character
-  name = name.substr(0, size);
-  if (const auto found = site.named_posts.find(name); found != site.named_posts.end())
-    return found->second.get();
-  if (site.named_posts.size() == most_names) return &site.posts;
-  auto counters = std::make_unique<Handler>();
-  counters->name = name;
-  const std::string_view kept = counters->name;
-  return site.named_posts.emplace(kept, std::move(counters)).first->second.get();
-}
-
 std::optional<MetLimit> limit_for(SiteCore& site, Job& job, std::vector<Job*>& dead) {
   const std::size_t capacity = site.capacity.jobs.load(std::memory_order_relaxed);
   const std::size_t capacity_bytes = site.capacity.bytes.load(std::memory_order_relaxed);
@@ -80,6 +63,7 @@ std::optional<MetLimit> limit_for(SiteCore& site, Job& job, std::vector<Job*>& d
 void sweep_inbox(SiteCore& site, std::vector<Job*>& dead) {
   constexpr std::size_t slack = 64;
   if (site.inbox.size() < site.peak_depth * 2 + slack) return;
+  if (site.inbox.size() < (site.peak_depth + site.waiting_continuations()) * 2 + slack) return;
   std::erase_if(site.inbox, [&](Job* job) {
     if (job->waiting()) return false;
     site.expiries.erase(*job);
@@ -160,7 +144,7 @@ JobRef enter(Origin origin, NewJob fresh, const Submission& submission) {
   }
   for (;; lock.lock()) {  // again only after a revocation, which then refuses the job
     job.handler = submission.message != nullptr ? find_handler(site, *submission.message, submission.address)
-                                                : counters_of_post(site, submission.name);
+                                                : &site.named_posts.of(submission.name, site.posts);
     Job* const first = job.keyed && !scope.revoked() ? site.keys.find(job, now, dead.jobs) : nullptr;
     if (first == nullptr) break;
     if (JobRef attempt = replay(lock, *first, job)) return attempt;

@@ -94,7 +94,7 @@ bool await(Job& job, std::optional<Duration> patience) {
   prefetch_line(&job + 1, cache_line - 1);
   if (job.is(settled)) return true;
   SiteCore& site = *job.site;
-  if (site.on_game_thread()) {
+  if (site.on_game_thread() && !job.offloaded) {
     if (is_ready(job) || withdraw(job, Outcome::would_deadlock)) return true;
     if (!job.is(claimed)) return false;  // otherwise another thread is about to publish the outcome
   }
@@ -127,6 +127,20 @@ bool cancel(Job& job) { return !is_ready(job) && withdraw(job, Outcome::cancelle
 
 void give_up(Job& job) noexcept {
   if (!withdraw(job, Outcome::closed)) pass_deadline(job);
+}
+
+JobRef begin_event(SiteCore& site) {
+  static constexpr JobType type{0, 0, nullptr, nullptr, nullptr};
+  Job* const event = allocate_job(type);
+  event->site = &site;
+  event->follower = true;  // which the site does not count
+  event->state.store(started, std::memory_order_relaxed);
+  site.retain();
+  return JobRef{event};
+}
+
+void end_event(Job& event, Outcome outcome) noexcept {
+  if (event.try_set(claimed, 0, claimed)) settle(event, outcome);
 }
 
 bool follow(Job& job, Job* follower, bool on_game_thread) {

@@ -10,6 +10,7 @@ tickferry_add_test(bridge_test SOURCES drain_test.cpp key_test.cpp owner_test.cp
                    LIBRARIES tickferry::bridge)
 add_dependencies(bridge_test bridge_test_plugin)
 
+tickferry_add_test(bridge_task_test SOURCES task_end_test.cpp task_test.cpp LIBRARIES tickferry::bridge)
 tickferry_add_test(bridge_allocation_test SOURCES allocation_test.cpp LIBRARIES tickferry::bridge)
 
 if(TARGET rapidcheck)

@@ -156,6 +156,27 @@ TEST(OwnerRing, OwnersThatRevokeEachOtherFromInsideDoNotDeadlock) {
   }
 }
 
+TEST(Plugin, WhatItsTasksWaitedForMayEndAfterItIsUnmapped) {
+  DrainSite site;
+  DrainSite other;
+  PluginHost host{.site = &site};
+  other.handle<AskLater>([&](AskLater, Promise<int> later) { host.promises.push_back(std::move(later)); });
+  std::optional<Library> library{test::plugin_path};
+  library->function<decltype(plugin_load)>("plugin_load")(host);
+  library->function<decltype(plugin_spawn_tasks)>("plugin_spawn_tasks")(host, other);
+  site.drain(forever);
+  other.drain();
+  ASSERT_EQ(site.stats().tasks, 2U);
+
+  ASSERT_TRUE(library->function<decltype(plugin_unload)>("plugin_unload")());
+  EXPECT_EQ(host.live_objects, 0);
+  library.reset();
+  ASSERT_FALSE(Library::is_loaded(test::plugin_path));
+  EXPECT_TRUE(host.promises.back().fail("too late"));
+  EXPECT_EQ(site.drain(forever).drained, 0U);
+  EXPECT_EQ(site.stats().tasks, 0U);
+}
+
 TEST(Plugin, L6_CodeIsUnmappedRightAfterUnload) {
   DrainSite site;  // first used by the plugin, so the plugin's copy of the bridge builds its state
   PluginHost host{.site = &site};

@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "tickferry/task.hpp"
+
 namespace {
 
 using namespace tickferry;
@@ -41,6 +43,14 @@ void plugin_queue_work(PluginHost& host) {
   host.tickets.back().then(continuation);
   (void)host.tickets.front().then_on_game_thread(continuation);
   (void)owner->post(job, forever, {.extra_bytes = SIZE_MAX}).then_on_game_thread(continuation);
+}
+
+void plugin_spawn_tasks(PluginHost& host, DrainSite& other) {
+  for (DrainSite* awaited : {host.site, &other}) {
+    owner->spawn([awaited, held = counted(host)]() -> Task<> {
+      for (;;) (void)co_await awaited->request(AskLater{}, std::chrono::hours{1});
+    });
+  }
 }
 
 bool plugin_is_on_game_thread(const PluginHost& host) { return host.site->on_game_thread(); }

@@ -30,6 +30,8 @@ extern "C" {
 void plugin_load(tickferry::test::PluginHost& host);
 /// Leaves a job of every kind behind: waiting, cancelled and refused, with continuations.
 void plugin_queue_work(tickferry::test::PluginHost& host);
+/// Each waits for an AskLater: one on the plugin's site, and one on `other`.
+void plugin_spawn_tasks(tickferry::test::PluginHost& host, tickferry::DrainSite& other);
 bool plugin_is_on_game_thread(const tickferry::test::PluginHost& host);
 bool plugin_unload();
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string_view>
 
 #include "tickferry/clock.hpp"
 #include "tickferry/owner.hpp"
@@ -49,8 +50,9 @@ class DrainSite : public Submitter<DrainSite> {
       : budget_{options.budget}, options_{options}, clock_{clock} {}
   DrainSite(const DrainSite&) = delete;
   DrainSite& operator=(const DrainSite&) = delete;
-  /// Closes the site, and calls the continuations that still wait for a drain. Tickets, promises and owners
-  /// stay usable. Not during a drain, and not after the code that constructed it was unloaded.
+  /// Closes the site, calls the continuations that still wait for a drain, and destroys its tasks. Tickets,
+  /// promises and owners stay usable. Not during a drain, and not after the code that constructed it was
+  /// unloaded.
   ~DrainSite();
 
   /// Game thread. Runs what was waiting when it began, oldest first, until `budget` is spent; at least one
@@ -70,12 +72,17 @@ class DrainSite : public Submitter<DrainSite> {
   /// It should signal the game thread and return. What it throws is ignored.
   void on_wake(std::function<void()> wake);
 
+  /// `handler` gets the text of what a task, a continuation or the wake callback throws, on that thread and
+  /// outside all locks. With no handler and no Runtime, a task's goes to standard error.
+  void on_error(std::function<void(std::string_view)> handler);
+
   /// Ends the tickets whose deadline has passed, and runs their continuations. Waiting, polling, posting and
   /// draining do so too, and a Runtime calls it on time. Returns the next deadline, or TimePoint::max().
   TimePoint expire();
 
   /// Ends waiting jobs and deferred replies as `closed`, and refuses new jobs. Returns how many never ran.
   /// On the game thread, outside a drain, it then calls the continuations that wait for one.
+  /// Tasks are destroyed here if this is the game thread, and otherwise by its drains.
   std::size_t close();
 
   [[nodiscard]] SiteStats stats() const;

@@ -21,8 +21,8 @@ class Owner : public Submitter<Owner> {
   ~Owner();
 
   /// Cancels its waiting jobs and the requests to its handlers, refuses new ones as `cancelled`, and waits
-  /// for those that are running. Then destroys its handlers, hooks, continuations, uncollected replies and
-  /// idempotency entries. True means that nothing given through it is left, so its code may be unmapped.
+  /// for those that are running. Then destroys its tasks, handlers, hooks, continuations, uncollected replies
+  /// and idempotency entries. True means that nothing given through it is left, so its code may be unmapped.
   ///
   /// Called from inside the owner's own code, or while that code waits in a revoke() for the caller's, it
   /// cannot wait and returns false. The rest then happens when that code returns; call again from outside

@@ -45,8 +45,10 @@ struct SiteStats {
   std::string running{};  ///< The handler on the game thread now, or empty.
   Duration running_for{};
   std::vector<HandlerStats> handlers{};
-  std::size_t key_bytes = 0;  ///< What counts against SiteOptions::max_key_bytes.
-  std::size_t deferred = 0;   ///< Promises that handlers have kept and not answered.
+  std::size_t key_bytes = 0;       ///< What counts against SiteOptions::max_key_bytes.
+  std::size_t deferred = 0;        ///< Promises that handlers have kept and not answered.
+  std::size_t tasks = 0;           ///< Spawned, and not yet ended.
+  std::uint64_t tasks_failed = 0;  ///< Those that ended with an exception.
 };
 
 }  // namespace tickferry

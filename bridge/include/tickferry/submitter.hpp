@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "tickferry/detail/key.hpp"
+#include "tickferry/detail/spawn.hpp"
 #include "tickferry/ticket.hpp"
 
 namespace tickferry {
@@ -110,6 +111,15 @@ class Submitter {
       }
     };
     detail::add_handler(origin(), typeid(M), std::string{name}, !DirectHandler<Handler, M>, std::move(call));
+  }
+
+  /// Takes over a Task, or a callable that returns one and is then kept as long as the task. On the game
+  /// thread it runs here until it first has to wait; from another, it begins in the next drain. It ends at
+  /// the latest when the site closes or the owner is revoked. False, and it never begins, if that has
+  /// happened. `name` labels its counters in place of "task", as RequestOptions::name does.
+  template <Spawnable Work>
+  bool spawn(Work work, std::string_view name = {}) {
+    return detail::spawn(origin(), detail::task_frame_of(std::move(work)), name);
   }
 
  private:

@@ -34,7 +34,7 @@ class [[nodiscard]] Ticket {
   }
 
   /// Blocks until the job ends or its deadline comes. On the site's game thread it does not block:
-  /// it withdraws the job and answers `would_deadlock`.
+  /// it withdraws the job and answers `would_deadlock`. Any thread may wait for an offloaded job.
   Reply<T> wait() { return wait_for(std::nullopt); }
 
   /// As wait(), but gives a job that has started `patience` more, from now, to finish.
@@ -60,6 +60,8 @@ class [[nodiscard]] Ticket {
   }
 
  private:
+  friend class detail::TicketAwaiter<T>;
+
   Reply<T> wait_for(std::optional<Duration> patience) {
     if (detail::await(*job_, patience)) return detail::collect_reply<T>(*job_, take_);
     Status refused{.outcome = Outcome::would_deadlock, .started = true};

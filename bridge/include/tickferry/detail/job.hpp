@@ -19,6 +19,8 @@ namespace tickferry::detail {
 struct Job;
 struct SiteCore;
 class OwnerState;
+template <class T>
+class TicketAwaiter;
 
 /// All that is typed about a job. A job has no vtable, so it can outlive the plugin that made it.
 struct JobType {
@@ -93,6 +95,10 @@ bool cancel(Job& job);
 void give_up(Job& job) noexcept;
 /// Takes over `follower`, whose work is constructed.
 bool follow(Job& job, Job* follower, bool on_game_thread);
+
+/// For a ticket with no value whose work is under way outside the site. It must be ended.
+JobRef begin_event(SiteCore& site);
+void end_event(Job& event, Outcome outcome) noexcept;
 
 /// `store` constructs the value; if it throws, the job fails with that text.
 bool fulfil(Job& job, void (*store)(void* source, void* value), void* source);

@@ -76,6 +76,8 @@ class SiteControl {
   // For those who submit without the templates.
   static Origin origin_of(const DrainSite& site) { return site.origin(); }
   static Origin origin_of(const Owner& owner) noexcept { return owner.origin(); }
+  /// `owner` may be null. Throws std::invalid_argument if it is another site's.
+  static Origin origin_of(const DrainSite& site, const Owner* owner);
   /// Before any use. The site's own gate then stays open, and whoever drains it looks at `gate` first.
   static void move_gate(DrainSite& site, Gate& gate);
 };
