@@ -36,7 +36,7 @@ tickferry_add_library(runtime)
 tickferry_add_unit(tickferry_runtime game
   src/game/connection.cpp src/game/connection_state.cpp src/game/endpoint.cpp src/game/endpoint_state.cpp
   src/game/evictor.cpp src/game/hook_list.cpp src/game/last_sends.cpp src/game/login.cpp src/game/move.cpp
-  src/game/opening.cpp src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp
+  src/game/opening.cpp src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp src/game/tasks.cpp
   src/game/receive/dispatcher.cpp src/game/receive/receive_queue.cpp src/game/receive/report_streams.cpp
   src/game/send/group.cpp src/game/send/outbound.cpp src/game/send/receipts.cpp src/game/send/send_limits.cpp
   src/game/send/send_queue.cpp src/game/send/tracked.cpp
@@ -48,7 +48,7 @@ tickferry_add_unit(tickferry_runtime loop
   src/loop/scheduler.cpp)
 tickferry_add_unit(tickferry_runtime splice src/splice/splice_link.cpp) # apart, so that only its users link it
 tickferry_add_unit(tickferry_runtime runtime
-  src/entry/listening.cpp src/entry/runtime.cpp
+  src/entry/listening.cpp src/entry/offloading.cpp src/entry/runtime.cpp src/offload/pool.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
   src/monitoring/inspector.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
   src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp

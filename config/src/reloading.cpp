@@ -16,6 +16,7 @@ bool is_live(const std::string& table, const std::string& key) {
   constexpr std::array live_inspector_keys{"watchdog", "show_addresses", "slow_drain", "timeline",
                                            "metric_types"};
   if (table.starts_with("sites.")) return key != "pool";
+  if (table == "offload") return key != "threads";
   if (table == "inspector")
     return std::count(live_inspector_keys.begin(), live_inspector_keys.end(), key) != 0;
   return std::count(live_tables.begin(), live_tables.end(), table) != 0;

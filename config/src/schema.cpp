@@ -108,6 +108,15 @@ Table limits_table(Limits& limits) {
           }};
 }
 
+Table offload_table(OffloadConfig& offload) {
+  return {"offload",
+          {
+              count("threads", offload.threads, {1, most_pool_threads}),
+              count("capacity", offload.capacity, items),
+              size("capacity_bytes", offload.capacity_bytes, bytes),
+          }};
+}
+
 Table inspector_table(InspectorConfig& inspector) {
   return {"inspector",
           {
@@ -239,6 +248,7 @@ std::vector<Table> tables_of(Config& config) {
   tables.push_back(codec_table(config.codec));
   tables.push_back(handshake_table(config.handshake));
   tables.push_back(limits_table(config.limits));
+  tables.push_back(offload_table(config.offload));
   for (auto& [name, pool] : config.pools) tables.push_back(pool_table(name, pool));
   for (auto& [name, site] : config.sites) tables.push_back(site_table(name, site));
   for (auto& [name, listener] : config.listeners) {

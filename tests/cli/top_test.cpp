@@ -31,6 +31,7 @@ std::string text_of(const std::vector<ServerView>& servers, cli::Screen screen =
 
 Snapshot crowded(const std::string& name, double figure) {
   Snapshot snapshot{.uptime_seconds = figure};
+  snapshot.offload = {.max_threads = UINT64_MAX, .submitted = 1, .running = name, .running_seconds = figure};
   for (std::uint64_t index = 0; index < 30; ++index) {
     snapshot.stalls.push_back({.message = name});
     snapshot.sites.push_back({.name = name, .depth = UINT64_MAX, .running = name, .running_seconds = figure});
@@ -55,6 +56,26 @@ Snapshot crowded(const std::string& name, double figure) {
     snapshot.recent_closes.push_back({.cause = name});
   }
   return snapshot;
+}
+
+TEST(TopRendering, ShowsTheOffloadPoolAndTasksOnceTheyAreUsed) {
+  Snapshot snapshot{.sites = {{.name = "main"}}, .offload = {.max_threads = 4}};
+  EXPECT_THAT(text_of({{.address = "a:1", .snapshot = snapshot}}),
+              AllOf(Not(HasSubstr("OFFLOAD")), Not(HasSubstr("TASKS"))));
+  snapshot.sites[0].tasks = 9;
+  snapshot.offload = {.max_threads = 4,
+                      .busy_threads = 2,
+                      .depth = 7,
+                      .submitted = 30,
+                      .outcomes = {{"done", 16}, {"full", 2}, {"timed_out", 3}},
+                      .oldest_wait_seconds = 2,
+                      .running = "save",
+                      .running_seconds = 3};
+  EXPECT_THAT(text_of({{.address = "a:1", .snapshot = snapshot}}),
+              EndsWith("OFFLOAD                 JOBS  OLDEST  MISSED  RUNNING LONGEST\n"
+                       "2 of 4 busy                7    2.0s       5  save 3.0s\n"
+                       "TASKS OF SITE          ALIVE  FAILED\n"
+                       "main                       9       0\n"));
 }
 
 TEST(TopRendering, ShowsListeners) {

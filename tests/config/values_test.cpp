@@ -57,6 +57,13 @@ TEST(ConfigValues, T4_AnEmptyFileGivesFiniteLimitsThatPrintAndLoadAgain) {
   EXPECT_EQ(Config::parse(config.to_toml()), effective);
 }
 
+TEST(ConfigValues, TheOffloadPoolIsBounded) {
+  EXPECT_EQ(Config::parse("[offload]\nthreads = 16\ncapacity = 5\ncapacity_bytes = '1 KiB'").offload,
+            (OffloadConfig{16, 5, 1024}));
+  for (const char* bad : {"threads = 0", "threads = 257", "capacity = 0", "capacity_bytes = 0"})
+    EXPECT_THROW(Config::parse(std::string{"[offload]\n"} + bad), ConfigError) << bad;
+}
+
 TEST(ConfigValues, UnsetValuesFollowTheOthers) {
   const Config config =
       Config::parse("network.async = false\ncodec.format = 'native'\n[sites.a]").effective();

@@ -32,9 +32,9 @@ const std::map<std::string, std::set<std::string>> may_use{
     {"actors", {"actors", "config", "peers", "bridge"}}};
 
 /// The folders of actors/src, top to bottom.
-const std::vector<std::string> folders{"bedrock",   "entry",   "splice",     "remote",  "http",
-                                       "framework", "runtime", "monitoring", "game",    "loop",
-                                       "core",      "observe", "net",        "support", "platform"};
+const std::vector<std::string> folders{"bedrock", "entry",      "splice",  "remote",  "http", "framework",
+                                       "runtime", "monitoring", "game",    "offload", "loop", "core",
+                                       "observe", "net",        "support", "platform"};
 
 /// Its place in `folders`, or their count for a path that starts with none of them.
 std::size_t level_of(const fs::path& path) {
@@ -88,7 +88,8 @@ std::vector<std::string> forbidden_includes(const fs::path& file, const std::str
     } else if (is_layered && level_of(name) < folders.size()) {
       allowed = level_of(name) >= level_of(in_src) && name.find("..") == std::string::npos;
     } else if (module == "bridge") {
-      allowed = allowed && (name == "cxxabi.h" || (name == "windows.h" && file.stem() == "process_exit") ||
+      allowed = allowed && (name == "cxxabi.h" || (name == "poll.h" && file.stem() == "standard_error") ||
+                            (name == "windows.h" && file.stem() == "process_exit") ||
                             fs::exists(root / file.parent_path() / name));
     }
     if (!allowed) forbidden.push_back(name);
@@ -130,6 +131,17 @@ TEST(Layout, TheCoreTheLoopAndTheGameThreadNameNoFormatAndHaveNoFriend) {
       EXPECT_THAT(files_with(word, folder), IsEmpty()) << word;
   }
   EXPECT_THAT(files_with(" Format::", "peers/src/formats"), testing::Not(IsEmpty()));
+}
+
+TEST(Layout, OnlyTheHeaderOfTasksBringsInCoroutines) {
+  std::vector<std::string> found;
+  for (const char* folder : {"actors/include", "bridge/include", "config/include", "peers/include"}) {
+    for (const char* word : {"<coroutine>", "include \"tickferry/task.hpp", "/task_promise.hpp\""}) {
+      for (std::string& file : files_with(word, folder)) found.push_back(std::move(file));
+    }
+  }
+  EXPECT_THAT(found, ElementsAre("bridge/include/tickferry/detail/task_promise.hpp",
+                                 "bridge/include/tickferry/task.hpp"));
 }
 
 TEST(Layout, TheCoreHasNoThreadLockOrClock) {

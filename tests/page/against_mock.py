@@ -83,6 +83,20 @@ class AgainstAMock(unittest.TestCase):
         self.assertEqual(self.tab.page_width(), 360)
         self.assertEqual(self.tab.each("#slow-drains .rows", "it.scrollWidth - it.clientWidth"), [0])
 
+    def test_offloaded_jobs_and_tasks_show_once_there_are_any(self):
+        self.open()
+        self.assertEqual(self.tab.each("#offload, #tasks-fact", "it.hidden"), [True, True])
+        job = {**self.snapshot["sites"][0]["handlers"][0], "name": HOSTILE, "runs": 5}
+        self.snapshot["sites"][0].update(tasks=3, tasks_failed=1)
+        self.snapshot["offload"].update(submitted=9, busy_threads=2, running=HOSTILE, running_seconds=4,
+                                        outcomes=[{"outcome": "full", "count": 2}], jobs=[job])
+        self.tab.wait_for("#offload", "Busy threads: 2 of 4")
+        self.assertEqual(self.tab.texts("#offload")[0].count(HOSTILE), 2)
+        self.assertIn("Outcomes: 2 full.", self.tab.texts("#offload-load")[0])
+        self.assertEqual(self.tab.texts("#tasks"), ["3 alive, 1 failed"])
+        self.tab.resize(360, 740)
+        self.assertEqual(self.tab.page_width(), 360)
+
     def test_a_stall_that_ends_becomes_a_slow_drain(self):
         self.snapshot["stalls"] = [{"kind": "handler", "seconds": 4, "message": "in save for 4 s"}]
         self.open()

@@ -40,6 +40,32 @@ Table site_table(const Snapshot& snapshot, std::size_t most) {
   return table;
 }
 
+Table task_table(const Snapshot& snapshot, std::size_t most) {
+  Table table{"TASKS OF SITE", {{"ALIVE"}, {"FAILED"}}};
+  std::vector<SiteSnapshot> sites = snapshot.sites;
+  std::erase_if(sites, [](const SiteSnapshot& site) { return site.tasks == 0 && site.tasks_failed == 0; });
+  const auto weight = [](const SiteSnapshot& site) { return site.tasks; };
+  fill(table, sites, most, weight, [&](const SiteSnapshot& site) {
+    return table.row(site.name, {whole_count(site.tasks), whole_count(site.tasks_failed)});
+  });
+  return table;
+}
+
+Table offload_table(const OffloadSnapshot& pool) {
+  Table table{"OFFLOAD", {{"JOBS"}, {"OLDEST"}, {"MISSED"}}, "RUNNING LONGEST"};
+  if (pool.submitted == 0) return table;
+  std::uint64_t missed = 0;
+  for (const auto& [outcome, count] : pool.outcomes) {
+    if (outcome == "full" || outcome == "timed_out" || outcome == "still_running") missed += count;
+  }
+  table.total = 1;
+  table.rows.push_back(table.row(
+      whole_count(pool.busy_threads) + " of " + whole_count(pool.max_threads) + " busy",
+      {whole_count(pool.depth), short_time(pool.oldest_wait_seconds), whole_count(missed)},
+      pool.running.empty() ? "" : clipped(pool.running, 24) + ' ' + short_time(pool.running_seconds)));
+  return table;
+}
+
 std::string hit_rate(const CacheSnapshot& cache) {
   return cache.hits == 0 && cache.misses == 0 ? "-" : decimal(cache.hit_rate * 100, 0) + '%';
 }
@@ -158,7 +184,8 @@ Table packet_type_table(const Snapshot& snapshot, std::size_t most) {
 std::vector<Table> tables_of(const Snapshot& snapshot, std::size_t rows) {
   const auto most = [&](std::size_t when_piped) { return rows != 0 ? rows : when_piped; };
   return {site_table(snapshot, most(SIZE_MAX)),     slow_drain_table(snapshot, most(5)),
-          loop_table(snapshot, most(SIZE_MAX)),     packet_type_table(snapshot, most(5)),
+          loop_table(snapshot, most(SIZE_MAX)),     offload_table(snapshot.offload),
+          task_table(snapshot, most(SIZE_MAX)),     packet_type_table(snapshot, most(5)),
           listener_table(snapshot, most(SIZE_MAX)), connection_table(snapshot, most(10))};
 }
 

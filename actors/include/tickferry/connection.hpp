@@ -15,15 +15,18 @@
 #include "tickferry/clock.hpp"
 #include "tickferry/codec_options.hpp"
 #include "tickferry/detail/open_batch.hpp"
+#include "tickferry/detail/spawn.hpp"
 #include "tickferry/fault.hpp"
 #include "tickferry/identity.hpp"
 #include "tickferry/packet.hpp"
 #include "tickferry/peer.hpp"
+#include "tickferry/ticket.hpp"
 #include "tickferry/transport.hpp"
 
 namespace tickferry {
 
 class Endpoint;
+class Owner;
 
 /// Names a connection. Never 0, and never reused within a runtime.
 using ConnectionId = std::uint64_t;
@@ -169,6 +172,19 @@ class Connection {
   /// ended first. False, and no call, if the connection is closing or closed already.
   bool flush(std::function<void(bool sent)> done = {}) const;
 
+  /// As flush(), with a ticket in place of the callback: `done` once the transport has taken the bytes, or
+  /// `closed` if the connection ends first.
+  Ticket<void> flushed() const;
+
+  /// As Endpoint::spawn(), for a task that also ends with this connection: it is destroyed before
+  /// Endpoint::on_close, or in move_to(). If it throws, the connection closes with `handler_error`. False,
+  /// and it never begins, if the close event has come. Throws std::invalid_argument for another site's
+  /// `owner`.
+  template <Spawnable Work>
+  bool spawn(Work work, std::string_view name = {}, const Owner* owner = nullptr) const {
+    return spawn_frame(detail::task_frame_of(std::move(work)), name, owner);
+  }
+
   /// The next packet, for hosts that set no Endpoint::on_packet handler. Receive hooks run here.
   [[nodiscard]] Received receive() const;
 
@@ -199,10 +215,10 @@ class Connection {
   void set_rate_limits(const RateLimits& limits) const;
 
   /// Hands the connection to another game thread of the same runtime, without waiting. The packets after the
-  /// one in hand, and all later events, go to `endpoint`, which first calls `arrived`. It leaves its groups.
-  /// Every handle stays valid, and is from now on for that thread. False, and nothing has changed, if this
-  /// side has closed it, also for a fault, or the runtime is shutting down. Throws std::logic_error inside a
-  /// hook.
+  /// one in hand, and all later events, go to `endpoint`, which first calls `arrived`. It leaves its groups,
+  /// and its tasks end. Every handle stays valid, and is from now on for that thread. False, and nothing has
+  /// changed, if this side has closed it, also for a fault, or the runtime is shutting down. Throws
+  /// std::logic_error inside a hook.
   bool move_to(Endpoint& endpoint, std::function<void(const Connection&)> arrived = {}) const;
 
   /// Hands a QUIC client to the listener at `url`, where it shows `token`. It first gets what is queued, and
@@ -228,6 +244,7 @@ class Connection {
  private:
   void attach(const std::type_info& type, std::shared_ptr<void> value) const;
   [[nodiscard]] void* attached(const std::type_info& type) const;
+  bool spawn_frame(detail::TaskFramePointer frame, std::string_view name, const Owner* owner) const;
   SendResult send_checked(ByteView packet, SendOptions options) const;
   static SendResult send_hooked(detail::OpenBatch& batch, ByteView packet, SendOptions options);
 

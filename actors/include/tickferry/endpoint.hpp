@@ -28,11 +28,20 @@ using Hook = std::function<void(const Connection&, PacketEvent&)>;
 /// Names a hook for Endpoint::remove_hook().
 enum class HookId : std::uint64_t {};
 
+/// More about one offloaded job. Set fields by name, because more may be added.
+struct OffloadOptions {
+  std::string_view name{};  ///< For the inspector and a shutdown's report, as RequestOptions::name.
+  /// One of the endpoint's site. Revoking it cancels the job, or waits for it if it has started.
+  const Owner* owner = nullptr;
+  std::size_t extra_bytes = 0;  ///< Heap memory that the job holds, counted against `offload.capacity_bytes`.
+};
+
 /// One game thread's drain site and connections. It lives as long as its Runtime.
 ///
-/// Any thread may call name() and site(), and one thread may set handlers and hooks and make groups before
-/// the game thread starts. All else is for the game thread: the first one to make such a call, unless
-/// site().bind() moves it. Another thread gets std::logic_error, or from drain(), `wrong_thread`.
+/// Any thread may call name(), site(), offload() and spawn(), and one thread may set handlers and hooks and
+/// make groups before the game thread starts. All else is for the game thread: the first one to make such a
+/// call, unless site().bind() moves it. Another thread gets std::logic_error, or from drain(),
+/// `wrong_thread`.
 ///
 /// Handlers run inside drain() and may call anything here. If the open or packet handler or a hook throws,
 /// that connection closes with `handler_error`; what other handlers throw is logged. Setting a handler
@@ -101,6 +110,24 @@ class Endpoint {
   /// Makes a group with no members yet.
   [[nodiscard]] Group make_group();
 
+  /// Runs `work` on a thread of the `[offload]` pool, unless it has not started within `timeout`. It may
+  /// block there, and may outlast whoever waits for it, so it should own what it uses. The ticket is this
+  /// site's. Throws std::invalid_argument for another site's owner.
+  template <std::invocable Work>
+  auto offload(Work&& work, Duration timeout, const OffloadOptions& options = {}) {
+    using Value = std::decay_t<std::invoke_result_t<std::decay_t<Work>&>>;
+    const detail::Origin from = origin_for(options.owner);
+    detail::Job* job = detail::make_callable_job<Value>(std::forward<Work>(work));
+    return Ticket<Value>{offload_job(from, job, timeout, options),
+                         &detail::move_value<detail::Stored<Value>>};
+  }
+
+  /// Starts a Task that ends at the latest with the runtime's shutdown. It is the same as on site().
+  template <Spawnable Work>
+  bool spawn(Work work, std::string_view name = {}) {
+    return site_.spawn(std::move(work), name);
+  }
+
   /// Hands every open batch to its loop. Call it at the end of each tick.
   void flush();
 
@@ -130,6 +157,9 @@ class Endpoint {
  private:
   [[nodiscard]] bool has_polled() const noexcept { return has_polled_.load(std::memory_order_relaxed); }
   void poll_before_drain(Duration decode_wait);
+  [[nodiscard]] detail::Origin origin_for(const Owner* owner) const;
+  detail::JobRef offload_job(detail::Origin origin, detail::Job* job, Duration timeout,
+                             const OffloadOptions& options);
 
   detail::EndpointState& state_;
   DrainSite& site_;

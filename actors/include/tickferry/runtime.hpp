@@ -34,8 +34,9 @@ struct RuntimeOptions {
 
 /// What Runtime::shutdown() did, and left undone. A plain value.
 struct ShutdownReport {
-  bool complete = false;           ///< Every connection was closed, with nothing unsent, before the deadline.
-  std::size_t jobs_never_ran = 0;  ///< Their callers got `closed`.
+  /// Before the deadline, every connection was closed with nothing unsent, and no offloaded job was running.
+  bool complete = false;
+  std::size_t jobs_never_ran = 0;      ///< Their callers got `closed`.
   std::size_t connections_closed = 0;  ///< By this shutdown.
   std::size_t connections_left = 0;    ///< They need their game thread, or are stuck.
   std::size_t unsent_bytes = 0;        ///< Of sealed batches that no transport took, or that one still holds.
@@ -60,8 +61,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
   /// Shuts down within `close_timeout` unless that was done, waits for stuck work, and joins every thread.
   /// It calls the flush callbacks that no drain has called, and no handler. No game thread may be inside its
-  /// endpoint. Transports that are still open and belong to a game thread are destroyed here, so if there are
-  /// any, let that thread destroy the runtime.
+  /// endpoint, and the caller may not be an offloaded job. Transports that are still open and belong to a
+  /// game thread are destroyed here, so if there are any, let that thread destroy the runtime.
   ~Runtime();
 
   /// The site "main", or the only site. Throws std::invalid_argument, listing the names, if there is none.
@@ -92,7 +93,8 @@ class Runtime {
 
   /// Stops accepting, closes the sites, sends what was flushed and closes the connections, with no further
   /// tick. On a game thread it first flushes that endpoint. It calls no handler: a later drain delivers the
-  /// close events. Returns within `deadline`. Later calls return the first one's report.
+  /// close events. It waits for offloaded jobs that have started, and returns within `deadline`. Later calls
+  /// return the first one's report.
   ShutdownReport shutdown(Duration deadline);
 
  private:

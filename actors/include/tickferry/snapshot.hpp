@@ -120,6 +120,25 @@ struct SiteSnapshot {
   CacheSnapshot compression_cache{};  ///< For the codecs that run on its game thread.
   std::uint64_t busy_drains = 0;  ///< Those that ran or delivered something; `drain_seconds` is their time.
   std::vector<BucketCount> drain_times{};  ///< Of the busy drains. Those above the last bucket are in none.
+  std::uint64_t tasks = 0;                 ///< Spawned, and not yet ended.
+  std::uint64_t tasks_failed = 0;          ///< Those that ended with an exception, ever.
+};
+
+/// The pool that runs Endpoint::offload()'s jobs.
+struct OffloadSnapshot {
+  std::uint64_t max_threads = 0;
+  std::uint64_t threads = 0;  ///< Those that have been started.
+  std::uint64_t busy_threads = 0;
+  std::uint64_t capacity = 0;
+  std::uint64_t depth = 0;  ///< Waiting jobs.
+  std::uint64_t depth_bytes = 0;
+  std::uint64_t peak_depth = 0;
+  std::uint64_t submitted = 0;
+  std::vector<OutcomeCount> outcomes{};
+  double oldest_wait_seconds = 0;
+  std::string running{};  ///< The name of the job that has been running longest, or empty.
+  double running_seconds = 0;
+  std::vector<HandlerSnapshot> jobs{};  ///< Those that have returned, by name. With none, it is "offload".
 };
 
 /// What took a part of a slow drain.
@@ -228,6 +247,7 @@ struct Snapshot {
   std::vector<SlowDrainSnapshot> slow_drains{};    ///< The last 32 of each site, newest first.
   std::vector<RecordingSnapshot> recordings{};     ///< Those in progress, and the last few.
   std::vector<ConnectionSnapshot> connections{};
+  OffloadSnapshot offload{};
 };
 
 }  // namespace tickferry

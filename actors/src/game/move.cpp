@@ -19,9 +19,16 @@ bool Session::move_to(EndpointState& destination, std::function<void(const Conne
   if (here.mid_packet())
     throw std::logic_error{
         "move_to() was called inside a hook or a transport; call it from a handler or a job"};
-  if (closed_here_ || redirected_ || receive_queue.dropping() || here.shared.stopping) return false;
+  const auto may_leave = [&] {
+    return !closed_here_ && !redirected_ && !receive_queue.dropping() && !here.shared.stopping;
+  };
+  if (!may_leave()) return false;
 
   const std::shared_ptr<ConnectionState> alive = connection.shared_from_this();
+  while (has_tasks) {  // they are this thread's, and their destructors may do anything to the connection
+    end_tasks();
+    if (!is_at(here) || reached(Phase::finished) || !may_leave()) return false;
+  }
   if (!journey_) {
     const auto let_go = [](Connection* own) { const Connection last = std::move(*own); };
     journey_ = std::make_unique<Journey>(Journey{{}, std::shared_ptr<Connection>{&receiver.handle, let_go}});

@@ -315,6 +315,7 @@ void Session::finish() {
   record_end(connection, here.runtime);
   advance_to(Phase::finished);
   release_resources();
+  if (has_tasks) end_tasks();
   try {
     if (ushered) usher()->on_end(last, connection.reason());
   } catch (...) {

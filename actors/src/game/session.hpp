@@ -81,6 +81,12 @@ class Session {
   /// Only if it is `ushered`.
   [[nodiscard]] std::shared_ptr<Usher> usher() const noexcept;
 
+  // In tasks.cpp.
+  /// They are kept among the `values` too.
+  TaskGroup& tasks();
+  /// Only if it `has_tasks`.
+  void end_tasks() noexcept;
+
   // In move.cpp.
   bool move_to(EndpointState& destination, std::function<void(const Connection&)> arrived);
   /// On the game thread of `here`: whether the session is that endpoint's. If it was on its way there, it has
@@ -117,7 +123,7 @@ class Session {
   void detach() noexcept;
   void release_resources() noexcept;
   void release_values() noexcept {
-    ushered = false;
+    ushered = has_tasks = false;
     std::exchange(values, {});
   }
 
@@ -144,6 +150,7 @@ class Session {
   std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> values;  // the host's
   bool unannounced = false;  // it came by a listener, and the game has not heard of it
   bool ushered = false;
+  bool has_tasks = false;
 
  private:
   /// What it needs once it has been moved.

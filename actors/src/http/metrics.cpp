@@ -120,6 +120,8 @@ void add_site(Families& out, const SiteSnapshot& site) {
   out.gauge("site_oldest_wait_seconds", "Age of the oldest waiting job.", labels, site.oldest_wait_seconds);
   out.gauge("site_since_last_drain_seconds", "Time since a drain.", labels, site.since_last_drain_seconds);
   out.gauge("site_running_seconds", "Age of the handler call in hand.", labels, site.running_seconds);
+  out.gauge("site_tasks", "Tasks that have not ended.", labels, site.tasks);
+  out.counter("site_tasks_failed_total", "Tasks that ended with an exception.", labels, site.tasks_failed);
   out.histogram("drain_duration_seconds", "Time of each drain that did work.", labels, site.drain_times,
                 site.busy_drains, site.drain_seconds);
   add_cache(out, "site", labels, site.compression_cache);
@@ -139,6 +141,30 @@ void add_site(Families& out, const SiteSnapshot& site) {
                 {{"0.5", handler.run_p50_seconds},
                  {"0.99", handler.run_p99_seconds},
                  {"1", handler.run_max_seconds}});
+  }
+}
+
+void add_offload(Families& out, const OffloadSnapshot& pool) {
+  out.gauge("offload_max_threads", "Threads that the offload pool may start.", "", pool.max_threads);
+  out.gauge("offload_threads", "Threads that it has started.", "", pool.threads);
+  out.gauge("offload_busy_threads", "Threads that are in an offloaded job.", "", pool.busy_threads);
+  out.gauge("offload_capacity", "Offloaded jobs that may wait.", "", pool.capacity);
+  out.gauge("offload_depth", "Offloaded jobs that wait.", "", pool.depth);
+  out.gauge("offload_depth_bytes", "Memory of the offloaded jobs that wait.", "", pool.depth_bytes);
+  out.gauge("offload_peak_depth", "The most offloaded jobs that have waited at once.", "", pool.peak_depth);
+  out.gauge("offload_oldest_wait_seconds", "Age of the oldest offloaded job that waits.", "",
+            pool.oldest_wait_seconds);
+  out.gauge("offload_running_seconds", "Age of the oldest offloaded job in hand.", "", pool.running_seconds);
+  out.counter("offload_submitted_total", "Jobs offloaded.", "", pool.submitted);
+  for (const auto& [outcome, count] : pool.outcomes)
+    out.counter("offload_outcomes_total", "Offloaded jobs ended.", label("outcome", outcome), count);
+  for (const HandlerSnapshot& job : pool.jobs) {
+    const std::string labels = label("name", job.name);  // Prometheus keeps "job" for itself
+    out.summary("offload_wait_seconds", "Time that offloaded jobs waited for a thread.", labels, job.runs,
+                job.wait_total_seconds, {{"0.5", job.wait_p50_seconds}, {"0.99", job.wait_p99_seconds}});
+    out.summary("offload_run_seconds", "Time that offloaded jobs ran.", labels, job.runs,
+                job.run_total_seconds,
+                {{"0.5", job.run_p50_seconds}, {"0.99", job.run_p99_seconds}, {"1", job.run_max_seconds}});
   }
 }
 
@@ -199,6 +225,7 @@ std::string to_metrics(const Snapshot& snapshot, const Config& config) {
   for (const LoopSnapshot& loop : snapshot.loops) add_loop(out, loop);
   for (const SiteSnapshot& site : snapshot.sites) add_site(out, site);
   for (const ListenerSnapshot& listener : snapshot.listeners) add_listener(out, listener);
+  add_offload(out, snapshot.offload);
 
   const QueueTotals& queued = snapshot.queued;
   add_queue(out, "send", queued.send_batches, queued.send_bytes);

@@ -58,12 +58,37 @@ SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Dur
                     .since_last_drain_seconds = seconds(since_last_drain),
                     .running = printable(stats.running, 128),
                     .running_seconds = seconds(stats.running_for),
-                    .compression_cache = describe(endpoint.codec_thread.workspace.cache)};
+                    .compression_cache = describe(endpoint.codec_thread.workspace.cache),
+                    .tasks = stats.tasks,
+                    .tasks_failed = stats.tasks_failed};
   for (const auto& [outcome, count] : stats.outcomes)
     site.outcomes.push_back({std::string{to_string(outcome)}, count});
   for (const HandlerStats& handler : stats.handlers) site.handlers.push_back(describe(handler));
   add_timings(endpoint.meter, site);
   return site;
+}
+
+OffloadSnapshot describe(OffloadPool::Load load, const OffloadConfig& config) {
+  SiteStats& queue = load.queue;
+  OffloadSnapshot pool{.max_threads = config.threads,
+                       .threads = load.threads,
+                       .busy_threads = load.running.size(),
+                       .capacity = config.capacity,
+                       .depth = queue.depth,
+                       .depth_bytes = queue.depth_bytes,
+                       .peak_depth = queue.peak_depth,
+                       .submitted = queue.submitted,
+                       .oldest_wait_seconds = seconds(queue.oldest_wait)};
+  for (const Outcome outcome : {Outcome::done, Outcome::failed, Outcome::full, Outcome::closed,
+                                Outcome::cancelled, Outcome::timed_out, Outcome::still_running}) {
+    pool.outcomes.push_back({std::string{to_string(outcome)}, queue.outcomes[outcome]});
+  }
+  if (!load.running.empty()) {
+    pool.running = printable(load.running.front().name, 128);
+    pool.running_seconds = seconds(load.running.front().age);
+  }
+  for (const HandlerStats& job : queue.handlers) pool.jobs.push_back(describe(job));
+  return pool;
 }
 
 FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, const Counter& batch,
@@ -256,8 +281,9 @@ void Inspector::add_connections(const Connections& connections, Snapshot& snapsh
   }
 }
 
-Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners)
-    : runtime_{runtime}, endpoints_{endpoints}, listeners_{listeners} {}
+Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners,
+                     const OffloadPool& offload)
+    : runtime_{runtime}, endpoints_{endpoints}, listeners_{listeners}, offload_{offload} {}
 
 std::vector<Stall> Inspector::stalls() {
   Snapshot unused;
@@ -270,6 +296,7 @@ Snapshot Inspector::summary() {
   add_traffic(snapshot);
   add_totals(runtime_, snapshot);
   snapshot.listeners = listeners_.describe();
+  snapshot.offload = describe(offload_.load(), runtime_.config->offload);
   const QueueTotals& queued = snapshot.queued;
   if (queued.send_batches + queued.receive_frames + queued.decoded_batches != 0)
     add_backlogs(runtime_, endpoints_, runtime_.registry->connections(), snapshot);
@@ -282,6 +309,7 @@ Snapshot Inspector::snapshot() {
   add_traffic(snapshot);
   add_totals(runtime_, snapshot);
   snapshot.listeners = listeners_.describe();
+  snapshot.offload = describe(offload_.load(), runtime_.config->offload);
   add_slow_drains(runtime_, endpoints_, snapshot);
   snapshot.recordings = runtime_.shared.recorder.describe();
   Connections connections = runtime_.registry->connections();

@@ -7,6 +7,7 @@
 #include "monitoring/rates.hpp"
 #include "monitoring/stalls.hpp"
 #include "net/listeners.hpp"
+#include "offload/pool.hpp"
 
 namespace tickferry::detail {
 
@@ -16,7 +17,8 @@ std::string packet_type_name(const Config& config, std::uint64_t type);
 /// Reads what the game threads and the loops publish, and never asks or waits for them. Any thread.
 class Inspector {
  public:
-  Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners);
+  Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners,
+            const OffloadPool& offload);
 
   [[nodiscard]] Snapshot snapshot();
   /// For metrics: with no slow drains, recordings or connections. It visits the connections only while some
@@ -35,6 +37,7 @@ class Inspector {
   RuntimeContext& runtime_;
   const Endpoints& endpoints_;
   const Listeners& listeners_;
+  const OffloadPool& offload_;
   const TimePoint start_ = runtime_.shared.now();
 
   // The earlier samples: a fixed amount for each thread, packet type and open connection.

@@ -13,7 +13,7 @@ void RuntimeState::reload(const Config& wanted) {
 
   // Whatever can fail comes before the first change.
   const auto limits = std::make_shared<const Limits>(next.limits);
-  log->prepare_for(next.log.level, wants_threads(next));
+  log->prepare_for(next.log.level, wants_threads(next) || offloads_);
   Engine* const watched =
       next.inspector.watchdog > Duration::zero() && !shared.stopping ? &engine() : nullptr;
   timeline.keep(next.inspector.timeline > Duration::zero());
@@ -24,6 +24,7 @@ void RuntimeState::reload(const Config& wanted) {
     shared.limits.set(limits);
     evictor->limits.set(limits);
   }
+  offload.set_limits(next.offload);
   log->set_level(next.log.level);
   if (next.recording.directory.empty()) shared.recorder.end_all("stopped");
   for (const auto& [name, endpoint] : endpoints)

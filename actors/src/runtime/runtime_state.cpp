@@ -133,12 +133,27 @@ Engine& RuntimeState::engine() {
   const std::lock_guard lock{mutex_};
   if (engine_) return *engine_;
   engine_ = start_engine(*this);
+  start_timer();
+  return *engine_;
+}
+
+void RuntimeState::start_timer() {
   timer->start([this] {
     TimePoint next = never;
     for (const auto& [name, endpoint] : endpoints) next = std::min(next, endpoint->site.expire());
     return next;
   });
-  return *engine_;
+}
+
+// With `async = false` there may be no timer, and a log that would call the host's sink on the pool's
+// threads.
+void RuntimeState::prepare_for_offload() {
+  const std::lock_guard reloading{reload_mutex_};
+  const std::lock_guard lock{mutex_};
+  if (shared.stopping) return;
+  log->prepare_for(config->log.level, true);
+  offloads_ = true;
+  start_timer();
 }
 
 std::shared_ptr<Recording> RuntimeState::start_recording(ConnectionId connection) {
@@ -176,6 +191,7 @@ RuntimeState::~RuntimeState() { stop(); }
 
 void RuntimeState::stop() {
   shutdown(config->limits.close_timeout);
+  offload.stop();  // first, since a job may still use the rest
   http.reset();
   listeners.stop();
   timer->stop();

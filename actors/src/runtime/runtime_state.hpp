@@ -7,6 +7,7 @@
 #include "monitoring/inspector.hpp"
 #include "monitoring/timeline.hpp"
 #include "net/listeners.hpp"
+#include "offload/pool.hpp"
 #include "runtime/timer.hpp"
 #include "tickferry/runtime.hpp"
 
@@ -42,7 +43,8 @@ struct RuntimeState : RuntimeContext {
   const std::shared_ptr<Timer> timer;
   Endpoints endpoints{make_endpoints()};
   Listeners listeners{[this](LogLevel level, std::string_view text) { log_for_transport(level, text); }};
-  Inspector inspector{*this, endpoints, listeners};
+  OffloadPool offload{config->offload, options.clock, [this] { prepare_for_offload(); }};
+  Inspector inspector{*this, endpoints, listeners, offload};
   Timeline timeline{*this, endpoints};
   std::shared_ptr<Network> network;    // set before start(), if [remote] is configured
   std::shared_ptr<HttpServices> http;  // null in tickferry::core; destroyed after the shutdown
@@ -53,12 +55,16 @@ struct RuntimeState : RuntimeContext {
 
   Endpoints make_endpoints();
   void start_listeners();
+  /// Under the lock.
+  void start_timer();
+  void prepare_for_offload();
   void log_for_transport(LogLevel level, std::string_view text) noexcept;
 
   std::mutex reload_mutex_;  // taken before the other
   std::mutex mutex_;
   std::shared_ptr<Engine> engine_;  // shared only so that its type can stay incomplete here
   std::optional<ShutdownReport> report_;
+  bool offloads_ = false;  // under `reload_mutex_`
 };
 
 // Defined in framework/, where CAF is.

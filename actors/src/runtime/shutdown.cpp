@@ -127,6 +127,10 @@ class Shutdown {
 
 ShutdownReport run_shutdown(RuntimeState& runtime, TimePoint deadline) {
   ShutdownReport report = Shutdown{runtime}.run(deadline);
+  for (const OffloadPool::Running& job : runtime.offload.await_idle(deadline)) {
+    report.stuck.push_back(fmt::format("the offload pool is in the job {}", printable(job.name)));
+    report.complete = false;
+  }
   for (const auto& [name, endpoint] : runtime.endpoints) {
     const std::string running = endpoint->site.on_game_thread() ? "" : endpoint->site.stats().running;
     if (!running.empty())

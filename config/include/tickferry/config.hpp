@@ -36,6 +36,15 @@ struct PoolConfig {
   bool operator==(const PoolConfig&) const = default;
 };
 
+/// `[offload]`: the threads that run Endpoint::offload()'s jobs, for all sites.
+struct OffloadConfig {
+  std::size_t threads = 4;                        ///< The most. Each starts when a job finds none idle.
+  std::size_t capacity = 1024;                    ///< Waiting jobs. One more is refused as `full`.
+  std::size_t capacity_bytes = 64 * Limits::MiB;  ///< Their sizes, with OffloadOptions::extra_bytes.
+
+  bool operator==(const OffloadConfig&) const = default;
+};
+
 /// `[sites.NAME]`: one game thread's endpoint. The keys of `options` stand directly in that table.
 struct SiteConfig {
   std::string pool = "default";  ///< Where its connections go unless they name a pool.
@@ -187,6 +196,7 @@ struct Config {
   std::map<std::uint16_t, std::string> packet_types{};
   std::map<std::string, ListenerConfig> listeners{};
   LinkSimulation simulate{};  ///< For the connections that this runtime makes over `quic`.
+  OffloadConfig offload{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
   static Config load(const std::filesystem::path& file, std::string_view table = {});

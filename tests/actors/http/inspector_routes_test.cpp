@@ -83,6 +83,19 @@ TEST(SnapshotJson, OtherVersionsAreReadAndOtherDocumentsAreNot) {
   refused(std::string(100'000, '['), "nested");
 }
 
+TEST(Metrics, TheOffloadPoolHasItsSeriesFromTheStartAndEachNameFromItsFirstJob) {
+  Rig rig;
+  const auto metrics = [&] { return rig.inspect(get("/metrics")).body; };
+  const std::string before = metrics();
+  EXPECT_THAT(before, HasSubstr("\ntickferry_offload_max_threads 4\n"));
+  EXPECT_THAT(before, HasSubstr("\ntickferry_offload_outcomes_total{outcome=\"done\"} 0\n"));
+  EXPECT_THAT(before, HasSubstr("\ntickferry_site_tasks{site=\"main\"} 0\n"));
+  const std::string during = rig.game.offload(metrics, forever, {.name = "a\""}).wait().value();
+  EXPECT_THAT(during, HasSubstr("\ntickferry_offload_busy_threads 1\n"));
+  EXPECT_THAT(during, HasSubstr(R"(tickferry_offload_run_seconds_count{name="a\""} 0)"));
+  EXPECT_THAT(metrics(), HasSubstr("\ntickferry_offload_outcomes_total{outcome=\"done\"} 1\n"));
+}
+
 TEST(Metrics, AListenerHasItsUrlAndCounts) {
   const Snapshot snapshot{.listeners = {{"a\"", "enet://127.0.0.1:7", "main", 1, 2, 3}}};
   const std::string text = detail::http::to_metrics(snapshot, {});

@@ -21,4 +21,9 @@ function drawSummary({stalls, sites, uptime_seconds: uptime, connections, queued
   setText(byId("open"), formatCount(connections.length));
   setText(byId("waiting"), `${jobs}, ${batches}`);
   setText(byId("unsent"), formatBytes(queued.send_bytes));
+
+  const tasks = sum(sites.map((site) => site.tasks));
+  const failed = sum(sites.map((site) => site.tasks_failed));
+  byId("tasks-fact").hidden = !(tasks + failed > 0);
+  setText(byId("tasks"), `${formatCount(tasks)} alive, ${formatCount(failed)} failed`);
 }

@@ -71,6 +71,27 @@ const listenerColumns = [
   textColumn("Site", (listener) => listener.site, "minor"),
 ];
 
+/** @type {Column<HandlerSnapshot>[]} */
+const offloadColumns = [
+  textColumn("Name", (job) => job.name, "name"),
+  numberColumn("Runs", (job) => job.runs, formatCount),
+  numberColumn("Wait p99", (job) => job.wait_p99_seconds, formatTime),
+  numberColumn("Run p50", (job) => job.run_p50_seconds, formatTime),
+  numberColumn("Run p99", (job) => job.run_p99_seconds, formatTime),
+  numberColumn("Longest", (job) => job.run_max_seconds, formatTime),
+  numberColumn("In all", (job) => job.run_total_seconds, formatTime),
+];
+
+/** @param {OffloadSnapshot} pool */
+function describeOffload(pool) {
+  const longest = pool.running ? `, the longest in ${pool.running} for ${formatTime(pool.running_seconds)}` : "";
+  const oldest = pool.depth > 0 ? `, the oldest for ${formatTime(pool.oldest_wait_seconds)}` : "";
+  const ended = pool.outcomes.filter(({count}) => count > 0)
+      .map(({outcome, count}) => `${formatCount(count)} ${outcome}`);
+  return `Busy threads: ${pool.busy_threads} of ${pool.max_threads}${longest}. ` +
+      `Waiting: ${formatCounted(pool.depth, "job")}${oldest}. Outcomes: ${ended.join(", ") || "none yet"}.`;
+}
+
 /** @type {Column<ConnectionSnapshot>[]} */
 const connectionColumns = [
   textColumn("Name", (peer) => peer.name || `#${peer.id}`, "name"),
@@ -91,6 +112,7 @@ const connectionColumns = [
 const slowDrainTable = new Table(byId("slow-drains"), slowDrainColumns, "Ended");
 const packetTypeTable = new Table(byId("packet-types"), packetTypeColumns, "Bytes out");
 const listenerTable = new Table(byId("listeners"), listenerColumns, "Accepted");
+const offloadTable = new Table(byId("offload"), offloadColumns, "In all");
 const connectionTable = new Table(byId("connections"), connectionColumns, "Out");
 
 /**
@@ -102,6 +124,9 @@ function drawTables(snapshot, filter) {
   packetTypeTable.show(snapshot.packet_types, "No packet has been sent or received yet.");
   byId("listeners").hidden = snapshot.listeners.length === 0;
   listenerTable.show(snapshot.listeners, "");
+  byId("offload").hidden = snapshot.offload.submitted === 0;
+  setText(byId("offload-load"), describeOffload(snapshot.offload));
+  offloadTable.show(snapshot.offload.jobs.filter((job) => job.runs > 0), "No job has returned yet.");
 
   const all = snapshot.connections;
   const wanted = filter.trim().toLowerCase();
