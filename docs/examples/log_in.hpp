@@ -1,34 +1,17 @@
 #pragma once
-// A login that is checked off the game thread. The host defines verify().
-#include <chrono>
-#include <functional>
+// A login that is checked off the game thread.
 #include <tickferry/runtime.hpp>
-#include <tickferry/task.hpp>
 
 namespace example {
 
-using namespace std::chrono_literals;
-using namespace tickferry;
-
 struct Verdict {
-  Bytes reply;
-  Key key;
+  tickferry::Bytes reply;
+  tickferry::Key key;
 };
 
-Verdict verify(const Bytes& login);  // may block, and throws to refuse
+/// The host's own. It may block, and throws to refuse.
+Verdict verify(const tickferry::Bytes& login);
 
-inline Task<> log_in(Endpoint& game, Connection player, Bytes login) {
-  player.hold_input();
-  const auto verdict = co_await game.offload(std::bind_front(verify, std::move(login)), 5s);
-  if (!verdict || !is_queued(player.send(verdict.value().reply)))
-    co_return player.close({.detail = "refused"});
-  player.enable_encryption(verdict.value().key);
-  player.resume_input();
-  player.activate();
-}
-
-inline void on_login(Endpoint& game, const Connection& player, Packet login) {
-  player.spawn(log_in(game, player, {login.bytes().begin(), login.bytes().end()}));
-}
+void on_login(tickferry::Endpoint& game, const tickferry::Connection& player, tickferry::Packet login);
 
 }  // namespace example

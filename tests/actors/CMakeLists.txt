@@ -29,7 +29,9 @@ tickferry_add_test(lag_test
   SOURCES observe/drain_meter_test.cpp observe/recording_test.cpp observe/track_test.cpp monitoring/slow_drains_test.cpp
           monitoring/traffic_test.cpp runtime/reload_test.cpp
   LIBRARIES actors_rig tickferry_trace)
-tickferry_add_test(slow_work_test SOURCES offload/pool_test.cpp game/tasks_test.cpp LIBRARIES actors_rig)
+tickferry_add_test(slow_work_test
+  SOURCES offload/pool_test.cpp game/tasks_test.cpp "${PROJECT_SOURCE_DIR}/docs/examples/log_in.cpp"
+  LIBRARIES actors_rig)
 target_include_directories(slow_work_test PRIVATE "${PROJECT_SOURCE_DIR}/docs/examples")
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

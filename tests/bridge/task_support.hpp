@@ -26,7 +26,8 @@ class Ends {
 
 using Statuses = std::vector<Status>;
 
-inline Task<> tick_for_ever(Ends::Token /*token*/, int* ticks = nullptr) {
+// Static, because under UBSan clang 14 cannot compile a coroutine that several files share.
+static Task<> tick_for_ever(Ends::Token /*token*/, int* ticks = nullptr) {
   for (;;) {
     co_await next_tick();
     if (ticks != nullptr) ++*ticks;
@@ -34,7 +35,7 @@ inline Task<> tick_for_ever(Ends::Token /*token*/, int* ticks = nullptr) {
 }
 
 template <class T>
-Task<> note_reply(Ticket<T> ticket, Statuses& seen, Ends::Token /*token*/ = {nullptr, nullptr}) {
+static Task<> note_reply(Ticket<T> ticket, Statuses& seen, Ends::Token /*token*/ = {nullptr, nullptr}) {
   const Reply<T> reply = co_await ticket;
   seen.push_back(reply);
 }

@@ -149,8 +149,8 @@ TEST_F(Tasks, MeetTheDeadlinesOfSitesThatNobodyLooksAfterOnTheirOwnClocks) {
 }
 
 TEST_F(Tasks, WakeAHostThatSleepsUntilTheNextDeadline) {
-  DrainSite other{{}, &clock};
   int wakes = 0;
+  DrainSite other{{}, &clock};
   site.drain();
   site.on_wake([&] { ++wakes; });
   site.spawn(note_reply(other.post([] {}, 3s), seen));

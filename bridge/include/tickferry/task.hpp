@@ -39,8 +39,11 @@ class [[nodiscard]] Task {
 
 namespace detail {
 
+#if defined(__clang__)
+// Clang 14 cannot compile a coroutine template with this check of UBSan's.
+#pragma clang attribute push(__attribute__((no_sanitize("function"))), apply_to = function)
+#elif defined(__GNUC__)
 // GCC takes the frame for a type that other files share, and so warns if the callable's type is a local one.
-#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsubobject-linkage"
 #endif
@@ -50,7 +53,9 @@ Task<void> call_task(Callable callable) {
   auto task = callable();
   static_cast<void>(co_await task);
 }
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__clang__)
+#pragma clang attribute pop
+#elif defined(__GNUC__)
 #pragma GCC diagnostic pop
 #endif
 

@@ -3,10 +3,11 @@
 #include "log_in.hpp"
 #include "support/paths.hpp"
 #include "support/shared_files.hpp"
+#include "tickferry/task.hpp"
 
-example::Verdict example::verify(const Bytes& login) {
-  if (text_of(login) != "let me in") throw std::runtime_error{"unknown"};
-  return {{login.begin(), login.begin() + 3}, test::key_one};
+example::Verdict example::verify(const tickferry::Bytes& login) {
+  if (tickferry::text_of(login) != "let me in") throw std::runtime_error{"unknown"};
+  return {{login.begin(), login.begin() + 3}, tickferry::test::key_one};
 }
 
 namespace tickferry::test {
@@ -70,8 +71,8 @@ TEST_P(EndpointTasks, ResumeAtTheDeadlineOfABlockedJob) {
 }
 
 TEST_P(EndpointTasks, TheManualsLoginTakesItsKeyAtTheNextFrame) {
-  const std::string code = read_file(source_path("docs/examples/log_in.hpp"));
-  const std::size_t start = code.find("Verdict verify");
+  const std::string code = read_file(source_path("docs/examples/log_in.cpp"));
+  const std::size_t start = code.find("Task<> log_in");
   EXPECT_THAT(read_file(source_path("docs/connections.md")),
               HasSubstr("```cpp\n" + code.substr(start, code.rfind("\n}  //") - start) + "```"));
 
