@@ -85,7 +85,7 @@ class AgainstAMock(unittest.TestCase):
 
     def test_offloaded_jobs_and_tasks_show_once_there_are_any(self):
         self.open()
-        self.assertEqual(self.tab.each("#offload, #tasks-fact", "it.hidden"), [True, True])
+        self.assertEqual(self.tab.texts("#offload, #tasks-fact"), [])
         job = {**self.snapshot["sites"][0]["handlers"][0], "name": HOSTILE, "runs": 5}
         self.snapshot["sites"][0].update(tasks=3, tasks_failed=1)
         self.snapshot["offload"].update(submitted=9, busy_threads=2, running=HOSTILE, running_seconds=4,

@@ -246,8 +246,8 @@ struct Snapshot {
   std::vector<PacketTypeSnapshot> packet_types{};  ///< Those that have been sent or received, by number.
   std::vector<SlowDrainSnapshot> slow_drains{};    ///< The last 32 of each site, newest first.
   std::vector<RecordingSnapshot> recordings{};     ///< Those in progress, and the last few.
-  std::vector<ConnectionSnapshot> connections{};
   OffloadSnapshot offload{};
+  std::vector<ConnectionSnapshot> connections{};
 };
 
 }  // namespace tickferry

@@ -84,7 +84,7 @@ const offloadColumns = [
 
 /** @param {OffloadSnapshot} pool */
 function describeOffload(pool) {
-  const longest = pool.running ? `, the longest in ${pool.running} for ${formatTime(pool.running_seconds)}` : "";
+  const longest = pool.running && `, the longest in ${pool.running} for ${formatTime(pool.running_seconds)}`;
   const oldest = pool.depth > 0 ? `, the oldest for ${formatTime(pool.oldest_wait_seconds)}` : "";
   const ended = pool.outcomes.filter(({count}) => count > 0)
       .map(({outcome, count}) => `${formatCount(count)} ${outcome}`);
