@@ -12,9 +12,6 @@
 
 namespace tickferry {
 
-template <class T>
-class Task;
-
 namespace detail {
 
 struct TaskFrame;
@@ -25,10 +22,9 @@ struct DestroyTaskFrame {
 };
 using TaskFramePointer = std::unique_ptr<TaskFrame, DestroyTaskFrame>;
 
+/// True for a Task. Only its own header declares that name, which many hosts have for something else.
 template <class T>
 inline constexpr bool is_task = false;
-template <class T>
-inline constexpr bool is_task<Task<T>> = true;
 
 /// In tickferry/task.hpp.
 template <class Work>

@@ -11,7 +11,15 @@
 #include "tickferry/detail/spawn.hpp"
 #include "tickferry/ticket.hpp"
 
+namespace tickferry {
+template <class T>
+class Task;
+}
+
 namespace tickferry::detail {
+
+template <class T>
+inline constexpr bool is_task<Task<T>> = true;
 
 struct NextTick {};
 
