@@ -239,6 +239,7 @@ TEST(OffloadRace, AJobRunsExactlyIfItsTicketSaysThatItStarted) {
     };
     auto other = std::async(std::launch::async, submit, each);
     submit(0);
+    other.get();
   }
   for (std::size_t job = 0; job < runs.size(); ++job) {
     const Reply<void> reply = tickets[job].poll().value();
