@@ -264,17 +264,17 @@ TEST_F(Tasks, ALambdasCapturesLastAsLongAsItsTask) {
 }
 
 // GCC 12.2 lays out a frame with no variable in another way.
-Task<> await_in_a_condition(DrainSite& site, Order& order, Ends::Token /*token*/) {
-  if (co_await site.post([] {})) order.push_back(1);
+Task<> await_in_a_condition(Ticket<void> ticket, Order& order, Ends::Token /*token*/) {
+  if (co_await ticket) order.push_back(1);
 }
 
 TEST_F(Tasks, MayAwaitInACondition) {
   Ends ends;
-  site.spawn(await_in_a_condition(site, order, ends.token()));
+  site.spawn(await_in_a_condition(site.post([] {}), order, ends.token()));
   site.drain();
   site.drain();
   EXPECT_EQ(order, Order{1});
-  site.spawn(await_in_a_condition(site, order, ends.token()));
+  site.spawn(await_in_a_condition(site.post([] {}), order, ends.token()));
   site.close();
   EXPECT_EQ(ends.count, 2);
 }
