@@ -33,6 +33,16 @@ tickferry_add_test(slow_work_test
   SOURCES offload/pool_test.cpp game/tasks_test.cpp "${PROJECT_SOURCE_DIR}/docs/examples/log_in.cpp"
   LIBRARIES actors_rig)
 target_include_directories(slow_work_test PRIVATE "${PROJECT_SOURCE_DIR}/docs/examples")
+add_library(miscompiled_code OBJECT EXCLUDE_FROM_ALL offload/miscompiled.cpp) # for its flags, and for clang-tidy
+tickferry_configure_target(miscompiled_code)
+target_link_libraries(miscompiled_code PRIVATE tickferry::core)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 AND NOT WIN32)
+  add_test(NAME Offload.Gcc12WarnsOfTheAwaitThatItMiscompiles COMMAND_EXPAND_LISTS
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only "${CMAKE_CURRENT_SOURCE_DIR}/offload/miscompiled.cpp"
+                   "-I$<JOIN:$<TARGET_PROPERTY:miscompiled_code,INCLUDE_DIRECTORIES>,;-I>")
+  set_tests_properties(Offload.Gcc12WarnsOfTheAwaitThatItMiscompiles PROPERTIES TIMEOUT 300
+                       PASS_REGULAR_EXPRESSION "warning: [^\n]*captures twice" FAIL_REGULAR_EXPRESSION "warning:.*warning:;error")
+endif()
 tickferry_add_test(runtime_allocation_test SOURCES game/allocation_test.cpp LIBRARIES actors_rig)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   # This sanitizer's operator new cannot be replaced, and is left out only when clang links as for C.

@@ -46,7 +46,13 @@ target_link_libraries(compat_mod PRIVATE tickferry::c)
 add_test(NAME Compat.mod COMMAND compat_mod)
 set_tests_properties(Compat.mod PROPERTIES LABELS "c;compat" TIMEOUT 300)
 
-# shared.sh builds this against the system's libraries. It is declared here so that clang-tidy finds its flags.
+# Only a build without listeners compiles this. It is declared here so that clang-tidy finds its flags.
+add_library(c_without_listeners_code OBJECT EXCLUDE_FROM_ALL
+            "${PROJECT_SOURCE_DIR}/actors/c/src/operations_without_listeners.cpp")
+tickferry_configure_target(c_without_listeners_code)
+target_link_libraries(c_without_listeners_code PRIVATE tickferry::c)
+
+# shared.sh builds this against the system's libraries, and it is here for the same reason.
 add_library(c_rival_code OBJECT EXCLUDE_FROM_ALL rival_host.cpp)
 tickferry_configure_test_code(c_rival_code)
 target_link_libraries(c_rival_code PRIVATE test_support tickferry_dep::caf tickferry_dep::spdlog)

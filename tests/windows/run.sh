@@ -49,7 +49,7 @@ trap 'wineserver -k || true' EXIT
 } </dev/null >"$build/wine.log" 2>&1 || { cat "$build/wine.log" >&2 && exit 1; }
 
 if [[ $* == --quick ]]; then
-  tickferry_check "$build" windows parts_test quic webrtc login c rust </dev/null
+  tickferry_check "$build" windows bridge_task_test parts_test quic webrtc login c rust </dev/null
   exit
 fi
 cmake --build "$build" --parallel "$(tickferry_jobs)"

@@ -134,6 +134,8 @@ tickferry_result tickferry_site_get_stats(tickferry_site* site, tickferry_site_s
                                 .keys = now.keys,
                                 .key_bytes = now.key_bytes,
                                 .deferred = now.deferred,
+                                .tasks = now.tasks,
+                                .tasks_failed = now.tasks_failed,
                                 .running_for = now.running_for.count(),
                                 .running = {}};
     now.running.copy(fields.running, sizeof fields.running - 1);

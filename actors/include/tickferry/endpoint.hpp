@@ -118,8 +118,9 @@ class Endpoint {
     using Value = std::decay_t<std::invoke_result_t<std::decay_t<Work>&>>;
     const detail::Origin from = origin_for(options.owner);
     detail::Job* job = detail::make_callable_job<Value>(std::forward<Work>(work));
-    return Ticket<Value>{offload_job(from, job, timeout, options),
+    Ticket<Value> ticket{offload_job(from, job, timeout, options),
                          &detail::move_value<detail::Stored<Value>>};
+    return detail::TicketFor<Value, Work>{std::move(ticket)};
   }
 
   /// Starts a Task that ends at the latest with the runtime's shutdown. It is the same as on site().

@@ -59,7 +59,8 @@ sized_structs! {
     SiteStats {
         drain_calls: u64, wrong_thread_drains: u64, drained: u64, drain_time: i64, submitted: u64, replayed: u64,
         depth: u64, depth_bytes: u64, peak_depth: u64, oldest_wait: i64, outcomes: [u64; 16],
-        keys: u64, key_bytes: u64, deferred: u64, running_for: i64, running: [c_char; 264],
+        keys: u64, key_bytes: u64, deferred: u64, tasks: u64, tasks_failed: u64, running_for: i64,
+        running: [c_char; 264],
     }
     HandlerStats { name: *const c_char, runs: u64, wait: [i64; 4], run: [i64; 4] }
     Reply { outcome: i32, started: i32, has_data: i32, error: *const c_char, data: *const u8, data_size: usize }

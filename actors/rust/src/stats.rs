@@ -47,6 +47,10 @@ pub struct Stats {
     pub key_bytes: u64,
     /// Promises that handlers have kept and not answered.
     pub deferred: u64,
+    /// C++ coroutines that have not ended.
+    pub tasks: u64,
+    /// Those that ended with an exception.
+    pub tasks_failed: u64,
     /// Jobs that are waiting now.
     pub depth: u64,
     /// Their sizes.
@@ -126,6 +130,8 @@ impl Queue {
             keys: stats.keys,
             key_bytes: stats.key_bytes,
             deferred: stats.deferred,
+            tasks: stats.tasks,
+            tasks_failed: stats.tasks_failed,
             depth: stats.depth,
             depth_bytes: stats.depth_bytes,
             peak_depth: stats.peak_depth,

@@ -84,6 +84,29 @@ class [[nodiscard]] Ticket {
   detail::TakeValue take_ = nullptr;
 };
 
+namespace detail {
+
+/// The ticket of a temporary that GCC 12 miscompiles in a statement with `co_await`. Awaiting it there draws
+/// a warning.
+template <class T>
+struct [[nodiscard]] TicketToName : Ticket<T> {
+  TicketToName() = default;
+  TicketToName(Ticket<T>&& ticket) noexcept : Ticket<T>{std::move(ticket)} {}
+};
+
+/// A lambda with captures is the usual class that cannot be assigned.
+template <class T, class Work>
+using TicketFor =
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+    std::conditional_t<!std::is_trivially_destructible_v<Work> &&
+                           (std::is_aggregate_v<Work> || !std::is_move_assignable_v<Work>),
+                       TicketToName<T>, Ticket<T>>;
+#else
+    Ticket<T>;
+#endif
+
+}  // namespace detail
+
 /// A deferred reply. Move-only; one thread at a time, any thread; it may outlive its site.
 /// Destroying it unanswered gives the caller `dropped`.
 template <class T>

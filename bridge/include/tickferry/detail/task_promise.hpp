@@ -95,6 +95,13 @@ class TaskPromiseBase : public TaskFrame {
     return {*this, ticket};
   }
   template <class T>
+  [[deprecated(
+      "GCC 12 destroys a lambda's captures twice in a statement with co_await; write `auto ticket = "
+      "offload(...);` and then `co_await ticket`")]] TicketAwaiter<T>
+  await_transform(TicketToName<T>&& ticket) {
+    return {*this, ticket};
+  }
+  template <class T>
   TaskAwaiter<T> await_transform(Task<T>& task) {
     return {*this, task};
   }

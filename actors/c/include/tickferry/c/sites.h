@@ -63,6 +63,8 @@ typedef struct tickferry_site_stats {
   uint64_t keys;
   uint64_t key_bytes;
   uint64_t deferred; /**< Promises that handlers have kept and not answered. */
+  uint64_t tasks;    /**< C++ coroutines that have not ended. */
+  uint64_t tasks_failed;
   int64_t running_for;
   char running[264]; /**< The name of the job on the game thread now, or empty. */
 } tickferry_site_stats;
