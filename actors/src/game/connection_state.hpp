@@ -92,6 +92,7 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
   Router* router = nullptr;           // likewise; the game thread's
 
   std::unique_ptr<CloseReason> parting;  // of the game's close, if the peer was still there
+  GuestCounters sent_by_guests;
 
   const SlotPool<Session>::Pointer owned_session;
   Session& session{*owned_session};

@@ -47,6 +47,7 @@ HookId HookList::add(const std::optional<TypeSet>& types, Hook hook, const Owner
   entries_.push_back({plain, types ? std::make_unique<const TypeSet>(*types) : nullptr,
                       std::make_unique<OwnedClosure>(owner, stored.release(), &destroy_hook), id});
   mark_hooked(entries_.back());
+  any_ = true;
   return id;
 }
 
@@ -110,6 +111,7 @@ void HookList::sweep() {
     if (entry.id == removed) closures.push_back(std::move(entry.hook));
   }
   std::erase_if(entries_, [](const Entry& entry) { return entry.id == removed; });
+  any_ = !entries_.empty();
   hooked_.fill(false);
   for (const Entry& entry : entries_) mark_hooked(entry);
 }

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <bitset>
 #include <memory>
 #include <optional>
@@ -22,6 +23,8 @@ class HookList {
   explicit HookList(HookedBytes& hooked) noexcept : hooked_{hooked} {}
 
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
+  /// The opposite, for any thread.
+  [[nodiscard]] bool any() const noexcept { return any_.load(); }
   [[nodiscard]] bool running() const noexcept { return running_ != 0; }
   [[nodiscard]] bool may_want(ByteView packet) const noexcept { return hooked_[packet.front()]; }
 
@@ -50,6 +53,7 @@ class HookList {
   std::vector<Entry> entries_;
   std::size_t running_ = 0;
   bool any_removed_ = false;
+  std::atomic<bool> any_{false};
 };
 
 }  // namespace tickferry::detail

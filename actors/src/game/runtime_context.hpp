@@ -8,6 +8,7 @@
 #include "game/registry.hpp"
 #include "game/strangers.hpp"
 #include "loop/codec_thread.hpp"
+#include "loop/guest_codecs.hpp"
 #include "loop/shared_state.hpp"
 #include "support/log.hpp"
 #include "tickferry/config.hpp"
@@ -35,6 +36,7 @@ struct RuntimeContext {
   SeenHellos seen_hellos{};
   SeenHellos seen_salts{};  // apart, since anyone can send a hello
   Strangers strangers{};
+  const std::shared_ptr<GuestCodecs> guest_codecs{std::make_shared<GuestCodecs>()};
   const std::shared_ptr<Registry> registry{std::make_shared<Registry>()};
   const std::shared_ptr<Evictor> evictor{std::make_shared<Evictor>(config->limits, registry)};
   const std::shared_ptr<LastingParts> lasting{new LastingParts{evictor}};

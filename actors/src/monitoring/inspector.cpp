@@ -91,9 +91,9 @@ OffloadSnapshot describe(OffloadPool::Load load, const OffloadConfig& config) {
   return pool;
 }
 
-FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, const Counter& batch,
-                           const Counter& wire, std::uint64_t dropped) {
-  FlowSnapshot flow{queued.items, queued.bytes, packets, batch.get(), wire.get()};
+FlowSnapshot describe_flow(QueueDepth queued, std::uint64_t packets, std::uint64_t batch, std::uint64_t wire,
+                           std::uint64_t dropped) {
+  FlowSnapshot flow{queued.items, queued.bytes, packets, batch, wire};
   flow.dropped = dropped;
   if (flow.wire_bytes != 0)
     flow.compression_ratio = static_cast<double>(flow.batch_bytes) / static_cast<double>(flow.wire_bytes);
@@ -107,22 +107,26 @@ const char* state_of(const Session& session) {
 
 ConnectionSnapshot describe(const ConnectionState& connection) {
   const CodecCounters& codec = connection.driver.counters;
+  const GuestCounters& guests = connection.sent_by_guests;
   const Loop* loop = connection.loop.load();
-  return {.id = connection.id,
-          .name = connection.name(),
-          .site = connection.endpoint().name,
-          .state = state_of(connection.session),
-          .loop = loop != nullptr ? loop->name : "",
-          .out = describe_flow(connection.outbound(), connection.session.send_queue.packets_sent(),
-                               codec.batch_bytes_out, codec.wire_bytes_out, connection.stale_packets()),
-          .in = describe_flow(connection.driver.intake.queued() + connection.undelivered(),
-                              codec.packets_in.get(), codec.decoded.bytes, codec.wire_bytes_in,
-                              codec.frames_discarded.get() + connection.driver.intake.dropped()),
-          .codec_seconds = static_cast<double>(codec.nanoseconds.get()) * nanosecond,
-          .mailbox_messages = codec.mailbox_messages.get(),
-          .address = connection.endpoint().runtime.config->inspector.show_addresses ? connection.address : "",
-          .rtt_seconds = seconds(connection.driver.intake.rtt()),
-          .loss = connection.driver.intake.loss()};
+  return {
+      .id = connection.id,
+      .name = connection.name(),
+      .site = connection.endpoint().name,
+      .state = state_of(connection.session),
+      .loop = loop != nullptr ? loop->name : "",
+      .out = describe_flow(connection.outbound(),
+                           connection.session.send_queue.packets_sent() + guests.packets.get(),
+                           codec.batch_bytes_out.get() + guests.batch_bytes.get(),
+                           codec.wire_bytes_out.get() + guests.wire_bytes.get(), connection.stale_packets()),
+      .in = describe_flow(connection.driver.intake.queued() + connection.undelivered(),
+                          codec.packets_in.get(), codec.decoded.bytes.get(), codec.wire_bytes_in.get(),
+                          codec.frames_discarded.get() + connection.driver.intake.dropped()),
+      .codec_seconds = static_cast<double>(codec.nanoseconds.get() + guests.nanoseconds.get()) * nanosecond,
+      .mailbox_messages = codec.mailbox_messages.get(),
+      .address = connection.endpoint().runtime.config->inspector.show_addresses ? connection.address : "",
+      .rtt_seconds = seconds(connection.driver.intake.rtt()),
+      .loss = connection.driver.intake.loss()};
 }
 
 void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {
@@ -246,6 +250,7 @@ void Inspector::add_traffic(Snapshot& snapshot) {
   const TimePoint now = runtime_.shared.now();
   for (const auto& loop : runtime_.loops) add_thread(loop->thread);
   for (const auto& [name, endpoint] : endpoints_) add_thread(endpoint->codec_thread);
+  for (const CodecThread* guest : runtime_.guest_codecs->all()) add_thread(*guest);
 
   for (std::size_t type = 0; type < packet_type_count; ++type) {
     if (out[type].items + in[type].items == 0) continue;

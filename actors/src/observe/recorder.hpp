@@ -30,6 +30,9 @@ class Recorder {
     if (may_be_recorded(connection)) [[unlikely]]
       add(connection, direction, batch, time);
   }
+  [[nodiscard]] bool may_be_recorded(std::uint64_t connection) const noexcept {
+    return (filter_.load() & bit_of(connection)) != 0;
+  }
 
   /// Lists the folder, and throws RecordingRefused.
   std::shared_ptr<Recording> start(std::uint64_t connection, const RecordingConfig& config,
@@ -49,9 +52,6 @@ class Recorder {
   using Recordings = std::vector<std::shared_ptr<Recording>>;
 
   static std::uint64_t bit_of(std::uint64_t connection) noexcept { return 1ULL << (connection % 64); }
-  [[nodiscard]] bool may_be_recorded(std::uint64_t connection) const noexcept {
-    return (filter_.load() & bit_of(connection)) != 0;
-  }
   void add(std::uint64_t connection, Direction direction, ByteView batch, TimePoint time) noexcept;
   void update_filter() noexcept;
   /// A copy, so that nobody waits for a recording's lock while holding this one.

@@ -57,6 +57,8 @@ class SendQueue : public OpenBatch {
   // Inside a turn of the endpoint's sequencer.
   /// Runs the send hooks and queues the packet. If `shared` is not null, it holds the same packet.
   SendResult send_in_turn(ByteView packet, SendOptions options, const std::shared_ptr<SharedBatch>* shared);
+  /// False if one threw, which has closed the connection.
+  bool run_hooks(PacketEvent& event);
   /// Lets the open batch take in what its groups log. False near a limit, where each packet must be admitted
   /// on its own.
   bool read_log();
@@ -101,8 +103,6 @@ class SendQueue : public OpenBatch {
   SendResult track_in_turn(std::uint64_t tag, ByteView packet, SendOptions options);
   void give_up_on(std::uint64_t tag);
   bool deliver_verdict();
-  /// False if one threw, which has closed the connection.
-  bool run_hooks(PacketEvent& event);
   [[gnu::noinline]] bool time_hooks(PacketEvent& event);
   bool call_hooks(PacketEvent& event);
   [[gnu::noinline]] SendResult append_event(const PacketEvent& event, SendOptions options);
