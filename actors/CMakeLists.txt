@@ -46,7 +46,9 @@ tickferry_add_unit(tickferry_runtime loop
   src/loop/arrivals.cpp src/loop/batch_arena.cpp src/loop/batch_merger.cpp src/loop/command_queue.cpp
   src/loop/driver.cpp src/loop/intake.cpp src/loop/outlet.cpp src/loop/report_queue.cpp src/loop/router.cpp
   src/loop/scheduler.cpp)
-tickferry_add_unit(tickferry_runtime splice src/splice/splice_link.cpp) # apart, so that only its users link it
+tickferry_add_unit(tickferry_runtime splice # apart, so that only its users link it
+  src/splice/direct_sender.cpp src/splice/send_hook_runner.cpp src/splice/splice_link.cpp
+  src/splice/status_relay.cpp src/splice/worker_fence.cpp)
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/listening.cpp src/entry/offloading.cpp src/entry/runtime.cpp src/offload/pool.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp

@@ -1,5 +1,5 @@
-// A server that links nothing of tickferry. Twice over, it loads the plugin, plays 50 connections, unloads
-// the plugin in mid-play and goes on with the same connections. Usage: bedrock_host PLUGIN
+// A server that links nothing of tickferry. Twice over, it loads each plugin, plays 50 connections, unloads
+// the plugin in mid-play and goes on with the same connections. Usage: bedrock_host PLUGIN...
 #include <pthread.h>
 
 #include <algorithm>
@@ -21,6 +21,8 @@ void check(bool holds, const char* otherwise) {
 
 class Game {
  public:
+  Game() { server.deflater = Deflater::libdeflate; }
+
   void connect(std::size_t count) {
     for (; count != 0; --count)
       server.accept(clients.emplace_back(count % 2 == 0 ? Link::raknet : Link::nethernet));
@@ -85,6 +87,10 @@ pthread_key_t first_free_thread_key() {
   return key;
 }
 
+CompressedNetworkPeer& compression_of(const End& player) {
+  return static_cast<CompressedNetworkPeer&>(*player.connection.compressed_peer.lock());
+}
+
 void play_with_plugin(Game& game, const std::string& file) {
   const auto threads = thread_ids();
   {
@@ -94,12 +100,19 @@ void play_with_plugin(Game& game, const std::string& file) {
     const std::unique_ptr<Plugin> plugin{library.function<Plugin*()>("plugin_create")()};
     game.server.plugin = plugin.get();
     game.connect(50);
+    game.server.worker.wait();
+    game.server.tick();
+    for (End& player : game.server.players) compression_of(player).last_sender = std::thread::id{};
     game.talk(20);
     game.check_echoes();
-    for (const Client& client : game.clients)
-      check(client.in->writer.load() != std::this_thread::get_id(), "the game thread still sends");
-    game.talk(5);  // so that its loops are at work
-    check(game.server.release_plugin(), "the plugin did not let go");
+    for (End& player : game.server.players) {
+      check(player.out->writer.load() != std::this_thread::get_id(), "the game thread still sends");
+      check(compression_of(player).last_sender.load() == std::thread::id{}, "the host still compresses");
+      check(player.connection.peer->getNetworkStatus().frames_received == 3 + 20,
+            "the network status is not the transport's");
+    }
+    game.talk(5);  // so that the workers are busy
+    check(eventually([&] { return game.server.release_plugin(); }), "the plugin did not let go");
   }
   check(!Library::is_loaded(file), "the plugin is still mapped");
   check(eventually([&] { return thread_ids() == threads; }), "a thread was left behind");
@@ -108,13 +121,13 @@ void play_with_plugin(Game& game, const std::string& file) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check(argc == 2, "usage: bedrock_host PLUGIN");
-  for (int round = 0; round < 2; ++round) {
+  check(argc >= 2, "usage: bedrock_host PLUGIN...");
+  for (int round = 0; round < 2 * (argc - 1); ++round) {
     Game game;
     const pthread_key_t key = first_free_thread_key();
-    play_with_plugin(game, argv[1]);
+    play_with_plugin(game, argv[1 + round / 2]);
     // A library that stays loaded may take one the first time.
-    check(round == 0 || first_free_thread_key() == key, "each load uses up a thread key");
+    check(round % 2 == 0 || first_free_thread_key() == key, "each load uses up a thread key");
     game.connect(2);
     game.talk(20);
     game.check_echoes();

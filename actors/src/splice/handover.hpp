@@ -41,6 +41,10 @@ class Handover {
     ++fences_;
     busy_ = true;
   }
+  [[nodiscard]] bool awaits_fence() {
+    const std::lock_guard lock{mutex_};
+    return fences_ > 0;
+  }
   /// The calls that may now be made. False after an overflow.
   bool take(std::vector<Call>& calls) {
     const std::lock_guard lock{mutex_};

@@ -1,7 +1,7 @@
 #include <tickferry/runtime.hpp>
 #include <tickferry/splice.hpp>
 
-#include "host/network_peer.hpp"
+#include "host/released_headers.hpp"
 
 using namespace stand_in;
 
@@ -15,8 +15,9 @@ class FerryPlugin final : public Plugin {
   }
 
   void on_new_connection(NetworkConnection& connection) override {
-    splice_.replace(connection.peer, connection.batched_peer, {.in_place_of = connection.compressed_peer});
+    splice_.insert_under(connection.batched_peer, {.in_place_of = connection.compressed_peer});
   }
+  void on_login(NetworkConnection& connection) override { splice_.end_login(connection.batched_peer); }
   void before_tick() override { game_.drain(); }
   void after_tick() override { game_.flush(); }
   bool let_go_of(NetworkConnection& connection) override {

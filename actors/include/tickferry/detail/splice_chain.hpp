@@ -1,15 +1,15 @@
 #pragma once
-// Not API: the host's peers below a splice, as a stage and a transport of one of our chains.
+// Not API: the host's peers below a splice.
 //
-//   our chain    batching - compression - HostCodec               ... - HostTransport
-//   the host's                            compression - cipher - Floor - transport
+//   compression - cipher - Floor - transport
 #include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
-#include "tickferry/transport.hpp"
+#include "tickferry/detail/splice_link.hpp"
+#include "tickferry/detail/splice_relay.hpp"
 
 namespace tickferry::detail {
 
@@ -28,53 +28,61 @@ struct HostAccess : HostPeer {
   static Status receive(HostPeer& peer, std::string& data, const Time& time) {
     return (peer.*&HostAccess::_receivePacket)(data, time);
   }
-  static void send(HostPeer& peer, ByteView data, bool compressible) {
-    peer.sendPacket(std::string{text_of(data)}, Delivery::ReliableOrdered,
+  static void send(HostPeer& peer, const std::string& data, bool compressible) {
+    peer.sendPacket(data, Delivery::ReliableOrdered,
                     compressible ? Hint::Compressible : Hint::Incompressible);
   }
 
   /// The pointer that holds `wanted`, from `top` down.
   static std::shared_ptr<HostPeer>& slot_of(std::shared_ptr<HostPeer>& top, const HostPeer& wanted) {
+    return first_slot(top, [&](const auto& peer) { return peer.get() == &wanted; });
+  }
+  /// A pointer to an incomplete type converts to no base, so that peer is known by its address or its owner.
+  static HostPeer& find(std::shared_ptr<HostPeer> top, const std::shared_ptr<const void>& wanted) {
+    for (HostPeer* peer = top.get(); peer != nullptr; peer = below(*peer).get()) {
+      if (peer == wanted.get()) return *peer;
+    }
+    return *first_slot(
+        top, [&](const auto& peer) { return !peer.owner_before(wanted) && !wanted.owner_before(peer); });
+  }
+
+ private:
+  template <class Test>
+  static std::shared_ptr<HostPeer>& first_slot(std::shared_ptr<HostPeer>& top, Test is_wanted) {
     for (auto* slot = &top; *slot; slot = &below(**slot)) {
-      if (slot->get() == &wanted) return *slot;
+      if (is_wanted(*slot)) return *slot;
     }
     throw std::invalid_argument{"a peer that was named is not in the connection's chain"};
   }
 };
 
-/// Passes on what a splice leaves alone. A host's header may have made any of these pure.
-template <class HostPeer, class Base = HostPeer>
-class Relay : public Base {
- public:
-  [[nodiscard]] typename HostPeer::NetworkStatus getNetworkStatus() const override {
-    return this->peer_->getNetworkStatus();
-  }
-  void update() override { this->peer_->update(); }
-  [[nodiscard]] bool isLocal() const override { return this->peer_->isLocal(); }
-  [[nodiscard]] bool isEncrypted() const override { return this->peer_->isEncrypted(); }
-  [[nodiscard]] bool isLan() const override { return this->peer_->isLan(); }
-};
-
-/// Stands on the host's transport, which so stays the last of its chain, and leads sends back into ours.
+/// Stands on the host's transport, which so stays the last of its chain. It counts the frames, and can lead
+/// those that are sent back into our chain.
 template <class HostPeer>
 class Floor final : public Relay<HostPeer> {
   using Access = HostAccess<HostPeer>;
 
  public:
-  explicit Floor(std::shared_ptr<HostPeer> transport) { this->peer_ = std::move(transport); }
+  explicit Floor(std::shared_ptr<HostPeer> transport) {
+    this->lead_to(*transport);
+    this->peer_ = std::move(transport);
+  }
 
   void sendPacket(const std::string& frame, typename Access::Delivery delivery,
                   typename Access::Hint hint) override {
-    way_back != nullptr ? way_back->send(bytes_of(frame), {})
-                        : this->peer_->sendPacket(frame, delivery, hint);
+    if (way_back != nullptr) return way_back->send(bytes_of(frame), {});
+    bytes_sent += frame.size();
+    this->peer_->sendPacket(frame, delivery, hint);
   }
   void flush(std::function<void()>&& done) override {
     if (way_back == nullptr) return this->peer_->flush(std::move(done));
     if (done) done();
   }
 
-  Peer* way_back = nullptr;    ///< The codec's thread; set while it is inside the host's peers.
   std::size_t bytes_read = 0;  ///< Game thread.
+  // The thread that is sending through the host's peers.
+  Peer* way_back = nullptr;
+  std::size_t bytes_sent = 0;
 
  protected:
   typename Access::Status _receivePacket(std::string& frame, const typename Access::Time& time) override {
@@ -84,56 +92,53 @@ class Floor final : public Relay<HostPeer> {
   }
 };
 
-/// Our transport holds it, so the game thread destroys the host's peers, and after our chain.
 template <class HostPeer>
-struct HostChain {
+class HostChain final : public HostPeers {
+  using Access = HostAccess<HostPeer>;
+
+ public:
+  /// It changes nothing yet. `skipped` is the host's compression peer, if ours is to take its place.
+  HostChain(std::shared_ptr<HostPeer> first, const std::shared_ptr<const void>& skipped)
+      : top{std::move(first)}, transport{top}, skipped_{skipped ? &Access::find(top, skipped) : nullptr} {
+    while (Access::below(*transport)) transport = Access::below(*transport);
+    if (skipped_ == transport.get())
+      throw std::invalid_argument{"in_place_of names the transport, and not the compression peer"};
+    floor = std::make_shared<Floor<HostPeer>>(transport);
+  }
+
+  void add_floor() {
+    Access::slot_of(top, *transport) = floor;
+    entry_ = top.get();
+  }
+  void remove_floor() { Access::slot_of(top, *floor) = transport; }
+
+  void skip_compression() override { entry_ = Access::below(*skipped_).get(); }
+  std::size_t send(const std::string& payload, bool compressible, Peer* way_back) override {
+    const Inside inside{*floor, way_back};
+    Access::send(*entry_, payload, compressible);
+    return std::exchange(floor->bytes_sent, 0);
+  }
+  void flush(Peer* way_back) override {
+    const Inside inside{*floor, way_back};
+    entry_->flush({});
+  }
+  void send_to_transport(const std::string& frame) override { Access::send(*transport, frame, false); }
+  void flush_transport() override { transport->flush({}); }
+
+  // Game thread.
   std::shared_ptr<HostPeer> top;
   std::shared_ptr<HostPeer> transport;
   std::shared_ptr<Floor<HostPeer>> floor;
-  HostPeer* entry = nullptr;  ///< Where sends enter. Fixed before the codec leaves the game thread.
-};
-
-template <class HostPeer>
-class HostCodec final : public Peer {
- public:
-  explicit HostCodec(const HostChain<HostPeer>& chain) : chain_{chain} {}
-
-  void send(ByteView payload, SendOptions options) override {
-    const Inside inside{*chain_.floor, next()};
-    HostAccess<HostPeer>::send(*chain_.entry, payload, options.compressible);
-  }
-  void flush() override {
-    const Inside inside{*chain_.floor, next()};
-    chain_.entry->flush({});
-    next().flush();
-  }
 
  private:
   struct Inside {
-    Inside(Floor<HostPeer>& under, Peer& way_back) : floor{under} { floor.way_back = &way_back; }
+    Inside(Floor<HostPeer>& under, Peer* way_back) : floor{under} { floor.way_back = way_back; }
     ~Inside() { floor.way_back = nullptr; }
     Floor<HostPeer>& floor;
   };
 
-  const HostChain<HostPeer>& chain_;
-};
-
-template <class HostPeer>
-class HostTransport final : public Transport {
- public:
-  HostTransport(std::shared_ptr<const HostChain<HostPeer>> chain, bool worker_may_send)
-      : chain_{std::move(chain)}, worker_may_send_{worker_may_send} {}
-
-  [[nodiscard]] TransportTraits traits() const override { return {.worker_may_send = worker_may_send_}; }
-  bool send(ByteView frame, Reliability /*reliability*/) override {
-    HostAccess<HostPeer>::send(*chain_->transport, frame, false);
-    return true;
-  }
-  void flush() override { chain_->transport->flush({}); }
-
- private:
-  const std::shared_ptr<const HostChain<HostPeer>> chain_;
-  const bool worker_may_send_;
+  HostPeer* const skipped_;
+  HostPeer* entry_ = nullptr;  // where sends enter
 };
 
 }  // namespace tickferry::detail

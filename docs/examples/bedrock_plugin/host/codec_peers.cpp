@@ -1,10 +1,12 @@
 #include "codec_peers.hpp"
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <list>
 #include <mutex>
 #include <new>
+#include <vector>
 
 namespace stand_in {
 namespace {
@@ -13,6 +15,36 @@ constexpr char deflated_id = '\x00';
 constexpr char plain_id = '\xff';
 
 /// Each thread reuses one, since setting it up costs more than most batches.
+template <class Codec>
+Codec& of_this_thread() {
+  static std::mutex mutex;
+  static std::list<Codec> all;
+  thread_local Codec* own = nullptr;
+  if (own != nullptr) return *own;
+  const std::lock_guard lock{mutex};
+  return *(own = &all.emplace_back());
+}
+
+class Libdeflate {
+ public:
+  Libdeflate() {
+    if (!compressor_) throw std::bad_alloc{};
+  }
+
+  std::string payload_of(const std::string& batch) {
+    const std::size_t room = libdeflate_deflate_compress_bound(compressor_.get(), batch.size());
+    if (out_.size() <= room) out_.resize(1 + room, deflated_id);
+    const std::size_t size =
+        libdeflate_deflate_compress(compressor_.get(), batch.data(), batch.size(), &out_[1], room);
+    return {out_.data(), 1 + size};
+  }
+
+ private:
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_{
+      libdeflate_alloc_compressor(6), libdeflate_free_compressor};
+  std::vector<char> out_;
+};
+
 class Zlib {
  public:
   Zlib() {
@@ -25,15 +57,6 @@ class Zlib {
   ~Zlib() {
     deflateEnd(&deflater_);
     inflateEnd(&inflater_);
-  }
-
-  static Zlib& of_this_thread() {
-    static std::mutex mutex;
-    static std::list<Zlib> all;
-    thread_local Zlib* own = nullptr;
-    if (own != nullptr) return *own;
-    const std::lock_guard lock{mutex};
-    return *(own = &all.emplace_back());
   }
 
   std::string payload_of(const std::string& batch) {
@@ -80,9 +103,11 @@ void CompressedNetworkPeer::sendPacket(const std::string& batch, Reliability rel
                                        Compressibility compressibility) {
   last_sender.store(std::this_thread::get_id(), std::memory_order_relaxed);
   if (!enabled_) return peer_->sendPacket(batch, reliability, compressibility);
-  const bool plain = compressibility == Compressibility::Incompressible || batch.size() < 256;
-  peer_->sendPacket(plain ? plain_id + batch : Zlib::of_this_thread().payload_of(batch), reliability,
-                    compressibility);
+  if (compressibility == Compressibility::Incompressible || batch.size() < 256)
+    return peer_->sendPacket(plain_id + batch, reliability, compressibility);
+  peer_->sendPacket(deflater_ == Deflater::zlib ? of_this_thread<Zlib>().payload_of(batch)
+                                                : of_this_thread<Libdeflate>().payload_of(batch),
+                    reliability, compressibility);
 }
 
 NetworkPeer::DataStatus CompressedNetworkPeer::_receivePacket(std::string& batch,
@@ -90,7 +115,7 @@ NetworkPeer::DataStatus CompressedNetworkPeer::_receivePacket(std::string& batch
   const DataStatus status = peer_->receivePacket(batch, time);
   if (status != DataStatus::HasData || !enabled_) return status;
   if (batch.starts_with(plain_id)) return batch.erase(0, 1), status;
-  const bool whole = batch.starts_with(deflated_id) && Zlib::of_this_thread().inflate_in_place(batch);
+  const bool whole = batch.starts_with(deflated_id) && of_this_thread<Zlib>().inflate_in_place(batch);
   return whole ? status : DataStatus::BrokenData;
 }
 
@@ -112,9 +137,10 @@ NetworkPeer::DataStatus EncryptedNetworkPeer::_receivePacket(std::string& payloa
                                                                                   : DataStatus::BrokenData;
 }
 
-NetworkConnection make_connection(std::shared_ptr<NetworkPeer> transport, TaskGroup* tasks) {
+NetworkConnection make_connection(std::shared_ptr<NetworkPeer> transport, TaskGroup* tasks,
+                                  Deflater deflater) {
   const auto encrypted = std::make_shared<EncryptedNetworkPeer>(std::move(transport));
-  const auto compressed = std::make_shared<CompressedNetworkPeer>(encrypted);
+  const auto compressed = std::make_shared<CompressedNetworkPeer>(encrypted, deflater);
   const auto batched = std::make_shared<BatchedNetworkPeer>(compressed, tasks);
   return {encrypted, compressed, batched, batched};
 }

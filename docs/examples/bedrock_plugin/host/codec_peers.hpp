@@ -10,10 +10,14 @@
 
 namespace stand_in {
 
-/// zlib at level 6, behind Bedrock's id byte.
+/// Each at level 6. Endstone puts libdeflate in the place of Mojang's zlib.
+enum class Deflater { zlib, libdeflate };
+
+/// Deflate, behind Bedrock's id byte.
 class CompressedNetworkPeer final : public NetworkPeer {
  public:
-  using NetworkPeer::NetworkPeer;
+  CompressedNetworkPeer(std::shared_ptr<NetworkPeer> below, Deflater deflater)
+      : NetworkPeer{std::move(below)}, deflater_{deflater} {}
 
   void enable() { enabled_ = true; }
   void sendPacket(const std::string& batch, Reliability reliability,
@@ -25,6 +29,7 @@ class CompressedNetworkPeer final : public NetworkPeer {
   DataStatus _receivePacket(std::string& batch, const PacketRecvTimepointPtr& time) override;
 
  private:
+  const Deflater deflater_;
   bool enabled_ = false;
 };
 
@@ -46,7 +51,8 @@ class EncryptedNetworkPeer final : public NetworkPeer {
 };
 
 /// Batching, compression and encryption over `transport`.
-NetworkConnection make_connection(std::shared_ptr<NetworkPeer> transport, TaskGroup* tasks);
+NetworkConnection make_connection(std::shared_ptr<NetworkPeer> transport, TaskGroup* tasks,
+                                  Deflater deflater = Deflater::zlib);
 void enable_compression(const NetworkConnection& connection);
 void enable_encryption(const NetworkConnection& connection, const host::Key& key);
 

@@ -1,6 +1,6 @@
 #pragma once
 // What a plugin gets from its host's headers. The virtual functions, their order and the protected names are
-// those of Mojang's server, as Endstone declares them.
+// those of Mojang's server. Here the batching peer has all its members, unlike in released_headers.hpp.
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -8,6 +8,8 @@
 #include <memory>
 #include <string>
 #include <utility>
+
+#include "plugin.hpp"
 
 namespace stand_in {
 
@@ -136,17 +138,6 @@ struct NetworkConnection {
   std::weak_ptr<NetworkPeer> compressed_peer;
   std::weak_ptr<BatchedNetworkPeer> batched_peer;
   std::shared_ptr<NetworkPeer> peer;
-};
-
-/// The places where a mod loader would hook the real server. Game thread.
-class Plugin {
- public:
-  virtual ~Plugin() = default;
-  virtual void on_new_connection(NetworkConnection& connection) = 0;
-  virtual void before_tick() = 0;
-  virtual void after_tick() = 0;
-  /// Asked between ticks before an unload, until it has said yes to every connection.
-  virtual bool let_go_of(NetworkConnection& connection) = 0;
 };
 
 }  // namespace stand_in

@@ -10,7 +10,7 @@ std::shared_ptr<NetworkPeer> make_transport(Link link, std::shared_ptr<Pipe> in,
   return std::make_shared<NetherNetPeer>(std::move(in), std::move(out));
 }
 
-void echo(End& player, const std::string& packet) {
+void echo(End& player, const std::string& packet, Plugin* plugin) {
   if (player.logged_in) {
     player.heard.push_back(packet);
     return player.send(packet);
@@ -20,15 +20,16 @@ void echo(End& player, const std::string& packet) {
   player.send(packet);
   player.connection.peer->flush({});
   player.switch_after(packet);
+  if (player.logged_in && plugin != nullptr) plugin->on_login(player.connection);
 }
 
 }  // namespace
 
-End::End(Link kind, std::shared_ptr<Pipe> from, std::shared_ptr<Pipe> to, TaskGroup* tasks)
+End::End(Link kind, std::shared_ptr<Pipe> from, std::shared_ptr<Pipe> to, TaskGroup* tasks, Deflater deflater)
     : link{kind},
       in{std::move(from)},
       out{std::move(to)},
-      connection{make_connection(make_transport(link, in, out), tasks)} {}
+      connection{make_connection(make_transport(link, in, out), tasks, deflater)} {}
 
 void End::send(const std::string& packet) const {
   connection.peer->sendPacket(packet, NetworkPeer::Reliability::ReliableOrdered,
@@ -71,15 +72,16 @@ void Client::listen() {
 }
 
 End& Server::accept(const Client& client) {
-  End& player = players.emplace_back(client.link, client.out, client.in, &worker);
+  End& player = players.emplace_back(client.link, client.out, client.in, &worker, deflater);
   if (plugin != nullptr) plugin->on_new_connection(player.connection);
   return player;
 }
 
 void Server::tick() {
   if (plugin != nullptr) plugin->before_tick();
-  players.remove_if(
-      [](End& player) { return !player.read([&](const std::string& packet) { echo(player, packet); }); });
+  players.remove_if([this](End& player) {
+    return !player.read([&](const std::string& packet) { echo(player, packet, plugin); });
+  });
   for (const End& player : players) player.connection.peer->update();
   if (plugin != nullptr) plugin->after_tick();
 }

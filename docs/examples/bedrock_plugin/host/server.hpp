@@ -14,7 +14,8 @@ enum class Link { raknet, nethernet };
 /// Either end of a connection. The login is "settings", "login" and "ready", each sent back by the server.
 /// Compression starts after the first, and over RakNet encryption after the second.
 struct End {
-  End(Link kind, std::shared_ptr<Pipe> from, std::shared_ptr<Pipe> to, TaskGroup* tasks);
+  End(Link kind, std::shared_ptr<Pipe> from, std::shared_ptr<Pipe> to, TaskGroup* tasks,
+      Deflater deflater = Deflater::zlib);
 
   void send(const std::string& packet) const;
   /// False once the connection is broken.
@@ -50,6 +51,7 @@ class Server {
   bool release_plugin();
 
   SendWorker worker;
+  Deflater deflater = Deflater::zlib;  ///< For those who connect from now on.
   Plugin* plugin = nullptr;
   std::list<End> players;
 };
