@@ -74,8 +74,8 @@ std::unique_ptr<Design> make_library(const Shape& shape, LibraryKind kind);
 Config config_for(const Shape& shape, bool async);
 void await_loops(const Runtime& runtime, const std::vector<Wire>& wires);
 
-enum class SpliceKind : std::uint8_t { none, none_with_worker, host_codec, own_codec, own_codec_under };
-std::unique_ptr<Design> make_host_server(const Shape& shape, SpliceKind kind);
+/// By its name in the splice suite.
+std::unique_ptr<Design> make_host_server(const Shape& shape, const std::string& name);
 
 std::unique_ptr<Design> make_through_c(const Shape& shape);
 std::unique_ptr<Design> make_through_rust(const Shape& shape);

@@ -6,11 +6,7 @@ namespace tickferry::bench {
 namespace {
 
 std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape) {
-  if (name == "unspliced") return make_host_server(shape, SpliceKind::none);
-  if (name == "unspliced_worker") return make_host_server(shape, SpliceKind::none_with_worker);
-  if (name == "host_codec") return make_host_server(shape, SpliceKind::host_codec);
-  if (name == "tickferry_under") return make_host_server(shape, SpliceKind::own_codec_under);
-  if (shape.spliced) return make_host_server(shape, SpliceKind::own_codec);
+  if (shape.spliced) return make_host_server(shape, name);
   if (name == "floor") return make_floor(shape);
   if (name == "asio") return make_asio(shape, AsioKind::post_per_connection);
   if (name == "asio_per_loop") return make_asio(shape, AsioKind::post_per_loop);
@@ -26,6 +22,7 @@ std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape)
 
 std::string compressor_of(const std::string& design) {
   if (design == "floor" || design == "mutex") return {};
+  if (design == "unspliced_endstone") return "libdeflate 6";
   if (design == "asio_zlib" || design == "host_codec" || design.starts_with("unspliced")) return "zlib 6";
   return design.starts_with("asio") || !detail::has_isal() ? "libdeflate 1" : "ISA-L 0, libdeflate 1";
 }

@@ -5,14 +5,16 @@ def row: "| " + (map(if type == "number" then short | tostring else . // "" end)
 def header: row, (map("---") | row);
 
 # Ours first, and the others by their cost to the game.
-def suite($name; $title):
-  .[$name] | .tickferry as $ours
-  | to_entries | sort_by(.key != "tickferry", .value.game_mean_us)[] | (.key == "tickferry") as $is_ours
+def designs($name; $title; $our_name):
+  .[$our_name] as $ours
+  | to_entries | sort_by(.key != $our_name, .value.game_mean_us)[] | (.key == $our_name) as $is_ours
   | [(if $is_ours then $title else "" end), "`\(.key)`",
      (.value | (if $name == "receive" then "" else .compressor end), .game_mean_us, .game_us_per_tick, .game_p99_us,
                .cpu_us_per_tick, (.wire_bytes | if . then . / 1e6 else . end),
                (("game_mean_us", "cpu_us_per_tick") as $figure
                 | if $is_ours then "" else $ours[$figure] / .[$figure] end))] | row;
+def suite($name; $title): .[$name] | designs($name; $title; "tickferry");
+def of_endstone: .key | endswith("_endstone");
 
 def figure($name; $title; $figure; $other):
   .[$name] | [$title, "`\($figure)`", .tickferry[$figure],
@@ -26,7 +28,8 @@ suite("hooked"; "hooked, play, 200"),
 suite("crowd"; "crowd, play, 200"),
 suite("chunks"; "chunks, play, 200"),
 suite("udp"; "udp, play, 200"),
-suite("splice"; "splice, play, 200"),
+(.splice | with_entries(select(of_endstone | not)) | designs("splice"; "splice, play, 200"; "tickferry")),
+(.splice | with_entries(select(of_endstone)) | designs("splice"; "the same, in Endstone"; "tickferry_endstone")),
 suite("small"; "send, small, 1,000"),
 suite("receive"; "receive, input, 1,000"),
 suite("broadcast"; "broadcast, join, 100"),

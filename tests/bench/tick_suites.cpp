@@ -119,7 +119,8 @@ Results run_hooked(const Workload& workload) {
 // Each client also sends a packet in each tick, which the game must get in that tick.
 Results run_splice(const Workload& workload) {
   Field field{workload,
-              {"unspliced", "unspliced_worker", "host_codec", "tickferry", "tickferry_under"},
+              {"unspliced", "unspliced_worker", "unspliced_endstone", "host_codec", "tickferry",
+               "tickferry_under", "tickferry_endstone", "tickferry_around", "tickferry_detour"},
               {.spliced = true}};
   const Bytes input(100, 1);
   const std::vector<ByteView> one_packet{input};
