@@ -326,6 +326,18 @@ TEST_P(SplicedServer, TheHostsPacketsAndThePluginsKeepTheirOrderWhileHooksComeAn
   EXPECT_TRUE(heard == sent);
 }
 
+TEST_P(SplicedServer, TheHostsWorkerIsStoppedOnlyWhileSendHooksNeedADetour) {
+  if (!is_direct()) GTEST_SKIP() << "the host's worker does not send";
+  log_in();
+  const auto batching = player().connection.batched_peer.lock();
+  EXPECT_TRUE(batching->isAsyncEnabled());
+  const HookId hook = game.add_send_hook([](const Connection&, PacketEvent&) {});
+  server.tick();
+  EXPECT_EQ(batching->isAsyncEnabled(), GetParam().sparse || GetParam().place == Place::around);
+  game.remove_hook(hook);
+  EXPECT_TRUE(tick_until([&] { return batching->isAsyncEnabled(); }));
+}
+
 TEST_P(SplicedServer, ASendHookThatThrowsLeavesNoGap) {
   Client& client = log_in();
   game.add_send_hook_for({'!'}, [](const Connection&, PacketEvent&) { throw std::runtime_error{"bug"}; });

@@ -152,6 +152,13 @@ bool SpliceLink::stays_direct() {
   return direct_;
 }
 
+void SpliceLink::follow_hooks() {
+  const Session* session = is_direct() ? open_session(connection_) : nullptr;
+  if (session == nullptr || session->endpoint().out.hooks.empty() || state_->route == Route::direct) return;
+  const auto lock = state_->host->lock();
+  stays_direct();
+}
+
 // The game thread takes the lock only on the direct route, where no loop holds it for long.
 void SpliceLink::send_batch(const std::string& batch, bool compressible) {
   State& state = *state_;

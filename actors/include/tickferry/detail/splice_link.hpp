@@ -85,6 +85,8 @@ class SpliceLink {
   void flush(std::function<void()> done);
   /// Before the host's calls move from its worker to the game thread. Those wait until the worker is done.
   void take_over(const FlushHost& flush_host);
+  /// Begins the detour now if there are send hooks, and not only with the next batch.
+  void follow_hooks();
   /// Acts on what the host's worker has left: a fault, or calls that wait.
   void catch_up() {
     if (!is_direct() || faulted_.load(std::memory_order_relaxed)) follow_worker();

@@ -259,6 +259,7 @@ class UnderPeer final : public SplicedPeer<HostPeer, Batching, HostPeer> {
   // cleared for that time, behind a flush whose callback tells when that worker has passed on its last batch.
   void follow_flag(auto& flag) {
     if (flag) this->logged_in = true;
+    this->link_.follow_hooks();
     if (this->link_.is_direct()) return give_flag_back();
     if (!flag) return;
     this->link_.take_over(flush_above());
