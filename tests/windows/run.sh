@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything for Windows with MinGW in build-windows/, and runs the tests and the demo
 # under Wine. Arguments go to ctest, and then there is no demo.
-# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, QUIC, WebRTC, the login,
-# ENet, C, the DLLs and Rust.
+# With --quick it builds unoptimised, in build-ci/windows/, and tests only the platform, tasks, QUIC, WebRTC,
+# the login, ENet, C, the DLLs and Rust.
 set -euo pipefail
 # shellcheck source=config/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../../config/setup.sh"

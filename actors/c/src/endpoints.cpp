@@ -49,8 +49,7 @@ class OwnedContext {
   /// Does nothing if it was revoked.
   template <class Use>
   void lend(Use use) const {
-    closure_.visit(
-        [](void* held, void* user) { (*static_cast<Use*>(user))(static_cast<Context*>(held)->get()); }, &use);
+    closure_.lend<Context>([&](const Context& held) { use(held.get()); });
   }
 
  private:

@@ -93,10 +93,7 @@ void add_operation(RuntimeState& runtime, DrainSite& site, std::string_view name
     throw std::invalid_argument{"the endpoint belongs to another runtime"};
   if (!runtime.http)
     throw std::logic_error{"this runtime was built by tickferry::core, which has no operations"};
-  const Origin origin = owner != nullptr ? SiteControl::origin_of(*owner) : SiteControl::origin_of(site);
-  if (origin.site != SiteControl::origin_of(site).site)
-    throw std::invalid_argument{"the owner was made for another site"};
-  runtime.http->operations.add(name, origin, operation, owner);
+  runtime.http->operations.add(name, SiteControl::origin_of(site, owner), operation, owner);
 }
 
 }  // namespace tickferry::detail
