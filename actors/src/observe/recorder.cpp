@@ -33,7 +33,8 @@ std::uint64_t room_used(const std::string& directory, const std::vector<std::sha
     const std::uintmax_t size = file->file_size(gone);
     if (!gone) used += size;
   }
-  // With no folder, there are none.
+  // With no folder, there were none, even if an earlier recording's thread has made it since.
+  if (error == std::errc::no_such_file_or_directory) return used;
   if (std::error_code none; error && fs::is_directory(utf8_path(directory), none))
     throw busy(fmt::format("cannot count the recordings in {}: {}", printable(directory), error.message()));
   return used;
