@@ -14,7 +14,7 @@ target_link_libraries(tickferry-bench PRIVATE tickferry::c tickferry::runtime ti
                                               $<TARGET_NAME_IF_EXISTS:tickferry::quic>)
 
 # Each suite checks its own output. No test looks at a time.
-foreach(suite send bindings hooked splice crowd chunks udp receive broadcast drain idle latency lossy join)
+foreach(suite send send_runs bindings hooked splice crowd chunks udp receive broadcast drain idle latency lossy join)
   add_test(NAME Bench.${suite} COMMAND tickferry-bench ${suite} --connections 8 --ticks 2 --json)
   set_tests_properties(Bench.${suite} PROPERTIES LABELS bench TIMEOUT 300)
 endforeach()

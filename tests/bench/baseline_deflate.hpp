@@ -1,7 +1,6 @@
 #pragma once
 // The baselines' compression, which shares no code with the library's.
 #include <libdeflate.h>
-#include <zlib.h>
 
 #include <memory>
 #include <new>
@@ -11,16 +10,13 @@
 
 namespace tickferry::bench {
 
-/// libdeflate at level 1 or zlib at level 6, with reused state. One thread.
+/// libdeflate, with reused state. One thread.
 class BaselineDeflate {
  public:
-  explicit BaselineDeflate(bool zlib) : zlib_{zlib} {
-    if (!compressor_ || deflateInit2(&stream_, 6, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-      throw std::bad_alloc{};
+  explicit BaselineDeflate(int level)
+      : compressor_{libdeflate_alloc_compressor(level), libdeflate_free_compressor} {
+    if (!compressor_) throw std::bad_alloc{};
   }
-  BaselineDeflate(const BaselineDeflate&) = delete;
-  BaselineDeflate& operator=(const BaselineDeflate&) = delete;
-  ~BaselineDeflate() { deflateEnd(&stream_); }
 
   /// With its id byte. Valid until the next call.
   ByteView payload_of(ByteView batch) {
@@ -35,23 +31,11 @@ class BaselineDeflate {
   ByteView deflated(ByteView batch) {
     const std::size_t room = batch.size() + batch.size() / 8 + 64;
     std::uint8_t* const to = out_.extend(room);
-    if (!zlib_) {
-      return out_.view().first(
-          1 + libdeflate_deflate_compress(compressor_.get(), batch.data(), batch.size(), to, room));
-    }
-    deflateReset(&stream_);
-    stream_.next_in = batch.data();
-    stream_.avail_in = static_cast<uInt>(batch.size());
-    stream_.next_out = to;
-    stream_.avail_out = static_cast<uInt>(room);
-    deflate(&stream_, Z_FINISH);
-    return out_.view().first(1 + stream_.total_out);
+    return out_.view().first(
+        1 + libdeflate_deflate_compress(compressor_.get(), batch.data(), batch.size(), to, room));
   }
 
-  const bool zlib_;
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_{
-      libdeflate_alloc_compressor(1), libdeflate_free_compressor};
-  z_stream stream_{};
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_;
   detail::Buffer out_;
 };
 

@@ -26,7 +26,7 @@ struct Consumer {
 struct ChatCounter {
   static constexpr std::uint8_t chat = 9;  // Bedrock's `text`
 
-  void see(const PacketEvent& event) { seen += event.bytes().front() == chat ? 1U : 0U; }
+  void see(ByteView packet) { seen += packet.front() == chat ? 1U : 0U; }
 
   std::size_t seen = 0;
 };
@@ -66,7 +66,7 @@ class Design {
 
 std::unique_ptr<Design> make_floor(const Shape& shape);
 
-enum class AsioKind : std::uint8_t { post_per_connection, post_per_loop, zlib };
+enum class AsioKind : std::uint8_t { post_per_connection, post_per_loop, deflate6, same_codec };
 std::unique_ptr<Design> make_asio(const Shape& shape, AsioKind kind);
 
 enum class LibraryKind : std::uint8_t { offloaded, without_threads, filtered_hook, owned_hook };

@@ -10,7 +10,8 @@ std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape)
   if (name == "floor") return make_floor(shape);
   if (name == "asio") return make_asio(shape, AsioKind::post_per_connection);
   if (name == "asio_per_loop") return make_asio(shape, AsioKind::post_per_loop);
-  if (name == "asio_zlib") return make_asio(shape, AsioKind::zlib);
+  if (name == "asio_deflate6") return make_asio(shape, AsioKind::deflate6);
+  if (name == "asio_same_codec") return make_asio(shape, AsioKind::same_codec);
   if (name == "inline") return make_library(shape, LibraryKind::without_threads);
   if (name == "tickferry_c") return make_through_c(shape);
   if (name == "tickferry_rust") return make_through_rust(shape);
@@ -22,9 +23,9 @@ std::unique_ptr<Design> make_design(const std::string& name, const Shape& shape)
 
 std::string compressor_of(const std::string& design) {
   if (design == "floor" || design == "mutex") return {};
-  if (design == "unspliced_endstone") return "libdeflate 6";
-  if (design == "asio_zlib" || design == "host_codec" || design.starts_with("unspliced")) return "zlib 6";
-  return design.starts_with("asio") || !detail::has_isal() ? "libdeflate 1" : "ISA-L 0, libdeflate 1";
+  if (design == "unspliced_endstone" || design == "asio_deflate6") return "libdeflate 6";
+  if (design == "host_codec" || design.starts_with("unspliced")) return "zlib 6";
+  return design == "asio" || design == "asio_per_loop" ? "libdeflate 1" : "ours";
 }
 
 std::vector<std::string> chosen_designs(const Workload& workload, std::vector<std::string> all) {

@@ -36,7 +36,7 @@ class Library final : public Design {
       : Design{shape},
         runtime_{config_for(shape, kind != LibraryKind::without_threads)},
         grouped_{shape.grouped} {
-    const auto hook = [this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); };
+    const auto hook = [this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event.bytes()); };
     if (kind == LibraryKind::filtered_hook) {
       game_.add_send_hook_for({ChatCounter::chat}, hook);
     } else if (shape.hooked) {

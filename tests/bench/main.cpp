@@ -22,6 +22,7 @@ struct Suite {
 
 const std::map<std::string, Suite>& suites() {
   static const std::map<std::string, Suite> all{{"send", {bench::run_send, 200, 150, 100, 24}},
+                                                {"send_runs", {bench::run_send_runs, 200, 150, 100, 24}},
                                                 {"bindings", {bench::run_bindings, 200, 150, 100, 24}},
                                                 {"hooked", {bench::run_hooked, 200, 150, 100, 24}},
                                                 {"splice", {bench::run_splice, 200, 150, 100, 24}},

@@ -42,7 +42,7 @@ class HookedBatchingPeer : public BatchedNetworkPeer {
       : BatchedNetworkPeer{std::move(below), tasks}, plugin_{plugin} {}
 
   void sendPacket(const std::string& packet, Reliability reliability, Compressibility hint) override {
-    plugin_.see(PacketEvent{bytes_of(packet)});
+    plugin_.see(bytes_of(packet));
     BatchedNetworkPeer::sendPacket(packet, reliability, hint);
   }
 
@@ -98,7 +98,8 @@ class HostServer final : public Design {
     if (setup.place != Place::nowhere) {
       Endpoint& game = runtime_.emplace(config_for(shape, true)).endpoint();
       if (setup.hook == HookKind::ours)
-        game.add_send_hook([this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event); });
+        game.add_send_hook(
+            [this](const Connection& /*to*/, PacketEvent& event) { plugin.see(event.bytes()); });
       with_members_.emplace(game);
       without_members_.emplace(game);
     }

@@ -23,6 +23,7 @@ struct Workload {
 };
 
 Results run_send(const Workload& workload);
+Results run_send_runs(const Workload& workload);
 Results run_bindings(const Workload& workload);
 Results run_hooked(const Workload& workload);
 Results run_splice(const Workload& workload);

@@ -26,7 +26,7 @@ void send_tick(Entrant& entrant, const Tick& tick, bool counted) {
 
 void check_hook(Entrant& entrant, const Tick& tick) {
   ChatCounter expected;
-  for (const Send& send : tick.sends) expected.see(PacketEvent{send.packet()});
+  for (const Send& send : tick.sends) expected.see(send.packet());
   if (std::exchange(entrant.design->plugin.seen, 0) != expected.seen)
     throw std::runtime_error{entrant.name + " hid a packet from its hook"};
 }
@@ -94,8 +94,14 @@ using test::heap_in_use;
 }  // namespace
 
 Results run_send(const Workload& workload) {
-  Field field{workload, {"floor", "inline", "asio", "asio_per_loop", "asio_zlib", "tickferry"}};
+  Field field{workload,
+              {"floor", "inline", "asio", "asio_per_loop", "asio_deflate6", "asio_same_codec", "tickferry"}};
   return field.play(Sharing::nothing, send_tick);
+}
+
+Results run_send_runs(const Workload& workload) {
+  Field field{workload, {"floor", "asio", "tickferry"}};
+  return field.play(Sharing::nothing_in_runs, send_tick);
 }
 
 Results run_bindings(const Workload& workload) {
@@ -141,12 +147,12 @@ Results run_crowd(const Workload& workload) {
 }
 
 Results run_chunks(const Workload& workload) {
-  Field field{workload, {"floor", "asio", "asio_per_loop", "tickferry"}};
+  Field field{workload, {"floor", "asio", "asio_deflate6", "tickferry"}};
   return field.play(Sharing::chunks, send_tick);
 }
 
 Results run_broadcast(const Workload& workload) {
-  Field field{workload, {"inline", "asio", "tickferry"}};
+  Field field{workload, {"inline", "asio", "asio_same_codec", "tickferry"}};
   return field.play(Sharing::everything, send_tick);
 }
 

@@ -46,7 +46,11 @@ std::size_t Traffic::place_of(std::size_t connection) const {
 const Tick& Traffic::next() {
   tick_.sends.clear();
   tick_.bytes.clear();
-  sharing_ >= Sharing::crowd ? add_shared_packets() : add_own_packets();
+  if (sharing_ >= Sharing::crowd) {
+    add_shared_packets();
+  } else {
+    sharing_ == Sharing::nothing_in_runs ? add_runs() : add_own_packets();
+  }
   ++number_;
 
   for (auto& own : tick_.packets) own.clear();
@@ -79,6 +83,12 @@ void Traffic::add_own_packets() {
       const std::size_t place = place_of(to);
       if (const Packets packets = packets_at(place); index < packets.size()) add(to, packets[index], place);
     }
+  }
+}
+
+void Traffic::add_runs() {
+  for (std::uint32_t to = 0; to < tick_.packets.size(); ++to) {
+    for (const ByteView packet : packets_at(place_of(to))) add(to, packet, place_of(to));
   }
 }
 

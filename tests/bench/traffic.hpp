@@ -37,9 +37,10 @@ struct Tick {
 /// What different connections have in common. All else differs in some bytes.
 enum class Sharing : std::uint8_t {
   nothing,
-  chunks,      // each gets the same large packets, in its own ticks; only ticks that have one are played
-  crowd,       // nine packets in ten go to everyone
-  everything,  // every packet does
+  nothing_in_runs,  // and each connection is sent all of its packets before the next
+  chunks,           // each gets the same large packets, in its own ticks; only ticks that have one are played
+  crowd,            // nine packets in ten go to everyone
+  everything,       // every packet does
 };
 
 class Traffic {
@@ -54,6 +55,7 @@ class Traffic {
   [[nodiscard]] std::size_t place_of(std::size_t connection) const;
   void add(std::uint32_t to, ByteView packet, std::size_t place);
   void add_own_packets();
+  void add_runs();
   void add_shared_packets();
 
   std::vector<Packets> ticks_;
