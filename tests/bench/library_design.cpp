@@ -18,9 +18,13 @@ Config config_for(const Shape& shape, bool async) {
 // The one use of internals: a snapshot would tell the same, and cost more than what is being measured.
 void await_loops(const Runtime& runtime, const std::vector<Wire>& wires) {
   const double give_up = wall_us() + 60e6;
-  const detail::Totals& totals = detail::state_of(runtime).shared.totals;
+  const detail::RuntimeState& state = detail::state_of(runtime);
+  const detail::Totals& totals = state.shared.totals;
+  // What a loop does in its idle time counts too.
+  const auto has_chores = [](const auto& loop) { return loop->thread.workspace.cache.waiting() != 0; };
   while (runtime.config().network.async &&
-         (totals.send.get().items != 0 || totals.receive.get().items != 0)) {
+         (totals.send.get().items != 0 || totals.receive.get().items != 0 ||
+          std::any_of(state.loops.begin(), state.loops.end(), has_chores))) {
     std::this_thread::sleep_for(std::chrono::microseconds{200});
     if (wall_us() > give_up) throw std::runtime_error{"the loops did not finish a tick in a minute"};
   }

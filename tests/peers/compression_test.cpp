@@ -10,6 +10,7 @@
 namespace tickferry::test {
 namespace {
 
+using detail::Audience;
 using detail::CompressionCache;
 
 /// Bytes of `letters` values from `first`, which a fitting Huffman code shrinks.
@@ -131,6 +132,24 @@ TEST(Deflate, CodesFollowTheTrafficEvery128Batches) {
   EXPECT_LT(sender.frames_for(gameplay(200, 1)).at(0).size(), 2100U);
 }
 
+TEST(Deflate, LearnedCodesCostLittleMoreThanABatchsOwn) {
+  // Noise among zeros, as in positions. A sample of it is uneven by chance alone.
+  const auto positions = [](unsigned seed) {
+    std::vector<Bytes> packets(100);
+    for (Bytes& packet : packets) (packet = text_over(0, 256, 16, seed++)).resize(24);
+    return packets;
+  };
+  detail::Workspace workspace;
+  Sender sender{workspace};
+  std::size_t learned = 0;
+  std::size_t own = 0;
+  for (unsigned tick = 0; tick < 20; ++tick) {
+    learned += sender.frames_for(positions(tick * 100)).at(0).size();
+    own += libdeflate_frame(positions(tick * 100), 1).at(0).size();
+  }
+  EXPECT_LT(learned, own * 104 / 100);
+}
+
 TEST(Deflate, HigherLevelsAndLargePacketsAreLibdeflates) {
   detail::Workspace workspace;
   std::vector<Bytes> packets = gameplay('a', 1);
@@ -155,7 +174,7 @@ TEST_F(Cache, ALargePacketLeavesAloneAndIsCompressedOnce) {
   const std::vector<Bytes> first = Sender{workspace}.frames_for({small, small, chunk, chunk, small});
   ASSERT_EQ(first.size(), 4U);
   EXPECT_EQ(zlib_reads(first[0]), batch_of({small, small}));
-  EXPECT_EQ(first[1], libdeflate_frame({chunk}, 1)[0]);
+  EXPECT_EQ(zlib_reads(first[1]), batch_of({chunk}));
   EXPECT_EQ(first[2], first[1]);
   EXPECT_EQ(zlib_reads(first[3]), batch_of({small}));
   EXPECT_EQ(Sender{workspace}.frames_for({chunk}), std::vector<Bytes>{first[1]});
@@ -166,11 +185,12 @@ TEST_F(Cache, ALargePacketLeavesAloneAndIsCompressedOnce) {
 TEST_F(Cache, EachSettingHasItsOwnPayload) {
   const std::vector<CompressionOptions> settings{
       {}, {.level = 9}, {.algorithm = Compression::snappy}, {.id_byte = false}, {.plain_if_larger = false}};
-  detail::Workspace uncached;
   for (int round = 0; round < 2; ++round) {
-    for (const CompressionOptions& options : settings)
-      EXPECT_EQ(Sender(workspace, options).frames_for({chunk}),
-                Sender(uncached, options).frames_for({chunk}));
+    for (const CompressionOptions& options : settings) {
+      detail::Workspace fresh;
+      fresh.cache.set_capacity(100'000);
+      EXPECT_EQ(Sender(workspace, options).frames_for({chunk}), Sender(fresh, options).frames_for({chunk}));
+    }
   }
   EXPECT_EQ(cache.hits(), settings.size());
 }
@@ -192,14 +212,14 @@ TEST_F(Cache, TheSameHashIsNotEnough) {
   Bytes almost = chunk;
   almost[2500] ^= 1U;
   cache.insert({chunk, {}, 7}, small);
-  EXPECT_FALSE(cache.find({almost, {}, 7}));
-  EXPECT_FALSE(cache.find({ByteView{chunk}.first(4999), {}, 7}));
-  EXPECT_FALSE(cache.find({chunk, {.level = 2}, 7}));
-  EXPECT_TRUE(cache.find({chunk, {}, 7}));
+  EXPECT_FALSE(cache.find({almost, {}, 7}, Audience::player));
+  EXPECT_FALSE(cache.find({ByteView{chunk}.first(4999), {}, 7}, Audience::player));
+  EXPECT_FALSE(cache.find({chunk, {.level = 2}, 7}, Audience::player));
+  EXPECT_TRUE(cache.find({chunk, {}, 7}, Audience::player));
 
   const std::size_t one_entry = cache.bytes();
   cache.insert({almost, {}, 7}, bytes_of("new"));
-  EXPECT_EQ(text_of(cache.find({almost, {}, 7}).value_or(ByteView{})), "new");
+  EXPECT_EQ(text_of(cache.find({almost, {}, 7}, Audience::player).value_or(ByteView{})), "new");
   EXPECT_EQ(cache.bytes(), one_entry);
 }
 
@@ -214,6 +234,105 @@ TEST_F(Cache, StaysWithinItsSizeAndKeepsWhatIsInUse) {
   EXPECT_EQ(cache.hits(), 57U);
   sender.frames_for({chunk, text_over('a', 16, 5000, 59)});
   EXPECT_EQ(cache.hits(), 59U);
+}
+
+TEST_F(Cache, ZlibReadsTheFirstFrameOfAnyLargePacket) {
+  cache.set_capacity(1'000'000);
+  std::mt19937 random{1};
+  Sender sender{workspace, {.plain_if_larger = false}};
+  for (unsigned round = 0; round < 60; ++round) {
+    const std::size_t size = round < 12 ? 65'527 + round : detail::large_packet + random() % 70'000;
+    const Bytes packet = text_over(0, std::array{1U, 7U, 256U}[round % 3], size, round);
+    ASSERT_EQ(zlib_reads(sender.frames_for({packet}).at(0)), batch_of({packet})) << "round " << round;
+  }
+}
+
+class IdleTime : public Cache {
+ protected:
+  IdleTime() { cache.set_capacity(1'000'000); }
+
+  /// Words from a small vocabulary, in which a deeper search finds longer matches.
+  static Bytes prose(std::size_t size, unsigned seed) {
+    std::mt19937 random{seed};
+    Bytes bytes;
+    while (bytes.size() < size) {
+      const Bytes word = text_over('a', 4, 6, static_cast<unsigned>(random() % 40));
+      bytes.insert(bytes.end(), word.begin(), word.end());
+    }
+    return bytes;
+  }
+  std::vector<Bytes> send(const Bytes& packet, const CompressionOptions& options = {}) {
+    return Sender{workspace, options}.frames_for({packet});
+  }
+
+  const Bytes terrain = prose(10'000, 1);
+};
+
+TEST_F(IdleTime, GoesToAPacketOnceItHasBeenSentTwice) {
+  const std::vector<Bytes> draft = send(terrain);
+  EXPECT_FALSE(workspace.use_idle_time());
+  EXPECT_EQ(send(terrain), draft) << "no player waits for it";
+  EXPECT_EQ(send(terrain), draft);
+  const std::size_t held = cache.bytes();
+
+  EXPECT_TRUE(workspace.use_idle_time());
+  EXPECT_EQ(send(terrain), libdeflate_frame({terrain}, 7));
+  EXPECT_LT(send(terrain).at(0).size(), draft.at(0).size());
+  EXPECT_FALSE(workspace.use_idle_time());
+  EXPECT_EQ(cache.bytes(), held);
+}
+
+TEST_F(IdleTime, GoesToAGroupsPacketOnlyIfItComesAgainLater) {
+  workspace.from_group = true;
+  for (int member = 0; member < 3; ++member) EXPECT_EQ(send(terrain), libdeflate_frame({terrain}, 1));
+  EXPECT_FALSE(workspace.use_idle_time());
+  send(terrain);
+  EXPECT_TRUE(workspace.use_idle_time());
+  EXPECT_EQ(send(terrain), libdeflate_frame({terrain}, 7));
+}
+
+TEST_F(IdleTime, AThreadThatWillHaveNoneWritesNoDraft) {
+  EXPECT_EQ(send(terrain) != libdeflate_frame({terrain}, 1), detail::has_isal());
+  workspace.writes_drafts = false;
+  const Bytes other = prose(10'000, 2);
+  EXPECT_EQ(send(other), libdeflate_frame({other}, 1));
+}
+
+TEST_F(IdleTime, IsNotSpentWhereItWouldTakeLongOrGainNothing) {
+  const Bytes huge = prose(70'000, 1);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(send(huge), libdeflate_frame({huge}, 1));
+    send(terrain, {.level = 7});
+    send(terrain, {.algorithm = Compression::snappy});
+  }
+  EXPECT_EQ(cache.hits(), 3U);
+  EXPECT_FALSE(workspace.use_idle_time());
+}
+
+TEST_F(IdleTime, KeepsTheSettingsAndNeverMakesAPayloadLarger) {
+  const Bytes noise = text_over(0, 256, 5000, 1);
+  const std::vector<Bytes> plain = send(noise);
+  send(noise);
+  for (int round = 0; round < 2; ++round) send(terrain, {.id_byte = false});
+  while (workspace.use_idle_time()) {
+  }
+  EXPECT_EQ(send(noise), plain);
+  std::vector<Bytes> without_id = libdeflate_frame({terrain}, 7);
+  without_id[0].erase(without_id[0].begin() + 1);
+  EXPECT_EQ(send(terrain, {.id_byte = false}), without_id);
+}
+
+TEST_F(IdleTime, ALoopThatHasNoneKeepsABoundedLineAndItsSize) {
+  for (unsigned seed = 0; seed < 1100; ++seed) {
+    const Bytes packet = text_over('a', 4, detail::large_packet, seed);
+    Sender{workspace}.frames_for({packet, packet});
+  }
+  EXPECT_EQ(cache.waiting(), 1024U);
+  while (workspace.use_idle_time()) {
+  }
+  for (unsigned seed = 0; seed < 100; ++seed) send(prose(10'000, seed));
+  EXPECT_EQ(cache.waiting(), 0U);
+  EXPECT_THAT(cache.bytes(), testing::AllOf(testing::Gt(980'000U), testing::Le(1'000'000U)));
 }
 
 }  // namespace

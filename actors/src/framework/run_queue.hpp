@@ -3,6 +3,7 @@
 #include <caf/execution_unit.hpp>
 #include <caf/resumable.hpp>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -16,6 +17,12 @@ namespace tickferry::detail {
 /// It is also the execution unit through which a pinned actor is always scheduled.
 class RunQueue final : public caf::execution_unit {
  public:
+  /// One short piece of work that can wait. False if there was none.
+  using Chore = std::function<bool()>;
+
+  /// The worker does chores only while no actor is runnable.
+  explicit RunQueue(Chore chore = {}) : chore_{std::move(chore)} {}
+
   void exec_later(caf::resumable* job) override {
     // Fanning out to actors on the same worker takes no lock.
     if (worker_.load(std::memory_order_relaxed) == std::this_thread::get_id()) return local_.push(job);
@@ -36,6 +43,8 @@ class RunQueue final : public caf::execution_unit {
 
   /// The worker's thread.
   caf::resumable* next() {
+    while (local_.empty() && !has_incoming_.load(std::memory_order_relaxed) && chore_ && chore_()) {
+    }
     if (local_.empty() || has_incoming_.load(std::memory_order_relaxed)) {
       std::unique_lock lock{mutex_};
       while (local_.empty() && incoming_.empty()) {
@@ -68,6 +77,7 @@ class RunQueue final : public caf::execution_unit {
     has_incoming_.store(false, std::memory_order_relaxed);
   }
 
+  const Chore chore_;
   std::atomic<std::thread::id> worker_{};
   alignas(cache_line_size) Fifo<caf::resumable*> local_;
   alignas(cache_line_size) std::atomic<bool> has_incoming_{false};

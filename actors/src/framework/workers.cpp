@@ -98,6 +98,8 @@ class ThreadWatch final : public caf::thread_hook {
 Workers::Workers(const RuntimeState& runtime) {
   for (const auto& loop : runtime.loops) {
     names_.push_back(loop->name);
+    queues_.push_back(std::make_unique<RunQueue>(
+        [&workspace = loop->thread.workspace] { return workspace.use_idle_time(); }));
     if (loop->pool == "default") default_pool_size_ = names_.size();
   }
   // With `async` off there are no loops, and a host's own actors still need a worker.

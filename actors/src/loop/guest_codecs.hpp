@@ -29,6 +29,7 @@ class GuestCodecs {
       idle_.reserve(all_.size() + 1);
       idle_.push_back(all_.emplace_back(std::make_unique<CodecThread>()).get());
       idle_.back()->workspace.cache.set_capacity(cache_bytes);
+      idle_.back()->workspace.writes_drafts = false;
     }
     Loan loan{idle_.back(), {this}};
     idle_.pop_back();

@@ -2,16 +2,8 @@
 
 #include <string>
 
-#include "core/compressors.hpp"
-
 namespace tickferry::detail {
 namespace {
-
-void write_plain(ByteView batch, Buffer& payload) {
-  payload.clear();
-  *payload.extend(1) = id_of(Compression::none);
-  payload.append(batch);
-}
 
 std::size_t smallest_compressed(const CompressionOptions& options) noexcept {
   if (options.algorithm == Compression::off || options.algorithm == Compression::none) return SIZE_MAX;
@@ -59,18 +51,14 @@ ByteView CompressionPeer::payload_of(ByteView batch, SendOptions options) {
   }
   // A hit is quicker than a miss, which would tell one player what another was sent.
   if (state_.content == Content::one_large_packet && (!state_.guards_secrets || workspace.from_group))
-    return compress_or_recall(batch);
-  return compress(batch, state_.content == Content::small_packets ? &learned_ : nullptr);
+    return compress_or_recall(batch, workspace.from_group ? Audience::group : Audience::player);
+  return compress(batch, {.learned = state_.content == Content::small_packets ? &learned_ : nullptr});
 }
 
-ByteView CompressionPeer::compress(ByteView batch, LearnedCodes* learned) const {
-  Buffer& payload = state_.workspace->compressed;
-  payload.clear();
-  if (outbound_.id_byte) *payload.extend(1) = id_of(outbound_.algorithm);
-  state_.workspace->compressors->compress(outbound_.algorithm, outbound_.level, batch, learned, payload);
-  if (outbound_.id_byte && outbound_.plain_if_larger && payload.size() > batch.size() + 1)
-    write_plain(batch, payload);
-  return payload.view();
+ByteView CompressionPeer::compress(ByteView batch, Shortcut shortcut) const {
+  Workspace& workspace = *state_.workspace;
+  workspace.compressors->compress(outbound_, batch, shortcut, workspace.compressed);
+  return workspace.compressed.view();
 }
 
 ByteView CompressionPeer::compress_once(SharedBatch& shared) const {
@@ -79,17 +67,20 @@ ByteView CompressionPeer::compress_once(SharedBatch& shared) const {
     if (compress_alike(options, outbound_)) return bytes.view();
   }
   const ByteView batch = shared.batch.view();
-  const ByteView payload =
-      state_.content == Content::one_large_packet ? compress_or_recall(batch) : compress(batch, nullptr);
+  const ByteView payload = state_.content == Content::one_large_packet
+                               ? compress_or_recall(batch, Audience::group)
+                               : compress(batch, {});
   shared.payloads.push_back({outbound_, Buffer{payload}});
   return payload;
 }
 
-ByteView CompressionPeer::compress_or_recall(ByteView batch) const {
+ByteView CompressionPeer::compress_or_recall(ByteView batch, Audience audience) const {
   CompressionCache& cache = state_.workspace->cache;
   const CompressionCache::Key key = CompressionCache::key_of(batch, outbound_);
-  if (const auto payload = cache.find(key)) return *payload;
-  const ByteView payload = compress(batch, nullptr);
+  if (const auto payload = cache.find(key, audience)) return *payload;
+  const bool draft =
+      state_.workspace->writes_drafts && audience == Audience::player && CompressionCache::may_improve(key);
+  const ByteView payload = compress(batch, {.draft = draft});
   cache.insert(key, payload);
   return payload;
 }

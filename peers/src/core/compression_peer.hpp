@@ -1,7 +1,7 @@
 #pragma once
 #include <optional>
 
-#include "core/quick_deflate.hpp"
+#include "core/compressors.hpp"
 #include "tickferry/detail/codec.hpp"
 
 namespace tickferry::detail {
@@ -20,9 +20,9 @@ class CompressionPeer final : public Peer {
   [[nodiscard]] bool compresses(ByteView batch, SendOptions options) const noexcept;
   // Each returns a payload, which is valid until the workspace is next used.
   ByteView payload_of(ByteView batch, SendOptions options);
-  ByteView compress(ByteView batch, LearnedCodes* learned) const;
+  ByteView compress(ByteView batch, Shortcut shortcut) const;
   ByteView compress_once(SharedBatch& shared) const;
-  ByteView compress_or_recall(ByteView batch) const;
+  ByteView compress_or_recall(ByteView batch, Audience audience) const;
   [[nodiscard]] Compression take_algorithm(ByteView& payload) const;
   [[nodiscard]] ByteView batch_in(ByteView payload) const;
 

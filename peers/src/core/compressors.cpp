@@ -78,11 +78,16 @@ void Compressors::Free::operator()(libdeflate_decompressor* decompressor) const 
   libdeflate_free_decompressor(decompressor);
 }
 
-void Compressors::compress(Compression algorithm, int level, ByteView batch, LearnedCodes* learned,
-                           Buffer& out) {
-  if (algorithm == Compression::deflate) deflate(level, batch, learned, out);
-  if (algorithm == Compression::snappy) compress_snappy(batch, out);
-  if (algorithm == Compression::lz4) compress_lz4(batch, out);
+void Compressors::compress(const CompressionOptions& options, ByteView batch, Shortcut shortcut,
+                           Buffer& payload) {
+  const Compression algorithm = options.algorithm;
+  payload.clear();
+  if (options.id_byte) *payload.extend(1) = id_of(algorithm);
+  if (algorithm == Compression::deflate) deflate(options.level, batch, shortcut, payload);
+  if (algorithm == Compression::snappy) compress_snappy(batch, payload);
+  if (algorithm == Compression::lz4) compress_lz4(batch, payload);
+  if (options.id_byte && options.plain_if_larger && payload.size() > batch.size() + 1)
+    write_plain(batch, payload);
 }
 
 void Compressors::decompress(Compression algorithm, ByteView data, NamedLimit limit, Buffer& out) {
@@ -91,10 +96,12 @@ void Compressors::decompress(Compression algorithm, ByteView data, NamedLimit li
   if (algorithm == Compression::lz4) decompress_lz4(data, limit, out);
 }
 
-void Compressors::deflate(int level, ByteView batch, [[maybe_unused]] LearnedCodes* learned, Buffer& out) {
+void Compressors::deflate(int level, ByteView batch, [[maybe_unused]] Shortcut shortcut, Buffer& out) {
 #ifdef TICKFERRY_HAS_ISAL
-  if (level == 1 && learned != nullptr && batch.size() <= INT_MAX)
-    return quick_.compress(batch, *learned, out);
+  if (level == 1 && batch.size() <= INT_MAX) {
+    if (shortcut.learned != nullptr) return quick_.compress(batch, *shortcut.learned, out);
+    if (shortcut.draft) return quick_.compress(batch, out);
+  }
 #endif
   auto& deflater = deflaters_.at(static_cast<std::size_t>(level));
   if (!deflater) deflater.reset(libdeflate_alloc_compressor(level));
@@ -132,6 +139,13 @@ bool has_isal() noexcept {
 
 Workspace::Workspace() : compressors{std::make_unique<Compressors>()} {}
 Workspace::~Workspace() = default;
+
+bool Workspace::use_idle_time() noexcept {
+  return cache.improve([this](const CompressionOptions& options, ByteView batch) {
+    compressors->compress(options, batch, {}, compressed);
+    return compressed.view();
+  });
+}
 
 std::string_view to_string(Stage stage) noexcept {
   switch (stage) {

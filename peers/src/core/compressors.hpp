@@ -23,11 +23,22 @@ constexpr std::uint8_t id_of(Compression algorithm) noexcept {
   }
 }
 
+inline void write_plain(ByteView batch, Buffer& payload) {
+  *payload.reset(1) = id_of(Compression::none);
+  payload.append(batch);
+}
+
+/// Which of ISA-L's quicker ways may stand in for deflate's level 1.
+struct Shortcut {
+  LearnedCodes* learned = nullptr;  // a connection's, for its small packets
+  bool draft = false;               // for a large packet, which is compressed again if it is sent again
+};
+
 /// One thread's compression state, made on first use. No history passes from one batch to the next.
 class Compressors {
  public:
-  /// Appends to `out`. With a connection's `learned` codes, deflate's level 1 takes the quicker way.
-  void compress(Compression algorithm, int level, ByteView batch, LearnedCodes* learned, Buffer& out);
+  /// Replaces `payload` with the batch's, id byte included.
+  void compress(const CompressionOptions& options, ByteView batch, Shortcut shortcut, Buffer& payload);
   /// Replaces `out`, which never grows past the limit. Throws Fault.
   void decompress(Compression algorithm, ByteView data, NamedLimit limit, Buffer& out);
 
@@ -37,7 +48,7 @@ class Compressors {
     void operator()(libdeflate_decompressor* decompressor) const noexcept;
   };
 
-  void deflate(int level, ByteView batch, LearnedCodes* learned, Buffer& out);
+  void deflate(int level, ByteView batch, Shortcut shortcut, Buffer& out);
   void inflate(ByteView data, NamedLimit limit, Buffer& out);
 
   std::array<std::unique_ptr<libdeflate_compressor, Free>, max_deflate_level + 1> deflaters_;

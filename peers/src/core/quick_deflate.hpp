@@ -1,5 +1,6 @@
 #pragma once
 // ISA-L's level 0 writes plain deflate in one pass, with Huffman codes that are chosen beforehand.
+// Its level 1 makes codes for each batch, which pays only for a large one.
 #include <cstdint>
 #include <memory>
 
@@ -28,11 +29,15 @@ class LearnedCodes {
 /// One thread's state, made on first use.
 class QuickDeflate {
  public:
-  /// Appends to `out`.
+  // Both append to `out`.
   void compress(ByteView batch, LearnedCodes& learned, Buffer& out);
+  void compress(ByteView batch, Buffer& out);
 
  private:
+  isal_zstream& fresh_stream();
+
   std::unique_ptr<isal_zstream> stream_;
+  Buffer tokens_;
 };
 
 #else

@@ -108,6 +108,31 @@ TEST_F(Loops, ABatchWaitsInItsActorsMailboxBehindAnEarlierFrame) {
   EXPECT_THAT(player.heard(), ElementsAre("out"));
 }
 
+TEST_F(Loops, APacketThatIsSentAgainShrinksOnlyOnceTheLoopHasHadNothingToDo) {
+  std::string chunk;
+  for (unsigned number = 0; chunk.size() < 10'000; ++number)
+    chunk += std::to_string(number * number % 977) + " stone ";
+  std::vector<Player*> players;
+  while (players.size() < 30) {
+    Player& player = *players.emplace_back(&open());
+    player.compress();
+    player.connection.activate();
+  }
+  const auto frame_sizes = [&] {
+    for (const Player* player : players) player->send(chunk);
+    tick();
+    std::set<std::size_t> sizes;
+    for (Player* player : players) {
+      sizes.insert(player->wire->frames().back().size());
+      EXPECT_THAT(player->heard(), ElementsAre(chunk));
+    }
+    return sizes;
+  };
+  const std::set<std::size_t> first = frame_sizes();
+  ASSERT_THAT(first, SizeIs(1));
+  EXPECT_THAT(frame_sizes(), ElementsAre(testing::Lt(*first.begin())));
+}
+
 TEST_F(Loops, AReceivedFrameDoesNotWakeTheControlWorker) {
   Player& player = join();
   const std::uint64_t before = sleeps().back();

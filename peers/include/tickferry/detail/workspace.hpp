@@ -42,6 +42,9 @@ struct Workspace {
     for (Buffer* buffer : {&compressed, &encrypted, &decrypted, &decompressed}) buffer->clear_and_trim(keep);
   }
 
+  /// Its thread has nothing else to do. Compresses one cached packet better; false if none waits for that.
+  bool use_idle_time() noexcept;
+
   Buffer compressed;
   Buffer encrypted;
   Buffer decrypted;
@@ -50,6 +53,7 @@ struct Workspace {
   CompressionCache cache;
   SharedBatch* shared = nullptr;  // the broadcast being sent
   bool from_group = false;        // the large packets of the batch being sent went to several players
+  bool writes_drafts = true;      // off where no idle time will ever come to improve them
   std::atomic<Stage> stage{Stage::host_peer};
 };
 
