@@ -1,6 +1,6 @@
 // The actors on a loop: one for each connection, and the loop's own. What they do is in loop/scheduler.hpp.
 #include "framework/engine.hpp"
-#include "framework/pinned_actor.hpp"
+#include "framework/private_actor.hpp"
 #include "game/endpoint_state.hpp"
 #include "loop/scheduler.hpp"
 
@@ -10,44 +10,37 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tickferry::detail::LoopMessage)
 namespace tickferry::detail {
 namespace {
 
-template <class Message>
-using ActorFor = PinnedActor<typename caf::typed_actor<caf::reacts_to<Message>>::base>;
-
-/// A handler that returns nothing has CAF make a promise of an empty reply.
-constexpr caf::delegated<void> no_reply{};
-
 /// A base before the task, so that the loop's actor, and with it the runtime, outlasts the connection.
 struct LoopHandle {
   caf::strong_actor_ptr loop_handle;
 };
 
-class ConnectionActor final : public ActorFor<ConnectionTask::Message>, LoopHandle, public ConnectionTask {
+class ConnectionActor final : public PrivateActor<ConnectionTask::Message>,
+                              LoopHandle,
+                              public ConnectionTask {
  public:
-  ConnectionActor(caf::actor_config& config, ActorFor<LoopMessage>* loop, Scheduler* scheduler, Log* log,
+  ConnectionActor(caf::actor_config& config, PrivateActor<LoopMessage>* loop, Scheduler* scheduler, Log* log,
                   std::shared_ptr<Driver> driver)
-      : PinnedActor{config, loop->home(), *log},
+      : PrivateActor{config, loop->home(), *log},
         LoopHandle{loop->ctrl()},
         ConnectionTask{*scheduler, std::move(driver)} {}
 
-  behavior_type make_behavior() override {
-    return {[this](const Message& message) { return handle(message), no_reply; }};
-  }
-
  private:
-  void post(Message message) override { accept(message); }
+  void receive(Message& message) override { handle(message); }
+  void post(Message message) override { post_to_self(message); }
   Footprint footprint() override {
     Footprint own;
-    own.add(ctrl(), sizeof(caf::actor_control_block) + sizeof *this);
-    own.add(&bhvr_stack().back(), 1);
-    own.add(bhvr_stack().back().as_behavior_impl().get(), cache_line_size);
+    own.add(ctrl(), sizeof(caf::actor_control_block) + sizeof(void*));
+    own.add(&mailbox(), sizeof mailbox());
+    own.add(static_cast<ConnectionTask*>(this), sizeof(ConnectionTask));
     return own;
   }
 };
 
-class LoopActor final : public ActorFor<LoopMessage>, public Scheduler::Actors {
+class LoopActor final : public PrivateActor<LoopMessage>, public Scheduler::Actors {
  public:
   LoopActor(caf::actor_config& config, Engine* engine, std::size_t loop)
-      : PinnedActor{config, engine->workers.queue(loop), *engine->runtime.log},
+      : PrivateActor{config, engine->workers.queue(loop), *engine->runtime.log},
         in_use_{engine->in_use},
         log_{*engine->runtime.log},
         scheduler_{*this, engine->runtime.loops[loop]->thread} {
@@ -58,12 +51,10 @@ class LoopActor final : public ActorFor<LoopMessage>, public Scheduler::Actors {
     }
   }
 
-  behavior_type make_behavior() override {
-    return {[this](LoopMessage& message) { return scheduler_.handle(message), no_reply; }};
-  }
-  void post(LoopMessage message) override { accept(std::move(message)); }
+  void post(LoopMessage message) override { post_to_self(std::move(message)); }
 
  private:
+  void receive(LoopMessage& message) override { scheduler_.handle(message); }
   std::shared_ptr<ConnectionTask> spawn(std::shared_ptr<Driver> driver) override {
     auto handle = system().spawn<ConnectionActor, pinned>(this, &scheduler_, &log_, std::move(driver));
     ConnectionTask* const task = &actor_behind<ConnectionActor>(handle);

@@ -33,16 +33,16 @@ class OneTurnHere final : public caf::execution_unit {
 template <class Base>
 class PinnedActor : public Base {
  public:
-  PinnedActor(caf::actor_config& config, RunQueue& home, Log& log) : Base{config}, home_{home} {
+  PinnedActor(caf::actor_config& config, RunQueue& home, Log& log) : Base{config}, home_{home}, log_{log} {
     this->set_default_handler(caf::drop);
     this->set_error_handler([](caf::error& /*error*/) {});
     this->set_down_handler([](caf::down_msg& /*down*/) {});
     this->set_exit_handler([](caf::exit_msg& /*exit*/) {});
-    this->set_exception_handler([&log](std::exception_ptr& thrown) -> caf::error {
+    this->set_exception_handler([this](std::exception_ptr& thrown) -> caf::error {
       try {
         std::rethrow_exception(thrown);
       } catch (...) {
-        log.write(LogLevel::error, "an actor ended with an exception: " + current_exception_text());
+        log_exception();
       }
       return caf::sec::runtime_error;
     });
@@ -55,7 +55,8 @@ class PinnedActor : public Base {
 
   [[nodiscard]] RunQueue& home() const noexcept { return home_; }
 
-  /// As accept(), but if its mailbox was empty it takes its turn at once, on this thread.
+  /// Any thread, while a handle keeps the actor alive: puts a message in its mailbox. If that was empty, the
+  /// actor takes its turn at once, on this thread.
   template <class Message>
   void accept_here(Message message) {
     OneTurnHere here{home_};
@@ -63,15 +64,14 @@ class PinnedActor : public Base {
   }
 
  protected:
-  /// Any thread, while a handle keeps the actor alive: puts a message in its own mailbox.
-  template <class Message>
-  void accept(Message message) {
-    this->enqueue(caf::make_mailbox_element(nullptr, caf::make_message_id(), {}, std::move(message)),
-                  nullptr);
+  /// Call inside a catch block.
+  void log_exception() const {
+    log_.write(LogLevel::error, "an actor met an exception: " + current_exception_text());
   }
 
  private:
   RunQueue& home_;
+  Log& log_;
 };
 
 /// The object behind a handle to one of our own actors.
