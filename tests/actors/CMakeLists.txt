@@ -4,7 +4,7 @@
 tickferry_add_test(parts_test
   SOURCES core/pipeline_test.cpp loop/arrivals_test.cpp loop/driver_test.cpp loop/intake_test.cpp loop/outlet_test.cpp
           loop/report_test.cpp loop/scheduler_test.cpp support/fair_queue_test.cpp
-          splice/handover_test.cpp support/log_test.cpp net/enet_link_watch_test.cpp
+          splice/handover_test.cpp support/log_test.cpp support/quick_clock_test.cpp net/enet_link_watch_test.cpp
           net/enet_network_test.cpp net/enet_places_test.cpp net/enet_test.cpp
           net/accept_queue_test.cpp net/peer_channel_test.cpp net/resolver_test.cpp
   LIBRARIES tickferry::runtime tickferry::platform tickferry::enet tickferry_dep::enet tickferry_dep::fmt)

@@ -6,6 +6,7 @@
 #include "observe/track.hpp"
 #include "observe/traffic.hpp"
 #include "support/counters.hpp"
+#include "support/quick_clock.hpp"
 #include "support/versioned.hpp"
 #include "tickferry/clock.hpp"
 #include "tickferry/detail/workspace.hpp"
@@ -18,6 +19,7 @@ struct CodecThread {
   Workspace workspace;
   BatchMerger merger;
   LocalCopy<Limits> limits;
+  QuickClock clock;
   std::atomic<std::uint64_t> running_connection{0};  // 0 while it runs none
   std::atomic<TimePoint> running_since{};
   Counter busy_nanoseconds;

@@ -17,7 +17,7 @@ class Driver::Work {
         thread_{*driver.thread_},
         outermost_{thread_.running_connection.load(std::memory_order_relaxed) == 0} {
     if (!outermost_) return;
-    thread_.running_since.store(driver.context_.shared.now(), std::memory_order_relaxed);
+    thread_.running_since.store(now(), std::memory_order_relaxed);
     thread_.running_connection.store(driver.context_.id, std::memory_order_release);
   }
   Work(const Work&) = delete;
@@ -25,7 +25,7 @@ class Driver::Work {
   ~Work() {
     if (!outermost_) return;
     const TimePoint began = thread_.running_since.load(std::memory_order_relaxed);
-    const Duration spent = driver_.context_.shared.now() - began;
+    const Duration spent = now() - began;
     if (thread_.track.on()) [[unlikely]] {
       const Span span{name_, began, spent, driver_.context_.id, 1};
       driver_.on_loop_ ? thread_.track.add_or_join(span) : thread_.track.add(span);
@@ -37,9 +37,15 @@ class Driver::Work {
   }
 
  private:
+  // On a game thread the span must nest in others, which are timed by the system's clock.
+  [[nodiscard]] TimePoint now() const noexcept {
+    return quick_ ? thread_.clock.now() : driver_.context_.shared.now();
+  }
+
   Driver& driver_;
   const char* name_;
   CodecThread& thread_;
+  const bool quick_ = driver_.on_loop_ && driver_.context_.shared.clock == nullptr;
   bool outermost_;
 };
 
@@ -434,6 +440,7 @@ void Driver::add_footprints() {
   if (codec == nullptr) return;
   const auto own =
       static_cast<std::size_t>(reinterpret_cast<const char*>(codec) - reinterpret_cast<char*>(this));
+  send_footprint.begin(Footprint::Part::driver);
   send_footprint.add(this, own);
   send_footprint.add(&outlet, sizeof outlet);
   codec->add_footprint(Direction::outbound, send_footprint);

@@ -133,6 +133,7 @@ class Driver final : private Pipeline::Output, private BatchSink {
   // The loop's, which finds them from a command or an arrival.
   alignas(cache_line_size) Footprint send_footprint;
   ConnectionTask* task = nullptr;
+  std::uint32_t chain = 0;  // its first command, while a CommandGrouper is at work
   Footprint receive_footprint;
 
   alignas(cache_line_size) Intake intake;

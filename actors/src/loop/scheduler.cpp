@@ -28,6 +28,7 @@ void ConnectionTask::poke(const void* frame) {
 }
 
 void ConnectionTask::execute(const Command& command, CommandList& list) {
+  loop_.prefetch_order(Footprint::Part::driver);
   if (command.kind == Command::Kind::control) {
     Control& control = list.controls[command.size_or_index];
     if (control.kind == Control::Kind::activate) loop_.activate(*driver_, list.queue->site);
@@ -38,9 +39,11 @@ void ConnectionTask::execute(const Command& command, CommandList& list) {
   } else {
     driver_->send(command, list.submitted);
   }
+  loop_.prefetch_order(Footprint::Part::codec);
   --orders_;
   if (--list.unfinished == 0) list.queue->give_back(list);
   take_turn();
+  loop_.prefetch_order(Footprint::Part::actor);
 }
 
 void ConnectionTask::take_input() {
@@ -81,6 +84,7 @@ void Scheduler::handle(LoopMessage& message) {
   std::visit(Overloaded{[this](Step step) { take_step(step); },
                         [this](CommandList* list) {
                           if (list->follows_others) fan_out_all();
+                          grouper_.group(*list);
                           Site& site = sites_[list->queue->site];
                           site.lists.push(list);
                           if (!site.continuing) fan_out_slice(site);
@@ -147,6 +151,7 @@ void Scheduler::fan_out_slice(Site& site) {
     woken += fan_out_next(site) ? 1U : 0U;
   site.continuing = !site.lists.empty();
   if (!site.continuing) return;
+  upcoming_ = std::span{site.lists.front()->commands}.subspan(site.next_command);
   ++continuing_;
   actors_.post(NextSlice{site.number});
 }
@@ -158,14 +163,11 @@ void Scheduler::fan_out_all() {
 }
 
 bool Scheduler::fan_out_next(Site& site) {
-  constexpr std::size_t ahead = 2;
+  upcoming_ = {};
   CommandList& list = *site.lists.front();
   const auto& commands = list.commands;
   const std::size_t index = site.next_command++;
   if (index == 0) list.unfinished = commands.size();
-  if (index + 2 * ahead < commands.size())
-    detail::prefetch(&commands[index + 2 * ahead].driver->send_footprint, sizeof(Footprint) + sizeof(void*));
-  if (index + ahead < commands.size()) commands[index + ahead].driver->send_footprint.prefetch();
   if (site.next_command == commands.size()) {
     site.lists.pop();
     site.next_command = 0;
@@ -173,9 +175,21 @@ bool Scheduler::fan_out_next(Site& site) {
 
   const Command& command = commands[index];
   if (command.kind == Command::Kind::control) return fan_out_control(command, list);
+  return command.driver->task->order(command, list);
+}
+
+// A processor drops requests that come all at once, so each part has work before and after it.
+void Scheduler::prefetch_order(Footprint::Part part) noexcept {
+  constexpr std::size_t ahead = 2;
+  if (upcoming_.empty()) return;
+  const Command& command = upcoming_.front();
+  command.driver->send_footprint.prefetch(part);
+  if (part != Footprint::Part::actor) return;
   if (command.bytes != nullptr)
     detail::prefetch(command.bytes, std::min<std::size_t>(command.size_or_index, 8 * cache_line_size));
-  return command.driver->task->order(command, list);
+  if (ahead < upcoming_.size())
+    detail::prefetch(&upcoming_[ahead].driver->send_footprint, sizeof(Footprint) + sizeof(void*));
+  upcoming_ = upcoming_.subspan(1);
 }
 
 bool Scheduler::fan_out_control(const Command& command, CommandList& list) {

@@ -4,11 +4,13 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <variant>
 #include <vector>
 
 #include "loop/arrivals.hpp"
+#include "loop/command_grouper.hpp"
 #include "loop/command_queue.hpp"
 #include "loop/driver.hpp"
 #include "loop/report_queue.hpp"
@@ -94,6 +96,8 @@ class Scheduler {
     if (arrivals_.add(arrival)) actors_.post(Step::input);
   }
   void prefetch(Footprint::Part part) noexcept { arrivals_.prefetch(part); }
+  /// Each order's turn calls it for each part, the actor's last, to fetch that of an order in the next slice.
+  void prefetch_order(Footprint::Part part) noexcept;
   void activate(Driver& driver, std::size_t site) {
     driver.move_to_loop(thread_, sites_[site], *driver.task);
   }
@@ -132,6 +136,7 @@ class Scheduler {
   CodecThread& thread_;
   std::deque<Site> sites_;
   std::vector<Site*> gathering_sites_;
+  std::span<const Command> upcoming_;  // not handed out yet, so their drivers are alive
   std::size_t gathered_reports_ = 0;
   std::size_t continuing_ = 0;  // sites
   std::optional<Control::Kind> standing_order_;
@@ -140,6 +145,7 @@ class Scheduler {
   bool gathering_ = false;
   std::unordered_map<Driver*, std::shared_ptr<ConnectionTask>> tasks_;
   Fifo<std::shared_ptr<ConnectionTask>> handshakes_;
+  CommandGrouper grouper_;
   Arrivals arrivals_;
 };
 

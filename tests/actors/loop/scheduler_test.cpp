@@ -94,6 +94,33 @@ TEST_F(LoneLoop, TheListOfAConnectionsNewSiteWaitsForThatOfItsOld) {
               ElementsAre("send \xfe\x01x", "flush", "send \xfe\x01y", "flush"));
 }
 
+TEST_F(LoneLoop, AConnectionGetsAListsBroadcastsTogetherAndInOrder) {
+  for (int count = 0; count < 40; ++count) join(east);
+  east.submit();
+  run();
+  const auto broadcast = [&](std::string_view batch) {
+    const auto shared = std::make_shared<SharedBatch>();
+    shared->batch.append(bytes_of(batch));
+    for (const Player& player : players) east.add_shared(*player.driver, shared, {});
+  };
+  broadcast("\x01x");
+  for (const Player& player : players) send(east, player, "\x01y");
+  broadcast("\x01z");
+  east.submit();
+  const auto with_calls = [&](std::size_t calls) {
+    return std::count_if(players.begin(), players.end(),
+                         [&](const Player& player) { return player.transport.calls.size() == calls; });
+  };
+  run([&] { return with_calls(6) == 1; });
+  EXPECT_THAT(players.front().transport.calls, testing::SizeIs(6));
+  EXPECT_EQ(with_calls(0), 39);
+  run();
+  for (const Player& player : players) {
+    EXPECT_THAT(player.transport.calls,
+                ElementsAre("send \xfe\x01x", "flush", "send \xfe\x01y", "flush", "send \xfe\x01z", "flush"));
+  }
+}
+
 TEST_F(LoneLoop, ABurstOfInputLeavesInFewListsForItsOwnSite) {
   for (int count = 0; count < 64; ++count) join(west);
   west.submit();
