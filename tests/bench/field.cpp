@@ -25,7 +25,8 @@ std::string compressor_of(const std::string& design) {
   if (design == "floor" || design == "mutex") return {};
   if (design == "unspliced_endstone" || design == "asio_deflate6") return "libdeflate 6";
   if (design == "host_codec" || design.starts_with("unspliced")) return "zlib 6";
-  return design == "asio" || design == "asio_per_loop" ? "libdeflate 1" : "ours";
+  const bool is_ours = design != "asio" && design != "asio_per_loop";
+  return is_ours && detail::has_isal() ? "ISA-L, libdeflate 1 and 7" : "libdeflate 1";
 }
 
 std::vector<std::string> chosen_designs(const Workload& workload, std::vector<std::string> all) {

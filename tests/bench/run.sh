@@ -15,17 +15,16 @@ traces=$1
 out=$tickferry_root/build/bench
 
 tickferry_install build test bench
-tickferry_configure -DTICKFERRY_BUILD_TESTS=ON
+gns=$(bash "$here/network/build_gns.sh")
+tickferry_configure -DTICKFERRY_BUILD_TESTS=ON -DTICKFERRY_GNS_DIR="$gns"
 cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" >&2
 cmake --install "$tickferry_root/build" --prefix "$out/installed" >/dev/null
 rust=(--offline --quiet --target-dir "$out/rust" --manifest-path)
 rm -f "$out"/rust/release/{,deps/}librust_design* # cargo does not know of the libraries that it links
 PKG_CONFIG_PATH=$(dirname "$(find "$out/installed" -name tickferry-c.pc)") cargo build --release "${rust[@]}" "$here/rust/Cargo.toml"
 
-# Files a program's figures under a name, each design with its compressor.
-file_as() {
-  jq --arg name "$1" '.compressors as $used | {($name): .designs | with_entries(.value.compressor = $used[.key])}'
-}
+# Files a program's figures under a name.
+file_as() { jq --arg name "$1" '{($name): .designs}'; }
 
 # measure NAME SUITE [options]
 measure() {
@@ -44,27 +43,30 @@ netty() {
 {
   measure play send --trace "$traces/play.trace" --connections 200 --ticks 150
   netty
-  for suite in hooked crowd chunks udp splice; do
+  for suite in send_runs hooked crowd chunks udp splice; do
     measure "$suite" "$suite" --trace "$traces/play.trace" --connections 200
   done
+  measure splice_small splice --trace "$traces/small.trace" --designs unspliced_endstone,tickferry_endstone
   measure small send --trace "$traces/small.trace" --connections 1000
   measure receive receive --trace "$traces/input.trace" --connections 1000
   measure broadcast broadcast --trace "$traces/join.trace" --connections 100
   measure drain drain
   echo "measuring rust" >&2
   cargo bench "${rust[@]}" "$tickferry_root/actors/rust/Cargo.toml" --bench drain | file_as rust
-  for trace in play small; do
-    measure "bindings_$trace" bindings --trace "$traces/$trace.trace" --rust-design "$out/rust/release/librust_design.so"
-  done
+  measure bindings bindings --trace "$traces/play.trace" --rust-design "$out/rust/release/librust_design.so"
+  measure quic_200 quic --connections 200
+  measure quic_1000 quic --connections 1000
+  measure quic_reliable quic_reliable --connections 1000
+  measure quic_loops quic --connections 1000 --loops 4 --designs tickferry
   measure lossy lossy
   measure links links
   measure storm storm
   measure join join --connections 1000
   measure idle idle --connections 10000
   measure latency latency --trace "$traces/play.trace" --connections 200
-  for shape in 10x1 100x1 1000x1 10000x1 1000x2; do
-    measure "scale_$shape" send --trace "$traces/small.trace" --connections "${shape%x*}" --loops "${shape#*x}" \
-      --ticks 60 --designs inline,asio,tickferry
+  for connections in 10 100 10000; do
+    measure "scale_$connections" send --trace "$traces/small.trace" --connections "$connections" --ticks 60 \
+      --designs inline,asio,tickferry
   done
 } | jq --slurp 'reduce .[] as $part ({}; . * $part)' >"$out/figures.json"
 
