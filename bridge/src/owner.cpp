@@ -75,26 +75,46 @@ void OwnerScope::enter() {
 
 void OwnerScope::leave() {
   OwnerState& owner = *owner_;
-  if (on_game_thread_) owner.game_scopes_.fetch_sub(1);
-  if (!on_game_thread_ || owner.revoked()) {
-    const std::lock_guard lock{owner.mutex_};
-    auto& scopes = owner.other_scopes_;
-    if (!on_game_thread_) scopes.erase(std::find(scopes.begin(), scopes.end(), std::this_thread::get_id()));
-    owner.unused_.notify_all();
-  }
-  const std::thread::id unfinished_on = owner.unfinished_on_.load();
-  if (unfinished_on != std::thread::id{} && unfinished_on == std::this_thread::get_id() &&
-      !owner.has_inside(unfinished_on)) {
-    owner.unfinished_on_ = std::thread::id{};
-    owner.revoke();
+  if (on_game_thread_) {
+    owner.game_scopes_.fetch_sub(1);
+    owner.after_game_call();
+  } else {
+    {
+      const std::lock_guard lock{owner.mutex_};
+      auto& scopes = owner.other_scopes_;
+      scopes.erase(std::find(scopes.begin(), scopes.end(), std::this_thread::get_id()));
+      owner.unused_.notify_all();
+    }
+    owner.finish_revoking();
   }
   if (retains_) owner.release();
 }
 
+void OwnerState::after_game_call() {
+  if (!revoked()) return;
+  {
+    const std::lock_guard lock{mutex_};
+    unused_.notify_all();
+  }
+  finish_revoking();
+}
+
+void OwnerState::finish_revoking() {
+  const std::thread::id thread = unfinished_on_.load();
+  if (thread == std::thread::id{} || thread != std::this_thread::get_id() || has_inside(thread)) return;
+  unfinished_on_ = std::thread::id{};
+  revoke();
+}
+
+bool OwnerState::has_game_thread_inside() const noexcept {
+  return game_scopes_.load() != 0 ||
+         std::any_of(watched_.begin(), watched_.end(), [](const auto* one) { return one->in_call(); });
+}
+
 bool OwnerState::has_inside(std::thread::id thread) {
-  if (site_.game_thread.load() == thread && game_scopes_.load() != 0) return true;
   const std::lock_guard lock{mutex_};
-  return std::count(other_scopes_.begin(), other_scopes_.end(), thread) != 0;
+  return (site_.game_thread.load() == thread && has_game_thread_inside()) ||
+         std::count(other_scopes_.begin(), other_scopes_.end(), thread) != 0;
 }
 
 bool OwnerState::wait_until_unused() {
@@ -109,7 +129,7 @@ bool OwnerState::wait_until_unused() {
   }
   {
     std::unique_lock lock{mutex_};
-    unused_.wait(lock, [&] { return game_scopes_.load() == 0 && other_scopes_.empty(); });
+    unused_.wait(lock, [&] { return !has_game_thread_inside() && other_scopes_.empty(); });
   }
   const std::lock_guard listing{waits_lock};
   OwnerWait** link = &first_wait;
@@ -119,6 +139,7 @@ bool OwnerState::wait_until_unused() {
 }
 
 bool OwnerState::revoke() {
+  refuse_new_work();
   cancel_jobs();
   if (!wait_until_unused()) return false;
   destroy_remains();
@@ -152,12 +173,20 @@ std::vector<Job*> OwnerState::retain_jobs() {
   return jobs;
 }
 
-void OwnerState::cancel_jobs() {
+void OwnerState::refuse_new_work() {
+  ProcessFence fence = nullptr;
   {
-    const std::lock_guard lock{site_.mutex};
+    const std::scoped_lock lock{site_.mutex, mutex_};
     revoked_ = true;
     move_handlers(this, site_.handlers, site_.revoked_handlers);
+    for (GameClosure* closure : watched_) closure->direct_ = false;
+    // The game thread sees its own calls, and the next one to be bound takes the site's lock first.
+    if (!watched_.empty() && !site_.on_game_thread()) fence = watched_.front()->fence_;
   }
+  if (fence != nullptr) fence();
+}
+
+void OwnerState::cancel_jobs() {
   std::vector<Job*> jobs = retain_jobs();
   for (Job* job : jobs) {
     // A task is destroyed with the remains, since the owner's code that still runs may be using it.
@@ -207,6 +236,19 @@ void OwnerState::discard(void* object) {
   destroy(object);
 }
 
+bool OwnerState::watch(GameClosure& closure) {
+  const std::lock_guard lock{mutex_};
+  if (revoked()) return false;
+  watched_.push_back(&closure);
+  closure.direct_ = true;
+  return true;
+}
+
+void OwnerState::unwatch(GameClosure& closure) noexcept {
+  const std::lock_guard lock{mutex_};
+  std::erase(watched_, &closure);
+}
+
 OwnedClosure::OwnedClosure(const Owner* owner, void* object, void (*destroy)(void*))
     : object_{object}, destroy_{destroy} {
   if (owner == nullptr) return;
@@ -236,6 +278,26 @@ bool OwnedClosure::visit(void (*visitor)(void*, void*), void* argument) const {
   if (scope.revoked()) return false;
   visitor(object_, argument);
   return true;
+}
+
+GameClosure::GameClosure(const DrainSite& site, const Owner* owner, ProcessFence fence, void* object,
+                         void (*destroy)(void*))
+    : object_{object}, fence_{fence}, direct_{owner == nullptr}, closure_{owner, object, destroy} {
+  if (owner == nullptr || fence == nullptr) return;
+  const Origin origin = SiteControl::origin_of(*owner);
+  if (origin.site == SiteControl::origin_of(site).site && origin.owner->watch(*this)) watcher_ = origin.owner;
+}
+
+GameClosure::~GameClosure() {
+  if (watcher_ != nullptr) watcher_->unwatch(*this);
+}
+
+void GameClosure::tell_owner() const {
+  OwnerState* const owner = watcher_;
+  if (owner == nullptr) return;
+  owner->retain();  // one of its destructors may destroy this
+  owner->after_game_call();
+  owner->release();
 }
 
 }  // namespace detail

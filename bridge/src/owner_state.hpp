@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "job.hpp"
+#include "tickferry/detail/game_closure.hpp"
 
 namespace tickferry::detail {
 
@@ -35,12 +36,24 @@ class OwnerState {
   /// Destroys an adopted object, unless revoking has.
   void discard(void* object);
 
+  /// Lets the game thread call it directly. False if the owner is revoked.
+  bool watch(GameClosure& closure);
+  void unwatch(GameClosure& closure) noexcept;
+  /// The game thread has left the owner's code, which it was in with no lock.
+  void after_game_call();
+
  private:
   friend class OwnerScope;
   using Closure = std::pair<void*, void (*)(void*)>;
 
   /// False if the wait could never end. Not under a site's or an owner's lock.
   [[nodiscard]] bool wait_until_unused();
+  /// Under its own lock.
+  [[nodiscard]] bool has_game_thread_inside() const noexcept;
+  /// Afterwards, every direct call that will ever start can be seen.
+  void refuse_new_work();
+  /// If a revocation could not wait for this thread, and it has now left.
+  void finish_revoking();
   std::vector<Job*> retain_jobs();
   void cancel_jobs();
   void destroy_remains();
@@ -49,7 +62,7 @@ class OwnerState {
   std::atomic<std::size_t> references_{1};
   std::atomic<bool> revoked_{false};
   std::atomic<std::thread::id> unfinished_on_{};  // could not be waited for, so it finishes on its way out
-  std::atomic<std::size_t> game_scopes_{0};       // apart from the rest, so that a hook takes no lock
+  std::atomic<std::size_t> game_scopes_{0};       // apart from the rest, so that a job takes no lock
 
   // Under the site's lock.
   JobList<&Job::posted> posted_;
@@ -59,6 +72,7 @@ class OwnerState {
   std::condition_variable unused_;
   std::vector<std::thread::id> other_scopes_;
   std::vector<Closure> closures_;
+  std::vector<GameClosure*> watched_;
 };
 
 /// Marks the calling thread as inside an owner's code: its closures, destructors or move constructors.

@@ -5,8 +5,8 @@ target_link_libraries(bridge_test_plugin PRIVATE tickferry::bridge)
 target_link_options(bridge_test_plugin PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin.map")
 set_target_properties(bridge_test_plugin PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/plugin.map")
 
-tickferry_add_test(bridge_test SOURCES drain_test.cpp key_test.cpp owner_test.cpp race_test.cpp shared_drain_test.cpp
-                                       ticket_test.cpp
+tickferry_add_test(bridge_test SOURCES drain_test.cpp game_closure_test.cpp key_test.cpp owner_test.cpp race_test.cpp
+                                       shared_drain_test.cpp ticket_test.cpp
                    LIBRARIES tickferry::bridge)
 add_dependencies(bridge_test bridge_test_plugin)
 

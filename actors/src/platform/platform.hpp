@@ -36,6 +36,11 @@ class FineTimers {
 /// This thread's CPU time. Windows counts that in whole ticks of the scheduler, so there it is elapsed time.
 std::chrono::nanoseconds thread_time();
 
+/// Acts as if every thread of the process had run a full memory fence. Only if has_process_fence(). It
+/// interrupts the other cores, and its first call may take tens of milliseconds.
+void fence_all_threads() noexcept;
+bool has_process_fence() noexcept;
+
 /// For a detached thread that is on its way out, and so cannot be joined. On another thread, the result waits
 /// until this one is gone.
 std::function<void()> watch_this_thread();

@@ -68,6 +68,13 @@ void FineTimers::ask(bool wanted) noexcept { wanted ? timeBeginPeriod(1) : timeE
 
 std::chrono::nanoseconds thread_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
+// In many versions of Wine the call does nothing.
+bool has_process_fence() noexcept {
+  return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") == nullptr;
+}
+
+void fence_all_threads() noexcept { FlushProcessWriteBuffers(); }
+
 std::function<void()> watch_this_thread() {
   const std::shared_ptr<void> thread{OpenThread(SYNCHRONIZE, FALSE, GetCurrentThreadId()), CloseHandle};
   return [thread] { WaitForSingleObject(thread.get(), INFINITE); };
