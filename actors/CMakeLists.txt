@@ -38,8 +38,8 @@ tickferry_add_unit(tickferry_runtime game
   src/game/evictor.cpp src/game/hook_list.cpp src/game/last_sends.cpp src/game/login.cpp src/game/move.cpp
   src/game/opening.cpp src/game/session.cpp src/game/session_table.cpp src/game/strangers.cpp src/game/tasks.cpp
   src/game/receive/dispatcher.cpp src/game/receive/receive_queue.cpp src/game/receive/report_streams.cpp
-  src/game/send/group.cpp src/game/send/outbound.cpp src/game/send/receipts.cpp src/game/send/send_limits.cpp
-  src/game/send/send_queue.cpp src/game/send/tracked.cpp
+  src/game/send/group.cpp src/game/send/hooked.cpp src/game/send/outbound.cpp src/game/send/receipts.cpp
+  src/game/send/send_limits.cpp src/game/send/send_queue.cpp src/game/send/tracked.cpp
   src/observe/drain_causes.cpp src/observe/drain_meter.cpp)
 tickferry_add_unit(tickferry_runtime loop
   src/core/backlog.cpp src/core/pipeline.cpp

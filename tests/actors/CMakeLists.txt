@@ -20,7 +20,8 @@ target_link_libraries(actors_rig PUBLIC tickferry::core tickferry::platform test
 tickferry_add_test(connections_test
   SOURCES core/codec_test.cpp framework/threads_test.cpp game/closing_test.cpp game/fairness_test.cpp
           game/accepting_test.cpp game/faults_test.cpp game/values_test.cpp
-          game/groups_test.cpp game/hooks_test.cpp game/limits_test.cpp game/receiving_test.cpp
+          game/groups_test.cpp game/hooks_test.cpp game/inline_hook_test.cpp game/limits_test.cpp
+          game/receiving_test.cpp
           game/send_model_test.cpp game/sending_test.cpp game/totals_test.cpp runtime/equivalence_test.cpp
           runtime/lifecycle_test.cpp net/memory_test.cpp loop/actor_transport_test.cpp
           game/channel_backlog_test.cpp game/claims_test.cpp game/receipts_test.cpp game/redirect_test.cpp

@@ -48,6 +48,39 @@ class CMoves : public testing::Test {
   tickferry_connection* client = nullptr;
 };
 
+// There are so many that some want the same place in the cache of handles.
+TEST_F(CMoves, AHookIsGivenEachConnectionsPresentHandle) {
+  Game room{runtime, "room"};
+  tickferry_connection* seen = nullptr;
+  const auto hook = [](void* context, tickferry_connection* to, const std::uint8_t*, std::size_t,
+                       tickferry_event*) {
+    *static_cast<tickferry_connection**>(context) = to;
+    return tickferry_result{TICKFERRY_OK};
+  };
+  for (const Game* game : {&lobby, &room})
+    tickferry_endpoint_add_hook(game->endpoint, TICKFERRY_OUTBOUND, hook, static_cast<void*>(&seen), nullptr,
+                                nullptr, nullptr);
+  const auto expect_own_handle = [&](tickferry_connection* to) {
+    for (int packet = 0; packet < 20; ++packet) {
+      EXPECT_EQ(say(to, "m"), TICKFERRY_SEND_QUEUED);
+      EXPECT_EQ(std::exchange(seen, nullptr), to);
+    }
+  };
+  tickferry_connection* const resident = client;
+  for (int visitor = 0; visitor < 20; ++visitor) {
+    for (int passer_by = 0; passer_by < 5; ++passer_by) room.pair();
+    join();
+    expect_own_handle(server);
+    expect_own_handle(resident);
+    for (auto [game, site] : {std::pair{&room, "room"}, std::pair{&lobby, "lobby"}}) {
+      ASSERT_EQ(traveller.move(server, site), 1);
+      traveller.handle = nullptr;
+      ASSERT_TRUE(game->tick_until([&] { return traveller.handle != nullptr; }));
+      expect_own_handle(server = traveller.handle);
+    }
+  }
+}
+
 TEST_F(CMoves, APacketHandlerHandsTheRestOfItsBatchToAnotherThread) {
   std::promise<void> ready;
   std::thread other{[&] {

@@ -47,11 +47,10 @@ tickferry_result result_of_current_exception() noexcept {
   }
 }
 
-tickferry_result checked(tickferry_result from_callback) {
-  if (from_callback >= 0) return from_callback;
+void throw_failure_of_callback(tickferry_result result) {
   const std::string why = last_message.data();
   set_message(TICKFERRY_OK, "no error");  // or the next callback to fail without a reason would get this one
-  throw std::runtime_error{why != "no error" ? why : "a callback returned " + std::to_string(from_callback)};
+  throw std::runtime_error{why != "no error" ? why : "a callback returned " + std::to_string(result)};
 }
 
 void refuse_null(const char* argument) { throw std::invalid_argument{std::string{argument} + " is null"}; }

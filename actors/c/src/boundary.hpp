@@ -44,8 +44,13 @@ tickferry_result guarded(Body&& body) noexcept {
   }
 }
 
+[[noreturn]] void throw_failure_of_callback(tickferry_result result);
+
 /// Throws the thread's message if a host's callback has failed.
-tickferry_result checked(tickferry_result from_callback);
+inline tickferry_result checked(tickferry_result from_callback) {
+  if (from_callback < 0) throw_failure_of_callback(from_callback);
+  return from_callback;
+}
 
 [[noreturn]] void refuse_null(const char* argument);
 

@@ -53,15 +53,19 @@ tickferry_result receive_from(const tickferry_connection* connection, const std:
   return TICKFERRY_RECEIVE_PACKET;
 }
 
-// These three stand apart, so that the send of a short packet makes no call and needs no stack frame.
+// These four stand apart, so that the send of a short packet makes no call and needs no stack frame.
 
 [[gnu::noinline]] tickferry_result copy_long(detail::OpenBatch& batch, ByteView packet) noexcept {
-  batch.copy(packet, {});
+  batch.append_bytes(packet, true);
   return TICKFERRY_SEND_QUEUED;
 }
 
 [[gnu::noinline]] tickferry_result send_guarded(const Connection& connection, ByteView packet) noexcept {
   return guarded([&] { return connection.send(packet); });
+}
+
+[[gnu::noinline]] tickferry_result send_gated(detail::OpenBatch& batch, ByteView packet) noexcept {
+  return guarded([&] { return detail::send_fitting(batch.gate(), batch, packet, true); });
 }
 
 [[gnu::noinline]] tickferry_result send_checked(const tickferry_connection* connection, const void* packet,
@@ -86,11 +90,13 @@ tickferry_result tickferry_connection_send(tickferry_connection* connection, con
     return send_checked(connection, packet, size, nullptr);
   const ByteView bytes{static_cast<const std::uint8_t*>(packet), size};
   detail::OpenBatch& batch = *held->batch();
-  if (!batch.takes(bytes, {}) || batch.must_wait(bytes)) [[unlikely]]
+  if (!batch.takes(bytes, {})) [[unlikely]]
     return send_guarded(*held, bytes);
+  if (batch.gated) [[unlikely]]
+    return c::send_gated(batch, bytes);
   if (!detail::is_short(bytes)) [[unlikely]]
     return copy_long(batch, bytes);
-  batch.copy(bytes, {});
+  batch.append_bytes(bytes, true);
   return TICKFERRY_SEND_QUEUED;
 }
 

@@ -105,6 +105,7 @@ EndpointBinding::~EndpointBinding() {
   for (const auto& [id, held] : std::exchange(connections_, {})) {
     open.push_back(connections.at(held.handle));
     attachments.push_back(held.attachment);
+    handles_.set(id, nullptr);
     connections.destroy(held.handle);
   }
   for (const tickferry_group* group : groups_) groups.destroy(group);
@@ -163,20 +164,27 @@ tickferry_connection* EndpointBinding::open(HeldTransport taken, const tickferry
 tickferry_connection* EndpointBinding::adopt(const Connection& connection,
                                              std::shared_ptr<Attachment> attachment) {
   try {
+    handles_.reserve(connections_.size() + 1);
+    handles_.set(connection.id(), nullptr);  // one that has come back gets a new handle
     Held& held = connections_[connection.id()];
     held.attachment = attachment ? std::move(attachment) : std::make_shared<Attachment>();
     held.handle = connections.make(connection);
     connections.aside(held.handle) = {this, held.attachment.get()};
     return held.handle;
   } catch (...) {
-    connections_.erase(connection.id());
+    forget(connection.id());
     connection.abort("there was no handle for it");
     throw;
   }
 }
 
+EndpointBinding::Connections::node_type EndpointBinding::forget(ConnectionId id) noexcept {
+  handles_.set(id, nullptr);
+  return connections_.extract(id);
+}
+
 void EndpointBinding::let_go(const Connection& connection) {
-  const auto gone = connections_.extract(connection.id());
+  const auto gone = forget(connection.id());
   connections.destroy(gone.mapped().handle);
   gone.mapped().attachment->held = false;
   gone.mapped().attachment->set_user_data(nullptr, nullptr);
@@ -212,14 +220,16 @@ bool EndpointBinding::move(tickferry_connection* handle, const char* site, tickf
   const std::unique_ptr<EndpointBinding, decltype(give_back)> unless_moved{this, give_back};
   if (!arrivals_at_(site).bring({connection, attachment, handler, std::move(context)})) return false;
   // A host that drains as soon as it is woken may have it back here already, under a new handle.
-  if (handle_of(connection) == handle) connections_.erase(connection.id());
+  if (handle_of(connection) == handle) forget(connection.id());
   connections.destroy(handle);
   return true;
 }
 
-tickferry_connection* EndpointBinding::handle_of(const Connection& connection) const {
-  const auto found = connections_.find(connection.id());
-  return found != connections_.end() ? found->second.handle : nullptr;
+tickferry_connection* EndpointBinding::look_up(ConnectionId id) const {
+  const auto found = connections_.find(id);
+  if (found == connections_.end()) return nullptr;
+  handles_.set(id, found->second.handle);
+  return found->second.handle;
 }
 
 tickferry_group* EndpointBinding::make_group() {
@@ -297,12 +307,13 @@ HookId EndpointBinding::add_hook(Direction direction, tickferry_hook hook, Conte
                                  const tickferry_hook_options& given) {
   if (direction == Direction::both) throw std::invalid_argument{"a hook is either outbound or inbound"};
   const Owner* owner = owner_on(endpoint.site(), given.owner);
-  Hook call = [this, hook, shared = context.share()](const Connection& connection, PacketEvent& event) {
+  Hook call = [this, hook, host = context.get(), kept = context.share()](const Connection& connection,
+                                                                         PacketEvent& event) {
     tickferry_connection* const handle = handle_of(connection);
     if (handle == nullptr) return;
     const ByteView packet = event.bytes();
     tickferry_event lent{Lent::event, &event};
-    checked(hook(shared->get(), handle, packet.data(), packet.size(), &lent));
+    checked(hook(host, handle, packet.data(), packet.size(), &lent));
   };
   const bool outbound = direction == Direction::outbound;
   HookId id{};

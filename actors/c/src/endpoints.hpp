@@ -8,6 +8,7 @@
 
 #include "arrivals.hpp"
 #include "enet_users.hpp"
+#include "handle_cache.hpp"
 #include "handle_table.hpp"
 #include "tickferry/endpoint.hpp"
 
@@ -40,7 +41,10 @@ class EndpointBinding {
   /// Makes its handle, or else aborts it.
   tickferry_connection* adopt(const Connection& connection, std::shared_ptr<Attachment> attachment = nullptr);
   /// Null for a connection that is logging in, or that an earlier binding opened.
-  [[nodiscard]] tickferry_connection* handle_of(const Connection& connection) const;
+  [[nodiscard]] tickferry_connection* handle_of(const Connection& connection) const {
+    tickferry_connection* const cached = handles_.find(connection.id());
+    return cached != nullptr ? cached : look_up(connection.id());
+  }
   /// Frees the handle of one that has ended, and then its user data.
   void let_go(const Connection& connection);
   void set_user_data(tickferry_connection* handle, void* data, tickferry_free free);
@@ -80,13 +84,18 @@ class EndpointBinding {
     std::shared_ptr<Attachment> attachment;
   };
 
+  using Connections = std::unordered_map<ConnectionId, Held>;
+
+  Connections::node_type forget(ConnectionId id) noexcept;
+  [[gnu::noinline]] tickferry_connection* look_up(ConnectionId id) const;
   void detach(const std::vector<Connection>& open) noexcept;
 
   const CodecOptions codec_;
   std::atomic<tickferry_endpoint*>& claimed_;
   const ArrivalsAt arrivals_at_;
   Arrivals& arrivals_;
-  std::unordered_map<ConnectionId, Held> connections_;
+  Connections connections_;
+  mutable HandleCache handles_;  // of those
   std::unordered_set<tickferry_group*> groups_;
   std::unordered_set<HookId> hooks_;
 };

@@ -14,12 +14,14 @@
 
 #include "tickferry/clock.hpp"
 #include "tickferry/codec_options.hpp"
+#include "tickferry/detail/gated_send.hpp"
 #include "tickferry/detail/open_batch.hpp"
 #include "tickferry/detail/spawn.hpp"
 #include "tickferry/fault.hpp"
 #include "tickferry/identity.hpp"
 #include "tickferry/packet.hpp"
 #include "tickferry/peer.hpp"
+#include "tickferry/send_result.hpp"
 #include "tickferry/ticket.hpp"
 #include "tickferry/transport.hpp"
 
@@ -30,23 +32,6 @@ class Owner;
 
 /// Names a connection. Never 0, and never reused within a runtime.
 using ConnectionId = std::uint64_t;
-
-/// What became of a send. Values may be added, so give a switch a default.
-enum class SendResult : std::uint8_t {
-  queued,
-  congested,  ///< Queued, above its channel's high watermark. Send less there until Endpoint::on_writable.
-  cancelled,  ///< By a hook.
-  full,       ///< Not queued: at a limit, with `on_send_overflow = "refuse"`.
-  too_large,  ///< Not queued: it would exceed `max_batch` on its own.
-  closed,     ///< Not queued: the connection is closing or closed, perhaps by this very send.
-};
-
-/// Whether the packet will be sent.
-constexpr bool is_queued(SendResult result) noexcept {
-  return result == SendResult::queued || result == SendResult::congested;
-}
-/// The enumerator's name.
-std::string_view to_string(SendResult result) noexcept;
 
 /// Whether Connection::receive() had a packet.
 enum class ReceiveStatus : std::uint8_t {
@@ -151,10 +136,14 @@ class Connection {
   /// A change of reliability or channel starts a new batch.
   [[gnu::always_inline]] SendResult send(ByteView packet, SendOptions options) const {
     detail::OpenBatch* batch = batch_.get();
-    if (batch == nullptr || !batch->takes(packet, options)) return send_checked(packet, options);
-    if (batch->must_wait(packet)) return send_hooked(*batch, packet, options);
-    batch->copy(packet, options);
-    return SendResult::queued;
+    if (batch != nullptr) [[likely]] {
+      detail::SendGate& gate = batch->gate();
+      if (gate.on_game_thread()) [[likely]] {
+        if (batch->fits(packet, options)) [[likely]]
+          return detail::send_fitting(gate, *batch, packet, options.compressible);
+      }
+    }
+    return send_checked(packet, options.reliability, options.compressible, options.channel);
   }
 
   /// As send(), in a frame of its own. If the packet is queued, Endpoint::on_receipt gets `tag` once, before
@@ -245,8 +234,9 @@ class Connection {
   void attach(const std::type_info& type, std::shared_ptr<void> value) const;
   [[nodiscard]] void* attached(const std::type_info& type) const;
   bool spawn_frame(detail::TaskFramePointer frame, std::string_view name, const Owner* owner) const;
-  SendResult send_checked(ByteView packet, SendOptions options) const;
-  static SendResult send_hooked(detail::OpenBatch& batch, ByteView packet, SendOptions options);
+  // The options come apart, or GCC builds them in memory before every send.
+  SendResult send_checked(ByteView packet, Reliability reliability, bool compressible,
+                          std::uint8_t channel) const;
 
   std::shared_ptr<detail::OpenBatch> batch_;
   ConnectionId id_ = 0;

@@ -2,7 +2,6 @@
 /// @file
 /// Packets, as handlers and hooks see them.
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "tickferry/bytes.hpp"
@@ -41,18 +40,25 @@ class PacketEvent {
   explicit PacketEvent(ByteView bytes) noexcept : original_{bytes} {}
 
   /// As the hooks before have left it.
-  [[nodiscard]] ByteView bytes() const noexcept { return replacement_ ? ByteView{*replacement_} : original_; }
+  [[nodiscard]] ByteView bytes() const noexcept { return replaced_ ? ByteView{replacement_} : original_; }
   /// Later hooks, and then the handler or the peer, get these bytes instead.
-  void replace(Bytes bytes) noexcept { replacement_ = std::move(bytes); }
+  void replace(Bytes bytes) noexcept {
+    replacement_ = std::move(bytes);
+    replaced_ = true;
+  }
   /// The packet goes no further, and later hooks do not see it.
   void cancel() noexcept { cancelled_ = true; }
 
-  [[nodiscard]] bool replaced() const noexcept { return replacement_.has_value(); }
+  [[nodiscard]] bool replaced() const noexcept { return replaced_; }
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
+
+  /// @private
+  [[nodiscard]] bool owns_bytes() const noexcept { return replacement_.data() != nullptr; }
 
  private:
   ByteView original_;
-  std::optional<Bytes> replacement_;
+  Bytes replacement_;  // no optional, of which GCC would warn wrongly in the host's code
+  bool replaced_ = false;
   bool cancelled_ = false;
 };
 

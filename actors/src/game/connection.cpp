@@ -88,13 +88,9 @@ void* Connection::attached(const std::type_info& type) const {
   return nullptr;
 }
 
-// Flattened, because with a send hook every packet comes this way.
-[[gnu::flatten]] SendResult Connection::send_hooked(detail::OpenBatch& batch, ByteView packet,
-                                                    SendOptions options) {
-  return static_cast<detail::SendQueue&>(batch).send_hooked(packet, options);
-}
-
-SendResult Connection::send_checked(ByteView packet, SendOptions options) const {
+SendResult Connection::send_checked(ByteView packet, Reliability reliability, bool compressible,
+                                    std::uint8_t channel) const {
+  const SendOptions options{reliability, compressible, channel};
   Session* session = Session::of(*this, "send");
   return session != nullptr ? session->send_queue.send(packet, options) : SendResult::closed;
 }

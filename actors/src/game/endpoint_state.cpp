@@ -17,7 +17,11 @@ EndpointState::EndpointState(RuntimeContext& owner, std::size_t number, std::str
                    ? nullptr
                    : std::make_shared<DrainSite>(owner.config->sites.at(name).options, shared.clock)},
       site{own_site ? *own_site : *lent_site},
-      meter{runtime.config, shared.clock, name, codec_thread.track,
+      meter{runtime.config,
+            shared.clock,
+            name,
+            codec_thread.track,
+            gate->untimed,
             [&registry = *runtime.registry](ConnectionId id) {
               const auto open = registry.find(id);
               return open ? open->name() : registry.name_at_ending(id);

@@ -44,11 +44,11 @@ class EndpointState {
   void note_callers(std::shared_ptr<Acceptor> acceptor) { report_queue->push_acceptor(std::move(acceptor)); }
 
   const Stopwatch stopwatch{shared.clock};
-  Sequencer sequencer{gate->busy};
+  Sequencer sequencer{*gate};
   GameThreadMark game_thread_mark{gate->game_thread};
   SessionTable sessions{facade.polled_flag()};
   Outbound out;
-  Dispatcher in{*this};
+  Dispatcher in{*this, site, *gate};
 
   [[nodiscard]] const Limits& limits() { return codec_thread.limits.of(shared.limits); }
   /// Inside a hook, a transport or a peer: a packet is in hand, so nothing may be read or freed.

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "game/host_handler.hpp"
 #include "tickferry/detail/format.hpp"
-#include "tickferry/detail/site_control.hpp"
 #include "tickferry/endpoint.hpp"
 
 namespace tickferry::detail {
@@ -19,14 +19,17 @@ TypeSet type_set(const std::vector<PacketType>& types);
 /// One direction's hooks, which may add and remove hooks while they run. Game thread.
 class HookList {
  public:
-  /// It keeps `hooked` up to date.
-  explicit HookList(HookedBytes& hooked) noexcept : hooked_{hooked} {}
+  using Handler = HostHandler<void(const Connection&, PacketEvent&)>;
+
+  /// It keeps `summary` up to date. A direct call of the only hook may stand in for run(), if tidy() follows.
+  HookList(HookSummary& summary, const DrainSite& site) noexcept : summary_{summary}, site_{site} {}
 
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
   /// The opposite, for any thread.
   [[nodiscard]] bool any() const noexcept { return any_.load(); }
+  /// Inside run().
   [[nodiscard]] bool running() const noexcept { return running_ != 0; }
-  [[nodiscard]] bool may_want(ByteView packet) const noexcept { return hooked_[packet.front()]; }
+  [[nodiscard]] bool may_want(ByteView packet) const noexcept { return summary_.hooked[packet.front()]; }
 
   /// With no `types`, it wants every packet.
   HookId add(const std::optional<TypeSet>& types, Hook hook, const Owner* owner);
@@ -34,11 +37,17 @@ class HookList {
   /// Lets through what a hook throws.
   void run(const Connection& connection, const Typing& typing, PacketEvent& event);
 
+  /// Destroys the hooks that were removed while one was running.
+  void tidy() {
+    if (summary_.any_removed) sweep();
+  }
+
  private:
   struct Entry {
-    const Hook* plain;  // the hook, while it wants every packet and nothing can revoke it
+    const Handler* for_all;  // the hook, while it wants every packet
+    const Hook* function;    // in the hook, and one load nearer
     std::unique_ptr<const TypeSet> types;
-    std::unique_ptr<OwnedClosure> hook;
+    std::unique_ptr<const Handler> hook;
     HookId id;  // `removed` until it is swept
   };
   static constexpr HookId removed{0};
@@ -47,13 +56,14 @@ class HookList {
                                       PacketEvent& event);
   [[gnu::noinline]] void sweep();
   void mark_removed(Entry& entry) noexcept;
+  void note_entries() noexcept;
   void mark_hooked(const Entry& entry) noexcept;
 
-  HookedBytes& hooked_;
-  std::vector<Entry> entries_;
-  std::size_t running_ = 0;
-  bool any_removed_ = false;
+  HookSummary& summary_;
   std::atomic<bool> any_{false};
+  std::uint32_t running_ = 0;
+  std::vector<Entry> entries_;
+  const DrainSite& site_;
 };
 
 }  // namespace tickferry::detail

@@ -2,40 +2,44 @@
 #include <functional>
 #include <memory>
 
-#include "tickferry/detail/site_control.hpp"
+#include "platform/platform.hpp"
+#include "tickferry/detail/game_closure.hpp"
 
 namespace tickferry::detail {
 
-/// One of an endpoint's handlers, which its owner may revoke from any thread. Game thread.
+/// One of an endpoint's handlers or hooks, which its owner may revoke from any thread. Game thread.
 template <class Signature>
 class HostHandler {
  public:
   using Function = std::function<Signature>;
 
   /// Empties `function`. Throws std::logic_error if `owner` is revoked.
-  HostHandler(Function& function, const Owner* owner) : HostHandler{take(function), owner} {}
+  HostHandler(Function& function, const DrainSite& site, const Owner* owner)
+      : closure_{site, owner,
+                 owner != nullptr && platform::has_process_fence() ? &platform::fence_all_threads : nullptr,
+                 take(function), [](void* stored) { delete static_cast<Function*>(stored); }} {}
 
-  /// The function, unless it has an owner.
-  [[nodiscard]] const Function* plain() const noexcept { return plain_; }
+  [[nodiscard]] const GameClosure& closure() const noexcept { return closure_; }
 
-  /// Gives the function to `use`, and holds a revocation back meanwhile. False if it was revoked.
+  /// Gives the function to `use`, and holds a revocation back meanwhile. False if that takes lend_guarded().
   template <class Use>
-  bool lend(Use use) const {
-    return closure_.lend<Function>(use);
+  [[gnu::always_inline]] bool lend_directly(Use use, GameClosure::Nesting nesting = {}) const {
+    return closure_.lend_directly<Function>(use, nesting);
+  }
+  /// The same, at the price of two locked instructions. False if it was revoked.
+  template <class Use>
+  bool lend_guarded(Use use) const {
+    return closure_.guarded().lend<Function>(use);
   }
 
   /// False if it was revoked.
   template <class... Arguments>
   bool operator()(const Arguments&... arguments) const {
-    return lend([&](const Function& function) { function(arguments...); });
+    const auto call = [&](const Function& function) { function(arguments...); };
+    return lend_directly(call) || lend_guarded(call);
   }
 
  private:
-  HostHandler(Function* stored, const Owner* owner)
-      : plain_{owner == nullptr ? stored : nullptr}, closure_{owner, stored, [](void* function) {
-                                                                delete static_cast<Function*>(function);
-                                                              }} {}
-
   // Swapped, not moved: a moved-from std::function may keep a copy of the closure.
   static Function* take(Function& function) {
     auto stored = std::make_unique<Function>();
@@ -43,8 +47,7 @@ class HostHandler {
     return stored.release();
   }
 
-  const Function* plain_;
-  OwnedClosure closure_;
+  GameClosure closure_;
 };
 
 /// A handler, or null. It has a place of its own, so that it may replace itself while it runs.

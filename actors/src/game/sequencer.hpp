@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/fifo.hpp"
+#include "tickferry/detail/open_batch.hpp"
 
 namespace tickferry::detail {
 
@@ -12,16 +13,23 @@ namespace tickferry::detail {
 /// transport on the game thread may do: the inner one waits until the outer one is done. Game thread.
 class Sequencer {
  public:
+  /// The caller has seen that it is not busy, or has itself made it so.
+  struct Outermost {};
+
   /// Held during a call. When the outermost one ends, the calls that were put off run.
   class Turn {
    public:
     explicit Turn(Sequencer& sequencer) noexcept
         : sequencer_{sequencer}, outermost_{!std::exchange(sequencer.busy_, true)} {}
+    Turn(Sequencer& sequencer, Outermost /*known*/) noexcept : sequencer_{sequencer}, outermost_{true} {
+      sequencer.busy_ = true;
+    }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
-    ~Turn() {
+    [[gnu::always_inline]] ~Turn() {
       if (!outermost_) return;
-      if (sequencer_.has_waiting()) sequencer_.run_waiting();
+      if (sequencer_.has_waiting()) [[unlikely]]
+        sequencer_.run_waiting();
       sequencer_.busy_ = false;
     }
 
@@ -30,8 +38,8 @@ class Sequencer {
     bool outermost_;
   };
 
-  /// `busy` is where Connection::send() looks.
-  explicit Sequencer(bool& busy) noexcept : busy_{busy} {}
+  /// `gate` is where Connection::send() looks, and takes a turn of its own.
+  explicit Sequencer(SendGate& gate) noexcept : busy_{gate.busy}, has_waiting_{gate.has_waiting} {}
 
   [[nodiscard]] bool busy() const noexcept { return busy_; }
   [[nodiscard]] bool has_waiting() const noexcept { return has_waiting_; }
@@ -75,7 +83,7 @@ class Sequencer {
   }
 
   bool& busy_;
-  bool has_waiting_ = false;
+  bool& has_waiting_;
   std::size_t depth_ = 0;
   Fifo<Waiting> waiting_;
 };

@@ -37,8 +37,9 @@ class DrainMeter {
   using NameOf = std::function<std::string(std::uint64_t connection)>;
 
   DrainMeter(const Versioned<Config>& config, const Clock* clock, const std::string& site, Track& track,
-             NameOf name_of_connection)
-      : track_{track},
+             UntimedCalls& untimed_send_hooks, NameOf name_of_connection)
+      : send_hooks{untimed_send_hooks},
+        track_{track},
         config_{config},
         clock_{clock},
         site_{site},

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tickferry/detail/histogram.hpp"
+#include "tickferry/detail/open_batch.hpp"
 
 namespace tickferry::detail {
 
@@ -13,12 +14,8 @@ namespace tickferry::detail {
 /// follows a slow one, and of the rest about one in a hundred. Game thread; any thread may read `runs`.
 class SendHookSampler {
  public:
-  /// Counts a call. If it is not skipped, record() must follow.
-  bool skips(std::uint8_t kind) noexcept {
-    if (to_skip_[kind] == 0) return false;
-    --to_skip_[kind];
-    return true;
-  }
+  /// Sends count their calls off `untimed`. For one that finds none left, record() must follow.
+  explicit SendHookSampler(UntimedCalls& untimed) noexcept : to_skip_{untimed.left} {}
 
   void record(std::uint8_t kind, Duration took) noexcept {
     Kind& state = kinds_[kind];
@@ -67,7 +64,7 @@ class SendHookSampler {
     if (skipped != 0) runs.record(kinds_[kind].last, static_cast<std::uint64_t>(skipped));
   }
 
-  std::array<std::uint8_t, 256> to_skip_{};
+  std::array<std::uint8_t, 256>& to_skip_;
   std::size_t seen_count_ = 0;
   std::array<std::uint8_t, 256> seen_{};
   std::array<Kind, 256> kinds_{};

@@ -141,7 +141,7 @@ class SpliceLink {
 class SendHookRunner {
  public:
   explicit SendHookRunner(Connection connection) noexcept
-      : hooked_{connection.batch()->gate().hooked}, connection_{std::move(connection)} {}
+      : hooked_{connection.batch()->gate().hooks.hooked}, connection_{std::move(connection)} {}
 
   [[nodiscard]] bool lets_pass(ByteView packet) const noexcept {
     return !broken_ && (packet.empty() || !hooked_[packet.front()]);

@@ -124,7 +124,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
   // The game has run since the last drain, so all this is cold. Fetched together, the misses overlap.
   prefetch(this, sizeof *this);
   prefetch(endpoint_.report_queue.get(), sizeof(ReportQueue));
-  if (packet_handler) prefetch_line(packet_handler->plain());
+  if (packet_handler) prefetch_line(packet_handler->closure().address());
   prefetch(&endpoint_.shared.totals, sizeof(Totals));
   prefetch(&endpoint_.stopwatch);
   prefetch(&endpoint_.meter.packet_runs, 5 * cache_line_size);
@@ -225,18 +225,18 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
   endpoint_.meter.note_packet(id, type, end_lap());
 }
 
-bool Dispatcher::deliver_to_owned_handler(Receiver& from, Batch& batch) {
-  if (packet_handler->lend([&](const auto& handler) { hand_over(handler, from, batch); })) return true;
-  packet_handler.reset();
+// A revocation that ends here runs the host's destructors, which may set or clear the handler.
+bool Dispatcher::deliver_guarded(Receiver& from, Batch& batch) {
+  const auto* const tried = packet_handler.get();
+  if (tried == nullptr) return false;
+  if (tried->lend_guarded([&](const auto& handler) { hand_over(handler, from, batch); })) return true;
+  if (packet_handler.get() == tried) packet_handler.reset();
   return false;
 }
 
 [[gnu::always_inline]] inline bool Dispatcher::deliver_packet(Receiver& from, Batch& batch) {
-  const auto* const handler = packet_handler->plain();
-  if (handler == nullptr) [[unlikely]]
-    return deliver_to_owned_handler(from, batch);
-  hand_over(*handler, from, batch);
-  return true;
+  return packet_handler->lend_directly([&](const auto& handler) { hand_over(handler, from, batch); }) ||
+         deliver_guarded(from, batch);
 }
 
 // False if the report must go to its session instead.

@@ -24,12 +24,13 @@ class EndpointState;
 /// that cannot take one now, or has had its share, parks it and is served in turns, which go to whoever has
 /// had the least time. After a drain that left others waiting, every batch is parked.
 class Dispatcher final : public DrainSource {
-  HookedBytes hooked_{};
+  HookSummary hook_summary_;
 
  public:
-  explicit Dispatcher(EndpointState& endpoint) : endpoint_{endpoint} {}
+  Dispatcher(EndpointState& endpoint, const DrainSite& site, SendGate& gate)
+      : hooks{hook_summary_, site}, endpoint_{endpoint}, site_{site}, in_drain_{gate.in_drain} {}
 
-  HookList hooks{hooked_};
+  HookList hooks;
   HandlerSlot<void(const Connection&, Packet)> packet_handler;
   HandlerSlot<void(const Connection&)> open_handler;
   HandlerSlot<void(const Connection&, const CloseReason&)> close_handler;
@@ -41,7 +42,7 @@ class Dispatcher final : public DrainSource {
   /// The old one is destroyed as soon as it cannot be running: its code may be about to be unmapped.
   template <class Signature>
   void set_handler(HandlerSlot<Signature>& slot, std::function<Signature>& handler, const Owner* owner) {
-    auto next = handler ? std::make_unique<const HostHandler<Signature>>(handler, owner) : nullptr;
+    auto next = handler ? std::make_unique<const HostHandler<Signature>>(handler, site_, owner) : nullptr;
     keep_while_delivering(std::exchange(slot, std::move(next)));
   }
 
@@ -112,7 +113,7 @@ class Dispatcher final : public DrainSource {
   [[gnu::noinline]] bool pass_hooks(Receiver& from, PacketEvent& event);
   /// False, and the packet stays, if the handler proves to be revoked.
   bool deliver_packet(Receiver& from, Batch& batch);
-  [[gnu::noinline]] bool deliver_to_owned_handler(Receiver& from, Batch& batch);
+  [[gnu::noinline]] bool deliver_guarded(Receiver& from, Batch& batch);
   void hand_over(const std::function<void(const Connection&, Packet)>& handler, Receiver& from, Batch& batch);
 
   std::size_t deliver_next(std::size_t count);
@@ -127,7 +128,9 @@ class Dispatcher final : public DrainSource {
   [[gnu::noinline]] void serve_usher(Session& session);
 
   EndpointState& endpoint_;
-  Batch current_;  // the one that is being delivered straight from a stream
+  const DrainSite& site_;
+  bool& in_drain_;  // where a send looks
+  Batch current_;   // the one that is being delivered straight from a stream
   Receiver* current_from_ = nullptr;
   std::uint64_t lap_began_ = 0;
   Duration step_took_{};
@@ -152,7 +155,6 @@ class Dispatcher final : public DrainSource {
   std::uint32_t drain_ = 0;
   bool behind_ = false;  // the last drain left others waiting
   bool turn_ran_out_ = false;
-  bool in_drain_ = false;
   bool delivering_ = false;
   bool jobs_only_ = false;  // this drain was called from a hook
   bool drain_requested_ = false;

@@ -12,7 +12,7 @@ namespace tickferry::detail {
 Outbound::Outbound(EndpointState& endpoint, std::size_t site_number)
     : cut{cut_of(endpoint.limits())},
       group_log{arena, endpoint.gate->log_position, endpoint.limits()},
-      hooks{endpoint.gate->hooked},
+      hooks{endpoint.gate->hooks, endpoint.site},
       endpoint_{endpoint} {
   while (command_queues.size() < endpoint.runtime.loops.size())
     command_queues.push_back(std::make_unique<CommandQueue>(site_number, arena, endpoint.shared.clock));

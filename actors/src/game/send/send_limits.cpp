@@ -24,9 +24,11 @@ bool SendLimits::far_from_limits(std::size_t bytes) const noexcept {
          !large_backlog_.load(std::memory_order_relaxed) && !endpoint_->out.near_total_limit(limits);
 }
 
-// A reload may have lowered it since the last look.
-std::size_t SendLimits::to_watermark(std::uint8_t channel) const noexcept {
+// A reload may have lowered it since the last look. Both the refresh and the exact answer wait for a loop's
+// cache lines, but after a refresh the next batches need neither.
+std::size_t SendLimits::to_watermark(std::uint8_t channel) noexcept {
   const std::size_t high = endpoint_->limits().high_watermark;
+  if (estimate(0).bytes > high / 2) refresh_estimate();
   const std::size_t whole = estimate(0).bytes;
   return congested_ == 0 && whole <= high / 2 ? high - whole : exactly_to_watermark(channel);
 }

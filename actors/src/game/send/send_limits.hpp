@@ -28,7 +28,7 @@ class SendLimits {
   /// Reacts to a limit of the whole connection, which a send on that channel has met.
   SendResult overflow(std::uint8_t channel, const char* complaint, NamedLimit limit);
   /// How large the open batch may grow before admit() must be asked.
-  [[nodiscard]] std::size_t to_watermark(std::uint8_t channel) const noexcept;
+  [[nodiscard]] std::size_t to_watermark(std::uint8_t channel) noexcept;
   void count_submitted(std::size_t bytes) noexcept { submitted_.add({1, bytes}); }
 
   /// A congested channel may have room again.

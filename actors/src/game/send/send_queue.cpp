@@ -12,16 +12,17 @@ namespace tickferry::detail {
 SendQueue::SendQueue(Session& session, ConnectionState& connection, EndpointState& endpoint,
                      const CodecOptions& codec)
     : typing_{wire_format(codec.format).typing},
-      guards_secrets_{needs_key(codec) || (connection.traits.encrypted && wire_format(codec.format).secure)},
       endpoint_{&endpoint},
       session_{session},
       limits_{connection, endpoint} {
   home_gate.store(endpoint.gate.get(), std::memory_order_relaxed);
-  if (guards_secrets_) shuns = 0;  // a group may open its first batch
+  // A group may open its first batch.
+  mode.shuns_incompressible =
+      needs_key(codec) || (connection.traits.encrypted && wire_format(codec.format).secure);
 }
 
 void SendQueue::leave_endpoint() noexcept {
-  static const SendGate nobody;
+  static SendGate nobody;
   limits_.leave_endpoint();
   home_gate.store(&nobody, std::memory_order_relaxed);
 }
@@ -38,19 +39,6 @@ SendResult SendQueue::send(ByteView packet, SendOptions options) {
   if (endpoint_->sequencer.busy()) return send_later(packet, options);
   const Sequencer::Turn turn{endpoint_->sequencer};
   return send_in_turn(packet, options, nullptr);
-}
-
-SendResult SendQueue::send_hooked(ByteView packet, SendOptions options) {
-  if (endpoint_->sequencer.busy()) [[unlikely]]
-    return send_later(packet, options);
-  const Sequencer::Turn turn{endpoint_->sequencer};
-  PacketEvent event{packet};
-  if (!run_hooks(event)) return SendResult::closed;
-  // It fits no more if a hook has made a call on this connection.
-  if (event.cancelled() || event.replaced() || !fits(event.bytes(), options)) [[unlikely]]
-    return append_event(event, options);
-  copy(event.bytes(), options);
-  return SendResult::queued;
 }
 
 SendResult SendQueue::send_later(ByteView packet, SendOptions options, std::optional<std::uint64_t> tag) {
@@ -76,38 +64,8 @@ SendResult SendQueue::send_in_turn(ByteView packet, SendOptions options,
   if (event.cancelled() || event.replaced()) return append_event(event, options);
   if (shared != nullptr) return append_shared(*shared, options);
   if (!fits(packet, options)) return append(packet, options);
-  copy(packet, options);
+  copy(packet, options.compressible);
   return SendResult::queued;
-}
-
-// Inside a drain each call is timed, so that a slow drain has all its causes.
-bool SendQueue::run_hooks(PacketEvent& event) {
-  const bool skipped = !endpoint_->in.in_drain() && endpoint_->meter.send_hooks.skips(event.bytes().front());
-  return skipped ? call_hooks(event) : time_hooks(event);
-}
-
-bool SendQueue::time_hooks(PacketEvent& event) {
-  const Stopwatch& stopwatch = endpoint_->stopwatch;
-  const std::uint8_t kind = event.bytes().front();
-  const std::uint16_t type = type_of(typing_, event.bytes());
-  const std::uint64_t began = stopwatch.read();
-  const bool passed = call_hooks(event);
-  const Duration took = stopwatch.to_time(stopwatch.read() - began);
-  endpoint_->meter.note(GameWork::send_hooks, handle_->id(), type, took);
-  endpoint_->meter.send_hooks.record(kind, took);
-  return passed;
-}
-
-bool SendQueue::call_hooks(PacketEvent& event) {
-  try {
-    endpoint_->out.hooks.run(*handle_, typing_, event);
-    if (event.replaced() && !event.cancelled() && event.bytes().empty())
-      throw std::invalid_argument{"the packet was replaced by no bytes"};
-    return true;
-  } catch (...) {
-    session_.close_for_throw("a send hook");
-    return false;
-  }
 }
 
 SendResult SendQueue::append_event(const PacketEvent& event, SendOptions options) {
@@ -126,10 +84,8 @@ SendResult SendQueue::append(ByteView packet, SendOptions options) {
 
   if (cursor == nullptr) begin_batch(size);
   reserve(packet.size() + max_overhead);
-  reliability = options.reliability;
-  channel = options.channel;
-  if (guards_secrets_) shuns = options.compressible ? 0 : 1;
-  copy(packet, options);
+  mode.change_to(options);
+  copy(packet, options.compressible);
   enter_fast_path();
   return result;
 }
@@ -154,9 +110,9 @@ inline void SendQueue::reserve(std::size_t bytes) {
 void SendQueue::enter_fast_path() noexcept {
   limit = cursor;
   gated = reads_log || !endpoint_->out.hooks.empty();
-  if (endpoint_->sequencer.has_waiting()) return;
+  if (packets_left == 0 || endpoint_->sequencer.has_waiting()) return;
   const std::size_t to_watermark =
-      std::max(limits_.to_watermark(channel), promised_to_groups()) - promised_to_groups();
+      std::max(limits_.to_watermark(mode.channel), promised_to_groups()) - promised_to_groups();
   limit =
       std::max(cursor, open_.begin + std::min({open_.capacity(), endpoint_->out.cut.bytes, to_watermark}));
 }
@@ -221,13 +177,14 @@ void SendQueue::seal(Sealed how) {
   const bool notify = how == Sealed::notifying;
   if (cursor == nullptr && !notify) return;
   std::size_t bytes = open_size() - std::exchange(markers, 0) * marker_size;
-  Command batch{.options = {reliability, worth_compressing(bytes, std::exchange(incompressible, 0)), channel},
-                .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
-                .only_small = std::exchange(only_small, true),
-                .notify = notify,
-                .tracked = how == Sealed::tracked};
+  Command batch{
+      .options = {mode.reliability, worth_compressing(bytes, std::exchange(incompressible, 0)), mode.channel},
+      .kind = reads_log ? Command::Kind::mixed_batch : Command::Kind::batch,
+      .only_small = std::exchange(only_small, true),
+      .notify = notify,
+      .tracked = how == Sealed::tracked};
   if (cursor != nullptr) {
-    if (channel != 0) session_.connection.driver.outlet.channel_load.submit(channel, bytes);
+    if (mode.channel != 0) session_.connection.driver.outlet.channel_load.submit(mode.channel, bytes);
     QueueDepth all{endpoint_->out.cut.items - packets_left, bytes};
     if (std::exchange(reads_log, false)) all = end_mixed_batch(all);
     packets_sent_.add(all.items);
@@ -289,7 +246,7 @@ bool SendQueue::flush(std::function<void(bool)> done) {
 
 std::size_t SendQueue::backlog(std::uint8_t of_channel) const noexcept {
   if (session_.reached(Phase::ended)) return 0;
-  std::size_t open = of_channel == channel ? open_size() - markers * marker_size : 0;
+  std::size_t open = of_channel == mode.channel ? open_size() - markers * marker_size : 0;
   for (const Memberships::Run& run : session_.memberships.runs) {
     if (reads_log && run.channel == of_channel) open += run.bytes();
   }

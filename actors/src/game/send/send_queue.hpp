@@ -43,16 +43,19 @@ class SendQueue : public OpenBatch {
   [[nodiscard]] EndpointState& endpoint() const noexcept { return *endpoint_; }
   /// Its place among the endpoint's open batches, for that to set.
   [[nodiscard]] std::uint32_t& dirty_index() noexcept { return dirty_index_; }
-  void set_handle(const Connection& handle) noexcept { handle_ = &handle; }
+  void set_handle(const Connection& own) noexcept { handle = &own; }
 
   // The calls of Connection.
   SendResult send(ByteView packet, SendOptions options);
-  /// The same, for a packet that fits the open batch.
-  SendResult send_hooked(ByteView packet, SendOptions options);
   SendResult send_tracked(std::uint64_t tag, ByteView packet, SendOptions options);
   bool flush(std::function<void(bool)> done);
   [[nodiscard]] std::size_t backlog(std::uint8_t of_channel) const noexcept;
   void set_priority(std::uint8_t of_channel, int priority);
+
+  // As in tickferry/detail/gated_send.hpp. The packet has the open batch's reliability and channel.
+  SendResult send_through_hooks(ByteView packet, bool compressible);
+  SendResult finish_hooked_send(PacketEvent& event, bool compressible, bool hook_ran);
+  SendResult fail_hooked_send();
 
   // Inside a turn of the endpoint's sequencer.
   /// Runs the send hooks and queues the packet. If `shared` is not null, it holds the same packet.
@@ -103,8 +106,6 @@ class SendQueue : public OpenBatch {
   SendResult track_in_turn(std::uint64_t tag, ByteView packet, SendOptions options);
   void give_up_on(std::uint64_t tag);
   bool deliver_verdict();
-  [[gnu::noinline]] bool time_hooks(PacketEvent& event);
-  bool call_hooks(PacketEvent& event);
   [[gnu::noinline]] SendResult append_event(const PacketEvent& event, SendOptions options);
   [[gnu::noinline]] SendResult append(ByteView packet, SendOptions options);
   SendResult append_shared(const std::shared_ptr<SharedBatch>& batch, SendOptions options);
@@ -119,10 +120,17 @@ class SendQueue : public OpenBatch {
   [[nodiscard]] std::size_t due_callbacks() const noexcept;
   void call_flush_callback();
 
-  // With the open batch, these four fill the one cache line that a hooked send touches.
+  // In hooked.cpp.
+  SendResult pass_on(const PacketEvent& event, bool compressible);
+  [[gnu::noinline]] bool time_hooks(PacketEvent& event);
+  bool call_hooks(PacketEvent& event);
+  /// False if it has no bytes, which has closed the connection.
+  [[gnu::noinline]] bool check_replacement(const PacketEvent& event);
+  /// Call inside a catch block.
+  [[gnu::noinline]] void close_for_hook();
+
+  // With the open batch, these two fill the one cache line that a hooked send touches.
   const Typing typing_;
-  const bool guards_secrets_;  // a packet that is not compressible shares no batch with one that is
-  const Connection* handle_ = nullptr;
   EndpointState* endpoint_;
   Session& session_;
   Region open_;
