@@ -35,6 +35,10 @@ const std::map<std::string, Suite>& suites() {
                                                 {"idle", {bench::run_idle, 10'000, 100, 100, 24}},
                                                 {"lossy", {bench::run_lossy, 8, 360, 1, 1}},
                                                 {"links", {bench::run_links, 3, 720, 1, 1}},
+#ifndef _WIN32
+                                                {"quic", {bench::run_quic, 200, 60, 1, 1}},
+                                                {"quic_reliable", {bench::run_quic_reliable, 200, 60, 1, 1}},
+#endif
                                                 {"storm", {bench::run_storm, 4000, 60, 1, 1}},
                                                 {"join", {bench::run_join, 1000, 15, 1, 1}},
                                                 {"latency", {bench::run_latency, 200, 100, 100, 24}}};
@@ -57,7 +61,9 @@ cli::Trace made_up_trace(const Suite& suite) {
 }
 
 std::string compressor_in(const std::string& suite_name, const std::string& design) {
-  return std::set<std::string>{"lossy", "join", "links", "storm"}.contains(suite_name)
+  if (design.starts_with("gns")) return "";
+  return std::set<std::string>{"lossy", "join", "links", "quic", "quic_reliable", "storm"}.contains(
+             suite_name)
              ? "LZ4"
              : bench::compressor_of(design);
 }

@@ -38,6 +38,8 @@ Results run_drain(const Workload& workload);
 Results run_lossy(const Workload& workload);
 Results run_join(const Workload& workload);
 Results run_links(const Workload& workload);
+Results run_quic(const Workload& workload);
+Results run_quic_reliable(const Workload& workload);
 Results run_storm(const Workload& workload);
 
 /// Those of a suite's designs that the workload asks for. Throws if that is none.

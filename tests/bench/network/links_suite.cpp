@@ -1,13 +1,17 @@
-// Snapshots at 60 Hz beside an endless download, over QUIC and a simulated link, with default settings.
+// Snapshots at 60 Hz beside an endless download, through a simulated link.
 #include <array>
 #include <cstring>
+#include <future>
+#include <optional>
 #include <random>
 #include <thread>
 
 #include "measure.hpp"
+#include "network/link_relay.hpp"
+#include "network/station.hpp"
 #include "suites.hpp"
 #include "support/eventually.hpp"
-#include "tickferry/runtime.hpp"
+#include "tickferry/limits.hpp"
 
 namespace tickferry::bench {
 namespace {
@@ -35,32 +39,30 @@ constexpr std::array link_cases{
 /// One player behind one link.
 class LinkRun {
  public:
-  LinkRun(const LinkCase& test, std::uint32_t seed, std::size_t ticks)
+  LinkRun(const std::string& design, const LinkCase& test, std::uint32_t seed, std::size_t ticks)
       : test_{test}, ticks_{ticks}, newest_(test.snapshots), random_{seed} {
     for (std::uint8_t& byte : file_) byte = static_cast<std::uint8_t>(random_() >> 8U);
-    for (Endpoint* side : {&server_, &client_})
-      side->on_close(
-          [this](const Connection&, const CloseReason& reason) { fault_ = "it closed: " + reason.detail; });
-    server_.on_packet([this](const Connection& from, Packet) { player_ = from; });
-    server_.on_writable([this](const Connection&) { send_download(); });
-    client_.on_packet([this](const Connection&, Packet packet) { hear(packet); });
-
+    // Its rate does not count IP headers, and told the whole of it, it fills the link's queue.
+    const std::size_t told = design == "gns_told" ? test.link.rate * 95 / 100 : 0;
     const Identity identity = Identity::generate();
+    server_ = make_station(
+        design, {identity, [this](std::size_t, std::uint8_t, ByteView) { joined_ = true; }, 1, told});
+    client_ = make_station(
+        design,
+        {identity, [this](std::size_t, std::uint8_t channel, ByteView packet) { hear(channel, packet); }, 1,
+         told});
+
     LinkSimulation link = test.link;
     link.seed = seed;
-    const Listener door = server_.listen("quic://127.0.0.1:0", {.identity = identity});
-    client_.connect(door.url(), {.server_key = identity.public_key(), .simulate = link})
-        .send(bytes_of("login"));
-    if (!test::eventually([&] { return drain(), client_.flush(), player_.is_open(); }))
+    client_->connect(relay_.emplace(server_->listen(), link).port());
+    client_->send(0, bytes_of("login"), {});
+    if (!test::eventually([&] { return drain(), client_->flush(), joined_; }))
       throw std::runtime_error{"the player did not join"};
   }
-  LinkRun(const LinkRun&) = delete;
-  LinkRun& operator=(const LinkRun&) = delete;
-  ~LinkRun() { player_.abort(); }
 
   std::map<std::string, double> play() {
     constexpr std::chrono::nanoseconds period{1'000'000'000 / 60};
-    const std::uint64_t sent_before = player_.info().sent_bytes;
+    const std::uint64_t sent_before = relay_->by_server().bytes;
     const auto began = std::chrono::steady_clock::now();
     Samples ages;
     for (std::size_t tick = 0; tick < ticks_; ++tick) {
@@ -68,8 +70,9 @@ class LinkRun {
         if (tick >= ticks_ / 4) ages.add(static_cast<double>(tick - newest_[part]));
         send_snapshot({part, static_cast<std::uint32_t>(tick)});
       }
-      if (tick == 0) send_download();
-      server_.flush();
+      for (; server_->wants_download(0); sent_ += piece_size)
+        server_->send(0, piece_at(sent_), {.channel = Station::download_channel});
+      server_->flush();
       std::this_thread::sleep_until(began + (period * static_cast<int>(tick + 1)));
       drain();
     }
@@ -77,7 +80,7 @@ class LinkRun {
                             std::chrono::duration<double>{std::chrono::steady_clock::now() - began}.count();
     std::map<std::string, double> figures{
         {"download_share", static_cast<double>(downloaded_) / capacity},
-        {"offered_share", static_cast<double>(player_.info().sent_bytes - sent_before) / capacity},
+        {"offered_share", static_cast<double>(relay_->by_server().bytes - sent_before) / capacity},
         {"age_ticks_p50", ages.median()},
         {"age_ticks_p99", ages.percentile(0.99)}};
     std::this_thread::sleep_for(test_.link.delay +
@@ -98,34 +101,28 @@ class LinkRun {
   [[nodiscard]] ByteView piece_at(std::size_t offset) const {
     return ByteView{file_}.subspan(offset % (file_.size() - piece_size), piece_size);
   }
-  void send_download() {
-    for (SendResult result = SendResult::queued; result == SendResult::queued; sent_ += piece_size)
-      result = player_.send(piece_at(sent_), {.channel = 1});
-  }
   void send_snapshot(Header header) {
     Bytes snapshot(test_.snapshot_size);
     for (std::uint8_t& byte : snapshot) byte = static_cast<std::uint8_t>(random_() >> 8U);
     std::memcpy(snapshot.data(), &header, sizeof header);
-    if (player_.send(snapshot, {.reliability = Reliability::unreliable}) != SendResult::queued)
-      fault_ = "the download has congested the snapshots";
+    server_->send(0, snapshot, {.reliability = Reliability::unreliable});
   }
-  void hear(Packet packet) {
-    if (packet.channel() == 1) {
+  void hear(std::uint8_t channel, ByteView packet) {
+    if (channel == Station::download_channel) {
       const ByteView expected = piece_at(downloaded_);
-      if (!std::equal(packet.bytes().begin(), packet.bytes().end(), expected.begin(), expected.end()))
-        fault_ = "the download was damaged";
+      damaged_ = damaged_ || !std::equal(packet.begin(), packet.end(), expected.begin(), expected.end());
       downloaded_ += piece_size;
       return;
     }
     Header header{};
-    std::memcpy(&header, packet.bytes().data(), sizeof header);
+    std::memcpy(&header, packet.data(), sizeof header);
     newest_.at(header.part) = std::max<std::size_t>(newest_.at(header.part), header.tick);
     ++arrived_;
   }
   void drain() {
-    client_.drain(forever);
-    server_.drain(forever);
-    if (!fault_.empty()) throw std::runtime_error{std::string{test_.name} + ": " + fault_};
+    client_->drain();
+    server_->drain();
+    if (damaged_) throw std::runtime_error{"the download was damaged"};
   }
 
   const LinkCase& test_;
@@ -136,27 +133,38 @@ class LinkRun {
   std::size_t sent_ = 0;
   std::size_t downloaded_ = 0;
   std::size_t arrived_ = 0;
-  std::string fault_;
-  Connection player_;
-  Runtime server_runtime_{Config{.log = {.level = LogLevel::error}}};
-  Runtime client_runtime_{Config{.log = {.level = LogLevel::error}}};
-  Endpoint& server_ = server_runtime_.endpoint();
-  Endpoint& client_ = client_runtime_.endpoint();
+  bool joined_ = false;
+  bool damaged_ = false;
+  std::optional<LinkRelay> relay_;
+  std::unique_ptr<Station> server_;
+  std::unique_ptr<Station> client_;
 };
+
+/// Each link's runs follow one another on a thread of its own.
+std::map<std::string, double> medians_on(const LinkCase& test, const std::string& design,
+                                         const Workload& workload) try {
+  std::map<std::string, Samples> runs;
+  for (std::uint32_t seed = 1; seed <= workload.connections; ++seed) {
+    for (const auto& [figure, value] : LinkRun{design, test, seed, workload.ticks}.play())
+      runs[figure].add(value);
+  }
+  std::map<std::string, double> medians;
+  for (const auto& [figure, values] : runs) medians[test.name + ("." + figure)] = values.median();
+  return medians;
+} catch (const std::exception& error) {
+  throw std::runtime_error{design + " on " + test.name + ": " + error.what()};
+}
 
 }  // namespace
 
 Results run_links(const Workload& workload) {
   Results results;
-  for (const std::string& design : chosen_designs(workload, {"tickferry"})) {
-    for (const LinkCase& test : link_cases) {
-      std::map<std::string, Samples> runs;
-      for (std::uint32_t seed = 1; seed <= workload.connections; ++seed) {
-        for (const auto& [figure, value] : LinkRun{test, seed, workload.ticks}.play())
-          runs[figure].add(value);
-      }
-      for (const auto& [figure, values] : runs) results[design][test.name + ("." + figure)] = values.median();
-    }
+  for (const std::string& design : chosen_designs(workload, built_of({"tickferry", "gns", "gns_told"}))) {
+    std::vector<std::future<std::map<std::string, double>>> links;
+    links.reserve(link_cases.size());
+    for (const LinkCase& test : link_cases)
+      links.push_back(std::async(std::launch::async, [&] { return medians_on(test, design, workload); }));
+    for (auto& link : links) results[design].merge(link.get());
   }
   return results;
 }
