@@ -3,7 +3,8 @@ tickferry_add_test(quic_test SOURCES connections_test.cpp handshake_test.cpp pro
                    LIBRARIES tickferry::core tickferry::quic tickferry::enet tickferry::platform tickferry_ngtcp2_headers
                              tickferry_dep::ssl tickferry_dep::json)
 
-tickferry_add_test(quic_parts_test SOURCES door_test.cpp parts_test.cpp peer_test.cpp stored_bytes_test.cpp
+tickferry_add_test(quic_parts_test SOURCES door_test.cpp ngtcp2_test.cpp parts_test.cpp patience_test.cpp peer_test.cpp
+                                           reader_test.cpp stored_bytes_test.cpp
                    LIBRARIES tickferry::core tickferry::quic tickferry::platform tickferry_ngtcp2_headers tickferry_dep::ssl
                              tickferry_dep::json)
 

@@ -1,5 +1,6 @@
 // The rate controller under real QUIC, in simulated time. The benchmark `links` has the same table in real
 // time.
+#include "net/gathering.hpp"
 #include "quic/traffic.hpp"
 
 namespace tickferry::test::quic {
@@ -26,6 +27,17 @@ using QuicRateOn = testing::TestWithParam<Target>;
 TEST_P(QuicRateOn, ThisLinkIsFilledAndSnapshotsStayFresh) {
   Simulation world{GetParam().link};
   expect_within(GetParam().traffic.run(world), GetParam().least);
+}
+
+TEST_P(QuicRateOn, ThatHoldsTooForAPlayerWhoSendsInput) {
+  Simulation world{GetParam().link};
+  Traffic traffic = GetParam().traffic;
+  traffic.on_tick = [&world, tick = 0]() mutable {
+    if (++tick % 3 == 0) world.client.send(Bytes(64), Reliability::unreliable);
+  };
+  // Acknowledgements come to wait for the ticks, before the download begins.
+  (void)Traffic{.download = false, .on_tick = traffic.on_tick}.run(world, 2);
+  expect_within(traffic.run(world), GetParam().least);
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -95,6 +107,14 @@ TEST(QuicRate, SnapshotsAloneAreNotHeldBackByLossNorOfferedBeyondTheLink) {
   EXPECT_LE(snapshots.run(narrow).offered, 105);
   EXPECT_GT(narrow.server.sender.stale_packets, 0U);
   EXPECT_LT(narrow.server.peer->rtt(), 120ms);
+}
+
+TEST(QuicRate, AReaderThatLetsDatagramsGatherDoesNotSlowADownload) {
+  for (const Duration delay : {100us, 25'000us}) {
+    Simulation world{{.delay = delay, .rate = 50 * mbit, .queue = 256 * KiB}};
+    world.server.gathers = detail::Gathering::longest;
+    expect_within(Traffic{}.run(world, 3), {75, 105, 99, 3, 4});
+  }
 }
 
 TEST(QuicRate, TheRateThatTheGameReadsIsTheLinks) {

@@ -38,10 +38,12 @@ class Simulation {
         : world{its_world}, side{its_side}, way_out{how, static_cast<std::uint32_t>(its_side)} {}
 
     void transmit(const q::Path& path, ByteView datagrams, std::size_t each) override {
+      ++system_calls;
       while (!datagrams.empty()) {
         const ByteView one = datagrams.first(std::min(each, datagrams.size()));
         datagrams = datagrams.subspan(one.size());
         offered += one.size() + 28;
+        ++datagrams_sent;
         largest = std::max(largest, one.size());
         const bool to_server = side == Side::client;
         if (!to_server && path.remote != world.client_address) continue;
@@ -73,6 +75,10 @@ class Simulation {
       // As a hub's timers, which count whole milliseconds.
       if (due > world.now && due != never)
         due = world.now + std::chrono::ceil<std::chrono::milliseconds>(due - world.now);
+      if (due > world.now && due != never) due = when_awake(due);
+    }
+    [[nodiscard]] TimePoint when_awake(TimePoint time) const {
+      return gathers == 0ms ? time : time + ((gathers - (time.time_since_epoch() % gathers)) % gathers);
     }
 
     Simulation& world;
@@ -82,8 +88,11 @@ class Simulation {
     q::Receiver receiver{side, {std::size_t{16} << 20U, "a test's limit"}};
     std::unique_ptr<q::Peer> peer;
     TimePoint due = never;
-    bool dark = false;  // all that it sends is lost
+    bool dark = false;   // all that it sends is lost
+    Duration gathers{};  // its reader wakes only so often
     std::size_t offered = 0;
+    std::size_t datagrams_sent = 0;
+    std::size_t system_calls = 0;
     std::size_t largest = 0;
     std::vector<Frame> frames;
     std::function<void(std::uint8_t, ByteView)> on_frame;
@@ -133,7 +142,7 @@ class Simulation {
           q::Peer::Setup{server_credentials_.new_session(), flying.path, 30s, greeting}, now);
     }
     to.peer->receive(flying.path, flying.bytes, now);
-    to.due = now;
+    to.due = std::min(to.due, to.when_awake(now));
   }
 
   const Identity identity_ = Identity::generate();

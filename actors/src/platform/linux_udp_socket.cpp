@@ -11,10 +11,10 @@
 namespace tickferry::detail::platform {
 namespace {
 
-/// Room for a datagram's own address, and for the size of segments.
+/// Room for a datagram's own address, and for its time of arrival or the size of segments.
 struct Ancillary {
   alignas(cmsghdr)
-      std::array<std::uint8_t, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(sizeof(std::uint16_t))> bytes{};
+      std::array<std::uint8_t, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(sizeof(timespec))> bytes{};
 
   template <class Value>
   void add(msghdr& message, int level, int type, const Value& value) {
@@ -31,8 +31,22 @@ struct Ancillary {
 constexpr std::size_t ipv4_host = offsetof(sockaddr_in, sin_addr);
 constexpr std::size_t ipv6_host = offsetof(sockaddr_in6, sin6_addr);
 
-void read_destination(msghdr& message, SocketAddress& local) {
+// Arrivals are stamped by the wall clock, which may have been set since. So a long wait is not believed.
+std::chrono::nanoseconds wait_since(const timespec& arrival, std::chrono::system_clock::time_point now) {
+  using namespace std::chrono;
+  const nanoseconds waited = now.time_since_epoch() - seconds{arrival.tv_sec} - nanoseconds{arrival.tv_nsec};
+  return std::clamp<nanoseconds>(waited, {}, milliseconds{10});
+}
+
+void read_ancillary(msghdr& message, UdpSocket::Incoming& datagram,
+                    std::chrono::system_clock::time_point now) {
+  SocketAddress& local = datagram.path.local;
   for (cmsghdr* each = CMSG_FIRSTHDR(&message); each != nullptr; each = CMSG_NXTHDR(&message, each)) {
+    if (each->cmsg_level == SOL_SOCKET && each->cmsg_type == SCM_TIMESTAMPNS) {
+      timespec arrival{};
+      std::memcpy(&arrival, CMSG_DATA(each), sizeof arrival);
+      datagram.waited = wait_since(arrival, now);
+    }
     if (each->cmsg_level == IPPROTO_IPV6 && each->cmsg_type == IPV6_PKTINFO)
       std::memcpy(&local.bytes[ipv6_host], CMSG_DATA(each) + offsetof(in6_pktinfo, ipi6_addr),
                   sizeof(in6_addr));
@@ -60,13 +74,16 @@ void UdpSocket::ask_for_destinations() const noexcept {
                      : set_option(get(), IPPROTO_IP, IP_PKTINFO, 1);
 }
 
+const bool UdpSocket::tells_waits = true;
+
+void UdpSocket::ask_for_arrival_times() const noexcept { set_option(get(), SOL_SOCKET, SO_TIMESTAMPNS, 1); }
+
 std::size_t UdpSocket::receive(std::span<Incoming, most_at_once> into) const {
   std::array<mmsghdr, most_at_once> messages{};
   std::array<iovec, most_at_once> places{};
   std::array<Ancillary, most_at_once> ancillaries;
   for (std::size_t index = 0; index < most_at_once; ++index) {
     places[index] = {into[index].bytes.data(), into[index].bytes.size()};
-    into[index].path.remote = {};
     msghdr& message = messages[index].msg_hdr;
     message.msg_name = into[index].path.remote.bytes.data();
     message.msg_namelen = sizeof(SocketAddress::bytes);
@@ -77,10 +94,15 @@ std::size_t UdpSocket::receive(std::span<Incoming, most_at_once> into) const {
   }
   const auto count =
       static_cast<std::size_t>(std::max(recvmmsg(get(), messages.data(), most_at_once, 0, nullptr), 0));
+  const auto now = std::chrono::system_clock::now();
   for (std::size_t index = 0; index < count; ++index) {
     into[index].size = messages[index].msg_len;
-    into[index].path.remote.size = messages[index].msg_hdr.msg_namelen;
-    read_destination(messages[index].msg_hdr, into[index].path.local = address_);
+    SocketAddress& remote = into[index].path.remote;
+    remote.size = std::min<std::uint32_t>(messages[index].msg_hdr.msg_namelen, sizeof remote.bytes);
+    std::fill(remote.bytes.begin() + remote.size, remote.bytes.end(), 0);
+    into[index].path.local = address_;
+    into[index].waited = {};
+    read_ancillary(messages[index].msg_hdr, into[index], now);
   }
   return count;
 }

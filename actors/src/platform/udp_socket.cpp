@@ -69,6 +69,7 @@ UdpSocket::UdpSocket(const SocketAddress& address, bool is_server)
   set_option(get(), SOL_SOCKET, SO_RCVBUF, buffer);
   set_option(get(), SOL_SOCKET, SO_SNDBUF, buffer);
   if (has_many_addresses_) ask_for_destinations();
+  ask_for_arrival_times();
   if (bind(get(), reinterpret_cast<const sockaddr*>(address.bytes.data()),
            static_cast<socklen_t>(address.size)) != 0)
     throw std::system_error{last_socket_error()};

@@ -2,6 +2,7 @@
 // UDP over IPv4 and IPv6, with none of the system's headers.
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -49,9 +50,11 @@ class UdpSocket {
   struct Incoming {
     Path path;
     std::size_t size = 0;
+    std::chrono::nanoseconds waited{};  // in the socket, if the system tells
     std::array<std::uint8_t, 1500> bytes{};
   };
   static constexpr std::size_t most_at_once = 32;
+  static const bool tells_waits;
 
   /// A server's socket at [::] takes IPv4 too, and each path says which address of its own was called. A
   /// client's paths all have `address` for that. Throws std::system_error.
@@ -68,6 +71,7 @@ class UdpSocket {
  private:
   /// Asks the system for the address that each datagram was sent to.
   void ask_for_destinations() const noexcept;
+  void ask_for_arrival_times() const noexcept;
 
   Descriptor descriptor_;
   SocketAddress address_;

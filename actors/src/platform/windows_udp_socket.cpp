@@ -70,6 +70,10 @@ void UdpSocket::ask_for_destinations() const noexcept {
   if (address_.is_ipv6()) set_option(get(), IPPROTO_IPV6, IPV6_PKTINFO, 1);
 }
 
+const bool UdpSocket::tells_waits = false;
+
+void UdpSocket::ask_for_arrival_times() const noexcept {}
+
 std::size_t UdpSocket::receive(std::span<Incoming, most_at_once> into) const {
   static const LPFN_WSARECVMSG receive_message = receiver_of(get());
   std::size_t count = 0;

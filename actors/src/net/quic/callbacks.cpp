@@ -1,6 +1,5 @@
 #include "net/quic/callbacks.hpp"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "net/quic/ngtcp2/internals.h"
@@ -8,30 +7,6 @@
 
 namespace tickferry::detail::quic {
 namespace {
-
-/// It stands before each block.
-struct alignas(std::max_align_t) BlockSize {
-  std::size_t bytes;
-};
-
-// NOLINTBEGIN(cppcoreguidelines-no-malloc): ngtcp2 needs realloc()
-void* resize_block(void* block, std::size_t size, void* total) noexcept {
-  BlockSize* const old = block == nullptr ? nullptr : static_cast<BlockSize*>(block) - 1;
-  const std::size_t before = old == nullptr ? 0 : old->bytes;
-  auto* const moved = static_cast<BlockSize*>(std::realloc(old, sizeof(BlockSize) + size));
-  if (moved == nullptr) return nullptr;
-  moved->bytes = size;
-  *static_cast<std::size_t*>(total) += size - before;
-  return moved + 1;
-}
-
-void free_block(void* block, void* total) noexcept {
-  if (block == nullptr) return;
-  BlockSize* const header = static_cast<BlockSize*>(block) - 1;
-  *static_cast<std::size_t*>(total) -= header->bytes;
-  std::free(header);
-}
-// NOLINTEND(cppcoreguidelines-no-malloc)
 
 Route route_of(const ngtcp2_cid& id) noexcept {
   Route route = 0;
@@ -42,15 +17,6 @@ Route route_of(const ngtcp2_cid& id) noexcept {
 TimePoint time_of(ngtcp2_tstamp stamp) noexcept { return TimePoint{Duration{stamp}}; }
 
 }  // namespace
-
-ngtcp2_mem Callbacks::counting_allocator(std::size_t& total) noexcept {
-  return {&total, [](std::size_t size, void* sum) { return resize_block(nullptr, size, sum); }, free_block,
-          [](std::size_t count, std::size_t size, void* sum) {
-            void* const block = resize_block(nullptr, count * size, sum);
-            return block == nullptr ? block : std::memset(block, 0, count * size);
-          },
-          resize_block};
-}
 
 template <class Step>
 int Callbacks::guarded(void* user, Step step) noexcept {
@@ -152,6 +118,15 @@ ngtcp2_callbacks Callbacks::table() noexcept {
   return on;
 }
 
+// The controller is to see the path as it would with no patience.
+bool Callbacks::take_round_trip(void* user, Duration sample, Duration ack_delay) noexcept {
+  Peer& peer = *static_cast<Peer*>(user);
+  const bool was_allowed = peer.patience_.expects_delay(peer.now_);
+  was_allowed ? peer.controller_.note_round_trip(sample - ack_delay, {})
+              : peer.controller_.note_round_trip(sample, ack_delay);
+  return was_allowed;
+}
+
 void Callbacks::start_afresh(void* user) noexcept {
   controller_of(user) = RateController{static_cast<Peer*>(user)->now_};
 }
@@ -165,8 +140,8 @@ void tickferry_ngtcp2_on_packet(void* user, int arrived, std::size_t size, ngtcp
                : controller.note_lost(time_of(sent));
 }
 
-void tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay) {
-  Callbacks::controller_of(user).note_round_trip(Duration{sample}, Duration{ack_delay});
+int tickferry_ngtcp2_on_round_trip(void* user, ngtcp2_duration sample, ngtcp2_duration ack_delay) {
+  return Callbacks::take_round_trip(user, Duration{sample}, Duration{ack_delay}) ? 1 : 0;
 }
 
 void tickferry_ngtcp2_on_new_path(void* user) { Callbacks::start_afresh(user); }

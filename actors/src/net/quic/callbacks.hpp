@@ -10,10 +10,9 @@ namespace tickferry::detail::quic {
 /// How ngtcp2 reaches a Peer, which is its user data.
 struct Callbacks {
   static ngtcp2_callbacks table() noexcept;
-  /// It adds up what it has handed out in `total`.
-  static ngtcp2_mem counting_allocator(std::size_t& total) noexcept;
 
   static RateController& controller_of(void* user) noexcept { return static_cast<Peer*>(user)->controller_; }
+  static bool take_round_trip(void* user, Duration sample, Duration ack_delay) noexcept;
   static void start_afresh(void* user) noexcept;
 
  private:

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "net/gathering.hpp"
 #include "net/quic/link.hpp"
 #include "platform/platform.hpp"
 #include "support/io_thread.hpp"
@@ -137,46 +138,83 @@ void Hub::read() {
   const auto datagrams = std::make_unique<std::array<UdpSocket::Incoming, UdpSocket::most_at_once>>();
   std::vector<std::shared_ptr<UdpSocket>> sockets;
   std::vector<platform::Watch> watches;
-  for (;;) {
+  Gathering gathering;
+  Duration pause{};
+  for (std::size_t read = 0, peers = 0;;) {
     sockets.clear();
     watches.assign(1, {look_again_.get()});
     {
       const Lock lock{mutex_};
       if (stopped_) return;
+      peers = links_.size();
       std::erase_if(sockets_, [](const auto& socket) { return socket.expired(); });
       for (const auto& weak : sockets_) {
         if (auto socket = weak.lock()) watches.push_back({sockets.emplace_back(std::move(socket))->get()});
       }
     }
-    platform::wait_for_any(watches, fire_timers());
+    const TimePoint next_timer = fire_timers();
+    const bool pauses = pause > Duration::zero();
+    if (pauses) platform::sleep_briefly(std::chrono::ceil<std::chrono::microseconds>(pause));
+    if (pauses && sockets.size() == 1) {
+      watches.back().ready = true;  // as good as sure, so it is not asked
+    } else {
+      platform::wait_for_any(watches, next_timer);
+    }
     if (watches.front().ready) look_again_.clear();
+    bool has_more = false;
     for (std::size_t index = 0; index < sockets.size(); ++index) {
       const std::size_t count = watches[index + 1].ready ? sockets[index]->receive(*datagrams) : 0;
-      const TimePoint now = read_clock(nullptr);
-      for (const auto& datagram : std::span{*datagrams}.first(count)) pass_on(datagram, now);
+      pass_on(std::span{*datagrams}.first(count));
+      read += count;
+      has_more = has_more || count == datagrams->size();
+    }
+    // A wait that nobody knows of would pass for a queue on the path.
+    pause = has_more || !UdpSocket::tells_waits
+                ? Duration{}
+                : gathering.after(std::exchange(read, 0), peers, read_clock(nullptr));
+  }
+}
+
+// All are looked up first, so that their links' memory is fetched side by side.
+void Hub::pass_on(std::span<const UdpSocket::Incoming> datagrams) {
+  const TimePoint now = read_clock(nullptr);
+  std::array<std::shared_ptr<Link>, UdpSocket::most_at_once> links;
+  Lock lock{mutex_};
+  std::array<Link*, UdpSocket::most_at_once> found{};
+  for (std::size_t index = 0; index < datagrams.size(); ++index) {
+    found[index] = find(datagrams[index]);
+    if (found[index] != nullptr) found[index]->expect_datagram();
+  }
+  for (std::size_t index = 0; index < datagrams.size(); ++index) {
+    if (found[index] != nullptr) links[index] = found[index]->shared_from_this();
+  }
+  lock.unlock();
+  for (std::size_t index = 0; index < datagrams.size(); ++index) {
+    const UdpSocket::Incoming& datagram = datagrams[index];
+    if (!links[index]) {  // one before it may have made its link
+      lock.lock();
+      if (Link* const link = find(datagram)) links[index] = link->shared_from_this();
+      lock.unlock();
+    }
+    if (links[index]) {
+      links[index]->receive(datagram, now - datagram.waited);
+    } else if (stray_) {
+      stray_(datagram, now);
     }
   }
 }
 
-void Hub::pass_on(const UdpSocket::Incoming& datagram, TimePoint now) {
+Link* Hub::find(const UdpSocket::Incoming& datagram) const {
   ngtcp2_version_cid ids{};
-  const int error = datagram.size == 0 ? NGTCP2_ERR_INVALID_ARGUMENT
-                                       : ngtcp2_pkt_decode_version_cid(&ids, datagram.bytes.data(),
-                                                                       datagram.size, sizeof(Route));
-  std::shared_ptr<Link> link;
-  if (error == 0) {
-    Route route = 0;
-    std::memcpy(&route, ids.dcid, std::min(ids.dcidlen, sizeof route));
-    const Lock lock{mutex_};
-    if (const auto own = routes_.find(route); own != routes_.end() && ids.dcidlen == sizeof route) {
-      link = own->second->shared_from_this();
-    } else if (const auto first = first_ids_.find(text_of({ids.dcid, ids.dcidlen}));
-               first != first_ids_.end()) {
-      link = first->second->shared_from_this();
-    }
-  }
-  if (link) return link->receive(datagram, now);
-  if (stray_) stray_(datagram, now);
+  if (datagram.size == 0 ||
+      ngtcp2_pkt_decode_version_cid(&ids, datagram.bytes.data(), datagram.size, sizeof(Route)) != 0)
+    return nullptr;
+  Route route = 0;
+  std::memcpy(&route, ids.dcid, std::min(ids.dcidlen, sizeof route));
+  if (const auto own = routes_.find(route); own != routes_.end() && ids.dcidlen == sizeof route)
+    return own->second;
+  const auto first = first_ids_.find(text_of({ids.dcid, ids.dcidlen}));
+  return first == first_ids_.end() ? nullptr : first->second;
 }
 
 // Players come first, but they must not keep newcomers out for good.

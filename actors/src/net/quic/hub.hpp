@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 #include <unordered_map>
@@ -66,7 +67,9 @@ class Hub {
   using Lock = std::unique_lock<std::mutex>;
 
   void read();
-  void pass_on(const UdpSocket::Incoming& datagram, TimePoint now);
+  void pass_on(std::span<const UdpSocket::Incoming> datagrams);
+  /// Under the lock.
+  [[nodiscard]] Link* find(const UdpSocket::Incoming& datagram) const;
   /// Returns when the next is due.
   TimePoint fire_timers();
   void set_timer(Link& link, TimePoint time);

@@ -50,6 +50,20 @@ void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   wake();
 }
 
+void Link::warm_up(WorkingSet::Use use) noexcept {
+  if (!std::exchange(is_warm_, true)) working_set_.prefetch(use);
+}
+
+void Link::note_working_set() noexcept {
+  working_set_.clear();
+  peer_->add_to(working_set_);
+  for (const Inbound* each : {&receiver_.inbound, &undelivered_}) {
+    working_set_.add(WorkingSet::reading, each->frames.data(), sizeof(Inbound::Frame));
+    working_set_.add(WorkingSet::reading, each->bytes.data(), cache_line_size);
+  }
+  sender_.add_to(working_set_);
+}
+
 void Link::wake() { ask_for_turn(false); }
 
 void Link::ask_for_turn(bool even_if_asked) {
@@ -70,8 +84,10 @@ void Link::start(std::shared_ptr<ActorInlet> inlet) {
 }
 
 void Link::take(ByteView frame, const ActorTransport::Sending& how) {
+  prefetch(this, sizeof *this);
   const Lock lock{mutex_};
   if (end_) return;
+  warm_up(WorkingSet::writing);
   sender_.add(frame, how, may_be_lost(how.reliability) ? read_clock(nullptr) : now_);
   if (reports_to_ != nullptr) report_backlog(*reports_to_);
 }
@@ -171,6 +187,7 @@ void Link::transmit(const Path& path, ByteView datagrams, std::size_t each) {
 
 void Link::work(bool by_hub) {
   std::shared_ptr<ActorInlet> inlet;  // first, since to let go of it may end the connection
+  prefetch(this, sizeof *this);
   {
     const Lock lock{inbox_mutex_};
     if (!by_hub && rank_ != Hub::Rank::established) return;  // a handshake is not for a loop
@@ -215,6 +232,8 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
   constexpr std::size_t player_window = std::size_t{8} << 20U;
   const Lock lock{mutex_};
   now_ = read_clock(nullptr);
+  if (!in_hand_.empty()) prefetch(in_hand_.data(), sizeof(Datagram));
+  warm_up(WorkingSet::reading);
   if (start) {
     line_.socket = std::move(start->socket);
     peer_ = std::make_unique<Peer>(static_cast<Peer::Network&>(*this), sender_, receiver_,
@@ -269,6 +288,9 @@ Link::Outcome Link::write(ActorInlet* inlet) {
     receiver_.drop_unfinished();
     charge();
   }
+
+  is_warm_ = false;
+  if (peer_ && turns_taken_++ % 8 == 0) note_working_set();
 
   Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};
   outcome.finished = end_ && peer_due == never && !line_.is_sending();

@@ -37,6 +37,11 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   ~Link() override;
 
   // For the hub.
+  /// Fetches the memory that receive() touches.
+  void expect_datagram() const noexcept {
+    prefetch(reinterpret_cast<const char*>(this) - (2 * sizeof(void*)), cache_line_size);  // its counts
+    prefetch(&inbox_mutex_, 2 * cache_line_size);
+  }
   void receive(const UdpSocket::Incoming& datagram, TimePoint now);
   /// Asks for a turn.
   void wake();
@@ -113,6 +118,9 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   void add_route(Route route) override { hub_->add_route(*this, route); }
   void remove_route(Route route) override { hub_->remove_route(*this, route); }
 
+  /// Under the lock, at the first touch in a turn.
+  void warm_up(WorkingSet::Use use) noexcept;
+  void note_working_set() noexcept;
   void ask_for_turn(bool even_if_asked);
   void begin_closing(CloseReason reason, Farewell farewell, TimePoint deadline);
   TimePoint read(ActorInlet* inlet, bool by_hub);
@@ -151,6 +159,9 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   bool is_stranger_;
   bool owes_writable_ = false;
   bool retired_ = false;
+  bool is_warm_ = false;
+  std::uint8_t turns_taken_ = 0;
+  WorkingSet working_set_;
 
   // Taken last, and only for a moment, so that the reader never waits for a turn.
   std::mutex inbox_mutex_;

@@ -19,6 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t room_beside_ack = packet_size - 80;
 constexpr std::uint64_t stream_window = std::uint64_t{16} << 20U;
 constexpr std::uint64_t stranger_window = std::uint64_t{64} << 10U;
 
@@ -41,6 +42,7 @@ ngtcp2_settings settings_for(const Peer::Setup& setup, ngtcp2_tstamp now) {
   ngtcp2_settings_default(&settings);
   settings.initial_ts = now;
   settings.initial_rtt = ticks_of(150ms);
+  settings.ack_thresh = most_awaiting_ack;  // hold_ack() has the usual rule
   settings.cc_algo = NGTCP2_CC_ALGO_RENO;
   settings.max_tx_udp_payload_size = packet_size;
   settings.no_tx_udp_payload_size_shaping = 1;
@@ -148,7 +150,6 @@ Peer::Peer(Network& network, Sender& sender, Receiver& receiver, Setup setup, Ti
       is_server_{setup.greeting.has_value()},
       timeout_{setup.timeout},
       tls_{std::move(setup.tls)},
-      allocator_{Callbacks::counting_allocator(memory_)},
       controller_{now},
       now_{now} {
   const ngtcp2_cid own_id = random_id();
@@ -163,8 +164,8 @@ Peer::Peer(Network& network, Sender& sender, Receiver& receiver, Setup setup, Ti
   const ngtcp2_transport_params parameters = parameters_for(setup);
   const auto make = is_server_ ? ngtcp2_conn_server_new_versioned : ngtcp2_conn_client_new_versioned;
   if (make(&conn_, &peer_id, &own_id, &path, NGTCP2_PROTO_VER_V1, NGTCP2_CALLBACKS_VERSION, &callbacks,
-           NGTCP2_SETTINGS_VERSION, &settings, NGTCP2_TRANSPORT_PARAMS_VERSION, &parameters, &allocator_,
-           this) != 0) {
+           NGTCP2_SETTINGS_VERSION, &settings, NGTCP2_TRANSPORT_PARAMS_VERSION, &parameters,
+           heap_.allocator(), this) != 0) {
     throw std::bad_alloc{};
   }
   tickferry_ngtcp2_take_control(conn_);
@@ -179,6 +180,18 @@ std::size_t Peer::in_flight() const noexcept {
   ngtcp2_conn_info info;
   ngtcp2_conn_get_conn_info(conn_, &info);
   return info.bytes_in_flight;
+}
+
+void Peer::add_to(WorkingSet& set) const noexcept {
+  set.add(WorkingSet::both, this, sizeof *this);
+  if (conn_ == nullptr || !established_) return;
+  tickferry_ngtcp2_list_memory(
+      conn_,
+      [](void* to, int use, const void* memory, std::size_t size) {
+        static_cast<WorkingSet*>(to)->add(static_cast<WorkingSet::Use>(use), memory, size);
+      },
+      &set);
+  set.add(WorkingSet::reading, uncredited_.data(), uncredited_.size() * sizeof(std::size_t));
 }
 
 void Peer::begin_traffic() {
@@ -197,6 +210,7 @@ void Peer::begin_traffic() {
   const std::uint64_t around = 1 + ngtcp2_conn_get_dcid(conn_)->datalen + 4 + 16;
   const std::uint64_t room = std::min(
       std::min<std::uint64_t>(packet_size, peer.max_udp_payload_size) - around, peer.max_datagram_frame_size);
+  peers_ack_delay_ = Duration{peer.max_ack_delay};
   sender_.begin(room < least_useful ? 0 : room - frame, now_);
   const Duration idle =
       peer.max_idle_timeout == 0 ? timeout_ : Duration{std::min(ticks_of(timeout_), peer.max_idle_timeout)};
@@ -246,20 +260,68 @@ TimePoint Peer::send(TimePoint now) {
     ngtcp2_conn_set_keep_alive_timeout(conn_,
                                        ticks_of(std::min<Duration>(keep_alive_, expects_more ? 300ms : 1h)));
   }
-  if (ngtcp2_conn_get_expiry(conn_) <= stamp()) {
+  const TimePoint ack_due = hold_ack();
+  const bool has_expired = ngtcp2_conn_get_expiry(conn_) <= stamp();
+  if (has_expired) {
     if (const int error = ngtcp2_conn_handle_expiry(conn_, stamp())) return fail(error), repeat_last_word();
   }
   sender_.tidy(now_);
-  if (established_) open_streams();
-  const bool is_done = end_ || write_burst();
+  // Whatever else ngtcp2 has to say can go with the acknowledgement.
+  const bool can_wait =
+      held_since_ && !has_expired && sender_.unsent() == 0 && tickferry_ngtcp2_is_in_a_hurry(conn_) == 0;
+  const bool is_done = can_wait || write_all();
   if (end_) return repeat_last_word();
 
   ngtcp2_conn_info info;
   ngtcp2_conn_get_conn_info(conn_, &info);
   if (established_) rtt_ = Duration{info.smoothed_rtt};
   const TimePoint expiry{Duration{std::min(ngtcp2_conn_get_expiry(conn_), ticks_of(forever))}};
-  const TimePoint next = std::min({expiry, controller_.take_wake_up(), sender_.deadline()});
+  const TimePoint next =
+      std::min({expiry, controller_.take_wake_up(), sender_.deadline(), held_since_ ? ack_due : never});
+  release_ack(false);
   return is_done ? std::max(next, now_ + 1us) : now_;
+}
+
+TimePoint Peer::hold_ack() {
+  const tickferry_ngtcp2_owed owed = tickferry_ngtcp2_owed_ack(conn_);
+  if (owed.since == UINT64_MAX || owed.is_urgent != 0) return never;
+  const TimePoint until = patience_.hold_until(TimePoint{Duration{owed.since}}, receiver_.patience);
+  if (until <= now_) {
+    if (owed.packets >= 2) tickferry_ngtcp2_hasten_ack(conn_);  // RFC 9000, section 13.2.2
+    return never;
+  }
+  held_since_ = owed.since;
+  tickferry_ngtcp2_owe_ack_since(conn_, UINT64_MAX);
+  return until;
+}
+
+void Peer::release_ack(bool at_once) noexcept {
+  if (!held_since_) return;
+  tickferry_ngtcp2_owe_ack_since(conn_, *std::exchange(held_since_, {}));
+  if (at_once) tickferry_ngtcp2_hasten_ack(conn_);
+}
+
+void Peer::offer_patience(std::optional<Duration> offer) {
+  constexpr Duration late_timer = 5ms;
+  if (!offer) return;
+  Buffer body;
+  put_number(body, static_cast<std::uint64_t>(*offer / 1ms));
+  sender_.add_message(Message::patience, body.view());
+  offer_unsent_ = true;
+  const Duration allowed = *offer == Duration::zero() ? *offer : *offer + late_timer;
+  tickferry_ngtcp2_expect_ack_delay(conn_, ticks_of(std::max(peers_ack_delay_, allowed)));
+}
+
+bool Peer::write_all() {
+  if (!established_ || sender_.unsent() == 0) return write_burst();
+  offer_patience(patience_.begin_sending(controller_.is_at_ease(), now_, rtt_));
+  open_streams();
+  const bool is_done = end_ || write_burst();
+  if (end_ || sender_.unsent() == 0) return is_done;
+  // What is left waits for acknowledgements, so those must not wait too.
+  const std::optional<Duration> offer = patience_.withdraw(now_, rtt_);
+  offer_patience(offer);
+  return offer ? false : is_done;
 }
 
 void Peer::open_streams() {
@@ -276,16 +338,24 @@ bool Peer::write_burst() {
   ngtcp2_path_storage path;
   ngtcp2_path_storage_zero(&path);
   ngtcp2_ssize size = 0;
-  for (std::size_t count = 0, flying = in_flight(); count < Burst::most; ++count) {
+  std::size_t flying = in_flight();
+  const std::size_t excused = patience_.excused(flying, now_);
+  for (std::size_t count = 0; count < Burst::most; ++count) {
+    // It rides in the last packet, because the system takes several at once only if the others have one size.
+    if (const std::size_t left = held_since_ ? sender_.unwritten() : 0;
+        left + count != 0 && left < room_beside_ack)
+      release_ack(true);
     try {
-      size = write_packet(path.path, burst.next(), flying);
+      size = write_packet(path.path, burst.next(), flying - std::min(excused, flying));
     } catch (const std::bad_alloc&) {
       size = NGTCP2_ERR_NOMEM;  // it cannot go on, since ngtcp2's unfinished packet is in `burst`
     }
     if (size <= 0) break;
     burst.add(path_of(path.path), static_cast<std::size_t>(size));
     const std::size_t before = std::exchange(flying, in_flight());
-    if (flying > before) controller_.note_sent(flying - before, now_);
+    if (flying <= before) continue;
+    controller_.note_sent(flying - before, now_);
+    patience_.note_sent(flying - before);
   }
   burst.send();
   if (size < 0) fail(static_cast<int>(size));
@@ -309,8 +379,10 @@ ngtcp2_ssize Peer::write_packet(ngtcp2_path& path, std::uint8_t* packet, std::si
   }
   while (size == NGTCP2_ERR_WRITE_MORE && established_) {
     Sender::Lane* const lane = sender_.next_stream();
+    // An offer of patience goes whatever the window is, since it may be what opens that.
+    offer_unsent_ = offer_unsent_ && lane != nullptr && lane->number == control_lane;
     if ((lane == nullptr && tickferry_ngtcp2_has_resends(conn_) == 0) ||
-        !controller_.lets_stream_go(flying, now_))
+        !(offer_unsent_ || controller_.lets_stream_go(flying, now_)))
       break;
     if (lane == nullptr) return ngtcp2_conn_write_pkt(conn_, &path, nullptr, packet, packet_size, stamp());
     const ngtcp2_vec part = vector_of(lane->stream.next());

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "net/quic/ack_patience.hpp"
+#include "net/quic/ngtcp2/heap.hpp"
 #include "net/quic/rate_controller.hpp"
 #include "net/quic/receiver.hpp"
 #include "net/quic/sender.hpp"
@@ -77,7 +79,8 @@ class Peer {
   [[nodiscard]] Duration rtt() const noexcept { return rtt_; }
   [[nodiscard]] const RateController& controller() const noexcept { return controller_; }
   /// What ngtcp2 has allocated, which includes data that has come out of order.
-  [[nodiscard]] std::size_t memory() const noexcept { return memory_; }
+  [[nodiscard]] std::size_t memory() const noexcept { return heap_.size(); }
+  void add_to(WorkingSet& set) const noexcept;
 
  private:
   friend struct Callbacks;
@@ -97,7 +100,12 @@ class Peer {
   [[nodiscard]] std::size_t in_flight() const noexcept;
   void begin_traffic();
   void open_streams();
-  /// False if it has stopped early, so that others have a turn.
+  /// Hides the acknowledgement that is owed from ngtcp2, if it may wait. Returns until when.
+  TimePoint hold_ack();
+  void release_ack(bool at_once) noexcept;
+  void offer_patience(std::optional<Duration> offer);
+  /// These are false if they have stopped early, so that others have a turn.
+  bool write_all();
   bool write_burst();
   ngtcp2_ssize write_packet(ngtcp2_path& path, std::uint8_t* packet, std::size_t flying);
   TimePoint repeat_last_word();
@@ -110,10 +118,13 @@ class Peer {
   const bool is_server_;
   const Duration timeout_;
   std::unique_ptr<TlsSession> tls_;  // until the handshake is done
-  std::size_t memory_ = 0;
-  ngtcp2_mem allocator_;
+  Heap heap_;
   ngtcp2_conn* conn_ = nullptr;  // until the end
   RateController controller_;
+  AckPatience patience_;
+  Duration peers_ack_delay_{};               // its own limit, for when it has no offer
+  std::optional<ngtcp2_tstamp> held_since_;  // only within send()
+  bool offer_unsent_ = false;
   TimePoint now_;  // ngtcp2's time must not go back
   TimePoint heard_{};
   TimePoint last_data_{};

@@ -18,6 +18,12 @@ Duration of_seconds(double time) {
 
 double RateController::rate() const noexcept { return window_ / rtt_; }
 
+bool RateController::is_at_ease() const noexcept {
+  const double usual = base_rtt_ + target();
+  return mode_ != Mode::competing && probe_ == Probe::none && rtt_ < usual + 0.010 &&
+         last_sample_ < usual + 0.025;
+}
+
 // A little above the rate, so that it is the window that limits, and acknowledgements set the beat.
 double RateController::pace() const noexcept { return rate() * (mode_ == Mode::starting ? 1.7 : 1.25); }
 

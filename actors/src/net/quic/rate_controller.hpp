@@ -30,6 +30,8 @@ class RateController {
 
   /// Bytes a second. It is lower than the link's if the game has never sent that much.
   [[nodiscard]] double rate() const noexcept;
+  /// Whether the path shows no queue but that of a tick's own burst.
+  [[nodiscard]] bool is_at_ease() const noexcept;
   /// The share of recent packets.
   [[nodiscard]] double loss() const noexcept { return loss_; }
 

@@ -84,6 +84,8 @@ void Receiver::take_message(ByteView message) {
   ByteView body = message.subspan(1);
   if (kind == Message::receipts) {
     while (!body.empty()) receipts.push_back(take_number(body));
+  } else if (kind == Message::patience) {
+    patience = std::chrono::milliseconds{std::min<std::uint64_t>(take_number(body), 1000)};
   } else if (kind == Message::token && side_ == Side::server) {
     if (std::exchange(has_token_, true)) throw Fault{Cause::bad_header, "the client has sent a second token"};
     token = text_of(body);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "net/quic/wire.hpp"
+#include "tickferry/clock.hpp"
 #include "tickferry/detail/batch.hpp"
 #include "tickferry/peer.hpp"
 
@@ -55,6 +56,7 @@ class Receiver {
   std::vector<std::uint64_t> receipts;
   std::optional<std::string> token;
   std::optional<Redirect> redirect;
+  Duration patience{};  // the peer's latest offer
 
  private:
   struct Stream {

@@ -121,7 +121,7 @@ std::optional<Sender::Datagram> Sender::next_datagram() {
     body = body.subspan(frame.pieces_sent * frame.piece_size);
     body = body.first(std::min(body.size(), frame.piece_size));
   }
-  return Datagram{header_.view(), body, frame.number};
+  return Datagram{header_.view(), body, frame.how.receipt != 0 ? frame.number : 0};
 }
 
 void Sender::note_datagram_sent(TimePoint patience) {
@@ -191,6 +191,24 @@ std::size_t Sender::unsent() const noexcept {
   std::size_t bytes = 0;
   for (const Lane& each : lanes_) bytes += each.unsent();
   return bytes;
+}
+
+std::size_t Sender::unwritten() const noexcept {
+  std::size_t bytes = unsent();
+  for (const Lane& each : lanes_) {
+    if (!each.unreliable.empty())
+      bytes -= each.unreliable.front().pieces_sent * each.unreliable.front().piece_size;
+  }
+  return bytes;
+}
+
+void Sender::add_to(WorkingSet& set) const noexcept {
+  constexpr std::size_t links = 2 * sizeof(void*);  // of a list's node
+  set.add(WorkingSet::writing, header_.data(), 1);
+  for (const Lane& each : lanes_) {
+    set.add(WorkingSet::both, reinterpret_cast<const char*>(&each) - links, links + sizeof each);
+    set.add(WorkingSet::writing, each.unreliable.storage(), sizeof(Unreliable));
+  }
 }
 
 bool Sender::is_done() const noexcept {

@@ -9,6 +9,7 @@
 #include "net/actor_transport.hpp"
 #include "net/quic/send_stream.hpp"
 #include "net/quic/wire.hpp"
+#include "net/working_set.hpp"
 #include "support/fifo.hpp"
 
 namespace tickferry::detail::quic {
@@ -45,7 +46,7 @@ class Sender {
   struct Datagram {
     ByteView header;
     ByteView body;
-    std::uint64_t id;  // for note_lost()
+    std::uint64_t id;  // for note_lost(), or 0 if the frame is not tracked
   };
   struct Verdict {
     ReceiptNumber number;
@@ -81,8 +82,11 @@ class Sender {
   /// What the peer may still lack, of the frames and the last message.
   [[nodiscard]] std::size_t backlog() const noexcept;
   [[nodiscard]] std::size_t unsent() const noexcept;
+  /// As unsent(), less the pieces that have left of frames that have begun to.
+  [[nodiscard]] std::size_t unwritten() const noexcept;
   [[nodiscard]] bool is_done() const noexcept;
   [[nodiscard]] std::list<Lane>& lanes() noexcept { return lanes_; }
+  void add_to(WorkingSet& set) const noexcept;
 
   // For its owner to take.
   std::vector<Verdict> verdicts;

@@ -24,8 +24,10 @@ inline constexpr std::size_t packet_size = 1232;
 /// A stream's first byte is its channel, or this.
 inline constexpr std::uint8_t control_lane = 32;
 /// The first byte of a message there.
-enum class Message : std::uint8_t { token, receipts, redirect };
+enum class Message : std::uint8_t { token, receipts, redirect, patience };
 inline constexpr std::size_t largest_message = 16384;
+/// So many packets are acknowledged at once, whatever patience their sender has offered.
+inline constexpr std::size_t most_awaiting_ack = 10;
 
 /// In a datagram's first byte, above its channel. With any of them, the frame's number follows.
 inline constexpr std::uint8_t sequenced_bit = 0x20;

@@ -19,6 +19,16 @@ add_library(tickferry_ngtcp2 OBJECT ${sources} "${TICKFERRY_NGTCP2_DIR}/crypto/s
 set_target_properties(tickferry_ngtcp2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_property(SOURCE "${back_end}" PROPERTY COMPILE_OPTIONS
              "$<IF:$<BOOL:${MSVC}>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/quictls_calls.h")
+# packet_cipher.cpp has these.
+foreach(name aead_ctx_encrypt_init aead_ctx_decrypt_init aead_ctx_free cipher_ctx_encrypt_init cipher_ctx_free
+             encrypt decrypt hp_mask)
+  set_property(SOURCE "${back_end}" APPEND PROPERTY COMPILE_DEFINITIONS ngtcp2_crypto_${name}=ngtcp2_unused_${name})
+endforeach()
+# A packet passes hundreds of small functions, which only a unit lets the compiler inline.
+set_target_properties(tickferry_ngtcp2 PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+foreach(apart crypto/shared.c lib/ngtcp2_bbr.c lib/ngtcp2_dcidtr.c) # private names clash
+  set_property(SOURCE "${TICKFERRY_NGTCP2_DIR}/${apart}" PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endforeach()
 set_property(SOURCE "${TICKFERRY_NGTCP2_DIR}/lib/ngtcp2_rtb.c" PROPERTY COMPILE_DEFINITIONS
              ngtcp2_conn_update_rtt=tickferry_ngtcp2_update_rtt)
 
