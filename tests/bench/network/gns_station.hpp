@@ -104,15 +104,22 @@ class GnsStation final : public Station {
     sockets_.GetConnectionRealTimeStatus(peers_[peer], &status, 0, nullptr);
     return static_cast<std::size_t>(status.m_cbPendingReliable) + unflushed_bytes_ < enough;
   }
+  // With a full send buffer, a snapshot is lost, and a reliable message is offered again in the next tick.
   void flush() override {
+    using Message = SteamNetworkingMessage_t;
+    if (has_lanes_)
+      std::stable_partition(unflushed_.begin(), unflushed_.end(), [](Message* each) { return each->m_idxLane == 0; });
     results_.resize(unflushed_.size());
-    sockets_.SendMessages(static_cast<int>(unflushed_.size()), unflushed_.data(), results_.data(), true);
-    unflushed_.clear();
+    sockets_.SendMessages(static_cast<int>(unflushed_.size()), unflushed_.data(), results_.data(), false);
     unflushed_bytes_ = 0;
+    std::erase_if(unflushed_, [this](Message* left) {
+      if (left == nullptr) return true;
+      if ((left->m_nFlags & k_nSteamNetworkingSend_Reliable) == 0) return left->Release(), true;
+      return unflushed_bytes_ += left->GetSize(), false;
+    });
     for (const int64 result : results_) {
-      if (result < 0)
-        throw std::runtime_error{"GameNetworkingSockets has refused a message with " +
-                                 std::to_string(-result)};
+      if (result < 0 && result != -k_EResultLimitExceeded)
+        throw std::runtime_error{"GameNetworkingSockets has refused a message with " + std::to_string(-result)};
     }
   }
   void drain() override {
