@@ -1,6 +1,7 @@
 #include "network/station.hpp"
 
 #include <stdexcept>
+#include <unordered_map>
 #include <utility>
 
 #include "tickferry/runtime.hpp"
@@ -56,19 +57,17 @@ class OwnStation final : public Station {
     Connection connection;
     bool congested = false;
   };
-  struct Number {
-    std::size_t value;
-  };
 
   std::size_t number_of(const Connection& peer) {
-    if (const Number* known = peer.get<Number>()) return known->value;
-    peers_.push_back({peer});
-    return peer.emplace<Number>(peers_.size() - 1).value;
+    const auto [entry, is_new] = numbers_.try_emplace(peer.id(), peers_.size());
+    if (is_new) peers_.push_back({peer});
+    return entry->second;
   }
 
   const std::string host_;
   const Setup setup_;
   std::vector<Peer> peers_;
+  std::unordered_map<ConnectionId, std::size_t> numbers_;
   std::string fault_;
   Runtime runtime_;
   Endpoint& game_ = runtime_.endpoint();

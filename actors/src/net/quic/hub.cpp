@@ -61,6 +61,7 @@ void Hub::watch(const std::shared_ptr<UdpSocket>& socket) {
 
 void Hub::add(const std::shared_ptr<Link>& link, std::string first_id) {
   const Lock lock{mutex_};
+  if (routes_in_use_.size() < 4 * links_.size()) routes_in_use_.assign(2 * routes_in_use_.size(), {});
   links_.emplace(link.get(), link);
   if (!first_id.empty()) first_ids_.emplace(first_id, link.get());
   link->place.first_id = std::move(first_id);
@@ -70,7 +71,7 @@ void Hub::remove(Link& link) {
   Lock lock{mutex_};
   const auto entry = links_.extract(&link);
   if (entry.empty()) return;
-  for (const Route route : std::exchange(link.place.routes, {})) routes_.erase(route);
+  for (const Route route : std::exchange(link.place.routes, {})) forget(route);
   first_ids_.erase(link.place.first_id);
   set_timer(link, never);
   lock.unlock();
@@ -85,7 +86,12 @@ void Hub::add_route(Link& link, Route route) {
 
 void Hub::remove_route(Link& link, Route route) {
   const Lock lock{mutex_};
-  if (std::erase(link.place.routes, route) != 0) routes_.erase(route);
+  if (std::erase(link.place.routes, route) != 0) forget(route);
+}
+
+void Hub::forget(Route route) {
+  routes_.erase(route);
+  routes_in_use_[route & (routes_in_use_.size() - 1)] = {};
 }
 
 void Hub::enqueue(std::shared_ptr<Link> link, Rank rank) {
@@ -189,6 +195,9 @@ void Hub::pass_on(std::span<const UdpSocket::Incoming> datagrams) {
     if (found[index] != nullptr) links[index] = found[index]->shared_from_this();
   }
   lock.unlock();
+  for (WorkingSets::Arrivals arrivals; const auto& link : std::span{links}.first(datagrams.size())) {
+    if (link) arrivals.add(link->working_set);
+  }
   for (std::size_t index = 0; index < datagrams.size(); ++index) {
     const UdpSocket::Incoming& datagram = datagrams[index];
     if (!links[index]) {  // one before it may have made its link
@@ -204,15 +213,18 @@ void Hub::pass_on(std::span<const UdpSocket::Incoming> datagrams) {
   }
 }
 
-Link* Hub::find(const UdpSocket::Incoming& datagram) const {
+Link* Hub::find(const UdpSocket::Incoming& datagram) {
   ngtcp2_version_cid ids{};
   if (datagram.size == 0 ||
       ngtcp2_pkt_decode_version_cid(&ids, datagram.bytes.data(), datagram.size, sizeof(Route)) != 0)
     return nullptr;
   Route route = 0;
   std::memcpy(&route, ids.dcid, std::min(ids.dcidlen, sizeof route));
-  if (const auto own = routes_.find(route); own != routes_.end() && ids.dcidlen == sizeof route)
-    return own->second;
+  if (ids.dcidlen == sizeof route) {
+    auto& used = routes_in_use_[route & (routes_in_use_.size() - 1)];
+    if (used.first == route && used.second != nullptr) return used.second;
+    if (const auto own = routes_.find(route); own != routes_.end()) return (used = *own).second;
+  }
   const auto first = first_ids_.find(text_of({ids.dcid, ids.dcidlen}));
   return first == first_ids_.end() ? nullptr : first->second;
 }

@@ -62,6 +62,7 @@ class Hub {
   void arm(Link& link, TimePoint due);
 
   HeldBytes held;
+  WorkingSets working_sets;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -69,7 +70,9 @@ class Hub {
   void read();
   void pass_on(std::span<const UdpSocket::Incoming> datagrams);
   /// Under the lock.
-  [[nodiscard]] Link* find(const UdpSocket::Incoming& datagram) const;
+  [[nodiscard]] Link* find(const UdpSocket::Incoming& datagram);
+  /// Likewise.
+  void forget(Route route);
   /// Returns when the next is due.
   TimePoint fire_timers();
   void set_timer(Link& link, TimePoint time);
@@ -83,6 +86,9 @@ class Hub {
   std::unordered_map<Link*, std::shared_ptr<Link>> links_;
   std::unordered_map<Route, Link*>
       routes_;  // their keys are this end's choice, so nobody can make them collide
+  /// Some of `routes_`, by their low bits: a link uses one of its eight, and this takes one cache miss, not
+  /// three.
+  std::vector<std::pair<Route, Link*>> routes_in_use_ = decltype(routes_in_use_)(1);
   std::map<std::string, Link*, std::less<>> first_ids_;
   Timers timers_;
   TimePoint asleep_until_{};

@@ -32,13 +32,17 @@ LinkSettings::LinkSettings(Format format, const Limits& limits, std::optional<Du
       simulation{simulate} {}
 
 Link::Link(std::shared_ptr<Hub> hub, Side side, const LinkSettings& settings, std::uint32_t number)
-    : hub_{std::move(hub)},
+    : working_set{hub->working_sets.take()},
+      hub_{std::move(hub)},
       settings_{settings},
       line_{settings.simulation, number},
       receiver_{side, side == Side::server ? settings.max_stranger_frame : settings.max_frame},
       is_stranger_{side == Side::server} {}
 
-Link::~Link() { hub_->held.charge(charged_, 0); }
+Link::~Link() {
+  hub_->held.charge(charged_, 0);
+  hub_->working_sets.give_back(working_set);
+}
 
 void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   {
@@ -50,18 +54,16 @@ void Link::receive(const UdpSocket::Incoming& datagram, TimePoint now) {
   wake();
 }
 
-void Link::warm_up(WorkingSet::Use use) noexcept {
-  if (!std::exchange(is_warm_, true)) working_set_.prefetch(use);
-}
-
 void Link::note_working_set() noexcept {
-  working_set_.clear();
-  peer_->add_to(working_set_);
+  working_set.clear();
+  working_set.add(WorkingSet::both, counts(), 1);
+  working_set.add(WorkingSet::both, this, sizeof *this);
+  peer_->add_to(working_set);
   for (const Inbound* each : {&receiver_.inbound, &undelivered_}) {
-    working_set_.add(WorkingSet::reading, each->frames.data(), sizeof(Inbound::Frame));
-    working_set_.add(WorkingSet::reading, each->bytes.data(), cache_line_size);
+    working_set.add(WorkingSet::reading, each->frames.data(), sizeof(Inbound::Frame));
+    working_set.add(WorkingSet::reading, each->bytes.data(), cache_line_size);
   }
-  sender_.add_to(working_set_);
+  sender_.add_to(working_set);
 }
 
 void Link::wake() { ask_for_turn(false); }
@@ -87,7 +89,10 @@ void Link::take(ByteView frame, const ActorTransport::Sending& how) {
   prefetch(this, sizeof *this);
   const Lock lock{mutex_};
   if (end_) return;
-  warm_up(WorkingSet::writing);
+  if (!lookahead_.has_begun()) {
+    lookahead_.begin(working_set, WorkingSet::writing);
+    hub_->working_sets.note_writing_turn(working_set);
+  }
   sender_.add(frame, how, may_be_lost(how.reliability) ? read_clock(nullptr) : now_);
   if (reports_to_ != nullptr) report_backlog(*reports_to_);
 }
@@ -182,6 +187,7 @@ void Link::drop() {
 }
 
 void Link::transmit(const Path& path, ByteView datagrams, std::size_t each) {
+  lookahead_.step();
   line_.send(path, datagrams, each, now_);
 }
 
@@ -225,7 +231,7 @@ TimePoint Link::read(ActorInlet* inlet, bool by_hub) {
   const News news = take_in(inlet, may_start ? next_start(read_clock(nullptr)) : std::nullopt);
   heard_ = news.heard;
   if (inlet != nullptr) deliver(*inlet);
-  return follow(news, read_clock(nullptr));
+  return follow(news, now_);
 }
 
 Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
@@ -233,7 +239,7 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
   const Lock lock{mutex_};
   now_ = read_clock(nullptr);
   if (!in_hand_.empty()) prefetch(in_hand_.data(), sizeof(Datagram));
-  warm_up(WorkingSet::reading);
+  if (!lookahead_.has_begun()) lookahead_.begin(working_set, WorkingSet::reading);
   if (start) {
     line_.socket = std::move(start->socket);
     peer_ = std::make_unique<Peer>(static_cast<Peer::Network&>(*this), sender_, receiver_,
@@ -246,6 +252,7 @@ Link::News Link::take_in(ActorInlet* inlet, std::optional<Start> start) {
     peer_->give_credit(player_window);
   }
   line_.receive(in_hand_, *peer_, now_);
+  lookahead_.step();
 
   News news{peer_->has_heard(), peer_->is_established(), peer_->end().has_value(), peer_->needs_retry(),
             std::exchange(receiver_.token, {})};
@@ -281,6 +288,7 @@ Link::Outcome Link::write(ActorInlet* inlet) {
   const bool is_taking = inlet != nullptr && undelivered_.frames.empty();
   if (peer_ && !peer_->end()) answer(is_taking);
   receipts_due_.clear();
+  lookahead_.step();
   const bool had_ended = end_.has_value();
   const TimePoint peer_due = send();
   const bool has_just_ended = end_ && !had_ended;  // which follow() hears of in another turn
@@ -289,7 +297,7 @@ Link::Outcome Link::write(ActorInlet* inlet) {
     charge();
   }
 
-  is_warm_ = false;
+  lookahead_.end();
   if (peer_ && turns_taken_++ % 8 == 0) note_working_set();
 
   Outcome outcome{.due = std::min(peer_due, line_.advance(now_))};

@@ -39,7 +39,8 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   // For the hub.
   /// Fetches the memory that receive() touches.
   void expect_datagram() const noexcept {
-    prefetch(reinterpret_cast<const char*>(this) - (2 * sizeof(void*)), cache_line_size);  // its counts
+    prefetch(counts(), cache_line_size);
+    prefetch(&working_set);
     prefetch(&inbox_mutex_, 2 * cache_line_size);
   }
   void receive(const UdpSocket::Incoming& datagram, TimePoint now);
@@ -50,6 +51,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   /// The last call, once the hub's threads are gone.
   void drop();
   Hub::Place place;
+  WorkingSet& working_set;
 
   /// A turn.
   void work(bool by_hub);
@@ -118,8 +120,10 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   void add_route(Route route) override { hub_->add_route(*this, route); }
   void remove_route(Route route) override { hub_->remove_route(*this, route); }
 
-  /// Under the lock, at the first touch in a turn.
-  void warm_up(WorkingSet::Use use) noexcept;
+  /// Where std::make_shared() keeps them.
+  [[nodiscard]] const void* counts() const noexcept {
+    return reinterpret_cast<const char*>(this) - sizeof(void*);
+  }
   void note_working_set() noexcept;
   void ask_for_turn(bool even_if_asked);
   void begin_closing(CloseReason reason, Farewell farewell, TimePoint deadline);
@@ -146,7 +150,7 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   bool heard_ = false;
 
   std::mutex mutex_;
-  TimePoint now_{};
+  TimePoint now_{};  // only a turn writes it
   Line line_;
   Sender sender_;
   Receiver receiver_;
@@ -159,9 +163,8 @@ class Link : public std::enable_shared_from_this<Link>, private Peer::Network {
   bool is_stranger_;
   bool owes_writable_ = false;
   bool retired_ = false;
-  bool is_warm_ = false;
   std::uint8_t turns_taken_ = 0;
-  WorkingSet working_set_;
+  Lookahead lookahead_;
 
   // Taken last, and only for a moment, so that the reader never waits for a turn.
   std::mutex inbox_mutex_;

@@ -191,7 +191,7 @@ void Peer::add_to(WorkingSet& set) const noexcept {
         static_cast<WorkingSet*>(to)->add(static_cast<WorkingSet::Use>(use), memory, size);
       },
       &set);
-  set.add(WorkingSet::reading, uncredited_.data(), uncredited_.size() * sizeof(std::size_t));
+  set.add(WorkingSet::both, uncredited_.data(), uncredited_.size() * sizeof(std::size_t));
 }
 
 void Peer::begin_traffic() {

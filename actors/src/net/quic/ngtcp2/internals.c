@@ -93,7 +93,7 @@ void tickferry_ngtcp2_list_memory(const ngtcp2_conn* conn,
   add(user, both, &conn->dcid.dtr.bound.rb, sizeof(ngtcp2_ringbuf));
   add(user, both, &conn->dcid.dtr.retired.rb, sizeof(ngtcp2_ringbuf));
   add(user, both, &conn->scid.set.n, distance(&conn->scid.set.n, &conn->rx.path_challenge.rb + 1));
-  add(user, both, &conn->early.ckm, sizeof(void*));
+  add(user, both, &conn->rx.preferred_addr, distance(&conn->rx.preferred_addr, &conn->early.hp_ctx));
   add(user, both, &conn->local, distance(&conn->local, &conn->remote.bidi));
   add(user, both, &conn->remote.bidi.max_streams, sizeof(uint64_t));
   add(user, both, &conn->remote.uni.max_streams, distance(&conn->remote.uni.max_streams, &conn->pkt));
@@ -113,6 +113,7 @@ void tickferry_ngtcp2_list_memory(const ngtcp2_conn* conn,
     const ngtcp2_ksl_it newest = ngtcp2_acktr_get(&space->acktr);
     add(user, both, ngtcp2_ksl_it_get(&newest), sizeof(ngtcp2_acktr_entry));
   }
+  add(user, reading, conn->scid.set.head, 2 * first_nodes);
   add(user, reading, space->rx.pngap.gap.head, first_nodes);
   add(user, reading, conn->crypto.decrypt_hp_buf.base, 32);
   add(user, reading, conn->crypto.decrypt_buf.base, 128);
