@@ -45,6 +45,28 @@ TEST_P(Quic, EachChannelKeepsItsOrderOverABadLinkAndNewAddresses) {
   EXPECT_THAT(game.players[0].info().address, HasSubstr("127.0.0.1:"));
 }
 
+// So many that both readers let datagrams gather. Those that leave have datagrams on their way.
+TEST_P(Quic, ACrowdLosesNothingWhileOthersLeave) {
+  constexpr std::size_t staying = 40;
+  Server game{config()};
+  game.echoes = true;
+  const Game crowd{config()};
+  std::vector<Connection> players;
+  while (players.size() < staying + 10) players.push_back(crowd.endpoint.connect(game.door.url(), by_key()));
+  for (std::uint32_t round = 1; round <= 10; ++round) {
+    const std::string words = noise(2400, round);
+    for (const Connection& player : players) player.send(bytes_of(words));
+    const auto echoes = [&] { return std::count(crowd.events.begin(), crowd.events.end(), words); };
+    ASSERT_TRUE(play_until([&] { return std::cmp_equal(echoes(), players.size()); }, game, crowd));
+    players.back().send(bytes_of("last words"));
+    crowd.tick();
+    players.back().abort();
+    players.pop_back();
+  }
+  ASSERT_TRUE(play_until([&] { return game.closes.size() == 10; }, game, crowd));
+  for (const Connection& player : players) EXPECT_TRUE(player.is_open());
+}
+
 TEST_P(Quic, ASimulatedAddressLastsThroughASlowHandshake) {
   Server game{config()};
   const Player player{config(), game.door.url(), over({.delay = 60ms, .new_address_every = 100ms})};

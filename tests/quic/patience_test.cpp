@@ -72,6 +72,8 @@ TEST(QuicPatience, AnEndThatDoesNotTickAnswersAtOnce) {
   game.play(4);
   ASSERT_GT(game.client.receiver.patience, 0ms);
   EXPECT_LE(game.time_until_acknowledged(2400), 24ms);
+  game.play(20);
+  EXPECT_EQ(game.client.receiver.patience, 0ms);
 }
 
 TEST(QuicPatience, ASenderThatDoesNotTickIsAnsweredAtOnce) {

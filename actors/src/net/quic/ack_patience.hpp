@@ -18,14 +18,14 @@ class AckPatience {
   /// Enough for 15 ticks a second.
   static constexpr Duration longest = std::chrono::milliseconds{75};
 
-  /// Before data is sent. `is_at_ease`: the path shows no queue. Returns a new offer, to send with that data.
-  [[nodiscard]] std::optional<Duration> begin_sending(bool is_at_ease, TimePoint now, Duration rtt) noexcept {
+  /// Before data is sent. Returns a new offer, to send with that data.
+  [[nodiscard]] std::optional<Duration> begin_sending(bool may_offer, TimePoint now, Duration rtt) noexcept {
     constexpr Duration trial = std::chrono::milliseconds{250};
     const Duration gap = now - std::exchange(last_sent_, now);
     on_their_way_ *= share_left(gap, rtt);
     unanswered_ *= share_left(gap, rtt + longest);
     if (gap > longest) ticks_since_ = now;
-    if (gap > longest || !is_at_ease) return withdraw(now, rtt);
+    if (gap > longest || !may_offer) return withdraw(now, rtt);
     if (offers() || now - calm_since_ < trial) return std::nullopt;
     expected_until_ = never;
     return longest;

@@ -314,7 +314,8 @@ void Peer::offer_patience(std::optional<Duration> offer) {
 
 bool Peer::write_all() {
   if (!established_ || sender_.unsent() == 0) return write_burst();
-  offer_patience(patience_.begin_sending(controller_.is_at_ease(), now_, rtt_));
+  const bool peer_sends = now_ - last_data_ < 1s;  // or it has no use for an offer
+  offer_patience(patience_.begin_sending(peer_sends && controller_.is_at_ease(), now_, rtt_));
   open_streams();
   const bool is_done = end_ || write_burst();
   if (end_ || sender_.unsent() == 0) return is_done;
