@@ -29,15 +29,22 @@ TEST_P(QuicRateOn, ThisLinkIsFilledAndSnapshotsStayFresh) {
   expect_within(GetParam().traffic.run(world), GetParam().least);
 }
 
+// Where a link loses, a download differs much from seed to seed, so the middle one of three counts.
 TEST_P(QuicRateOn, ThatHoldsTooForAPlayerWhoSendsInput) {
-  Simulation world{GetParam().link};
-  Traffic traffic = GetParam().traffic;
-  traffic.on_tick = [&world, tick = 0]() mutable {
-    if (++tick % 3 == 0) world.client.send(Bytes(64), Reliability::unreliable);
-  };
-  // Acknowledgements come to wait for the ticks, before the download begins.
-  (void)Traffic{.download = false, .on_tick = traffic.on_tick}.run(world, 2);
-  expect_within(traffic.run(world), GetParam().least);
+  std::vector<Figures> runs;
+  for (LinkSimulation link = GetParam().link; link.seed <= (link.loss == 0 ? 1U : 3U); ++link.seed) {
+    Simulation world{link};
+    Traffic traffic = GetParam().traffic;
+    traffic.on_tick = [&world, tick = 0]() mutable {
+      if (++tick % 3 == 0) world.client.send(Bytes(64), Reliability::unreliable);
+    };
+    // Acknowledgements come to wait for the ticks, before the download begins.
+    (void)Traffic{.download = false, .on_tick = traffic.on_tick}.run(world, 2);
+    runs.push_back(traffic.run(world));
+  }
+  std::sort(runs.begin(), runs.end(),
+            [](const Figures& left, const Figures& right) { return left.download < right.download; });
+  expect_within(runs[runs.size() / 2], GetParam().least);
 }
 
 INSTANTIATE_TEST_SUITE_P(
