@@ -54,15 +54,15 @@ TEST(QuicPatience, TheWaitIsNoPartOfThePingOrTheRate) {
   EXPECT_GT(game.server.peer->controller().rate(), 0.95 * rate);
 }
 
+// More than the first window is then unacknowledged.
 TEST(QuicPatience, AFastTickIsNotHeldUpByAcknowledgementsThatWait) {
-  Simulation world{{.delay = 10ms}};
+  Simulation world{{.delay = 5ms}};
   for (std::size_t tick = 0; tick < 300; ++tick) {
-    world.server.send(Bytes(1500), Reliability::reliable_ordered);
-    if (tick % 4 == 0) world.client.send(Bytes(64), Reliability::unreliable);
-    world.run_for(11ms);
-    ASSERT_TRUE(tick < 60 || (world.client.frames.size() == tick + 1 && world.client.receiver.patience > 0ms))
-        << tick;
-    world.run_for(5ms);
+    world.server.send(Bytes(1100), Reliability::reliable_ordered);
+    if (tick % 8 == 0) world.client.send(Bytes(64), Reliability::unreliable);
+    world.run_for(8ms);
+    ASSERT_EQ(world.client.frames.size(), tick + 1);
+    ASSERT_TRUE(tick < 40 || world.client.receiver.patience > 0ms) << tick;
   }
 }
 

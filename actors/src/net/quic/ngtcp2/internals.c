@@ -88,7 +88,7 @@ void tickferry_ngtcp2_list_memory(const ngtcp2_conn* conn,
   enum { first_nodes = 112, cipher_calls = 56, gcm_state = 960, aes_state = 448 }; /* bytes, roughly */
   const ngtcp2_pktns* space = &conn->pktns;
   add(user, both, &conn->state, distance(&conn->state, &conn->rcid));
-  add(user, both, &conn->in_pktns, distance(&conn->in_pktns, &space->crypto.strm));
+  add(user, both, &conn->hs_local_addr, distance(&conn->hs_local_addr, &space->crypto.strm));
   add(user, both, &space->crypto.ctx, distance(&space->crypto.ctx, &conn->dcid.dtr));
   add(user, both, &conn->dcid.dtr.bound.rb, sizeof(ngtcp2_ringbuf));
   add(user, both, &conn->dcid.dtr.retired.rb, sizeof(ngtcp2_ringbuf));
@@ -99,12 +99,12 @@ void tickferry_ngtcp2_list_memory(const ngtcp2_conn* conn,
   add(user, both, &conn->remote.uni.max_streams, distance(&conn->remote.uni.max_streams, &conn->pkt));
   add(user, writing, &conn->pkt, sizeof conn->pkt);
   add(user, both, &conn->keep_alive, distance(&conn->keep_alive, &conn->cc + 1));
-  add(user, both, &conn->mem, distance(&conn->mem, conn + 1));
+  add(user, both, (const void*)&conn->mem, distance((const void*)&conn->mem, conn + 1));
   add(user, both, &conn->remote.transport_params->max_idle_timeout,
       distance(&conn->remote.transport_params->max_idle_timeout,
                &conn->remote.transport_params->stateless_reset_token));
   if (conn->scid.used.length != 0) {
-    add(user, both, conn->scid.used.q, sizeof(void*));
+    add(user, both, (const void*)conn->scid.used.q, sizeof(void*));
     add(user, both, conn->scid.used.q[0], sizeof(ngtcp2_scid));
   }
   add(user, both, space->rtb.ents.head, first_nodes);
