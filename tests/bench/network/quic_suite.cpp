@@ -260,7 +260,8 @@ class MatchServer {
     const double least = detail::may_be_lost(match_.reliability) ? 0.9 : 1;
     const double patience = wall_us() + 0.5e6;
     if (!test::eventually([&] { return share() == 1 || (share() >= least && wall_us() > patience); }))
-      throw std::runtime_error{"only a share of " + std::to_string(share()) + " has arrived"};
+      throw std::runtime_error{match_.design + ": only a share of " + std::to_string(share()) +
+                               " has arrived"};
     return share();
   }
 
