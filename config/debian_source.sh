@@ -33,7 +33,7 @@ if [[ $# -eq 3 ]]; then
   security=$(awk '$3 ~ /-security$/ { print $2; exit }' "$scratch/sources.list")
   {
     echo "deb-src $mirror $3 main"
-    [[ -z $security || $3 == unstable ]] || echo "deb-src $security $3-security main" # unstable has none
+    [[ -z $security ]] || echo "deb-src $security $3-security main"
   } >"$scratch/sources.list"
 fi
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Runs every suite and prints the tables of docs/performance.md and the README. It takes about nine minutes,
+# Runs every suite and prints the tables of docs/performance.md and the README. It takes about a quarter of an hour,
 # and wants an idle machine. The raw figures and the chart are left in build/bench/.
 # Usage: run.sh FOLDER   where FOLDER holds play.trace, small.trace, input.trace and join.trace
+# TICKFERRY_GNS_DIR names a GameNetworkingSockets that is installed already, in place of Debian's.
 set -euo pipefail
 here=$(dirname -- "${BASH_SOURCE[0]}")
 # shellcheck source=config/setup.sh
@@ -15,7 +16,7 @@ traces=$1
 out=$tickferry_root/build/bench
 
 tickferry_install build test bench
-gns=$(bash "$here/network/build_gns.sh")
+gns=${TICKFERRY_GNS_DIR:-$(bash "$here/network/build_gns.sh" || echo "going on without GameNetworkingSockets" >&2)}
 tickferry_configure -DTICKFERRY_BUILD_TESTS=ON -DTICKFERRY_GNS_DIR="$gns"
 cmake --build "$tickferry_root/build" --parallel "$(tickferry_jobs)" >&2
 cmake --install "$tickferry_root/build" --prefix "$out/installed" >/dev/null

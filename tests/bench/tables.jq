@@ -44,7 +44,7 @@ spliced("splice"; "zlib on its worker"; "tickferry_under"; "unspliced_worker"),
 spliced("splice"; "zlib on its game thread"; "tickferry"; "unspliced"),
 "",
 (["design", "200 players", "1,000 players", "1,000, reliable", "game thread", "bytes sent", "datagrams, both ways"] | header),
-(("tickferry", "tickferry_enet", "gns") as $design
+(("tickferry", "tickferry_enet", "gns") as $design | select(.quic_200[$design])
  | ["`\($design)`", (.quic_200, .quic_1000, .quic_reliable | .[$design].cpu_us_per_player_tick),
     (.quic_1000[$design] | .game_us_per_tick / 1000, .wire_bytes, .datagrams_sent + .datagrams_received)] | row),
 "",
@@ -55,7 +55,7 @@ spliced("splice"; "zlib on its game thread"; "tickferry"; "unspliced"),
 ({lossy: "2, 16, 100 ms, 2%", clean: "2, 64, 50 ms, 0", slow_lossy: "0.5, 16, 100 ms, 2%", slow_bloated: "0.5, 256, 50 ms, 0",
   far: "100, 1024, 250 ms, 0", busy: "20, 256, 50 ms, 5%; ten 1,000-byte snapshots a tick"} as $titles
  | ($titles | keys_unsorted[]) as $link
- | [$titles[$link], (.links | .tickferry, .gns, .gns_told
+ | [$titles[$link], (.links | .tickferry, .gns, .gns_told | values
                      | "\(.["\($link).download_share"] | percent)%, \(.["\($link).arrived_share"] | percent)%, "
                        + "\(.["\($link).age_ticks_p50"]) / \(.["\($link).age_ticks_p99"])")] | row),
 "",

@@ -12,7 +12,7 @@ if [[ ! -d $folder ]]; then
   mkdir -p "$tickferry_cache"
   scratch=$(mktemp -d "$folder.XXXXXX")
   trap 'rm -rf -- "$scratch"' EXIT
-  bash "$tickferry_root/config/debian_source.sh" gamenetworkingsockets "$scratch/source" unstable >&2
+  bash "$tickferry_root/config/debian_source.sh" gamenetworkingsockets "$scratch/source" forky >&2
   cmake -S "$scratch/source" -B "$scratch/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_INSTALL_PREFIX="$scratch/installed" -DCMAKE_INSTALL_LIBDIR=lib -DENABLE_ICE=OFF -DBUILD_STATIC_LIB=OFF >&2
   cmake --build "$scratch/build" --parallel "$(tickferry_jobs)" --target install >&2
