@@ -18,7 +18,8 @@ struct GameClosures : SiteTest {
     fences = 0;
     site.bind();
   }
-  [[nodiscard]] detail::GameClosure make(const Owner* owner, detail::ProcessFence fence = &count_fence) const {
+  [[nodiscard]] detail::GameClosure make(const Owner* owner,
+                                         detail::ProcessFence fence = &count_fence) const {
     return {site, owner, fence, new Held{held}, [](void* object) { delete static_cast<Held*>(object); }};
   }
   static bool call(const detail::GameClosure& closure) {

@@ -108,7 +108,8 @@ class GnsStation final : public Station {
   void flush() override {
     using Message = SteamNetworkingMessage_t;
     if (has_lanes_)
-      std::stable_partition(unflushed_.begin(), unflushed_.end(), [](Message* each) { return each->m_idxLane == 0; });
+      std::stable_partition(unflushed_.begin(), unflushed_.end(),
+                            [](Message* each) { return each->m_idxLane == 0; });
     results_.resize(unflushed_.size());
     sockets_.SendMessages(static_cast<int>(unflushed_.size()), unflushed_.data(), results_.data(), false);
     unflushed_bytes_ = 0;
@@ -119,7 +120,8 @@ class GnsStation final : public Station {
     });
     for (const int64 result : results_) {
       if (result < 0 && result != -k_EResultLimitExceeded)
-        throw std::runtime_error{"GameNetworkingSockets has refused a message with " + std::to_string(-result)};
+        throw std::runtime_error{"GameNetworkingSockets has refused a message with " +
+                                 std::to_string(-result)};
     }
   }
   void drain() override {
