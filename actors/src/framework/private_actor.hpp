@@ -25,7 +25,9 @@ class PrivateActor : public PinnedActorFor<Message> {
   caf::resumable::resume_result resume(caf::execution_unit* /*worker*/, std::size_t most) final {
     auto& mailbox = this->mailbox();
     auto& queue = std::get<Base::normal_queue_index>(mailbox.queue().queues());
-    mailbox.fetch_more();  // once, so what it posts to itself waits for the actors that it has woken
+    // It fetches once, so what it posts to itself waits for the actors that it has woken. CAF's inline
+    // fetch_more() would do the same, with a cast that a sanitizer reports.
+    this->peek_at_next_mailbox_element();
     for (std::size_t taken = 0; taken < most && !queue.empty(); ++taken) {
       const caf::mailbox_element_ptr element = queue.take_front();
       try {
