@@ -20,6 +20,8 @@ class Script {
  public:
   Script(Mode mode, unsigned seed) : rig_{mode}, random_{seed} {
     rig_.config.network.threads = 3;
+    // It is on, and too small to keep anything: a packet that is sent again may have been compressed better.
+    rig_.config.network.compression_cache = 1024;
     rig_.config.limits.cut_batch_bytes = 3000;
     rig_.config.limits.cut_batch_packets = 6;
     rig_.config.log.level = LogLevel::off;
