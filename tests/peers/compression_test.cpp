@@ -298,6 +298,31 @@ TEST_F(IdleTime, AThreadThatWillHaveNoneWritesNoDraft) {
   EXPECT_EQ(send(other), libdeflate_frame({other}, 1));
 }
 
+// Each start falls in one of some thousand buckets of the match finder, and so a few fall in any given one.
+TEST_F(IdleTime, ADraftSaysNothingOfWhereItsWorkspaceIs) {
+  detail::Workspace elsewhere;
+  elsewhere.cache.set_capacity(1);
+  Sender here{workspace};
+  Sender there{elsewhere};
+  Bytes packet(detail::large_packet, 'z');
+  for (unsigned seed = 0; seed < 8000; ++seed) {
+    const Bytes start = text_over(0, 256, 8, seed);
+    std::ranges::copy(start, packet.begin());
+    std::ranges::copy(start, packet.begin() + 100);
+    ASSERT_EQ(here.frames_for({packet}), there.frames_for({packet})) << "seed " << seed;
+  }
+}
+
+TEST_F(IdleTime, ADraftOfAnySizeIsPlainDeflateAndHardlyGrows) {
+  for (const std::size_t size : std::vector<std::size_t>{detail::large_packet, 32'767, 32'768, 65'533}) {
+    for (const Bytes& packet : {prose(size, 1), Bytes(size, 0), text_over(0, 256, size, 1)}) {
+      const Bytes frame = send(packet, {.plain_if_larger = false}).at(0);
+      EXPECT_EQ(zlib_reads(frame), batch_of({packet}));
+      EXPECT_LE(frame.size(), packet.size() + 32);
+    }
+  }
+}
+
 TEST_F(IdleTime, IsNotSpentWhereItWouldTakeLongOrGainNothing) {
   const Bytes huge = prose(70'000, 1);
   for (int round = 0; round < 2; ++round) {

@@ -3,6 +3,7 @@
 #ifdef TICKFERRY_HAS_ISAL
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <stdexcept>
 
@@ -28,11 +29,15 @@ void even_out(std::span<std::uint64_t> counts, std::uint64_t often) {
   for (std::uint64_t& count : counts) count = count < often ? seen * scale / rare + 1 : count * scale;
 }
 
-void deflate_all(isal_zstream& stream, ByteView batch, Buffer& out) {
+/// What would be larger than stored blocks becomes stored blocks.
+std::size_t stored_size(ByteView batch) {
   constexpr std::size_t stored_block_size = 65535;
   constexpr std::size_t stored_block_header = 5;
-  // What would be larger than stored blocks becomes stored blocks.
-  const std::size_t bound = batch.size() + (batch.size() / stored_block_size + 1) * stored_block_header;
+  return batch.size() + (batch.size() / stored_block_size + 1) * stored_block_header;
+}
+
+void deflate_all(isal_zstream& stream, ByteView batch, Buffer& out) {
+  const std::size_t bound = stored_size(batch);
   const std::size_t start = out.size();
   stream.next_in = input_of(batch);
   stream.avail_in = static_cast<std::uint32_t>(batch.size());
@@ -62,16 +67,16 @@ isal_hufftables* LearnedCodes::codes_for(ByteView batch) {
   return codes_.get();
 }
 
-isal_zstream& QuickDeflate::fresh_stream() {
+isal_zstream& QuickDeflate::own_stream() {
   if (!stream_) stream_ = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream_.get());
   return *stream_;
 }
 
 void QuickDeflate::compress(ByteView batch, LearnedCodes& learned, Buffer& out) {
   // Below this, sending a table of codes takes more bytes than it saves on deflate's fixed ones.
   constexpr std::size_t worth_a_table = 1024;
-  isal_zstream& stream = fresh_stream();
+  isal_zstream& stream = own_stream();
+  isal_deflate_stateless_init(&stream);
   if (batch.size() < worth_a_table) {
     isal_deflate_set_hufftables(&stream, nullptr, IGZIP_HUFFTABLE_STATIC);
   } else {
@@ -80,12 +85,28 @@ void QuickDeflate::compress(ByteView batch, LearnedCodes& learned, Buffer& out) 
   deflate_all(stream, batch, out);
 }
 
+// Where ISA-L's level 1 begins with no history, it hashes the stream's address in place of the third byte.
+// The frame would then vary from run to run, and tell its peer of that address. So the first byte leaves in a
+// stored block, and is the history of the rest.
 void QuickDeflate::compress(ByteView batch, Buffer& out) {
-  isal_zstream& stream = fresh_stream();
+  const std::array<std::uint8_t, 6> first_block{0x00, 0x01, 0x00, 0xfe, 0xff, batch.front()};
+  out.append(first_block);
+  isal_zstream& stream = own_stream();
+  isal_deflate_init(&stream);
   stream.level = 1;
   stream.level_buf = tokens_.reset(ISAL_DEF_LVL1_DEFAULT);
   stream.level_buf_size = ISAL_DEF_LVL1_DEFAULT;
-  deflate_all(stream, batch, out);
+  stream.end_of_stream = 1;
+  isal_deflate_set_dict(&stream, input_of(batch), 1);
+  stream.next_in = input_of(batch.subspan(1));
+  stream.avail_in = static_cast<std::uint32_t>(batch.size() - 1);
+  const std::size_t start = out.size();
+  while (stream.internal_state.state != ZSTATE_END) {
+    stream.avail_out = static_cast<std::uint32_t>(stored_size(batch));
+    stream.next_out = out.extend(stream.avail_out);
+    if (isal_deflate(&stream) != COMP_OK) throw std::runtime_error{"ISA-L could not deflate a packet"};
+    out.set_size(start + stream.total_out);
+  }
 }
 
 }  // namespace tickferry::detail

@@ -34,7 +34,7 @@ class QuickDeflate {
   void compress(ByteView batch, Buffer& out);
 
  private:
-  isal_zstream& fresh_stream();
+  isal_zstream& own_stream();
 
   std::unique_ptr<isal_zstream> stream_;
   Buffer tokens_;
