@@ -307,8 +307,8 @@ TEST_F(IdleTime, ADraftSaysNothingOfWhereItsWorkspaceIs) {
   Bytes packet(detail::large_packet, 'z');
   for (unsigned seed = 0; seed < 8000; ++seed) {
     const Bytes start = text_over(0, 256, 8, seed);
-    std::ranges::copy(start, packet.begin());
-    std::ranges::copy(start, packet.begin() + 100);
+    std::copy(start.begin(), start.end(), packet.begin());
+    std::copy(start.begin(), start.end(), packet.begin() + 100);
     ASSERT_EQ(here.frames_for({packet}), there.frames_for({packet})) << "seed " << seed;
   }
 }
