@@ -1,7 +1,8 @@
 # actors/rust/build.rs compiles the first three of these by itself.
 set(sources src/boundary.cpp src/jobs.cpp src/sites.cpp
-            src/arrivals.cpp src/connections.cpp src/endpoints.cpp src/enet_users.cpp src/identities.cpp
-            src/listeners.cpp src/login.cpp src/operations.cpp src/runtime.cpp src/tokens.cpp src/transports.cpp)
+            src/arrivals.cpp src/connections.cpp src/endpoint_binding.cpp src/endpoints.cpp src/enet_users.cpp
+            src/identities.cpp src/listeners.cpp src/login.cpp src/operations.cpp src/runtime.cpp
+            src/tokens.cpp src/transports.cpp)
 set(runtime tickferry::bedrock tickferry::tickferry)
 if(NOT TICKFERRY_LISTENERS)
   tickferry_find_for_json()

@@ -12,6 +12,12 @@
 #include "handle_table.hpp"
 #include "tickferry/endpoint.hpp"
 
+/// Lent to a hook for one call.
+struct tickferry_event {
+  tickferry::c::Lent kind;
+  tickferry::PacketEvent* packet;
+};
+
 namespace tickferry::c {
 
 /// How long a release, or an ENet host's end, waits for transports to take what was sent.
