@@ -13,8 +13,8 @@ namespace {
 /// A key that is added to the schema needs a restart until it is listed here.
 bool is_live(const std::string& table, const std::string& key) {
   constexpr std::array live_tables{"limits", "recording", "log"};
-  constexpr std::array live_inspector_keys{"watchdog", "show_addresses", "slow_drain", "timeline",
-                                           "metric_types"};
+  constexpr std::array live_inspector_keys{"watchdog",  "show_addresses", "slow_drain",
+                                           "slow_tick", "timeline",       "metric_types"};
   if (table.starts_with("sites.")) return key != "pool";
   if (table == "offload") return key != "threads";
   if (table == "inspector")

@@ -128,6 +128,7 @@ Table inspector_table(InspectorConfig& inspector) {
               time("watchdog", inspector.watchdog, {0s, day}),
               flag("show_addresses", inspector.show_addresses),
               time("slow_drain", inspector.slow_drain, {100us, day, true}),
+              time("slow_tick", inspector.slow_tick, {100us, day, true}),
               time("timeline", inspector.timeline, {0s, 1min}),
               count("metric_types", inspector.metric_types, {0, packet_type_count}),
           }};

@@ -15,6 +15,7 @@
 #include "tickferry/drain_site.hpp"
 #include "tickferry/group.hpp"
 #include "tickferry/listener.hpp"
+#include "tickferry/span.hpp"
 #include "tickferry/transport.hpp"
 
 namespace tickferry {
@@ -128,6 +129,17 @@ class Endpoint {
   bool spawn(Work work, std::string_view name = {}) {
     return site_.spawn(std::move(work), name);
   }
+
+  /// Marks one tick of the game for the inspector, and ends the last one if that is still open. Leave the
+  /// wait for the next tick outside it: a tick that lasts as long as `inspector.watchdog` is a stall. Its
+  /// number is one more than the last one's, or 0.
+  ScopedSpan begin_tick();
+  /// The same, with the game's own number, which slow ticks and recordings then have.
+  ScopedSpan begin_tick(std::uint64_t number);
+  /// Marks a piece of the game's own work, in a tick or not. A name is copied when it is first seen. A site
+  /// tells 256 names of up to 128 bytes apart, and counts any other as "other". Spans nest 32 deep; a deeper
+  /// one's time goes to the span around it.
+  ScopedSpan span(std::string_view name);
 
   /// Hands every open batch to its loop. Call it at the end of each tick.
   void flush();

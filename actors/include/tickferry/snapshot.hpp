@@ -61,6 +61,9 @@ struct ConnectionSnapshot {
   std::string address{};               ///< Empty unless `inspector.show_addresses` is set.
   double rtt_seconds = 0;              ///< This and `loss` are as in ConnectionInfo.
   double loss = 0;
+  std::string
+      transport{};         ///< The scheme of its URL, such as "quic". Empty for one that the host has opened.
+  std::string listener{};  ///< The name of the listener that brought it, or empty.
 };
 
 /// One listener.
@@ -98,7 +101,17 @@ struct BucketCount {
   std::uint64_t count = 0;  ///< With those of the buckets before it.
 };
 
-/// One game thread's queue and drains.
+/// The spans of one name, since the runtime started. "drain" and "flush" are the library's own.
+struct SpanSnapshot {
+  std::string name{};
+  std::uint64_t runs = 0;
+  double seconds = 0;
+  double self_seconds = 0;  ///< Without the spans inside them.
+  double max_seconds = 0;
+  double busy_share = 0;  ///< 0 to 1, of recent time.
+};
+
+/// One game thread's queue, drains and ticks.
 struct SiteSnapshot {
   std::string name{};
   std::string pool{};
@@ -122,6 +135,11 @@ struct SiteSnapshot {
   std::vector<BucketCount> drain_times{};  ///< Of the busy drains. Those above the last bucket are in none.
   std::uint64_t tasks = 0;                 ///< Spawned, and not yet ended.
   std::uint64_t tasks_failed = 0;          ///< Those that ended with an exception, ever.
+  std::uint64_t ticks = 0;                 ///< Those of Endpoint::begin_tick() that have ended.
+  double tick_seconds = 0;
+  std::vector<BucketCount> tick_times{};  ///< As `drain_times`.
+  std::vector<SpanSnapshot> spans{};
+  std::string running_span{};  ///< The open spans, as in "world > physics", or empty.
 };
 
 /// The pool that runs Endpoint::offload()'s jobs.
@@ -141,7 +159,7 @@ struct OffloadSnapshot {
   std::vector<HandlerSnapshot> jobs{};  ///< Those that have returned, by name. With none, it is "offload".
 };
 
-/// What took a part of a slow drain.
+/// What took a part of a slow drain, or of a slow tick's drains and hooks.
 struct DrainCause {
   std::string handler{};  ///< A HandlerSnapshot's name, "events", or "codec".
   std::uint64_t type = 0;
@@ -159,6 +177,26 @@ struct SlowDrainSnapshot {
   double unix_seconds = 0;  ///< When it ended, by the system's clock.
   double seconds = 0;
   std::uint64_t drained = 0;         ///< Jobs, packets and events.
+  std::vector<DrainCause> causes{};  ///< The eight that took longest, in that order.
+};
+
+/// The spans of one name in a slow tick.
+struct SpanTime {
+  std::string name{};
+  std::uint64_t runs = 0;
+  double seconds = 0;
+  double self_seconds = 0;  ///< Without the spans inside them.
+};
+
+/// A tick that took `inspector.slow_tick` or longer.
+struct SlowTickSnapshot {
+  std::string site{};
+  std::uint64_t tick = 0;   ///< Its number.
+  double age_seconds = 0;   ///< Since it ended.
+  double unix_seconds = 0;  ///< When it ended, by the system's clock.
+  double seconds = 0;
+  double self_seconds = 0;           ///< Outside of every span.
+  std::vector<SpanTime> spans{};     ///< The eight with the most `self_seconds`, in that order.
   std::vector<DrainCause> causes{};  ///< The eight that took longest, in that order.
 };
 
@@ -206,11 +244,18 @@ struct CloseSnapshot {
 
 /// Something that has lasted longer than `inspector.watchdog`.
 struct StallSnapshot {
-  std::string kind{};   ///< "not_draining", "handler" or "codec".
+  std::string kind{};   ///< "not_draining", "tick", "handler" or "codec".
   std::string where{};  ///< A site or a loop.
-  std::string what{};   ///< The handler or the stage; empty for "not_draining".
+  std::string what{};   ///< The handler, the stage or the innermost span; it may be empty.
   double seconds = 0;
   std::string message{};  ///< The same in plain words.
+  std::string span{};     ///< As SiteSnapshot::running_span.
+  std::uint64_t type = 0;
+  std::string type_name{};       ///< Empty if no packet is in hand.
+  std::uint64_t connection = 0;  ///< 0 if no connection is.
+  std::string connection_name{};
+  double age_seconds = 0;   ///< Since it was last seen.
+  double unix_seconds = 0;  ///< When it was last seen, by the system's clock.
 };
 
 /// Against the `total_*` limits.
@@ -244,10 +289,14 @@ struct Snapshot {
   TrafficSnapshot out{};
   TrafficSnapshot in{};
   std::vector<PacketTypeSnapshot> packet_types{};  ///< Those that have been sent or received, by number.
-  std::vector<SlowDrainSnapshot> slow_drains{};    ///< The last 32 of each site, newest first.
-  std::vector<RecordingSnapshot> recordings{};     ///< Those in progress, and the last few.
+  std::vector<SlowDrainSnapshot>
+      slow_drains{};  ///< Each site's last 32, and its worst 16 of a day. Newest first.
+  std::vector<RecordingSnapshot> recordings{};  ///< Those in progress, and the last few.
   OffloadSnapshot offload{};
   std::vector<ConnectionSnapshot> connections{};
+  std::uint64_t open_connections = 0;          ///< More than `connections` has, if that list was limited.
+  std::vector<SlowTickSnapshot> slow_ticks{};  ///< Kept as `slow_drains` are.
+  std::vector<StallSnapshot> ended_stalls{};   ///< Likewise, for all threads together.
 };
 
 }  // namespace tickferry

@@ -110,6 +110,7 @@ struct InspectorConfig {
   std::size_t metric_types = 256;  ///< Packet types below this, and named ones, have metrics of their own.
   std::string certificate_file{};  ///< PEM, with its chain. With `key_file`, the listener speaks HTTPS.
   std::string key_file{};
+  Duration slow_tick = std::chrono::milliseconds{50};  ///< A tick that takes this long is kept as slow.
 
   bool operator==(const InspectorConfig&) const = default;
 };
