@@ -61,9 +61,8 @@ struct ConnectionSnapshot {
   std::string address{};               ///< Empty unless `inspector.show_addresses` is set.
   double rtt_seconds = 0;              ///< This and `loss` are as in ConnectionInfo.
   double loss = 0;
-  std::string
-      transport{};         ///< The scheme of its URL, such as "quic". Empty for one that the host has opened.
-  std::string listener{};  ///< The name of the listener that brought it, or empty.
+  std::string transport{};  ///< Its URL's scheme, such as "quic". Empty for one that the host has opened.
+  std::string listener{};   ///< The name of the listener that brought it, or empty.
 };
 
 /// One listener.
@@ -289,9 +288,8 @@ struct Snapshot {
   TrafficSnapshot out{};
   TrafficSnapshot in{};
   std::vector<PacketTypeSnapshot> packet_types{};  ///< Those that have been sent or received, by number.
-  std::vector<SlowDrainSnapshot>
-      slow_drains{};  ///< Each site's last 32, and its worst 16 of a day. Newest first.
-  std::vector<RecordingSnapshot> recordings{};  ///< Those in progress, and the last few.
+  std::vector<SlowDrainSnapshot> slow_drains{};    ///< Each site's last 32, and worst 16 of a day, by age.
+  std::vector<RecordingSnapshot> recordings{};     ///< Those in progress, and the last few.
   OffloadSnapshot offload{};
   std::vector<ConnectionSnapshot> connections{};
   std::uint64_t open_connections = 0;          ///< More than `connections` has, if that list was limited.
