@@ -40,7 +40,7 @@ tickferry_add_unit(tickferry_runtime game
   src/game/receive/dispatcher.cpp src/game/receive/receive_queue.cpp src/game/receive/report_streams.cpp
   src/game/send/group.cpp src/game/send/hooked.cpp src/game/send/outbound.cpp src/game/send/receipts.cpp
   src/game/send/send_limits.cpp src/game/send/send_queue.cpp src/game/send/tracked.cpp
-  src/observe/drain_causes.cpp src/observe/drain_meter.cpp)
+  src/observe/drain_causes.cpp src/observe/drain_meter.cpp src/observe/span_table.cpp src/observe/tick_meter.cpp)
 tickferry_add_unit(tickferry_runtime loop
   src/core/backlog.cpp src/core/pipeline.cpp
   src/loop/arrivals.cpp src/loop/batch_arena.cpp src/loop/batch_merger.cpp src/loop/command_queue.cpp
@@ -52,7 +52,8 @@ tickferry_add_unit(tickferry_runtime splice # apart, so that only its users link
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/listening.cpp src/entry/offloading.cpp src/entry/runtime.cpp src/offload/pool.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
-  src/monitoring/inspector.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
+  src/monitoring/inspector.cpp src/monitoring/stall_log.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
+  src/monitoring/whereabouts.cpp
   src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp
   src/net/listeners.cpp src/net/memory_transport.cpp
   src/support/game_thread_mark.cpp src/support/log.cpp src/support/stopwatch.cpp)
@@ -107,7 +108,8 @@ if(TICKFERRY_LISTENERS)
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
     src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp
     src/http/services.cpp src/http/site_server.cpp src/http/snapshot_json.cpp src/http/text.cpp
-    src/http/timeline_route.cpp)
+    src/http/timeline_route.cpp
+    src/http/history_route.cpp src/monitoring/history.cpp)
   include(src/http/page/embed.cmake)
   tickferry_embed_page(tickferry_tickferry)
   target_link_libraries(tickferry_tickferry

@@ -102,10 +102,14 @@ void Server::produce(std::uint64_t ticks) const noexcept {
 }
 
 void Server::tick(std::uint64_t ticks) {
+  Endpoint& first = *endpoints_.front();  // all sites share this thread, so one of them stands for it
+  const ScopedSpan whole = first.begin_tick(ticks);
   for (Endpoint* endpoint : endpoints_) endpoint->drain();
+  ScopedSpan sending = first.span("send_world");
   for (auto& [id, player] : players_) {
     if (player.streams) player.streams->sender.send_due(player.connection, ticks);
   }
+  sending.end();
   for (Endpoint* endpoint : endpoints_) endpoint->flush();
 }
 

@@ -77,6 +77,26 @@ Group Endpoint::make_group() {
   return detail::GroupState::make(state_);
 }
 
+ScopedSpan Endpoint::begin_tick() {
+  state_.require_game_thread("begin_tick");
+  return {state_, state_.ticks().begin_tick(std::nullopt)};
+}
+
+ScopedSpan Endpoint::begin_tick(std::uint64_t number) {
+  state_.require_game_thread("begin_tick");
+  return {state_, state_.ticks().begin_tick(number)};
+}
+
+ScopedSpan Endpoint::span(std::string_view name) {
+  state_.require_game_thread("span");
+  return {state_, state_.ticks().begin_span(name)};
+}
+
+void detail::end_span(EndpointState& endpoint, std::uint64_t id) noexcept {
+  TickMeter* const ticks = endpoint.meter.ticks();
+  if (ticks != nullptr && endpoint.gate->on_game_thread()) ticks->end(id);
+}
+
 void Endpoint::flush() {
   state_.require_game_thread("flush");
   state_.flush();

@@ -17,15 +17,12 @@ EndpointState::EndpointState(RuntimeContext& owner, std::size_t number, std::str
                    ? nullptr
                    : std::make_shared<DrainSite>(owner.config->sites.at(name).options, shared.clock)},
       site{own_site ? *own_site : *lent_site},
-      meter{runtime.config,
-            shared.clock,
-            name,
-            codec_thread.track,
-            gate->untimed,
-            [&registry = *runtime.registry](ConnectionId id) {
-              const auto open = registry.find(id);
-              return open ? open->name() : registry.name_at_ending(id);
-            }},
+      meter{{codec_thread.track, runtime.config, shared.clock, name,
+             [&registry = *runtime.registry](ConnectionId id) {
+               const auto open = registry.find(id);
+               return open ? open->name() : registry.name_at_ending(id);
+             }},
+            gate->untimed},
       out{*this, number} {
   codec_thread.workspace.cache.set_capacity(runtime.config->network.compression_cache);
   runtime.lasting->of_endpoints.emplace_back(gate);
@@ -47,6 +44,7 @@ void EndpointState::check_game_thread(const char* call) {
 void EndpointState::flush() {
   sequencer.run([this] {
     Track& track = codec_thread.track;
+    const ScopedSpan span{*this, meter.ticks() != nullptr ? meter.ticks()->begin_flush() : 0};
     const TimePoint began = track.on() ? shared.now() : never;
     const auto batches = static_cast<std::uint32_t>(out.flush());
     meter.send_hooks.end_tick();

@@ -62,6 +62,11 @@ class EndpointState {
     if (gate->game_thread.load(std::memory_order_relaxed) != nullptr) require_game_thread(call);
   }
 
+  /// The first call makes it.
+  TickMeter& ticks() {
+    return meter.ticks() != nullptr ? *meter.ticks() : meter.start_ticks(stopwatch, in.in_drain());
+  }
+
   void flush();
   /// Before a drain's or a flush's own work: acts on a reload or a shutdown.
   void catch_up();

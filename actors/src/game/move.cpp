@@ -86,6 +86,7 @@ bool Session::claim(EndpointState& here) {
 
 bool Session::deliver_arrival() {
   if (!std::exchange(receiver.arriving, false) || !journey_->arrived) return false;
+  const auto call = enter(Callback::on_arrival);
   greet(std::exchange(journey_->arrived, nullptr), "the callback of move_to()");
   return true;
 }

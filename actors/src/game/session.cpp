@@ -112,18 +112,25 @@ std::shared_ptr<Usher> Session::usher() const noexcept {
   return std::static_pointer_cast<Usher>(found->second);
 }
 
+Activity::Scope Session::enter(Callback callback) const noexcept {
+  return {endpoint().meter.activity, {callback, connection.id}};
+}
+
 void Session::deliver_to_usher(ByteView packet) {
+  const auto call = enter(Callback::login);
   introduce([&](const Connection& own) { usher()->on_packet(own, packet, receive_queue.has_packet()); },
             "the login");
 }
 
 bool Session::deliver_event() {
   if (has_news()) {
+    const auto call = enter(Callback::login);
     introduce([&](const Connection& own) { usher()->on_news(own); }, "the login");
     return true;
   }
   if (!must_be_announced()) return receiver.arriving ? deliver_arrival() : send_queue.deliver_event();
   unannounced = false;
+  const auto call = enter(Callback::on_open);
   const auto* const handler = endpoint().in.open_handler.get();
   introduce(
       [handler](const Connection& own) {
@@ -315,6 +322,7 @@ void Session::finish() {
   record_end(connection, here.runtime);
   advance_to(Phase::finished);
   release_resources();
+  const auto call = enter(Callback::on_close);  // what the host attached ends in it too
   if (has_tasks) end_tasks();
   try {
     if (ushered) usher()->on_end(last, connection.reason());

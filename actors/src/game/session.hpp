@@ -12,6 +12,7 @@
 #include "game/sequencer.hpp"
 #include "game/session_table.hpp"
 #include "game/usher.hpp"
+#include "observe/activity.hpp"
 #include "support/fair_queue.hpp"
 #include "support/slot_pool.hpp"
 
@@ -51,6 +52,8 @@ class Session {
   /// Any thread: whether that endpoint has it. A callback may have moved it.
   [[nodiscard]] bool is_at(const EndpointState& here) const noexcept;
   void advance_to(Phase phase) noexcept;
+  /// Tells observers that the game thread is in this callback, for this connection.
+  [[nodiscard]] Activity::Scope enter(Callback callback) const noexcept;
 
   /// Makes the call now, or after the outbound call that this one is inside.
   template <class Call>

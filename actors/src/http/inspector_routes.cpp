@@ -3,6 +3,7 @@
 #include <boost/beast/core/detail/base64.hpp>
 
 #include "http/access.hpp"
+#include "http/history_route.hpp"
 #include "http/metrics.hpp"
 #include "http/routes.hpp"
 #include "http/snapshot_json.hpp"
@@ -39,7 +40,7 @@ Response page_response() {
 
 }  // namespace
 
-Response answer_inspection(RuntimeState& runtime, const Request& request) {
+Response answer_inspection(RuntimeState& runtime, const HistoryRoute& history, const Request& request) {
   Inspector& inspector = runtime.inspector;
   if (!request.only_reads()) {
     throw Refusal{405, "the inspector takes GET; operations have their own port", {{"Allow", "GET, HEAD"}}};
@@ -50,8 +51,10 @@ Response answer_inspection(RuntimeState& runtime, const Request& request) {
   if (request.path == "/metrics")
     return {200, to_metrics(inspector.summary(), *runtime.config.get()),
             "text/plain; version=0.0.4; charset=utf-8"};
+  if (request.path == "/history") return history.answer(request);
   if (request.path == "/timeline") return answer_timeline(runtime, request);
-  throw Refusal{404, "the inspector serves a page at /, and /snapshot, /metrics, /timeline and /healthz"};
+  throw Refusal{
+      404, "the inspector serves a page at /, and /snapshot, /history, /metrics, /timeline and /healthz"};
 }
 
 }  // namespace tickferry::detail::http

@@ -124,6 +124,16 @@ void add_site(Families& out, const SiteSnapshot& site) {
   out.counter("site_tasks_failed_total", "Tasks that ended with an exception.", labels, site.tasks_failed);
   out.histogram("drain_duration_seconds", "Time of each drain that did work.", labels, site.drain_times,
                 site.busy_drains, site.drain_seconds);
+  if (!site.tick_times.empty())
+    out.histogram("tick_duration_seconds", "Time of each tick that the game marked.", labels, site.tick_times,
+                  site.ticks, site.tick_seconds);
+  for (const SpanSnapshot& span : site.spans) {
+    const std::string both = labels + ',' + label("span", span.name);
+    out.counter("span_runs_total", "Spans that have ended.", both, span.runs);
+    out.counter("span_seconds_total", "Time in spans.", both, span.seconds);
+    out.counter("span_self_seconds_total", "Time in spans, without the spans inside them.", both,
+                span.self_seconds);
+  }
   add_cache(out, "site", labels, site.compression_cache);
   for (const auto& [outcome, count] : site.outcomes) {
     out.counter("site_outcomes_total", "Jobs ended.", labels + ',' + label("outcome", outcome), count);

@@ -8,11 +8,13 @@ struct RuntimeState;
 
 namespace tickferry::detail::http {
 
+class HistoryRoute;
+
 inline constexpr const char* health_path = "/healthz";
 inline constexpr std::string_view recordings_path = "/recordings/";
 
-/// `GET /`, `/snapshot`, `/metrics`, `/timeline` and `/healthz`.
-Response answer_inspection(RuntimeState& runtime, const Request& request);
+/// `GET /`, `/snapshot`, `/history`, `/metrics`, `/timeline` and `/healthz`.
+Response answer_inspection(RuntimeState& runtime, const HistoryRoute& history, const Request& request);
 /// In Chrome's trace event format, which Perfetto opens.
 Response answer_timeline(RuntimeState& runtime, const Request& request);
 /// `POST` and `DELETE /recordings/CONNECTION`.

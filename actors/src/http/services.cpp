@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "http/access.hpp"
+#include "http/history_route.hpp"
 #include "http/listener.hpp"
 #include "http/operation_routes.hpp"
 #include "http/routes.hpp"
@@ -16,7 +17,8 @@ namespace tickferry::detail {
 struct HttpServices {
   explicit HttpServices(const OperationsConfig& config) : operations{config} {}
 
-  http::OperationRoutes operations;  // there with no listener too, so that expose() behaves the same
+  http::OperationRoutes operations;           // there with no listener too, so that expose() behaves the same
+  std::optional<http::HistoryRoute> history;  // only with an inspector's listener
   std::vector<std::shared_ptr<http::Listener>> listeners;
 };
 
@@ -72,9 +74,11 @@ std::uint16_t serve(HttpServices& services, const Settings& settings, const std:
 void start_http_services(RuntimeState& runtime) {
   const Config config = *runtime.config.get();
   auto services = std::make_shared<HttpServices>(config.operations);
-  runtime.ports.inspector =
-      serve(*services, config.inspector, runtime.log, inspector_threads,
-            [&runtime](const http::Request& request) { return http::answer_inspection(runtime, request); });
+  if (!config.inspector.listen.empty()) services->history.emplace(runtime);
+  runtime.ports.inspector = serve(*services, config.inspector, runtime.log, inspector_threads,
+                                  [&runtime, &history = services->history](const http::Request& request) {
+                                    return http::answer_inspection(runtime, *history, request);
+                                  });
   runtime.ports.operations = serve(
       *services, config.operations, runtime.log, config.operations.threads + refusing_threads,
       [&runtime, &routes = services->operations](const http::Request& request) {

@@ -53,6 +53,7 @@ std::string timeline_to_json(const TimelineView& view, const RuntimeContext& run
         arguments["connection_name"] = names[span->connection];
       }
       if (span->count != 0) arguments["count"] = span->count;
+      if (span->unfinished) arguments["unfinished"] = true;
       text += ',' + json_line({{"name", title},
                                {"ph", "X"},
                                {"pid", 1},

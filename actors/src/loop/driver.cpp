@@ -37,7 +37,7 @@ class Driver::Work {
   }
 
  private:
-  // On a game thread the span must nest in others, which are timed by the system's clock.
+  // On a game thread the span stands among others, which are timed by the system's clock.
   [[nodiscard]] TimePoint now() const noexcept {
     return quick_ ? thread_.clock.now() : driver_.context_.shared.now();
   }

@@ -37,13 +37,11 @@ void add_timings(const DrainMeter& meter, SiteSnapshot& site) {
                                    std::pair{GameWork::send_hooks, &meter.send_hooks.runs}}) {
     site.handlers.push_back(describe(HandlerStats{name_of(work), runs->count(), {}, runs->timing()}));
   }
-  auto count = meter.drain_counts.begin();
-  for (const int bound : DrainMeter::drain_buckets_us)
-    site.drain_times.push_back({bound / 1e6, site.busy_drains += (count++)->get()});
-  site.busy_drains += count->get();
+  site.busy_drains = meter.drain_times.describe(site.drain_times);
 }
 
-SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Duration since_last_drain) {
+SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, const Whereabouts& place,
+                      Duration since_last_drain) {
   SiteSnapshot site{.name = endpoint.name,
                     .pool = endpoint.default_pool,
                     .capacity = endpoint.runtime.config->sites.at(endpoint.name).options.capacity,
@@ -56,11 +54,12 @@ SiteSnapshot describe(const EndpointState& endpoint, const SiteStats& stats, Dur
                     .submitted = stats.submitted,
                     .oldest_wait_seconds = seconds(stats.oldest_wait),
                     .since_last_drain_seconds = seconds(since_last_drain),
-                    .running = printable(stats.running, 128),
-                    .running_seconds = seconds(stats.running_for),
+                    .running = place.handler,
+                    .running_seconds = seconds(place.handler_age),
                     .compression_cache = describe(endpoint.codec_thread.workspace.cache),
                     .tasks = stats.tasks,
-                    .tasks_failed = stats.tasks_failed};
+                    .tasks_failed = stats.tasks_failed,
+                    .running_span = place.span_path()};
   for (const auto& [outcome, count] : stats.outcomes)
     site.outcomes.push_back({std::string{to_string(outcome)}, count});
   for (const HandlerStats& handler : stats.handlers) site.handlers.push_back(describe(handler));
@@ -105,7 +104,17 @@ const char* state_of(const Session& session) {
   return session.reached(Phase::active) ? "active" : "handshake";
 }
 
+/// The packets and wire bytes that it has sent, and then those that it has received.
+Rates<4>::Values traffic_of(const ConnectionState& connection) {
+  const CodecCounters& codec = connection.driver.counters;
+  const GuestCounters& guests = connection.sent_by_guests;
+  return {connection.session.send_queue.packets_sent() + guests.packets.get(),
+          codec.wire_bytes_out.get() + guests.wire_bytes.get(), codec.packets_in.get(),
+          codec.wire_bytes_in.get()};
+}
+
 ConnectionSnapshot describe(const ConnectionState& connection) {
+  const auto [packets_out, wire_out, packets_in, wire_in] = traffic_of(connection);
   const CodecCounters& codec = connection.driver.counters;
   const GuestCounters& guests = connection.sent_by_guests;
   const Loop* loop = connection.loop.load();
@@ -115,12 +124,11 @@ ConnectionSnapshot describe(const ConnectionState& connection) {
       .site = connection.endpoint().name,
       .state = state_of(connection.session),
       .loop = loop != nullptr ? loop->name : "",
-      .out = describe_flow(connection.outbound(),
-                           connection.session.send_queue.packets_sent() + guests.packets.get(),
-                           codec.batch_bytes_out.get() + guests.batch_bytes.get(),
-                           codec.wire_bytes_out.get() + guests.wire_bytes.get(), connection.stale_packets()),
-      .in = describe_flow(connection.driver.intake.queued() + connection.undelivered(),
-                          codec.packets_in.get(), codec.decoded.bytes.get(), codec.wire_bytes_in.get(),
+      .out = describe_flow(connection.outbound(), packets_out,
+                           codec.batch_bytes_out.get() + guests.batch_bytes.get(), wire_out,
+                           connection.stale_packets()),
+      .in = describe_flow(connection.driver.intake.queued() + connection.undelivered(), packets_in,
+                          codec.decoded.bytes.get(), wire_in,
                           codec.frames_discarded.get() + connection.driver.intake.dropped()),
       .codec_seconds = static_cast<double>(codec.nanoseconds.get() + guests.nanoseconds.get()) * nanosecond,
       .mailbox_messages = codec.mailbox_messages.get(),
@@ -177,30 +185,36 @@ void add_up(const Traffic& traffic, TrafficSnapshot& sum, std::vector<QueueDepth
   }
 }
 
-void add_slow_drains(const RuntimeContext& runtime, const Endpoints& endpoints, Snapshot& snapshot) {
-  const TimePoint now = runtime.shared.now();
-  for (const auto& [name, endpoint] : endpoints) {
-    for (auto& [ended, slow] : endpoint->meter.slow_drains()) {
-      slow.age_seconds = seconds(elapsed(ended, now));
-      for (DrainCause& cause : slow.causes) {
-        if (cause.type == no_packet_type) {
-          cause.type = 0;
-        } else {
-          cause.type_name = packet_type_name(*runtime.config.get(), cause.type);
-        }
+/// `Slow` is a slow drain or a slow tick.
+template <class Slow>
+void add_slow(const RuntimeContext& runtime, const Highlights<Slow>& kept, std::vector<Slow>& all) {
+  const auto config = runtime.config.get();
+  for (Slow& slow : kept.describe(runtime.shared.now())) {
+    for (DrainCause& cause : slow.causes) {
+      if (cause.type == no_packet_type) {
+        cause.type = 0;
+      } else {
+        cause.type_name = packet_type_name(*config, cause.type);
       }
-      snapshot.slow_drains.push_back(std::move(slow));
     }
+    all.push_back(std::move(slow));
   }
-  std::stable_sort(snapshot.slow_drains.begin(), snapshot.slow_drains.end(),
-                   [](const auto& left, const auto& right) { return left.age_seconds < right.age_seconds; });
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Slow& left, const Slow& right) { return left.age_seconds < right.age_seconds; });
 }
 
 }  // namespace
 
-std::string packet_type_name(const Config& config, std::uint64_t type) {
-  const auto named = config.packet_types.find(static_cast<std::uint16_t>(type));
-  return named != config.packet_types.end() ? printable(named->second) : std::to_string(type);
+void Inspector::add_ticks(const TickMeter& ticks, TimePoint now, SiteSnapshot& site) {
+  site.ticks = ticks.tick_times.describe(site.tick_times);
+  site.tick_seconds = seconds(ticks.tick_time());
+  for (const auto& kind : ticks.spans.all()) {
+    const Duration total = ticks.to_time(kind->total);
+    Rates<1>& busy = spans_.try_emplace(kind.get(), threads_sampled_).first->second;
+    const double share = busy.sample({static_cast<std::uint64_t>(total.count())}, now)[0] * nanosecond;
+    site.spans.push_back({kind->name, kind->runs.get(), seconds(total), seconds(ticks.to_time(kind->self)),
+                          seconds(ticks.to_time(kind->longest)), std::min(share, 1.0)});
+  }
 }
 
 std::vector<Stall> Inspector::add_threads(Snapshot& snapshot) {
@@ -208,6 +222,7 @@ std::vector<Stall> Inspector::add_threads(Snapshot& snapshot) {
   std::vector<Stall> stalls;
   const auto note = [&](std::optional<Stall> stall) {
     if (!stall) return;
+    stall->description.unix_seconds = unix_seconds();
     snapshot.stalls.push_back(stall->description);
     stalls.push_back(std::move(*stall));
   };
@@ -218,8 +233,10 @@ std::vector<Stall> Inspector::add_threads(Snapshot& snapshot) {
   for (const auto& [name, endpoint] : endpoints_) {
     SiteWatch& watch = sites_.try_emplace(endpoint.get(), start_).first->second;
     const SiteStats stats = endpoint->site.stats();
-    note(watch.sample(*endpoint, stats, now, threshold));
-    snapshot.sites.push_back(describe(*endpoint, stats, elapsed(watch.last_drain(), now)));
+    const Whereabouts place{*endpoint, stats};
+    note(watch.sample(*endpoint, stats, place, now, threshold));
+    snapshot.sites.push_back(describe(*endpoint, stats, place, elapsed(watch.last_drain(), now)));
+    if (const TickMeter* const ticks = endpoint->meter.ticks()) add_ticks(*ticks, now, snapshot.sites.back());
   }
   for (const auto& loop : runtime_.loops) {
     const CodecWork work{loop->thread, now};
@@ -236,6 +253,9 @@ std::vector<Stall> Inspector::add_threads(Snapshot& snapshot) {
                               .running_seconds = seconds(work.age),
                               .compression_cache = describe(loop->thread.workspace.cache)});
   }
+  stall_log_.note(snapshot.stalls, now);
+  if (elapsed(threads_sampled_, now) >= std::chrono::seconds{2})
+    threads_sampled_ = now - std::chrono::seconds{1};
   return stalls;
 }
 
@@ -266,24 +286,19 @@ void Inspector::add_traffic(Snapshot& snapshot) {
   if (elapsed(types_sampled_, now) >= std::chrono::seconds{2}) types_sampled_ = now - std::chrono::seconds{1};
 }
 
-void Inspector::add_connections(const Connections& connections, Snapshot& snapshot) {
-  snapshot.connections.reserve(connections.size());
+std::vector<std::array<double, 4>> Inspector::sample_rates(const Connections& connections) {
+  std::vector<std::array<double, 4>> rates;
+  rates.reserve(connections.size());
   const std::lock_guard lock{connections_mutex_};
   const TimePoint now = runtime_.shared.now();
   auto earlier = std::exchange(connections_, {});
+  connections_.reserve(connections.size());
   for (const auto& connection : connections) {
     connections_.insert(earlier.extract(connection->id));
-    ConnectionSnapshot& described = snapshot.connections.emplace_back(describe(*connection));
-    FlowSnapshot& out = described.out;
-    FlowSnapshot& in = described.in;
-    const auto rates =
-        connections_.try_emplace(connection->id, connection->opened)
-            .first->second.sample({out.packets, out.wire_bytes, in.packets, in.wire_bytes}, now);
-    out.packets_per_second = rates[0];
-    out.wire_bytes_per_second = rates[1];
-    in.packets_per_second = rates[2];
-    in.wire_bytes_per_second = rates[3];
+    Rates<4>& samples = connections_.try_emplace(connection->id, connection->opened).first->second;
+    rates.push_back(samples.sample(traffic_of(*connection), now));
   }
+  return rates;
 }
 
 Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const Listeners& listeners,
@@ -293,6 +308,14 @@ Inspector::Inspector(RuntimeContext& runtime, const Endpoints& endpoints, const 
 std::vector<Stall> Inspector::stalls() {
   Snapshot unused;
   return add_threads(unused);
+}
+
+Snapshot Inspector::sample() {
+  Snapshot snapshot;
+  add_threads(snapshot);
+  add_traffic(snapshot);
+  snapshot.open_connections = sample_rates(runtime_.registry->connections()).size();
+  return snapshot;
 }
 
 Snapshot Inspector::summary() {
@@ -315,13 +338,27 @@ Snapshot Inspector::snapshot() {
   add_totals(runtime_, snapshot);
   snapshot.listeners = listeners_.describe();
   snapshot.offload = describe(offload_.load(), runtime_.config->offload);
-  add_slow_drains(runtime_, endpoints_, snapshot);
+  for (const auto& [name, endpoint] : endpoints_) {
+    add_slow(runtime_, endpoint->meter.slow_drains, snapshot.slow_drains);
+    if (const TickMeter* const ticks = endpoint->meter.ticks())
+      add_slow(runtime_, ticks->slow_ticks, snapshot.slow_ticks);
+  }
+  snapshot.ended_stalls = stall_log_.ended.describe(runtime_.shared.now());
   snapshot.recordings = runtime_.shared.recorder.describe();
   Connections connections = runtime_.registry->connections();
   std::sort(connections.begin(), connections.end(),
             [](const auto& left, const auto& right) { return left->id < right->id; });
   add_backlogs(runtime_, endpoints_, connections, snapshot);
-  add_connections(connections, snapshot);
+  snapshot.open_connections = connections.size();
+  snapshot.connections.reserve(connections.size());
+  for (const auto& rates : sample_rates(connections)) {
+    ConnectionSnapshot& described =
+        snapshot.connections.emplace_back(describe(*connections[snapshot.connections.size()]));
+    described.out.packets_per_second = rates[0];
+    described.out.wire_bytes_per_second = rates[1];
+    described.in.packets_per_second = rates[2];
+    described.in.wire_bytes_per_second = rates[3];
+  }
   return snapshot;
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "monitoring/seconds.hpp"
+#include "observe/seconds.hpp"
 
 namespace tickferry::detail {
 

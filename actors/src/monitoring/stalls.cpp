@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "tickferry/detail/utf8.hpp"
-
 namespace tickferry::detail {
 namespace {
 
@@ -29,6 +27,35 @@ TimePoint work_waits_since(const EndpointState& endpoint, const SiteStats& stats
   return since;
 }
 
+std::string handler_in_words(const Whereabouts& place) {
+  if (place.handler != name_of(place.call.callback)) return "the handler " + place.handler;
+  return place.call.callback == Callback::packets ? "the packet handler" : place.handler;
+}
+
+/// Adds what else is known of where the game thread is.
+Stall locate(Stall stall, const EndpointState& endpoint, const Whereabouts& place) {
+  StallSnapshot& seen = stall.description;
+  const auto [callback, connection, type] = place.call;
+  if (callback != Callback::none) {
+    if (place.handler != name_of(callback)) seen.message += fmt::format(", in {}", name_of(callback));
+    seen.connection = connection;
+    seen.connection_name = endpoint.meter.context.name_of_connection(connection);
+    if (type == no_packet_type) {
+      seen.message += ", for";
+    } else {
+      seen.type = type;
+      seen.type_name = packet_type_name(*endpoint.runtime.config.get(), type);
+      seen.message += fmt::format(", with packet type {} {}", seen.type_name,
+                                  callback == Callback::send_hooks ? "to" : "from");
+    }
+    seen.message += fmt::format(" connection {}", connection);
+    if (!seen.connection_name.empty()) seen.message += fmt::format(" ({})", seen.connection_name);
+  }
+  seen.span = place.span_path();
+  if (!seen.span.empty()) seen.message += ", in the span " + seen.span;
+  return stall;
+}
+
 }  // namespace
 
 Duration stall_threshold(const Config& config) noexcept {
@@ -48,9 +75,13 @@ CodecWork::CodecWork(const CodecThread& thread, TimePoint now)
 
 std::optional<Stall> CodecWork::stall(const char* place, const std::string& name, Duration threshold) const {
   if (age < threshold) return std::nullopt;
-  return Stall{{"codec", name, stage, seconds(age),
-                fmt::format("{} {} has been in the {} stage of connection {} for {}", place, name, stage,
-                            connection, in_words(age))},
+  return Stall{{.kind = "codec",
+                .where = name,
+                .what = stage,
+                .seconds = seconds(age),
+                .message = fmt::format("{} {} has been in the {} stage of connection {} for {}", place, name,
+                                       stage, connection, in_words(age)),
+                .connection = connection},
                static_cast<std::uint64_t>(since.time_since_epoch().count())};
 }
 
@@ -69,8 +100,8 @@ void SiteWatch::follow_drains(const EndpointState& endpoint, const SiteStats& st
   last_drain_ = std::max(last_drain_, last_busy_drain);
 }
 
-std::optional<Stall> SiteWatch::sample(const EndpointState& endpoint, const SiteStats& stats, TimePoint now,
-                                       Duration threshold) {
+std::optional<Stall> SiteWatch::sample(const EndpointState& endpoint, const SiteStats& stats,
+                                       const Whereabouts& place, TimePoint now, Duration threshold) {
   follow_drains(endpoint, stats, now, threshold);
   std::uint64_t runs = 0;
   for (const HandlerStats& handler : stats.handlers) runs += handler.runs;
@@ -79,20 +110,26 @@ std::optional<Stall> SiteWatch::sample(const EndpointState& endpoint, const Site
 
   // One thread is stuck in one place, so only the innermost is named.
   if (auto stall = CodecWork{endpoint.codec_thread, now}.stall("site", site, threshold)) return stall;
-  if (!stats.running.empty()) {
-    if (stats.running_for < threshold) return std::nullopt;
-    const std::string handler = printable(stats.running, 128);
-    return Stall{{"handler", site, handler, seconds(stats.running_for),
-                  fmt::format("site {} has been in the handler {} for {}", site, handler,
-                              in_words(stats.running_for))},
-                 runs + stats.drained};
+  const auto stalled = [&](const char* kind, std::string what, Duration age, const std::string& message,
+                           std::uint64_t episode) {
+    return locate(
+        {{kind, site, std::move(what), seconds(age), fmt::format("site {} has {}", site, message)}, episode},
+        endpoint, place);
+  };
+  if (!place.handler.empty() && place.handler_age >= threshold) {
+    return stalled("handler", place.handler, place.handler_age,
+                   fmt::format("been in {} for {}", handler_in_words(place), in_words(place.handler_age)),
+                   runs + stats.drained);
   }
+  if (endpoint.shared.stopping) return std::nullopt;
+  if (const auto tick = place.tick(); tick && tick->age >= threshold)
+    return stalled("tick", place.innermost_span(), tick->age, "been in one tick for " + in_words(tick->age),
+                   tick->id);
   const Duration neglect = elapsed(neglected_since_, now);
-  if (neglect < threshold || in_long_drain || endpoint.shared.stopping) return std::nullopt;
-  return Stall{{"not_draining", site, "", seconds(neglect),
-                fmt::format("site {} has not drained for {} while {}", site, in_words(neglect),
-                            waiting_in_words(stats.depth))},
-               stats.drain_calls};
+  if (!place.handler.empty() || neglect < threshold || in_long_drain) return std::nullopt;
+  return stalled("not_draining", "", neglect,
+                 fmt::format("not drained for {} while {}", in_words(neglect), waiting_in_words(stats.depth)),
+                 stats.drain_calls);
 }
 
 }  // namespace tickferry::detail

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "game/endpoint_state.hpp"
-#include "monitoring/seconds.hpp"
+#include "monitoring/whereabouts.hpp"
+#include "observe/seconds.hpp"
 #include "tickferry/snapshot.hpp"
 
 namespace tickferry::detail {
@@ -38,8 +38,8 @@ class SiteWatch {
   explicit SiteWatch(TimePoint start) : last_drain_{start}, sampled_{start} {}
 
   /// `now` was read before `stats`.
-  std::optional<Stall> sample(const EndpointState& endpoint, const SiteStats& stats, TimePoint now,
-                              Duration threshold);
+  std::optional<Stall> sample(const EndpointState& endpoint, const SiteStats& stats, const Whereabouts& place,
+                              TimePoint now, Duration threshold);
   [[nodiscard]] TimePoint last_drain() const noexcept { return last_drain_; }
 
  private:

@@ -1,4 +1,5 @@
 #pragma once
+#include <list>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -8,7 +9,8 @@
 
 namespace tickferry::detail {
 
-/// What each game thread and loop did in a stretch of time. A plain value.
+/// What each game thread and loop did in a stretch of time, with what it is still in. It may be moved,
+/// but not copied.
 struct TimelineView {
   struct Thread {
     std::string name;
@@ -17,6 +19,7 @@ struct TimelineView {
 
   TimePoint began;
   std::vector<Thread> threads;
+  std::list<std::string> names{};  // of unfinished spans, which the runtime does not keep
 };
 
 /// Turns the threads' tracks on and off, and reads them. Any thread.
@@ -31,10 +34,16 @@ class Timeline {
   std::optional<TimelineView> view(Duration length);
 
  private:
+  struct Row {
+    std::string name;
+    CodecThread* thread;
+    const EndpointState* endpoint;  // null for a loop
+  };
+
   void switch_tracks();
 
   RuntimeContext& runtime_;
-  std::vector<std::pair<std::string, Track*>> tracks_;
+  std::vector<Row> rows_;
   std::mutex mutex_;
   bool always_ = false;
   bool capturing_ = false;

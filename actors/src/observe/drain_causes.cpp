@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "observe/seconds.hpp"
+#include "support/log.hpp"
+
 namespace tickferry::detail {
 namespace {
 
@@ -37,6 +40,19 @@ std::span<const DrainCauses::Entry> DrainCauses::keep_longest(std::size_t most) 
                     [](const Entry& left, const Entry& right) { return left.took > right.took; });
   entries_.erase(kept, entries_.end());
   return entries_;
+}
+
+std::vector<DrainCause> DrainCauses::describe(const MeterContext& context) {
+  std::vector<DrainCause> causes;
+  for (const Entry& cause : keep_longest(8)) {
+    causes.push_back({.handler = printable(cause.handler, 128),
+                      .type = cause.type,
+                      .connection = cause.connection,
+                      .connection_name = context.name_of_connection(cause.connection),
+                      .runs = cause.runs,
+                      .seconds = seconds(cause.took)});
+  }
+  return causes;
 }
 
 }  // namespace tickferry::detail

@@ -3,11 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "observe/track.hpp"
+#include "observe/meter_context.hpp"
+#include "tickferry/snapshot.hpp"
 
 namespace tickferry::detail {
 
-/// What took the time of the drain in hand, in a fixed amount of memory. Game thread.
+/// What took the time of the drain or the tick in hand, in a fixed amount of memory. Game thread.
 class DrainCauses {
  public:
   struct Entry {
@@ -24,6 +25,8 @@ class DrainCauses {
   void add(const Entry& entry) noexcept;
   /// Adds up the entries of each cause, and keeps those that took longest, in that order.
   std::span<const Entry> keep_longest(std::size_t most) noexcept;
+  /// The eight that took longest. A type is as in an entry, and has no name yet.
+  std::vector<DrainCause> describe(const MeterContext& context);
 
  private:
   static constexpr std::size_t capacity = 1024;

@@ -58,7 +58,7 @@ void Recorder::add(std::uint64_t connection, Direction direction, ByteView batch
 }
 
 std::shared_ptr<Recording> Recorder::start(std::uint64_t connection, const RecordingConfig& config,
-                                           std::shared_ptr<Log> log) {
+                                           TickSource ticks, std::shared_ptr<Log> log) {
   constexpr std::ptrdiff_t most_at_once = 8;
   constexpr std::size_t remembered = 2 * most_at_once;
   const auto is_writing = [](const auto& each) { return each->is_writing(); };
@@ -76,7 +76,7 @@ std::shared_ptr<Recording> Recorder::start(std::uint64_t connection, const Recor
                     printable(config.directory), used, config.max_size, config.max_total_size));
   }
   const std::string stem = fmt::format("{}-{}-connection-{}", std::time(nullptr), ++started_, connection);
-  auto recording = std::make_shared<Recording>(connection, stem, config, std::move(log));
+  auto recording = std::make_shared<Recording>(connection, stem, config, std::move(ticks), std::move(log));
 
   const std::lock_guard lock{mutex_};
   if (recent_.size() == remembered)

@@ -1,7 +1,9 @@
 #pragma once
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,8 @@
 namespace tickferry::detail {
 
 class Recording;
+/// The number of the game's tick at that time, if the game marks its ticks. Any thread.
+using TickSource = std::function<std::optional<std::uint64_t>(TimePoint)>;
 
 /// Why a recording does not begin.
 struct RecordingRefused {
@@ -35,7 +39,7 @@ class Recorder {
   }
 
   /// Lists the folder, and throws RecordingRefused.
-  std::shared_ptr<Recording> start(std::uint64_t connection, const RecordingConfig& config,
+  std::shared_ptr<Recording> start(std::uint64_t connection, const RecordingConfig& config, TickSource ticks,
                                    std::shared_ptr<Log> log);
   /// Does not wait for the files. False if it was not being recorded. `state` is a literal.
   bool end(std::uint64_t connection, const char* state);

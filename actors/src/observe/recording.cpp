@@ -28,8 +28,9 @@ void append_u32(Bytes& bytes, std::uint64_t value) {
 std::filesystem::path utf8_path(const std::string& text) { return std::u8string{text.begin(), text.end()}; }
 
 Recording::Recording(std::uint64_t connection, const std::string& stem, RecordingConfig config,
-                     std::shared_ptr<Log> log)
+                     TickSource ticks, std::shared_ptr<Log> log)
     : config_{std::move(config)},
+      ticks_{std::move(ticks)},
       log_{std::move(log)},
       status_{.connection = connection,
               .state = "recording",
@@ -52,11 +53,22 @@ void Recording::add(Direction direction, ByteView batch, TimePoint time) noexcep
   }
 }
 
-// Rounded, so that a game's ticks, which come a little early or late, each keep a number of their own.
-void Recording::append(Stream& stream, ByteView batch, TimePoint time) {
+// A trace's ticks never go back, but a game's may: at a new match, or for a connection that changes sites.
+void Recording::advance(Stream& stream, TimePoint time) const {
   if (stream.first == never) stream.first = time;
-  stream.tick = static_cast<std::uint32_t>(std::clamp<Duration::rep>(
-      (time - stream.first + config_.tick / 2) / config_.tick, stream.tick, UINT32_MAX));
+  stream.last = std::max(stream.last, time);
+  // Rounded, so that a game's ticks, which come a little early or late, each keep a number of their own.
+  std::int64_t tick = (stream.last - stream.first + config_.tick / 2) / config_.tick;
+  if (const auto number = ticks_(stream.last)) {
+    const std::int64_t marked = static_cast<std::uint32_t>(*number);
+    if (marked + stream.shift < stream.tick) stream.shift = stream.tick - marked + 1;
+    tick = marked + stream.shift;
+  }
+  stream.tick = static_cast<std::uint32_t>(std::clamp<std::int64_t>(tick, stream.tick, UINT32_MAX));
+}
+
+void Recording::append(Stream& stream, ByteView batch, TimePoint time) {
+  advance(stream, time);
   Bytes& records = stream.waiting.emplace_back();
   while (!batch.empty()) {
     const ByteView packet = take_packet(batch);

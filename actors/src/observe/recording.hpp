@@ -7,9 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "support/log.hpp"
-#include "tickferry/bytes.hpp"
-#include "tickferry/snapshot.hpp"
+#include "observe/recorder.hpp"
 
 namespace tickferry::detail {
 
@@ -22,7 +20,7 @@ class Recording {
   enum class Progress : std::uint8_t { starting, writing, done };
 
   /// `stem` starts the names of the files.
-  Recording(std::uint64_t connection, const std::string& stem, RecordingConfig config,
+  Recording(std::uint64_t connection, const std::string& stem, RecordingConfig config, TickSource ticks,
             std::shared_ptr<Log> log);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
@@ -46,7 +44,9 @@ class Recording {
   struct Stream {
     std::vector<Bytes> waiting;
     TimePoint first = never;  // its tick 0
+    TimePoint last = TimePoint::min();
     std::uint32_t tick = 0;
+    std::int64_t shift = 0;  // added to the game's numbers, once they have started again
   };
   struct MadeFile {
     std::filesystem::path path;
@@ -56,11 +56,13 @@ class Recording {
     [[nodiscard]] bool trim() const noexcept;
   };
 
+  void advance(Stream& stream, TimePoint time) const;
   void append(Stream& stream, ByteView batch, TimePoint time);
   void run() noexcept;
   void write_files(std::array<MadeFile, 2>& made);
 
   const RecordingConfig config_;
+  const TickSource ticks_;
   const std::shared_ptr<Log> log_;
   std::atomic<const char*> ending_{nullptr};  // the state that it will have; written under the lock
   mutable std::mutex mutex_;

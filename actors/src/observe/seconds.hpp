@@ -10,4 +10,9 @@ inline Duration elapsed(TimePoint start, TimePoint now) noexcept {
   return start < now ? now - start : Duration::zero();
 }
 
+/// Now, by the system's clock.
+inline double unix_seconds() noexcept {
+  return std::chrono::duration<double>{std::chrono::system_clock::now().time_since_epoch()}.count();
+}
+
 }  // namespace tickferry::detail

@@ -18,6 +18,7 @@ struct Span {
   std::uint64_t connection = 0;  // 0 for none, or for several
   std::uint32_t count = 0;       // of what it was made of, if that says anything
   std::uint16_t type = no_packet_type;
+  bool unfinished = false;  // only in an observer's copy: the thread is still in it
 };
 
 /// One thread's part of the timeline: its latest spans. That thread adds, and never waits or allocates.

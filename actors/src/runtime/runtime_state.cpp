@@ -43,6 +43,15 @@ std::optional<PublicKey> parse_server_key(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional{PublicKey::parse(text)};
 }
 
+/// It follows the connection from site to site.
+TickSource ticks_of(std::weak_ptr<ConnectionState> recorded) {
+  return [recorded = std::move(recorded)](TimePoint time) {
+    const auto connection = recorded.lock();
+    const TickMeter* const ticks = connection ? connection->endpoint().meter.ticks() : nullptr;
+    return ticks != nullptr ? ticks->log.at(time) : std::nullopt;
+  };
+}
+
 }  // namespace
 
 bool wants_threads(const Config& config) {
@@ -162,9 +171,10 @@ std::shared_ptr<Recording> RuntimeState::start_recording(ConnectionId connection
   if (settings.directory.empty())
     throw RecordingRefused{Kind::not_allowed,
                            "a recording holds payloads, so it needs recording.directory to be set"};
-  if (shared.stopping || !registry->find(connection))
+  const std::shared_ptr<ConnectionState> open = registry->find(connection);
+  if (shared.stopping || !open)
     throw RecordingRefused{Kind::no_connection, fmt::format("there is no open connection {}", connection)};
-  std::shared_ptr<Recording> recording = shared.recorder.start(connection, settings, log);
+  std::shared_ptr<Recording> recording = shared.recorder.start(connection, settings, ticks_of(open), log);
   if (!registry->find(connection)) shared.recorder.end(connection, "closed");           // it closed meanwhile
   if (config->recording.directory.empty()) shared.recorder.end(connection, "stopped");  // likewise, a reload
   return recording;

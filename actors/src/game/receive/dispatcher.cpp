@@ -131,7 +131,7 @@ std::size_t Dispatcher::begin_drain(TimePoint now, Duration budget) {
 
   in_drain_ = true;
   drain_requested_ = false;
-  endpoint_.meter.begin_drain(now);
+  endpoint_.meter.begin_drain();
   jobs_only_ = stopped_ || endpoint_.mid_packet();
   if (jobs_only_) return waiting();
   drain_began_ = now;
@@ -158,6 +158,7 @@ std::size_t Dispatcher::deliver(std::size_t count) {
   delivering_ = true;
   const std::size_t delivered = deliver_next(count);
   delivering_ = false;
+  endpoint_.meter.activity.clear();
   retired_.clear();
   return delivered;
 }
@@ -191,6 +192,7 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
   const std::uint16_t type = type_of(from.typing, event.bytes());
   const std::uint64_t began = endpoint_.stopwatch.read();
   try {
+    const Activity::Scope call{endpoint_.meter.activity, {Callback::receive_hooks, from.handle.id(), type}};
     hooks.run(from.handle, from.typing, event);
   } catch (...) {
     from.session->receive_queue.drop();
@@ -214,6 +216,7 @@ bool Dispatcher::pass_hooks(Receiver& from, PacketEvent& event) {
   if (!take(from, batch, event)) return;
   const ByteView bytes = event.bytes();
   const PacketType type = type_of_delivered(from.typing, bytes);
+  endpoint_.meter.activity.set({Callback::packets, id, type});  // until the next one, or the end of deliver()
   try {
     // Made in place, from plain values: reading back a struct that was just written in parts stalls.
     handler(from.handle, Packet{{bytes.data(), bytes.size()}, batch.arrival, type, batch.channel});

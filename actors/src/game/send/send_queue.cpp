@@ -286,11 +286,15 @@ void SendQueue::call_flush_callback() {
 }
 
 bool SendQueue::deliver_event() {
-  if (due_callbacks() != 0) {
+  const Callback callback = due_callbacks() != 0 ? Callback::on_flushed
+                            : has_verdict()      ? Callback::on_receipt
+                                                 : Callback::on_writable;
+  const auto call = session_.enter(callback);
+  if (callback == Callback::on_flushed) {
     call_flush_callback();
     return true;
   }
-  if (has_verdict()) return deliver_verdict();
+  if (callback == Callback::on_receipt) return deliver_verdict();
   if (!limits_.check_room(open_size())) return false;
   const auto* on_writable = endpoint_->in.writable_handler.get();
   try {
