@@ -82,6 +82,7 @@ class Phase {
     auto next = SteadyClock::now();
     for (std::uint64_t tick = 1; tick <= plan_.ticks; ++tick) {
       std::this_thread::sleep_until(next);
+      // Within the first second, so that whoever watches need not wait for it.
       if (options_.stall > 0s && tick == std::min((plan_.ticks + 1) / 2, ticks_per_second)) {
         stall_ = server_.stall([this] { block(); });
       }
