@@ -209,6 +209,7 @@ caf::actor spawn_bridge_actor(Engine& engine, EndpointState& endpoint) {
   return engine.system().spawn<BridgeActor, pinned>(&engine, &endpoint);
 }
 
+// Waking the control worker would cost more than decoding a small frame.
 void deliver_reports(const caf::actor& bridge, ReportList reports) {
   const NoHostCode as_on_the_control_worker;
   actor_behind<BridgeActor>(bridge).accept_here(std::move(reports));

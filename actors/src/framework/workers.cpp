@@ -98,6 +98,8 @@ class ThreadWatch final : public caf::thread_hook {
 Workers::Workers(const RuntimeState& runtime) {
   for (const auto& loop : runtime.loops) {
     names_.push_back(loop->name);
+    // The loop itself compresses better when idle. A thread of low priority could be put off while it holds
+    // a lock of the allocator or the kernel that the game needs.
     queues_.push_back(std::make_unique<RunQueue>(
         [&workspace = loop->thread.workspace] { return workspace.use_idle_time(); }));
     if (loop->pool == "default") default_pool_size_ = names_.size();

@@ -32,8 +32,8 @@ struct Control {
     close,
     abort,
     shut_down,  // a close that waits for no game thread
-    fence,
-    release,  // after Ended: the last command
+    fence,      // answered once the frames before it are decoded, which is what `decode_wait` waits for
+    release,    // after Ended: the last command
   };
 
   Kind kind = Kind::abort;
