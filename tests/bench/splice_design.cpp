@@ -51,7 +51,8 @@ class HookedBatchingPeer : public BatchedNetworkPeer {
 };
 
 /// For each event, Endstone's releases first ask the transport whose connection it is. They find it by going
-/// down the chain with a shared pointer.
+/// down the chain with a shared pointer. The rest of an event's cost is left out, so what a splice saves
+/// this game thread comes from the shorter walk.
 class EndstoneBatchingPeer final : public HookedBatchingPeer {
  public:
   using HookedBatchingPeer::HookedBatchingPeer;
@@ -76,6 +77,7 @@ struct Setup {
   bool own_compression = true;
 };
 
+// The `unspliced` hosts deflate at level 6. `host_codec` is a splice that keeps the host's zlib.
 Setup setup_of(const std::string& name) {
   using stand_in::Deflater;
   static const std::map<std::string, Setup> all{
