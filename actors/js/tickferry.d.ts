@@ -24,18 +24,26 @@ export interface ConnectOptions {
 export type Reliability = "reliable" | "unreliable" | "unreliable_sequenced";
 
 export interface SendOptions {
-  /** The default is "reliable", which also keeps the order. */
+  /**
+   * The default is "reliable", which also keeps the order. Over WebSocket everything travels reliably, as
+   * does "unreliable_sequenced" under "raw". An unreliable packet is dropped if over 256 KiB wait before it.
+   */
   reliability?: Reliability;
   /** Below the server's `limits.channels`. Only "native" over WebRTC carries it; elsewhere it becomes 0. */
   channel?: number;
 }
 
 export interface CloseReason {
+  /**
+   * "local_close": this page's close() got through. "close_timeout": it did not within `timeout`.
+   * "transport_error": the link was lost. "bad_frame": the server sent a damaged or too large frame.
+   * An overflow: more than `maxBuffered` was waiting.
+   */
   cause: "remote_close" | "local_close" | "close_timeout" | "transport_error" | "bad_frame"
     | "send_overflow" | "receive_overflow";
   /** The game's own, or 0. */
   code: number;
-  /** What the end that closed has said, or what went wrong. */
+  /** What the end that closed has said, or what went wrong. For a server's fault or shutdown, the cause. */
   text: string;
 }
 
@@ -51,7 +59,7 @@ export interface Connection {
   onclose: ((reason: CloseReason) => void) | null;
   /**
    * Copies a packet, or a string as UTF-8. Returns false if the connection is closing or closed.
-   * Throws for a packet that is empty or too large.
+   * Throws for a packet that is empty or too large: it must fit `maxBatch`, and under "raw" 256 KiB.
    */
   send(packet: ArrayBuffer | ArrayBufferView | string, options?: SendOptions): boolean;
   /**
@@ -64,7 +72,11 @@ export interface Connection {
 /** What connect() rejects with, unless an option is wrong. */
 export interface ConnectError extends Error {
   name: "ConnectError";
-  /** With "refused", the message has the server's words. */
+  /**
+   * "refused": the WebRTC listener refused the token, is full or is not accepting. The message says why.
+   * "wrong_format": it has the other format. After these two, WebSocket is not tried.
+   * "unreachable": no transport connected, and the message says what happened to each.
+   */
   kind: "refused" | "wrong_format" | "unreachable";
   /** The HTTP status of a refusal, or 0. */
   status: number;

@@ -93,6 +93,7 @@ class Listener {
 
   [[nodiscard]] bool is_accepting() const;
   /// New peers are refused from now on. Those that have connected stay, also if no drain has opened them yet.
+  /// Over `wss` a peer is told no reason, since it gets no TLS handshake.
   void stop_accepting() const;
   /// Undoes stop_accepting(). After a shutdown it does nothing.
   void start_accepting() const;

@@ -17,6 +17,10 @@ namespace tickferry {
 ///
 /// Each way to splice is for a new connection, before its login, and returns what hooks will know it by. It
 /// throws std::invalid_argument for a chain or an option that does not fit, and has then changed nothing.
+///
+/// The real transport still answers for the network status. Under a batching peer that stays, `peer_` leads
+/// to the splice and then straight to the transport, because Endstone makes that walk for every packet. There
+/// the host's worker runs its flush callbacks, and destroys its peers if it holds them last.
 template <class HostPeer, class HostBatchingPeer>
 class Splice {
  public:
@@ -85,8 +89,8 @@ class Splice {
   }
 
   /// Gives a connection its own chain back, once what it was sent has reached the transport. True if nothing
-  /// of the splice is left in it. False while that would lose a packet: ask again after the next tick. Throws
-  /// std::logic_error inside a hook.
+  /// of the splice is left in it. False while that would lose a packet, or the host's worker is over a
+  /// second behind: ask again after the next tick. Throws std::logic_error inside a hook.
   bool remove(std::shared_ptr<HostPeer>& top, std::weak_ptr<HostBatchingPeer>& batching) {
     const auto current = batching.lock();
     if (!current) batching.reset();  // its control block may be the plugin's

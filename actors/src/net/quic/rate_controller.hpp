@@ -8,9 +8,14 @@
 namespace tickferry::detail::quic {
 
 /// Finds how fast one path may be sent on, and keeps its queue short. It is given the time, and has no clock.
-/// docs/network/quic.md describes it. Its connection's thread.
+/// docs/network/quic.md lists its weak points. Its connection's thread.
 ///
 /// It sets a window of bytes on their way, once for each round trip. Inside, times are in seconds.
+/// - At a start or after an outage, it more than doubles the window each time, until a queue or loss shows.
+/// - It then keeps the queue's delay at 1.5 to 12 ms, or more on a long or jittery path.
+/// - Loss cuts the window. What is still lost after that is the path's own, up to 25%, and is ignored.
+/// - If a queue stays, it pauses its streams to see whose that is. Against another flow's it competes as TCP
+///   does, and looks again every 4 s.
 class RateController {
  public:
   explicit RateController(TimePoint now)

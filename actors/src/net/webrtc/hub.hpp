@@ -21,6 +21,7 @@ class Link;
 
 /// A listener's UDP port, and the thread that reads it and keeps the timers. It answers the checks of those
 /// whose offer was answered, as ICE-lite does, and passes on what comes from the addresses of those checks.
+/// It never checks an address itself, so a player who forges one can turn their own traffic there.
 /// Any thread. It calls no link under its lock.
 class Hub {
  public:
