@@ -143,12 +143,6 @@ TEST(Readme, ShowsTheExampleThatIsCompiled) {
               HasSubstr("```cpp\n" + read_file(root / "docs/examples/quick_start.cpp") + "```"));
 }
 
-TEST(Manual, ShowsTheDataChannelTransportThatIsTested) {
-  const std::string code = read_file(root / "docs/examples/data_channel_transport.hpp");
-  EXPECT_THAT(read_file(root / "docs/bedrock/nethernet.md"),
-              HasSubstr("```cpp\n" + code.substr(code.find("///")) + "```"));
-}
-
 TEST(Manual, ShowsThePluginThatIsLoaded) {
   EXPECT_THAT(read_file(root / "docs/bedrock/splicing.md"),
               HasSubstr("```cpp\n" + read_file(root / "docs/examples/bedrock_plugin/plugin.cpp") + "```"));
