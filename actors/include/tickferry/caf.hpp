@@ -31,12 +31,13 @@ struct Request {
   Duration timeout = std::chrono::seconds{5};  ///< To start, counted from its arrival at the site.
   std::uint64_t id = 0;                        ///< Of the sender's choice, for Cancel. 0: none.
   /// If not empty, as in DrainSite::request_once(). What inspect() shows of the message is compared too, and
-  /// a retry that differs is answered `failed`.
+  /// a retry that differs, or a key over 256 bytes, is answered `failed` and not started.
   std::string key{};
 };
 
 /// Withdraws the requests with this id that the same actor sent through the same handle.
-/// The answer is true if one of them had not started, and so never runs. A plain value.
+/// The answer is true if one of them had not started, and so never runs. An anonymous sender cannot cancel.
+/// A plain value.
 struct Cancel {
   std::uint64_t id = 0;
 };
@@ -46,7 +47,8 @@ struct GetSnapshot {};
 
 /// A handle to a site that takes a Request for each `M`.
 /// Each `M` and its reply must be fit for a CAF message: copyable, and with an inspect() overload or, for
-/// local use, CAF_ALLOW_UNSAFE_MESSAGE_TYPE.
+/// local use, CAF_ALLOW_UNSAFE_MESSAGE_TYPE. inspect() also measures a request, which counts against
+/// `capacity_bytes` in the bridge actor's mailbox and again in the site's queue.
 template <Message... M>
 using SiteActor = caf::typed_actor<typename caf::replies_to<Request<M>>::template with<typename M::Reply>...,
                                    caf::replies_to<Cancel>::with<bool>>;
@@ -84,7 +86,9 @@ void register_message(RuntimeOptions& options, std::string name) {
 
 /// A handle to a site of the runtime that listens at `host` and `port`; both need `[remote]` and
 /// tickferry::tickferry. Blocks for up to `timeout`, and throws std::runtime_error with the cause.
+/// The timeout does not cover looking up `host`. Connecting again gives the same handle while the link lasts.
 /// When the link is lost the handle answers what is open with an error, and ends.
+/// At the runtime's end, a link is sent only what its socket takes without waiting.
 template <Message... M>
 [[nodiscard]] SiteActor<M...> connect_site(const Runtime& runtime, const std::string& host,
                                            std::uint16_t port, std::string_view site, Duration timeout) {

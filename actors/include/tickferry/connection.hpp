@@ -85,7 +85,7 @@ struct ConnectionInfo {
   std::uint64_t stale_packets = 0;  ///< Unreliable ones that were dropped here, under congestion.
   std::uint64_t send_rate = 0;      ///< Bytes a second that the link to the peer has been found to carry.
   std::uint64_t sent_bytes = 0;     ///< All that was sent to the peer, with resends and IP headers.
-  Duration since_heard{};           ///< How long the peer has been silent.
+  Duration since_heard{};           ///< Since any datagram came; over ENet and RakNet, since a frame did.
 };
 
 /// A handle to a connection. Dropping it closes nothing. It may outlive the connection and the runtime, and
@@ -131,7 +131,8 @@ class Connection {
     return static_cast<T*>(attached(typeid(T)));
   }
 
-  /// Copies a packet of at least one byte into the open batch. It leaves with the next flush.
+  /// Copies a packet of at least one byte into the open batch. It leaves with the next flush at the latest: a
+  /// batch that was cut goes with the next order to the loops, or at once if the codec is on the game thread.
   [[gnu::always_inline]] SendResult send(ByteView packet) const { return send(packet, SendOptions{}); }
   /// A change of reliability or channel starts a new batch.
   [[gnu::always_inline]] SendResult send(ByteView packet, SendOptions options) const {
@@ -148,10 +149,13 @@ class Connection {
 
   /// As send(), in a frame of its own. If the packet is queued, Endpoint::on_receipt gets `tag` once, before
   /// the close event. Only QUIC has receipts, so over another transport no packet is known to have arrived.
+  /// `options` replaces the default, so set its reliability too. A reliable packet has arrived once the
+  /// peer's QUIC has acknowledged it. Verdicts follow a move, and ~Runtime delivers none.
   SendResult send_tracked(std::uint64_t tag, ByteView packet,
                           SendOptions options = {.reliability = Reliability::unreliable}) const;
 
   /// The bytes that wait to be sent on that channel, which its watermarks apply to.
+  /// QUIC adds that channel's bytes that it has never sent, and any other transport all that it holds.
   [[nodiscard]] std::size_t backlog(std::uint8_t channel) const;
   /// A channel's backlog goes before those of lower priority, and equal ones take turns. All begin at 0.
   void set_priority(std::uint8_t channel, int priority) const;
@@ -190,7 +194,8 @@ class Connection {
 
   /// No packet is delivered, and before activation no frame is decoded, until resume_input().
   /// Frames that arrive meanwhile count against the receive limits. Once the connection has ended, its
-  /// packets are held for `close_timeout` at most.
+  /// packets are held for `close_timeout` at most, and not at all for a stranger that has given way or met
+  /// its deadline.
   void hold_input() const;
   /// Ends hold_input().
   void resume_input() const;
@@ -206,8 +211,12 @@ class Connection {
   /// Hands the connection to another game thread of the same runtime, without waiting. The packets after the
   /// one in hand, and all later events, go to `endpoint`, which first calls `arrived`. It leaves its groups,
   /// and its tasks end. Every handle stays valid, and is from now on for that thread. False, and nothing has
-  /// changed, if this side has closed it, also for a fault, or the runtime is shutting down. Throws
-  /// std::logic_error inside a hook.
+  /// changed, if this side has closed or redirected it, also for a fault, or the runtime is shutting down.
+  /// Throws std::logic_error inside a hook, during a bedrock::Login, and for a spliced connection, and
+  /// std::invalid_argument for another runtime's endpoint.
+  ///
+  /// `arrived` runs in the new endpoint's next drain, or earlier if that moves the connection on, and is
+  /// dropped if the runtime ends first. A move copies the batches that are left in the old thread's drain.
   bool move_to(Endpoint& endpoint, std::function<void(const Connection&)> arrived = {}) const;
 
   /// Hands a QUIC client to the listener at `url`, where it shows `token`. It first gets what is queued, and

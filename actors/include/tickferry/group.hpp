@@ -32,6 +32,13 @@ class Group {
   [[nodiscard]] std::vector<Connection> members() const;
 
   /// As Connection::send() to each member, for the price of one copy. Returns for how many it was queued.
+  ///
+  /// The packet goes into a log that the loops read, and each member is visited once between two flushes, and
+  /// again if the channel changes. Each is served on its own instead if a send hook wants the packet or makes
+  /// this call, or the packet does not fit the log's block: 256 KiB, or a quarter of `high_watermark` if
+  /// less. So is a member that is congested or nearly so, and, at a `total_send_*` limit, one that is not
+  /// following the log yet. Without a native cipher, a member's own packets in that batch count as all
+  /// compressible or all not.
   std::size_t send(ByteView packet, SendOptions options = {}) const;
   /// The same, to all but `skipped`, which need not be a member.
   std::size_t send_except(const Connection& skipped, ByteView packet, SendOptions options = {}) const;

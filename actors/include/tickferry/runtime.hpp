@@ -26,6 +26,7 @@ RuntimeState& state_of(const Runtime& runtime) noexcept;
 struct RuntimeOptions {
   const Clock* clock = nullptr;  ///< Must outlive the runtime and its tickets.
   /// Replaces standard error. Called on the log thread, or on the game thread if the runtime has none.
+  /// Without that thread, lines that a full standard error has kept waiting go out with the next line.
   std::function<void(LogLevel, std::string_view)> log_sink{};
   std::shared_ptr<detail::CafSetup> caf{};  ///< Filled by tickferry/caf.hpp.
   /// @private
@@ -93,8 +94,10 @@ class Runtime {
 
   /// Stops accepting, closes the sites, sends what was flushed and closes the connections, with no further
   /// tick. On a game thread it first flushes that endpoint. It calls no handler: a later drain delivers the
-  /// close events. It waits for offloaded jobs that have started, and returns within `deadline`. Later calls
-  /// return the first one's report.
+  /// close events. It waits for offloaded jobs that have started, and returns within `deadline`, in real
+  /// time. Later calls return the first one's report. Inside a send hook, a transport or a wake callback, it
+  /// acts as on another thread. It waits for a secure handshake only if a loop can finish that without a
+  /// drain.
   ShutdownReport shutdown(Duration deadline);
 
  private:

@@ -56,7 +56,8 @@ class DrainSite : public Submitter<DrainSite> {
   ~DrainSite();
 
   /// Game thread. Runs what was waiting when it began, oldest first, until `budget` is spent; at least one
-  /// job runs. What a job throws goes to its ticket.
+  /// job runs. What a job throws goes to its ticket. On an endpoint's site, jobs alternate with runs of up to
+  /// 16 packets. No drain is empty while a deferred reply is outstanding, or a task awaits a deadline.
   DrainResult drain(Duration budget) { return is_empty_drain() ? DrainResult{} : drain_waiting(budget); }
   /// The same, with the budget of its SiteOptions.
   DrainResult drain() {
@@ -69,6 +70,7 @@ class DrainSite : public Submitter<DrainSite> {
   [[nodiscard]] bool is_draining() const noexcept;
 
   /// `wake` is called when a drain becomes necessary, on the thread that made it so, outside all locks.
+  /// That is at the first job since the last drain began, and when a budget leaves work behind.
   /// It should signal the game thread and return. What it throws is ignored.
   void on_wake(std::function<void()> wake);
 

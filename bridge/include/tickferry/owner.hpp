@@ -27,6 +27,9 @@ class Owner : public Submitter<Owner> {
   /// Called from inside the owner's own code, or while that code waits in a revoke() for the caller's, it
   /// cannot wait and returns false. The rest then happens when that code returns; call again from outside
   /// before unmapping.
+  ///
+  /// Off the game thread, the first revocation of an endpoint's hook or handler can take tens of
+  /// milliseconds. Owners that revoke each other from inside their jobs must share one copy of the bridge.
   [[nodiscard]] bool revoke();
 
  private:

@@ -42,6 +42,7 @@ concept HandlerFor = DirectHandler<H, M> || DeferringHandler<H, M>;
 struct RequestOptions {
   /// Heap memory that the job holds, counted against `capacity_bytes` and, with a key, `max_key_bytes`.
   /// If the strings and containers in a message's public fields hold more, that counts instead.
+  /// The site cannot see into a closure, through a pointer or into private members.
   std::size_t extra_bytes = 0;
   /// For request_once(): a digest of the message, which a retry must repeat. 0 is none.
   std::uint64_t fingerprint = 0;
@@ -77,11 +78,16 @@ class Submitter {
 
   /// As request(), but a retry with the same key gets a ticket for the first attempt, with its deadline.
   /// An attempt that never ran is forgotten, so that its retry can run. Keys are separate for each message
-  /// type and owner.
+  /// type and owner. Cancelling any of those tickets cancels the attempt.
   ///
-  /// The messages are compared with their operator==, or else field by field. Throws std::invalid_argument if
-  /// they or their fingerprints differ, if neither way suits the message and it has no fingerprint, or if the
-  /// key is not 1 to 256 bytes long.
+  /// A copyable message with its own operator== is copied and compared by that, unless it holds a view or has
+  /// a fingerprint. Otherwise a struct of up to 12 fields, with no base class, union or C array, is compared
+  /// field by field, into standard strings, views, containers, optionals, variants and tuples. Any other type
+  /// with no padding and no floating-point number is compared byte by byte. A reference, or a pointer to
+  /// bytes, numbers or anything const, needs a fingerprint. Other pointers are compared by address.
+  ///
+  /// Throws std::invalid_argument if the messages or their fingerprints differ, if no way suits the message
+  /// and it has no fingerprint, or if the key is not 1 to 256 bytes long.
   template <Message M>
   Ticket<typename M::Reply> request_once(std::string_view key, M message, Duration timeout,
                                          const RequestOptions& options = {}) {

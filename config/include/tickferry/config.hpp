@@ -167,7 +167,7 @@ struct ConfigProblem {
   std::string message{};
 };
 
-/// A configuration that cannot be used. what() lists every problem, one a line.
+/// A configuration that cannot be used. what() lists up to 100 problems, one a line.
 class ConfigError : public std::runtime_error {
  public:
   ConfigError(std::string_view source, std::vector<ConfigProblem> problems);
@@ -200,6 +200,7 @@ struct Config {
   OffloadConfig offload{};
 
   /// Reads and validates TOML. `table`, dotted, picks one table of a larger file. Throws ConfigError.
+  /// The file is UTF-8 or UTF-16, with at most 1 MiB and 32 levels. A syntax error is reported alone.
   static Config load(const std::filesystem::path& file, std::string_view table = {});
   /// As load(), from text.
   static Config parse(std::string_view toml, std::string_view table = {});

@@ -27,7 +27,7 @@ struct Limits {
   static constexpr std::size_t KiB = 1024;
   static constexpr std::size_t MiB = 1024 * KiB;
 
-  std::size_t max_connections = 16384;
+  std::size_t max_connections = 16384;  ///< A connection counts until its close event.
   /// Of server-side connections, whatever the port. 0: no limit.
   std::size_t max_connections_per_address = 0;
   /// The same, counting only those whose first packet the game has not yet accepted.
@@ -46,6 +46,8 @@ struct Limits {
   std::size_t handshake_max_batch = 8 * MiB;
   std::size_t handshake_receive_bytes = 9 * MiB;  ///< Room for such a batch that did not compress.
   std::size_t handshake_receive_frames = 1024;
+  /// If it is `forever`, a connection that is not spliced stops being a stranger at its first packet, but
+  /// keeps the three limits above until it is active.
   Duration handshake_timeout = std::chrono::seconds{30};
   /// @}
 
@@ -54,15 +56,19 @@ struct Limits {
   /// @{
   std::size_t cut_batch_bytes = 1 * MiB;
   std::size_t cut_batch_packets = 800;
-  std::size_t cut_unreliable_bytes = 1200;  ///< So that its frame fits one datagram.
+  std::size_t cut_unreliable_bytes = 1200;  ///< To fit one datagram. A frame adds at most 26 bytes.
   std::size_t broadcast_threshold = 512;    ///< From this size, a broadcast is compressed once.
   /// @}
 
   std::size_t channels = 4;  ///< SendOptions::channel must be below it.
-  /// How long an unreliable packet may wait for a transport that is full.
+  /// How long an unreliable packet may wait for a transport that is full. It may wait ten times as long for
+  /// its loop.
   Duration unreliable_lifetime = std::chrono::milliseconds{100};
 
   /// @name Accepted from the game, and not yet gone from the transport
+  /// An open batch counts towards a total once it is sealed, and with what its groups add, it is one batch. A
+  /// transport's backlog may go uncounted up to `low_watermark`. More unfinished flush callbacks than
+  /// `send_batches` always close the connection.
   /// @{
   std::size_t low_watermark = 256 * KiB;
   std::size_t high_watermark = 1 * MiB;
@@ -75,6 +81,8 @@ struct Limits {
   /// @}
 
   /// @name Frames received, and not yet decoded
+  /// A polled transport pauses by not being read, and may overshoot by one frame. A frame that exceeds a
+  /// limit on its own closes the connection under `pause` too.
   /// @{
   std::size_t receive_bytes = 32 * MiB;
   std::size_t receive_frames = 32768;
@@ -84,10 +92,12 @@ struct Limits {
   /// @}
 
   /// @name Batches decoded, and not yet delivered
-  /// Decoding waits at these.
+  /// Decoding waits at these, and overshoots by at most one batch. A codec on the game thread decodes
+  /// nothing ahead, so a flood meets the receive limits. Input that is held within a large batch
+  /// before activation closes as `receive_overflow` while `total_decoded_bytes` is reached.
   /// @{
   std::size_t decoded_bytes = 4 * MiB;
-  std::size_t decoded_batches = 256;
+  std::size_t decoded_batches = 256;  ///< In the raw format, at least `max_packets`.
   std::size_t total_decoded_bytes = 512 * MiB;
   std::size_t total_decoded_batches = 1'000'000;
   /// @}

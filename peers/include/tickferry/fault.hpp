@@ -29,7 +29,7 @@ enum class Cause : std::uint8_t {
   too_many_connections,
   transport_error,
   peer_error,          ///< One of the host's peers threw.
-  handler_error,       ///< The packet handler or a hook threw.
+  handler_error,       ///< The open or packet handler, a hook or a connection's task threw.
   bad_counter,         ///< About NetherNet's pieces.
   empty_piece,         ///< About NetherNet's pieces.
   too_many_pieces,     ///< About NetherNet's pieces.

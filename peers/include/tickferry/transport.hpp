@@ -67,7 +67,7 @@ class Inlet {
 };
 
 /// What the library may do with a transport. Set fields by name, because more may be added. The defaults are
-/// the cautious ones.
+/// the cautious ones. `worker_may_destroy` counts only with `worker_may_send`, and without `polled`.
 struct TransportTraits {
   bool worker_may_send = false;  ///< Otherwise send(), flush(), resume() and close() run on the game thread.
   bool worker_may_destroy = false;  ///< Otherwise the destructor does.
@@ -130,6 +130,7 @@ class Transport {
   virtual void close() {}
   /// In place of close(), after Connection::abort() or a fault. Override it to give up what send() took after
   /// a moment, in which a last word may get through, and to tell the peer the cause.
+  /// A transport whose connection is refused gets this, and never start().
   virtual void abandon(Cause /*cause*/) { close(); }
 
   /// @private
