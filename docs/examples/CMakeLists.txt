@@ -1,10 +1,16 @@
-add_executable(quick_start quick_start.cpp)
-tickferry_configure_test_code(quick_start)
-target_link_libraries(quick_start PRIVATE tickferry::core)
-add_test(NAME Example.QuickStart COMMAND quick_start)
-set_tests_properties(Example.QuickStart PROPERTIES LABELS examples TIMEOUT 60)
+add_executable(in_memory in_memory.cpp)
+tickferry_configure_test_code(in_memory)
+target_link_libraries(in_memory PRIVATE tickferry::core)
+add_test(NAME Example.InMemory COMMAND in_memory)
+set_tests_properties(Example.InMemory PROPERTIES LABELS examples TIMEOUT 60)
 
 if(TARGET tickferry::quic)
+  foreach(program quick_start quick_start_client)
+    add_executable(${program} ${program}.cpp)
+    tickferry_configure_test_code(${program})
+    target_link_libraries(${program} PRIVATE tickferry::core tickferry::quic)
+  endforeach()
+
   add_executable(arena arena/main.cpp)
   tickferry_configure_test_code(arena)
   target_link_libraries(arena PRIVATE tickferry::core tickferry::quic $<TARGET_NAME_IF_EXISTS:tickferry::webrtc>)
@@ -12,8 +18,11 @@ if(TARGET tickferry::quic)
   set_tests_properties(Example.Arena PROPERTIES LABELS examples TIMEOUT 300)
 endif()
 
-# Its script needs named pipes, which Windows lacks.
+# Their scripts need named pipes, which Windows lacks.
 if(TARGET tickferry::quic AND TARGET tickferry_command AND NOT WIN32)
+  add_test(NAME Example.QuickStart COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/quick_start.sh" $<TARGET_FILE_DIR:quick_start>)
+  set_tests_properties(Example.QuickStart PROPERTIES LABELS examples TIMEOUT 300)
+
   foreach(program server players)
     add_executable(restart_${program} rolling_restart/${program}.cpp)
     tickferry_configure_test_code(restart_${program})

@@ -1,45 +1,33 @@
-#include <future>
+#include <atomic>
+#include <csignal>
 #include <iostream>
 #include <thread>
-#include <tickferry/memory_transport.hpp>
 #include <tickferry/runtime.hpp>
 
-using namespace std::chrono_literals;
+int main(int argc, char** argv) try {
+  static std::atomic<bool> running{true};
+  std::signal(SIGINT, [](int) { running = false; });
 
-struct Heal {
-  using Reply = int;
-  int points;
-};
-
-int main() {
-  int health = 50;  // the world: only this thread touches it
-  std::string heard;
+  std::uint64_t count = 0;  // the world: only this thread touches it
   tickferry::Runtime runtime;
   tickferry::Endpoint& game = runtime.endpoint();
-  game.site().handle<Heal>([&](const Heal& heal) { return health += heal.points; });
-  game.on_packet([&](const auto&, tickferry::Packet packet) { heard = tickferry::text_of(packet.bytes()); });
+  game.on_packet([&](const tickferry::Connection& player, tickferry::Packet packet) {
+    const std::string answer =
+        std::to_string(++count) + ": " + std::string{tickferry::text_of(packet.bytes())};
+    if (!is_queued(player.send(tickferry::bytes_of(answer)))) player.close();
+  });
 
-  auto [near, far] = tickferry::make_memory_pair();
-  const tickferry::Connection server = game.open(std::move(near));
-  const tickferry::Connection client = game.open(std::move(far), {.side = tickferry::Side::client});
-  for (const auto& end : {server, client}) {
-    end.enable_compression();
-    end.activate();  // from here on, its codec runs in an actor
-  }
-  if (client.send(tickferry::bytes_of("hello")) != tickferry::SendResult::queued) return 1;
+  const auto identity = tickferry::Identity::load("server.key");
+  const auto door = game.listen(argc > 1 ? argv[1] : "quic://[::]:7777", {.identity = identity});
+  std::cout << "listening on " << door.url() << std::endl;
 
-  auto asked = std::async(std::launch::async, [&] { return game.site().request(Heal{20}, 5s).wait(); });
-  for (int tick = 0; tick < 100 && (heard.empty() || health == 50); ++tick) {
-    game.drain(2ms);  // packets and requests run here
-    game.flush();
-    std::this_thread::sleep_for(50ms);
+  while (running) {
+    game.drain();  // the handler runs here
+    game.flush();  // workers compress, encrypt and send
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
   }
-
-  const tickferry::Reply<int> reply = asked.get();
-  if (!reply) {  // such as `full` or `timed_out`
-    std::cerr << "not healed: " << to_string(reply.outcome) << '\n';
-    return 1;
-  }
-  std::cout << "heard " << heard << ", healed to " << reply.value() << '\n';
-  return heard == "hello" && reply.value() == 70 ? 0 : 1;
+  runtime.shutdown(std::chrono::seconds{2});
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

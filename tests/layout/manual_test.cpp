@@ -128,14 +128,10 @@ TEST(Manual, TheLinkCheckSeesEachKindOfBreak) {
               UnorderedElementsAre("with-libc-too", "1-self-made", "twice", "twice-1"));
 }
 
-TEST(Manual, TheIndexAndTheReadmeListEveryPage) {
-  const std::vector<std::string> index = links_in(read_file(root / "docs/README.md"));
-  const std::vector<std::string> readme = links_in(read_file(root / "README.md"));
-  for (const std::string& page : pages()) {
-    EXPECT_THAT(readme, Contains("docs/" + page));
-    if (page == "README.md") continue;
-    EXPECT_THAT(index, Contains(page));
-  }
+TEST(Readme, ListsEveryPageInItsTable) {
+  const std::string readme = read_file(root / "README.md");
+  const std::vector<std::string> table = links_in(readme.substr(readme.find("\n## Manual\n")));
+  for (const std::string& page : pages()) EXPECT_THAT(table, Contains("docs/" + page));
 }
 
 TEST(Readme, ShowsTheExampleThatIsCompiled) {

@@ -33,10 +33,10 @@ unpack() {
 
 copy_consumer() {
   cp -r "$here/$1" consumer
-  cp "$root/docs/examples/quick_start.cpp" consumer/
+  cp "$root/docs/examples/in_memory.cpp" consumer/
 }
 
-run_quick_start() {
+run_in_memory() {
   [[ $("$1") == 'heard hello, healed to 70' ]] || fail "$1 gave the wrong result"
   ldd "$1" | awk '{ print $1 }' >libraries
   if grep -E "$listener_libraries" libraries; then fail "tickferry::core brings in a listener's library"; fi
@@ -144,7 +144,7 @@ check_find_package() {
   grep -qF "tickferry_DIR:PATH=$prefix/" build/CMakeCache.txt || fail "another tickferry was found"
   if grep -E "^TICKFERRY_($listener_libraries)" build/CMakeCache.txt; then fail "core looked for a listener's library"; fi
   cmake --build build
-  run_quick_start build/quick_start
+  run_in_memory build/in_memory
 }
 
 check_bedrock_example() {
@@ -199,14 +199,14 @@ check_pkg_config() {
   local flags component
   PKG_CONFIG_LIBDIR=$(dirname "$(find "$prefix" -name tickferry.pc)")
   export PKG_CONFIG_LIBDIR
-  cp "$root/docs/examples/quick_start.cpp" .
+  cp "$root/docs/examples/in_memory.cpp" .
   read -ra flags < <(pkg-config --cflags tickferry-core)
-  "$CXX" -std=c++20 -c quick_start.cpp "${flags[@]}"
+  "$CXX" -std=c++20 -c in_memory.cpp "${flags[@]}"
   read -ra flags < <(pkg-config --libs tickferry-core)
-  "$CXX" quick_start.o -Wl,--no-as-needed "${flags[@]}" -o quick_start
-  run_quick_start ./quick_start
+  "$CXX" in_memory.o -Wl,--no-as-needed "${flags[@]}" -o in_memory
+  run_in_memory ./in_memory
   read -ra flags < <(pkg-config --libs tickferry)
-  "$CXX" quick_start.o "${flags[@]}" -o with_listeners
+  "$CXX" in_memory.o "${flags[@]}" -o with_listeners
   ./with_listeners
 
   # The arena names QUIC only in a URL.
@@ -265,7 +265,7 @@ check_fetch_content() {
 
   copy_consumer fetch_content
   cmake -S consumer -B build -DREPOSITORY="file://$scratch/repository" -DCHECKOUT="$scratch/checkout"
-  grep '"command".*quick_start\.cpp' build/compile_commands.json >compile_line
+  grep '"command".*in_memory\.cpp' build/compile_commands.json >compile_line
   if grep -E ' -(W|f|O|g|D)' compile_line; then fail "our flags reach the parent's own source"; fi
   [[ $(ctest --test-dir build --show-only) == *'Total Tests: 0'* ]] || fail "the parent got our tests"
   [[ ! -e checkout/build/tests ]] || fail "the parent builds our tests"
@@ -274,8 +274,8 @@ check_fetch_content() {
 
   # With the main tree's options, so that the library need not be compiled a second time.
   cmake build "$@"
-  cmake --build build --target quick_start --parallel 2
-  run_quick_start build/quick_start
+  cmake --build build --target in_memory --parallel 2
+  run_in_memory build/in_memory
   cmake --install build --prefix installed
   [[ ! -e installed ]] || fail "the parent installs our files"
 }

@@ -6,10 +6,10 @@ set(COMPONENTS core CACHE STRING "")
 find_package(tickferry ${WANTED_VERSION} REQUIRED COMPONENTS ${COMPONENTS})
 
 if("core" IN_LIST COMPONENTS)
-  add_executable(quick_start quick_start.cpp)
-  target_link_libraries(quick_start PRIVATE tickferry::core)
+  add_executable(in_memory in_memory.cpp)
+  target_link_libraries(in_memory PRIVATE tickferry::core)
   # Every library on the link line then shows among the program's needs.
-  target_link_options(quick_start PRIVATE LINKER:--no-as-needed)
+  target_link_options(in_memory PRIVATE LINKER:--no-as-needed)
 endif()
 
 # With every object of an archive linked, a dependency that the package fails to name is an error.
