@@ -1,3 +1,19 @@
+# The tests that only Windows has. Those of the other folders run here too, but for these:
+#   Quota.*                      reads cgroups
+#   Listeners.Sigpipe*           Windows has no SIGPIPE
+#   Listeners.DescriptorsAbove*, Remote.ListenersRestWhile*, Recordings.ALimitOnFileSizes*
+#                                change the process's limit on descriptors or on file sizes
+#   EnetNetwork.AStepOfTheWall*  ENet reads the wall clock only on Linux
+#   three of EnetPlaces.*        need a second address on loopback, and Wine sends from 127.0.0.1 alone
+#   EnetSocket.*                 replace Linux's sendmsg, and use its socket filter
+#   Metrics.PromtoolAcceptsThem, Noise.AgainstDissononce, Page.* in Chromium, Tutorial.*
+#                                run Linux programs
+#   half of Command.ReportsFilesThatCannotBeReadOrWritten
+#                                writes to /dev/full
+#   Interop.*, Compat.raknet_*   RakNet is built for Linux only, and its clients run in a network namespace
+#   Splice.AHostLoadsThePlugin*  its plugin is a shared object for Mojang's Linux server
+#   Package.*                    check a .deb and ELF files; Windows.* checks the .zip and the DLLs
+
 function(add_windows_test name)
   add_test(NAME Windows.${name} COMMAND ${ARGN})
   # Under Wine, a hundred loads of a DLL take over two minutes on a quick machine.
