@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tickferry VERSION 0.2.0 LANGUAGES CXX
+project(tickferry VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Moves packet compression and encryption off a game's thread, and typed requests onto it")
 
 set(wants_shared ${PROJECT_IS_TOP_LEVEL})

@@ -187,7 +187,7 @@ check_components() {
   # With every search rooted in the package, none of the system's libraries can be found.
   local alone=(-S consumer -B alone -DCMAKE_FIND_ROOT_PATH="$scratch/unpacked" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
     -DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}"=ONLY")
-  cmake "${alone[@]}" -DCOMPONENTS=bridge
+  cmake "${alone[@]}" -DCOMPONENTS=bridge -DWANTED_VERSION=0.2 # as the manual of that release has it
   cmake --build alone
   refuses 'On Debian, install lib' "${alone[@]}" -DCOMPONENTS=peers
   refuses 'Component ferry: There is no such component' "${alone[@]}" -DCOMPONENTS=ferry

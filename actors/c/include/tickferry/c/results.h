@@ -51,7 +51,7 @@ enum {
 /** Frees a callback's context. */
 typedef void (*tickferry_free)(void* context);
 
-/** The library's release, such as "0.2.0". Nobody frees it. */
+/** The library's release, such as "0.3.0". Nobody frees it. */
 TICKFERRY_API const char* tickferry_version(void);
 /** Why this thread's last failed call failed, cut to 2 KiB. It lasts until the thread's next call. */
 TICKFERRY_API const char* tickferry_error_message(void);
