@@ -22,7 +22,7 @@ if(TARGET tickferry::quic)
 endif()
 tickferry_add_test(c_test SOURCES connections_test.cpp handles_test.cpp links_test.cpp listeners_test.cpp moves_test.cpp
                                   players_test.cpp secure_test.cpp sending_test.cpp sites_test.cpp unloading_test.cpp
-                                  ${with_listeners}
+                                  spans_test.cpp ${with_listeners}
                    LIBRARIES tickferry::c tickferry_dep::json)
 target_include_directories(c_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 

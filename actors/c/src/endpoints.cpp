@@ -49,6 +49,29 @@ tickferry_result tickferry_endpoint_finish_sending(tickferry_endpoint* endpoint,
   });
 }
 
+tickferry_result tickferry_endpoint_begin_tick(tickferry_endpoint* endpoint, uint64_t number,
+                                               uint64_t* span) {
+  if (span != nullptr) *span = 0;
+  return guarded([&] {
+    Endpoint& game = endpoints.at(endpoint).endpoint;
+    const std::uint64_t id =
+        (number == TICKFERRY_NEXT_TICK ? game.begin_tick() : game.begin_tick(number)).release();
+    if (span != nullptr) *span = id;
+  });
+}
+
+tickferry_result tickferry_endpoint_begin_span(tickferry_endpoint* endpoint, const char* name, size_t size,
+                                               uint64_t* span) {
+  return guarded([&] {
+    std::uint64_t& id = cleared(span, "span");
+    id = endpoints.at(endpoint).endpoint.span(text_of(bytes_at(name, size))).release();
+  });
+}
+
+tickferry_result tickferry_endpoint_end_span(tickferry_endpoint* endpoint, uint64_t span) {
+  return guarded([&] { detail::end_span(endpoints.at(endpoint).on_game_thread().endpoint.state(), span); });
+}
+
 tickferry_result tickferry_endpoint_on_open(tickferry_endpoint* endpoint, tickferry_arrival_handler handler,
                                             void* context, tickferry_free free_context) {
   return tickferry_endpoint_on_open_owned(endpoint, nullptr, handler, context, free_context);

@@ -218,3 +218,23 @@ fn the_log_and_the_ports_are_the_hosts_to_see() {
         lines.try_iter().any(|(level, text)| level >= LogLevel::Warning && text.contains("a bug in a hook"))
     });
 }
+
+#[test]
+fn a_tick_and_its_spans_end_with_their_guards_which_may_outlive_the_game() {
+    let game = Game::of(Runtime::new("log.level = 'off'\ninspector.slow_tick = '100 us'").unwrap());
+    let says = |words: &str| game.runtime.snapshot().unwrap().contains(words);
+    let mut number = 0;
+    eventually(|| {
+        number += 7;
+        let tick = game.endpoint.begin_tick_numbered(number);
+        let _world = game.endpoint.span("world");
+        let physics = game.endpoint.span("physics");
+        assert!(says(r#""running_span":"world > physics""#));
+        drop(physics);
+        assert!(says(r#""running_span":"world""#));
+        drop(tick);
+        says(&format!(r#""tick":{number},"#))
+    });
+    let _last = game.endpoint.begin_tick();
+    drop(game);
+}

@@ -8,6 +8,7 @@ pub use crate::ffi::*;
 
 pub const STALE_HANDLE: i32 = -3;
 pub const DEFAULT_BUDGET: i64 = -1;
+pub const NEXT_TICK: u64 = u64::MAX;
 
 pub type Text = *const c_char;
 pub type Event = *mut c_void;
@@ -154,6 +155,9 @@ extern "C" {
     ) -> i32;
     pub fn tickferry_endpoint_drain(endpoint: Handle, budget: i64, result: &mut DrainResult) -> i32;
     pub fn tickferry_endpoint_flush(endpoint: Handle) -> i32;
+    pub fn tickferry_endpoint_begin_tick(endpoint: Handle, number: u64, span: *mut u64) -> i32;
+    pub fn tickferry_endpoint_begin_span(endpoint: Handle, name: *const c_char, size: usize, span: *mut u64) -> i32;
+    pub fn tickferry_endpoint_end_span(endpoint: Handle, span: u64) -> i32;
     pub fn tickferry_endpoint_finish_sending(endpoint: Handle, patience: i64) -> i32;
     pub fn tickferry_endpoint_broadcast(
         endpoint: Handle,

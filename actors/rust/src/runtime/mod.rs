@@ -33,6 +33,7 @@ mod handlers;
 mod identity;
 mod listener;
 mod operations;
+mod span;
 mod token;
 mod transport;
 
@@ -63,6 +64,7 @@ pub use identity::{Identity, PublicKey};
 pub use listener::{ConnectOptions, LinkSimulation, ListenOptions, Listener};
 pub(crate) use operations::stop_servers;
 pub use operations::Server;
+pub use span::Span;
 pub use token::{Claims, TokenKey, TokenOptions};
 pub use transport::{Carrier, FeedResult, Inlet, Transport};
 

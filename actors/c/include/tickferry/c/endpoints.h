@@ -86,6 +86,19 @@ TICKFERRY_API tickferry_result tickferry_endpoint_flush(tickferry_endpoint* endp
 TICKFERRY_API tickferry_result tickferry_endpoint_finish_sending(tickferry_endpoint* endpoint,
                                                                  int64_t patience);
 
+/** For tickferry_endpoint_begin_tick(): one more than the last tick's number, or 0. */
+#define TICKFERRY_NEXT_TICK UINT64_MAX
+/** Marks one tick of the game for the inspector, and ends the last one if that is still open. Leave the wait
+ * for the next tick outside it. `span` gets what tickferry_endpoint_end_span() takes, and may be null. */
+TICKFERRY_API tickferry_result tickferry_endpoint_begin_tick(tickferry_endpoint* endpoint, uint64_t number,
+                                                             uint64_t* span);
+/** Marks a piece of the game's own work. The name is `size` bytes, and is copied when it is first seen. */
+TICKFERRY_API tickferry_result tickferry_endpoint_begin_span(tickferry_endpoint* endpoint, const char* name,
+                                                             size_t size, uint64_t* span);
+/** Ends a tick or a span, and those that are open inside it. It may have ended already: with the span, drain
+ * or tick around it. */
+TICKFERRY_API tickferry_result tickferry_endpoint_end_span(tickferry_endpoint* endpoint, uint64_t span);
+
 /** Replaces the last handler, and null clears it. A drain calls it for each connection that a listener
  * brings, before that one's first packet. If it fails, the connection closes with the cause "handler_error".
  */
