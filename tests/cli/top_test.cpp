@@ -166,6 +166,50 @@ TEST(TopRendering, SaysTheMainCauseOfEachSlowDrainInWords) {
               AllOf(HasSubstr("SLOW DRAIN 5/6"), Not(HasSubstr("lobby")), Not(HasSubstr("PACKET TYPE"))));
 }
 
+TEST(TopRendering, ShowsEndedStallsSlowTicksAndSpansWithTheWorstFirst) {
+  Snapshot snapshot;
+  snapshot.sites = {
+      {.name = "main",
+       .spans = {{"flush", 0}, {"sound", 10, 0.01, 0.01, 0.002, 0.01}, {"physics", 10, 0.2, 0.2, 0.09, 0.4}},
+       .running_span = "world > physics"}};
+  snapshot.ended_stalls = {{.kind = "handler",
+                            .where = "main",
+                            .what = "on_close",
+                            .seconds = 8,
+                            .connection = 4,
+                            .connection_name = "Steve",
+                            .age_seconds = 63}};
+  snapshot.slow_ticks = {{.site = "main",
+                          .tick = 9,
+                          .age_seconds = 1,
+                          .seconds = 0.1,
+                          .self_seconds = 0.08,
+                          .spans = {{"sound", 1, 0.02, 0.02}}},
+                         {.site = "main",
+                          .tick = 8,
+                          .age_seconds = 2,
+                          .seconds = 0.1,
+                          .spans = {{"physics", 1, 0.09, 0.09}},
+                          .causes = {{.handler = "save", .seconds = 0.01}}},
+                         {.site = "main",
+                          .tick = 7,
+                          .age_seconds = 3,
+                          .seconds = 7,
+                          .spans = {{"drain", 1, 7, 7}},
+                          .causes = {{"packets", 19, "craft", 4, "Steve", 1, 7}}}};
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {80, 24}),
+              EndsWith("0 ago  world > physics\n"
+                       "ENDED STALL              AGO  TOOK  WHERE\n"
+                       "main                   63.0s  8.0s  on_close for #4 Steve\n"
+                       "SLOW TICK                AGO  TOOK SHARE  MAIN CAUSE\n"
+                       "main 7                  3.0s  7.0s  100%  craft from #4 Steve\n"
+                       "main 9                  1.0s 100ms   80%  outside of every span\n"
+                       "main 8                  2.0s 100ms   90%  physics\n"
+                       "SPAN                    BUSY    MEAN LONGEST  SITE\n"
+                       "physics                  40%    20ms    90ms  main\n"
+                       "sound                   1.0%     1ms     2ms  main\n"));
+}
+
 TEST(TopRendering, ShowsTheHeaviestPacketTypesInTheRoomThatTheOtherTablesLeave) {
   Snapshot snapshot;
   snapshot.packet_types = {

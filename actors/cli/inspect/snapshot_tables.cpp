@@ -30,12 +30,14 @@ Table site_table(const Snapshot& snapshot, std::size_t most) {
     return std::floor(std::max(site.oldest_wait_seconds, site.running_seconds));
   };
   fill(table, snapshot.sites, most, weight, [&](const SiteSnapshot& site) {
-    const std::string running =
-        site.running.empty() ? "" : "  " + clipped(site.running, 16) + ' ' + short_time(site.running_seconds);
+    const std::string running = site.running.empty()
+                                    ? site.running_span
+                                    : clipped(site.running, 16) + ' ' + short_time(site.running_seconds);
     return table.row(
         site.name,
         {whole_count(site.depth), whole_count(site.waiting_batches), short_time(site.oldest_wait_seconds)},
-        right_cell(short_time(site.since_last_drain_seconds) + " ago", 10) + running);
+        right_cell(short_time(site.since_last_drain_seconds) + " ago", 10) + (running.empty() ? "" : "  ") +
+            running);
   });
   return table;
 }
@@ -152,17 +154,82 @@ std::string cause_in_words(const DrainCause& cause) {
                      cause.connection_name);
 }
 
+/// The longest goes first, so that milder ones do not push it off the screen. Then the newest.
+template <class Slow>
+auto worst_then_newest(const std::vector<Slow>& all) {
+  const auto worst = std::max_element(all.begin(), all.end(),
+                                      [](const Slow& a, const Slow& b) { return a.seconds < b.seconds; });
+  return [worst](const Slow& each) { return std::pair{&each == &*worst, -each.age_seconds}; };
+}
+
+Table ended_stall_table(const Snapshot& snapshot, std::size_t most) {
+  Table table{"ENDED STALL", {{"AGO"}, {"TOOK", 5}}, "WHERE"};
+  fill(table, snapshot.ended_stalls, most, worst_then_newest(snapshot.ended_stalls),
+       [&](const StallSnapshot& stall) {
+         const DrainCause place{stall.what.empty() ? stall.kind : stall.what, stall.type, stall.type_name,
+                                stall.connection, stall.connection_name};
+         return table.row(stall.where, {short_time(stall.age_seconds), short_time(stall.seconds)},
+                          cause_in_words(place));
+       });
+  return table;
+}
+
+/// A handler explains more than the drain or the span around it, if it took most of that time.
+std::pair<double, std::string> main_cause(const SlowTickSnapshot& tick) {
+  std::pair<double, std::string> cause{tick.self_seconds, "outside of every span"};
+  if (!tick.spans.empty() && tick.spans.front().self_seconds >= cause.first)
+    cause = {tick.spans.front().self_seconds, tick.spans.front().name};
+  if (!tick.causes.empty() && tick.causes.front().seconds >= cause.first / 2)
+    cause = {tick.causes.front().seconds, cause_in_words(tick.causes.front())};
+  return cause;
+}
+
+Table slow_tick_table(const Snapshot& snapshot, std::size_t most) {
+  Table table{"SLOW TICK", {{"AGO"}, {"TOOK", 5}, {"SHARE", 5}}, "MAIN CAUSE"};
+  fill(table, snapshot.slow_ticks, most, worst_then_newest(snapshot.slow_ticks),
+       [&](const SlowTickSnapshot& tick) {
+         const auto [seconds, words] = main_cause(tick);
+         return table.row(fmt::format("{} {}", tick.site, tick.tick),
+                          {short_time(tick.age_seconds), short_time(tick.seconds),
+                           tick.seconds > 0 ? percentage(std::min(seconds / tick.seconds, 1.0)) : "-"},
+                          words);
+       });
+  return table;
+}
+
+Table span_table(const Snapshot& snapshot, std::size_t most) {
+  using Entry = std::pair<const SiteSnapshot*, const SpanSnapshot*>;
+  Table table{"SPAN", {{"BUSY"}, {"MEAN"}, {"LONGEST"}}, "SITE"};
+  std::vector<Entry> spans;
+  for (const SiteSnapshot& site : snapshot.sites) {
+    for (const SpanSnapshot& span : site.spans) {
+      if (span.runs != 0) spans.emplace_back(&site, &span);
+    }
+  }
+  const auto weight = [](const Entry& entry) { return entry.second->busy_share; };
+  fill(table, spans, most, weight, [&](const Entry& entry) {
+    const SpanSnapshot& span = *entry.second;
+    return table.row(span.name,
+                     {percentage(span.busy_share), short_time(span.seconds / static_cast<double>(span.runs)),
+                      short_time(span.max_seconds)},
+                     entry.first->name);
+  });
+  return table;
+}
+
 Table slow_drain_table(const Snapshot& snapshot, std::size_t most) {
   Table table{"SLOW DRAIN", {{"AGO"}, {"TOOK", 5}, {"SHARE", 5}}, "MAIN CAUSE"};
-  const auto weight = [](const SlowDrainSnapshot& drain) { return -drain.age_seconds; };
-  fill(table, snapshot.slow_drains, most, weight, [&](const SlowDrainSnapshot& drain) {
-    const DrainCause* cause = drain.causes.empty() || drain.seconds <= 0 ? nullptr : &drain.causes.front();
-    // The two times come from different clocks, so a cause may seem a little longer than its drain.
-    return table.row(drain.site,
-                     {short_time(drain.age_seconds), short_time(drain.seconds),
-                      cause != nullptr ? percentage(std::min(cause->seconds / drain.seconds, 1.0)) : "-"},
-                     cause != nullptr ? cause_in_words(*cause) : "unknown");
-  });
+  fill(table, snapshot.slow_drains, most, worst_then_newest(snapshot.slow_drains),
+       [&](const SlowDrainSnapshot& drain) {
+         const DrainCause* cause =
+             drain.causes.empty() || drain.seconds <= 0 ? nullptr : &drain.causes.front();
+         // The two times come from different clocks, so a cause may seem a little longer than its drain.
+         return table.row(
+             drain.site,
+             {short_time(drain.age_seconds), short_time(drain.seconds),
+              cause != nullptr ? percentage(std::min(cause->seconds / drain.seconds, 1.0)) : "-"},
+             cause != nullptr ? cause_in_words(*cause) : "unknown");
+       });
   return table;
 }
 
@@ -183,10 +250,12 @@ Table packet_type_table(const Snapshot& snapshot, std::size_t most) {
 
 std::vector<Table> tables_of(const Snapshot& snapshot, std::size_t rows) {
   const auto most = [&](std::size_t when_piped) { return rows != 0 ? rows : when_piped; };
-  return {site_table(snapshot, most(SIZE_MAX)),     slow_drain_table(snapshot, most(5)),
-          loop_table(snapshot, most(SIZE_MAX)),     offload_table(snapshot.offload),
-          task_table(snapshot, most(SIZE_MAX)),     packet_type_table(snapshot, most(5)),
-          listener_table(snapshot, most(SIZE_MAX)), connection_table(snapshot, most(10))};
+  return {site_table(snapshot, most(SIZE_MAX)), ended_stall_table(snapshot, most(3)),
+          slow_tick_table(snapshot, most(5)),   slow_drain_table(snapshot, most(5)),
+          span_table(snapshot, most(8)),        loop_table(snapshot, most(SIZE_MAX)),
+          offload_table(snapshot.offload),      task_table(snapshot, most(SIZE_MAX)),
+          packet_type_table(snapshot, most(5)), listener_table(snapshot, most(SIZE_MAX)),
+          connection_table(snapshot, most(10))};
 }
 
 }  // namespace tickferry::cli
