@@ -6,7 +6,7 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # Several units, so that no design is inlined into the suite that times it.
 tickferry_add_unit(tickferry-bench designs asio_design.cpp binding_designs.cpp floor_design.cpp library_design.cpp)
 tickferry_add_unit(tickferry-bench splice splice_design.cpp)
-tickferry_add_unit(tickferry-bench suites drain_suite.cpp field.cpp tick_suites.cpp traffic.cpp udp_suite.cpp)
+tickferry_add_unit(tickferry-bench suites drain_suite.cpp field.cpp span_suite.cpp tick_suites.cpp traffic.cpp udp_suite.cpp)
 tickferry_add_unit(tickferry-bench real_time network/join_suite.cpp network/links_suite.cpp network/lossy_suite.cpp
                    network/station.cpp network/storm_suite.cpp)
 if(NOT WIN32) # it forks, and reads the clocks of other threads
@@ -27,7 +27,7 @@ if(TICKFERRY_GNS_DIR)
 endif()
 
 # Each suite checks its own output. No test looks at a time.
-foreach(suite send send_runs bindings hooked splice crowd chunks udp receive broadcast drain idle latency lossy join)
+foreach(suite send send_runs bindings hooked splice crowd chunks udp receive broadcast drain span idle latency lossy join)
   add_test(NAME Bench.${suite} COMMAND tickferry-bench ${suite} --connections 8 --ticks 2 --json)
   set_tests_properties(Bench.${suite} PROPERTIES LABELS bench TIMEOUT 300)
 endforeach()

@@ -32,6 +32,7 @@ const std::map<std::string, Suite>& suites() {
                                                 {"receive", {bench::run_receive, 1000, 400, 1, 96}},
                                                 {"broadcast", {bench::run_broadcast, 100, 33, 4, 12'000}},
                                                 {"drain", {bench::run_drain, 1, 41, 1, 1}},
+                                                {"span", {bench::run_span, 1, 41, 1, 1}},
                                                 {"idle", {bench::run_idle, 10'000, 100, 100, 24}},
                                                 {"lossy", {bench::run_lossy, 8, 360, 1, 1}},
                                                 {"links", {bench::run_links, 3, 720, 1, 1}},
@@ -90,7 +91,8 @@ int main(int argc, char** argv) {
   app.add_option("suite", suite_name)->required()->check(CLI::IsMember(suites()));
   app.add_option("--trace", trace_file, "Traffic to play; without it, traffic is made up");
   app.add_option("--connections", workload.connections, "For links: runs")->check(CLI::Range(1, 1'000'000));
-  app.add_option("--ticks", workload.ticks, "For drain and join: rounds")->check(CLI::Range(1, 1'000'000));
+  app.add_option("--ticks", workload.ticks, "For drain, span and join: rounds")
+      ->check(CLI::Range(1, 1'000'000));
   app.add_option("--loops", workload.loops, "Workers of each design")->check(CLI::Range(1, 256));
   app.add_option("--designs", workload.designs, "Only these, with commas between")->delimiter(',');
   app.add_option("--rust-design", workload.rust_design,

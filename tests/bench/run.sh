@@ -52,6 +52,7 @@ netty() {
   measure receive receive --trace "$traces/input.trace" --connections 1000
   measure broadcast broadcast --trace "$traces/join.trace" --connections 100
   measure drain drain
+  measure span span
   echo "measuring rust" >&2
   cargo bench "${rust[@]}" "$tickferry_root/actors/rust/Cargo.toml" --bench drain | file_as rust
   measure bindings bindings --trace "$traces/play.trace" --rust-design "$out/rust/release/librust_design.so"

@@ -50,6 +50,8 @@ Results run_latency(const Workload& workload);
 Results run_idle(const Workload& workload);
 /// Two threads on different cores pass requests. The median of 41 rounds. The crate has the same suite.
 Results run_drain(const Workload& workload);
+/// Empty spans inside a tick, under 64 names in turn, from C++ and from C. The median of `ticks` rounds.
+Results run_span(const Workload& workload);
 /// In real time, with a seeded relay for each player. A packet's age is read just before the next is sent.
 Results run_lossy(const Workload& workload);
 /// Counts open(), and every drain and flush until each first packet is delivered. The median of 15 rounds.
