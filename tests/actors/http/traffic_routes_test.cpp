@@ -103,6 +103,52 @@ TEST(TrafficMetrics, EverySeriesExistsFromTheStartAtZero) {
   EXPECT_EQ(bucket("+Inf"), later.at(R"(drain_duration_seconds_count{site="main"})"));
 }
 
+TEST(TrafficMetrics, HaveTicksAndSpansOnceTheGameMarksThem) {
+  TrafficRig rig{listening()};
+  {
+    const auto tick = rig.game.begin_tick();
+    const auto outer = rig.game.span("the \"world\"");
+    rig.clock.advance(10ms);
+    const auto inner = rig.game.span("physics");
+    rig.clock.advance(20ms);
+  }
+  using Series = std::map<std::string, double>;
+  EXPECT_THAT(rig.series(), testing::IsSupersetOf(Series{
+                                {R"(tick_duration_seconds_bucket{site="main",le="0.025"})", 0},
+                                {R"(tick_duration_seconds_bucket{site="main",le="0.05"})", 1},
+                                {R"(span_runs_total{site="main",span="physics"})", 1},
+                                {R"(span_seconds_total{site="main",span="the \"world\""})", 0.03},
+                                {R"(span_self_seconds_total{site="main",span="the \"world\""})", 0.01}}));
+}
+
+TEST(TimelineRoute, ShowsTheGamesSpansAndWhatAFrozenThreadIsStillIn) {
+  Config config = listening();
+  config.inspector.timeline = 10s;
+  TrafficRig rig{config};
+  rig.connect();
+  std::multimap<std::string, nlohmann::json> spans;
+  rig.game.on_packet([&](const Connection&, Packet) {
+    ++rig.received;
+    rig.clock.advance(3s);
+    spans = spans_in(rig.inspect(get("/timeline")));
+  });
+  const auto tick = rig.game.begin_tick();
+  auto physics = rig.game.span("physics");
+  rig.clock.advance(5ms);
+  physics.end();
+  const auto network = rig.game.span("network");
+  rig.exchange("a");
+
+  for (const auto& [name, microseconds] : std::map<std::string, int>{
+           {"tick", 3'005'000}, {"physics", 5'000}, {"network", 3'000'000}, {"packets: 97", 3'000'000}}) {
+    ASSERT_EQ(spans.count("site main/" + name), 1U) << name;
+    const nlohmann::json& span = spans.find("site main/" + name)->second;
+    EXPECT_EQ(span.at("dur"), microseconds) << name;
+    EXPECT_EQ(span.at("args").contains("unfinished"), name != "physics") << name;
+  }
+  EXPECT_EQ(spans.find("site main/packets: 97")->second.at("args").at("connection"), rig.server.id());
+}
+
 TEST(TimelineRoute, RecordsOnlyWhileItIsAskedAndForOneClientAtATime) {
   Config config = listening();
   config.packet_types = {{'s', "slow"}};

@@ -39,6 +39,25 @@ class RecordingTest : public ScratchFolder, public ModeTest {
 using Recordings = RecordingTest;
 INSTANTIATE_TEST_SUITE_P(, Recordings, testing::Values(no_workers, workers, Mode{true, true}), mode_name);
 
+TEST_P(Recordings, HaveTheGamesTickNumbersHoweverLateTheLoopIsAndNeverGoBack) {
+  Player& player = join();
+  ASSERT_EQ(start(player).state, "recording");
+  hold_worker();
+  for (const std::uint64_t number : {700U, 701U, 705U, 0U, 1U}) {
+    const auto marked = game().begin_tick(number);
+    player.send(std::to_string(number));
+    game().flush();
+    clock.advance(number == 700 ? 3s : 1ms);
+  }
+  release();
+  player.say({"in"});
+  tick();
+  runtime().stop_recording(player.connection.id());
+  const RecordingSnapshot result = ended();
+  EXPECT_THAT(records_in(result.out_file), ElementsAre("700:700", "701:701", "705:705", "706:0", "707:1"));
+  EXPECT_THAT(records_in(result.in_file), ElementsAre("1:in"));
+}
+
 TEST_P(Recordings, HoldOneConnectionsPlainPacketsBetweenStartAndStop) {
   Player& player = open();
   player.compress();
