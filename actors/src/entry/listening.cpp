@@ -1,4 +1,5 @@
 // The calls of Endpoint, Runtime and Listener that go to the runtime's listeners.
+#include "game/opening.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace tickferry {
@@ -11,7 +12,8 @@ Connection Endpoint::connect(std::string_view url, ConnectOptions options) {
   state_.require_game_thread("connect");
   auto& runtime = static_cast<detail::RuntimeState&>(state_.runtime);
   auto dialled = runtime.listeners.connect(url, std::move(options), *runtime.config.get());
-  return open(std::move(dialled.transport), std::move(dialled.options));
+  return detail::open_connection(state_, std::move(dialled.transport), std::move(dialled.options),
+                                 std::move(dialled.provenance));
 }
 
 Listener Runtime::listener(std::string_view name) const { return state_->listeners.find(name); }

@@ -6,6 +6,7 @@
 #include "game/runtime_context.hpp"
 #include "game/session.hpp"
 #include "loop/router.hpp"
+#include "net/provenance.hpp"
 
 namespace tickferry::detail {
 
@@ -81,7 +82,8 @@ struct ConnectionState final : std::enable_shared_from_this<ConnectionState>,
   const TimePoint opened;
   std::string guarded_name;  // under LastingParts::names_mutex
   const std::string address;
-  const std::shared_ptr<const Claims> claims;  // null unless the peer has shown a token
+  const std::shared_ptr<const Claims> claims;    // null unless the peer has shown a token
+  std::shared_ptr<const Provenance> provenance;  // null if the host opened it; fixed once it is registered
   const TransportTraits traits;
   const Side side;
   HostCount host_count = HostCount::exempt;

@@ -136,7 +136,7 @@ std::size_t count_for_host(ConnectionState& connection, const Limits& limits, Re
 }
 
 Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> transport,
-                           ConnectionOptions options) {
+                           ConnectionOptions options, std::shared_ptr<const Provenance> provenance) {
   if (!transport) throw std::invalid_argument{"open() needs a transport"};
   RuntimeContext& runtime = endpoint.runtime;
   endpoint.catch_up();
@@ -145,6 +145,7 @@ Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> t
   CodecSetup setup = complete_options(options, traits, runtime);
   const auto connection = std::make_shared<ConnectionState>(
       endpoint, runtime.registry->next_id(), std::move(transport), traits, options, std::move(setup));
+  connection->provenance = std::move(provenance);
   runtime.registry->add(connection->id, connection);
   endpoint.sessions.add(connection->session);
   const Sequencer::Turn turn{endpoint.sequencer};  // the transport or a wake callback may drain, or shut down

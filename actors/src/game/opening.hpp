@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "game/runtime_context.hpp"
+#include "net/provenance.hpp"
 #include "tickferry/connection.hpp"
 #include "tickferry/transport.hpp"
 
@@ -13,7 +14,7 @@ class EndpointState;
 
 /// Throws std::invalid_argument.
 Connection open_connection(EndpointState& endpoint, std::unique_ptr<Transport> transport,
-                           ConnectionOptions options);
+                           ConnectionOptions options, std::shared_ptr<const Provenance> provenance = nullptr);
 void record_end(const ConnectionState& connection, RuntimeContext& runtime);
 
 /// Once addresses have a limit: counts it, and returns how many its address then has. Otherwise 0.

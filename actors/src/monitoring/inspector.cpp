@@ -134,7 +134,9 @@ ConnectionSnapshot describe(const ConnectionState& connection) {
       .mailbox_messages = codec.mailbox_messages.get(),
       .address = connection.endpoint().runtime.config->inspector.show_addresses ? connection.address : "",
       .rtt_seconds = seconds(connection.driver.intake.rtt()),
-      .loss = connection.driver.intake.loss()};
+      .loss = connection.driver.intake.loss(),
+      .transport = connection.provenance ? connection.provenance->transport() : "",
+      .listener = connection.provenance ? connection.provenance->listener() : ""};
 }
 
 void add_totals(RuntimeContext& runtime, Snapshot& snapshot) {

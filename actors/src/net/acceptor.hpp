@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 
+#include "net/provenance.hpp"
 #include "tickferry/connection.hpp"
 #include "tickferry/transport.hpp"
 
@@ -13,6 +14,7 @@ class Acceptor {
   struct Caller {
     std::unique_ptr<Transport> transport;
     ConnectionOptions options;
+    std::shared_ptr<const Provenance> provenance{};
   };
 
   virtual ~Acceptor() = default;

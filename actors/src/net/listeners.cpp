@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -49,12 +50,19 @@ bool is_in_use(const LinkSimulation& link) {
          link.delay + link.jitter + link.new_address_every != Duration::zero();
 }
 
+std::string with_slashes_merged(std::string_view text) {
+  std::string merged{text};
+  const auto both_slashes = [](char first, char second) { return first == '/' && second == '/'; };
+  merged.erase(std::unique(merged.begin(), merged.end(), both_slashes), merged.end());
+  return merged;
+}
+
 }  // namespace
 
 std::optional<Acceptor::Caller> ListenerState::accept() {
   std::unique_ptr<Transport> transport = queue->take();
   if (!transport) return std::nullopt;
-  return Caller{std::move(transport), {.pool = pool, .codec = codec, .identity = identity}};
+  return Caller{std::move(transport), {.pool = pool, .codec = codec, .identity = identity}, provenance};
 }
 
 void ListenerState::bind(Bound bound) {
@@ -93,6 +101,7 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
                         .offline = options.offline},
                        config);
   made->name = printable(options.name, 64);
+  made->provenance = std::make_shared<Provenance>(made->url.scheme->name);
   made->site = site;
   made->pool = options.pool;
   if (!made->url.scheme->has_own_tls()) made->identity = options.identity;
@@ -108,15 +117,14 @@ Listener Listeners::listen(std::string_view url, ListenOptions options, const Co
   std::unique_lock one_call{listening_.mutex};
   std::unique_lock lock{mutex_};
   if (closed_) throw std::runtime_error{"cannot listen, since the runtime has shut down"};
-  for (const auto& other : listeners_) {
-    if (other->name == made->name)
-      throw std::invalid_argument{"there is a listener named " + made->name + " already"};
-  }
   lock.unlock();
+  if (const auto other = addressed_as(made->name))
+    throw std::invalid_argument{"there is a listener named " + other->name + " already"};
   made->bind(driver_for(*made->url.scheme, listening_)
                  .listen({made->url, resolved.hosts, options, config.limits, made->queue, used_tokens_,
                           config.bedrock}));
-  if (made->name.empty()) made->name = made->url.text();
+  if (made->name.empty()) made->name = unused_name(made->url);
+  made->provenance->set_listener(made->name);
   lock.lock();
   listeners_.push_back(made);
   const bool too_late = closed_;
@@ -160,7 +168,8 @@ Acceptor::Caller Listeners::connect(std::string_view url, ConnectOptions options
            .pool = options.pool,
            .side = Side::client,
            .codec = codec,
-           .server_key = scheme.proves_identity ? std::nullopt : options.server_key}};
+           .server_key = scheme.proves_identity ? std::nullopt : options.server_key},
+          std::make_shared<Provenance>(scheme.name)};
 }
 
 TransportDriver& Listeners::driver_for(const Scheme& scheme, Drivers& drivers) {
@@ -181,6 +190,21 @@ Listener Listeners::find(std::string_view name) const {
     names += (names.empty() ? "; the listeners are " : ", ") + listener->name;
   }
   throw std::invalid_argument{"there is no listener named " + printable(name, 64) + names};
+}
+
+std::shared_ptr<ListenerState> Listeners::addressed_as(std::string_view name) const {
+  const std::string wanted = with_slashes_merged(name);
+  for (const auto& listener : all()) {
+    if (with_slashes_merged(listener->name) == wanted) return listener;
+  }
+  return nullptr;
+}
+
+std::string Listeners::unused_name(const Url& url) const {
+  const std::string plain = printable(url.text());
+  std::string name = plain;
+  for (int number = 2; addressed_as(name); ++number) name = fmt::format("{} ({})", plain, number);
+  return name;
 }
 
 std::vector<ListenerSnapshot> Listeners::describe() const {

@@ -30,6 +30,7 @@ class ListenerState final : public Acceptor {
   CodecOptions codec;
   std::optional<Identity> identity;
   std::shared_ptr<AcceptQueue> queue;
+  std::shared_ptr<Provenance> provenance;
 
   void bind(Bound bound);
 
@@ -58,6 +59,9 @@ class Listeners {
 
   /// Throws as Runtime::listener().
   [[nodiscard]] Listener find(std::string_view name) const;
+  /// Null if there is none. A run of slashes counts as one, since a proxy may merge those of a path. No two
+  /// names differ only in that.
+  [[nodiscard]] std::shared_ptr<ListenerState> addressed_as(std::string_view name) const;
   /// It waits for no driver.
   [[nodiscard]] std::vector<ListenerSnapshot> describe() const;
   /// What stop() would wait for.
@@ -78,6 +82,7 @@ class Listeners {
 
   TransportDriver& driver_for(const Scheme& scheme, Drivers& drivers);
   [[nodiscard]] std::vector<std::shared_ptr<ListenerState>> all() const;
+  [[nodiscard]] std::string unused_name(const Url& url) const;
 
   const TransportDriver::Logger log_;
   const std::shared_ptr<UsedTokens> used_tokens_ = std::make_shared<UsedTokens>();

@@ -262,8 +262,8 @@ bool Dispatcher::accept_one() {
   std::optional<Acceptor::Caller> caller = acceptor->accept();
   if (!caller) return false;
   acceptors_.push(acceptor);
-  const Connection opened =
-      open_connection(endpoint_, std::move(caller->transport), std::move(caller->options));
+  const Connection opened = open_connection(endpoint_, std::move(caller->transport),
+                                            std::move(caller->options), std::move(caller->provenance));
   Session& session = Session::behind(opened);
   session.unannounced = true;
   acceptor->note_opened(!session.reached(Phase::close_requested));
