@@ -105,6 +105,8 @@ if(TICKFERRY_LISTENERS)
                  "$<IF:$<BOOL:${MSVC}>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/src/platform/windows_asio.hpp")
   endif()
   tickferry_add_unit(tickferry_tickferry http
+    src/http/action_routes.cpp src/http/connection_filter.cpp src/http/snapshot_route.cpp
+    src/runtime/operator_close.cpp
     src/http/access.cpp src/http/inspector_routes.cpp src/http/listener.cpp src/http/message.cpp
     src/http/metrics.cpp src/http/operation_routes.cpp src/http/recording_routes.cpp
     src/http/services.cpp src/http/site_server.cpp src/http/snapshot_json.cpp src/http/text.cpp

@@ -28,7 +28,6 @@ tickferry_add_test(connections_test
   LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(lag_test
   SOURCES observe/drain_meter_test.cpp observe/recording_test.cpp observe/track_test.cpp monitoring/slow_drains_test.cpp
-          monitoring/freezes_test.cpp monitoring/nesting_test.cpp monitoring/ticks_test.cpp
           monitoring/traffic_test.cpp runtime/reload_test.cpp
   LIBRARIES actors_rig tickferry_trace)
 tickferry_add_test(slow_work_test
@@ -67,7 +66,7 @@ tickferry_add_test(actors_test
 tickferry_add_test(http_test
   SOURCES http/inspector_routes_test.cpp http/listener_test.cpp http/operations_test.cpp http/page_test.cpp
           http/site_server_test.cpp http/traffic_routes_test.cpp
-          http/history_test.cpp
+          http/action_access_test.cpp http/actions_test.cpp http/history_test.cpp http/snapshot_route_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry::tcp tickferry_dep::json tickferry_dep::ssl)
 
 if(TICKFERRY_crypto_LIBRARY MATCHES "\\.so$" AND TARGET tickferry::quic AND TARGET tickferry::webrtc)

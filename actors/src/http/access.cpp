@@ -77,6 +77,16 @@ void Access::check(const Request& request) const {
   // A browser sends no Origin for another site's <img> or link.
   if (request.header("Sec-Fetch-Site").value_or("").ends_with("-site"))
     throw Refusal{403, "the Sec-Fetch-Site header says that another site's page asked for this"};
+  check_token(request);
+}
+
+// A proxy hides the page's origin from us, but the browser knows it, and no page can set this header. One
+// that points its own name at this machine is of the same origin too, and is stopped by the token.
+void Access::check_behind_proxy(const Request& request) const {
+  request.header("Sec-Fetch-Site") == "same-origin" ? check_token(request) : check(request);
+}
+
+void Access::check_token(const Request& request) const {
   if (token_ && !has_token(request, *token_)) {
     throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};
   }

@@ -28,8 +28,11 @@ class Access {
   void check(const Request& request) const;
   /// For an answer that holds no data, and to which any page may link.
   void check_host_and_origin(const Request& request) const;
+  /// As check(), for what the inspector's page may ask from behind a proxy. Only with a token.
+  void check_behind_proxy(const Request& request) const;
 
  private:
+  void check_token(const Request& request) const;
   [[nodiscard]] bool is_own_host(const std::string& header) const;
   static bool has_token(const Request& request, const Digest& expected);
 

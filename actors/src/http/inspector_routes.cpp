@@ -6,7 +6,6 @@
 #include "http/history_route.hpp"
 #include "http/metrics.hpp"
 #include "http/routes.hpp"
-#include "http/snapshot_json.hpp"
 #include "runtime/runtime_state.hpp"
 
 namespace tickferry::detail::http {
@@ -47,7 +46,7 @@ Response answer_inspection(RuntimeState& runtime, const HistoryRoute& history, c
   }
   if (request.path == "/") return page_response();
   if (request.path == health_path) return health(inspector.stalls());
-  if (request.path == "/snapshot") return {200, snapshot_to_json(inspector.snapshot())};
+  if (request.path == "/snapshot") return answer_snapshot(runtime, request);
   if (request.path == "/metrics")
     return {200, to_metrics(inspector.summary(), *runtime.config.get()),
             "text/plain; version=0.0.4; charset=utf-8"};

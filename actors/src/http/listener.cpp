@@ -92,15 +92,17 @@ std::string serialize(const Response& response, bool with_body) {
 class Listener {
  public:
   Listener(platform::Descriptor socket, Route route, std::string prompt_path,
-           std::shared_ptr<tls::Certificate> certificate)
+           std::shared_ptr<tls::Certificate> certificate, SideLane side)
       : route_{std::move(route)},
+        side_{std::move(side)},
         prompt_path_{std::move(prompt_path)},
         server_{io_, std::move(socket), {client_limits, std::move(certificate), [this](const auto& stream) {
                                            read_head(stream);
                                          }}} {}
 
   ~Listener() {
-    work_.stop();
+    main_lane_.work.stop();
+    side_lane_.work.stop();
     under_lock([&] { stopping_ = true; });
     for (std::thread& worker : workers_) worker.join();
     asio::post(io_, [this] { io_.stop(); });  // after the last answers have had one try
@@ -109,11 +111,18 @@ class Listener {
 
   void start(const std::string& name, std::size_t workers) {
     io_thread_ = tcp::run_on_thread(io_, name + "-io");
-    while (workers_.size() < workers)
-      workers_.push_back(tcp::run_on_thread(work_, fmt::format("{}-{}", name, workers_.size())));
+    while (workers_.size() < workers + side_.workers) {
+      Lane& lane = workers_.size() < workers ? main_lane_ : side_lane_;
+      workers_.push_back(tcp::run_on_thread(lane.work, fmt::format("{}-{}", name, workers_.size())));
+    }
   }
 
  private:
+  struct Lane {
+    asio::io_context work;
+    std::atomic<std::size_t> waiting{0};  // for a worker
+  };
+
   void read_head(const tcp::StreamPtr& stream) {
     const ClientPtr client{new Client{stream}};
     client->parser.header_limit(max_head_bytes);
@@ -133,11 +142,12 @@ class Listener {
   void dispatch(const ClientPtr& client, Request request) {
     if (stopping_) throw Refusal{503, "the listener is stopping"};
     if (!prompt_path_.empty() && request.path == prompt_path_) return answer(client, respond(request));
-    if (waiting_ >= client_limits.peers) throw Refusal{503, "too many requests are waiting"};
+    Lane& lane = side_.workers != 0 && side_.takes(request) ? side_lane_ : main_lane_;
+    if (lane.waiting >= client_limits.peers) throw Refusal{503, "too many requests are waiting"};
     server_.stop_waiting_for(client->stream);
-    ++waiting_;
-    asio::post(work_, [this, held = client, head = std::move(request)]() mutable {
-      --waiting_;
+    ++lane.waiting;
+    asio::post(lane.work, [this, &lane, held = client, head = std::move(request)]() mutable {
+      --lane.waiting;
       head.read_body = [&](std::size_t max_body) { return await_body(held, head, max_body); };
       std::string bytes = respond(head);
       asio::post(io_, [this, back = std::move(held), text = std::move(bytes)]() mutable {
@@ -211,11 +221,12 @@ class Listener {
   }
 
   const Route route_;
+  const SideLane side_;
   const std::string prompt_path_;
   asio::io_context io_{1};
-  asio::io_context work_;  // destroyed first, with the clients that wait in it
+  Lane main_lane_;  // these two are destroyed first, with the clients that wait in them
+  Lane side_lane_;
   tcp::Server server_;
-  std::atomic<std::size_t> waiting_{0};  // for a worker
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -225,9 +236,9 @@ class Listener {
 
 std::shared_ptr<Listener> start_listener(platform::Descriptor socket, const std::string& name,
                                          std::size_t workers, Route route, std::string prompt_path,
-                                         std::shared_ptr<tls::Certificate> certificate) {
+                                         std::shared_ptr<tls::Certificate> certificate, SideLane side) {
   auto listener = std::make_shared<Listener>(std::move(socket), std::move(route), std::move(prompt_path),
-                                             std::move(certificate));
+                                             std::move(certificate), std::move(side));
   listener->start(name, workers);
   return listener;
 }

@@ -16,20 +16,6 @@
 namespace tickferry::detail::http {
 namespace {
 
-/// Counts an operation as in progress, for as long as the result lives.
-auto take_place(std::atomic<std::size_t>& taken, std::size_t places) {
-  std::size_t seen = taken.load();
-  while (seen < places && !taken.compare_exchange_weak(seen, seen + 1)) {
-  }
-  if (seen >= places) {
-    throw Refusal{503,
-                  fmt::format("as many operations as operations.threads, {}, are in progress", places),
-                  {{"Retry-After", "1"}}};
-  }
-  const auto leave = [](std::atomic<std::size_t>* count) { --*count; };
-  return std::unique_ptr<std::atomic<std::size_t>, decltype(leave)>{&taken, leave};
-}
-
 struct Meaning {
   int status;
   const char* words;
@@ -58,18 +44,8 @@ Response unsendable_reply(const std::string& why) {
 }
 
 Response response_to(const OperationResult& result) {
-  const Status& status = result.status;
-  const Meaning meaning = meaning_of(status.outcome);
-  nlohmann::ordered_json body{{"outcome", to_string(status.outcome)}, {"ran", status.started}};
-  Response response{meaning.status};
-  if (!status) body["error"] = status.error.empty() ? meaning.words : status.error;
-  if (status.outcome == Outcome::full) {
-    body["depth"] = status.depth;
-    body["capacity"] = status.capacity;
-    response.headers["Retry-After"] = "1";
-  }
-  response.body = json_line(body);
-  if (!status) return response;
+  Response response = response_to_status(result.status);
+  if (!result.status) return response;
 
   // The host's text goes in as it is: parsing and printing it would round its numbers, and recurse.
   const std::string value = result.json.value_or("null");
@@ -85,6 +61,20 @@ bool fits_a_name(char letter) {
 }
 
 }  // namespace
+
+Response response_to_status(const Status& status) {
+  const Meaning meaning = meaning_of(status.outcome);
+  nlohmann::ordered_json body{{"outcome", to_string(status.outcome)}, {"ran", status.started}};
+  Response response{meaning.status};
+  if (!status) body["error"] = status.error.empty() ? meaning.words : status.error;
+  if (status.outcome == Outcome::full) {
+    body["depth"] = status.depth;
+    body["capacity"] = status.capacity;
+    response.headers["Retry-After"] = "1";
+  }
+  response.body = json_line(body);
+  return response;
+}
 
 OperationRoutes::Exposed::Exposed(Origin from, Operation* operation, const Owner* owner)
     : origin{from}, closure{owner, operation, [](void* kept) { delete static_cast<Operation*>(kept); }} {}
@@ -117,7 +107,7 @@ Response OperationRoutes::answer(const Request& request) {
   if (key && (key->empty() || key->size() > 256)) throw Refusal{400, "an Idempotency-Key has 1 to 256 bytes"};
 
   // Taken before the body is read, so that slow senders cannot occupy the threads that refuse.
-  const auto place = take_place(in_progress_, config_.threads);
+  const auto place = places_.take();
   const std::string body = request.read_body(config_.max_body);
   const std::string_view json = body.empty() ? "{}" : without_bom(body);
   if (const auto fault = json_fault(json, config_.max_depth))

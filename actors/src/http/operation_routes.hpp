@@ -8,11 +8,15 @@
 #include <string_view>
 
 #include "http/message.hpp"
+#include "http/places.hpp"
 #include "tickferry/config.hpp"
 #include "tickferry/detail/operation.hpp"
 #include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail::http {
+
+/// The status code, `outcome`, `ran` and `error` of a job.
+Response response_to_status(const Status& status);
 
 /// `POST /ops/NAME`. Any thread.
 class OperationRoutes {
@@ -24,6 +28,8 @@ class OperationRoutes {
   Response answer(const Request& request);
   /// Ends the waits of the operations in progress, and answers later ones as `closed`.
   void close();
+  /// The actions on the same listener take these too.
+  Places& places() noexcept { return places_; }
 
  private:
   struct Exposed {
@@ -40,7 +46,7 @@ class OperationRoutes {
   void wait_for(Job& job);
 
   const OperationsConfig config_;
-  std::atomic<std::size_t> in_progress_{0};
+  Places places_{config_.threads};
   std::atomic<bool> closed_{false};
   std::mutex mutex_;  // never held around the host's code
   Table by_path_;     // a revoked one stays until another is added

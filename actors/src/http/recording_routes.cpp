@@ -1,4 +1,4 @@
-#include <charconv>
+#include <fmt/core.h>
 
 #include "http/routes.hpp"
 #include "http/snapshot_json.hpp"
@@ -7,15 +7,6 @@
 
 namespace tickferry::detail::http {
 namespace {
-
-ConnectionId connection_in(std::string_view path) {
-  ConnectionId id = 0;
-  const char* const end = path.data() + path.size();
-  const auto [stop, error] = std::from_chars(path.data() + recordings_path.size(), end, id);
-  if (error != std::errc{} || stop != end)
-    throw Refusal{400, "the path ends in a connection's id, as in /recordings/4"};
-  return id;
-}
 
 Response response_with(const RecordingSnapshot& recording, int status) {
   return {recording.state == "failed" ? 500 : status, recording_to_json(recording)};
@@ -46,10 +37,15 @@ Response answer_recording(RuntimeState& runtime, const Request& request) {
   if (request.method != "POST" && request.method != "DELETE")
     throw Refusal{405, "POST starts a recording, and DELETE stops it", {{"Allow", "POST, DELETE"}}};
   if (!request.parameters.empty()) throw Refusal{400, "a recording takes no query parameter"};
-  const ConnectionId connection = connection_in(request.path);
+  const ConnectionId connection =
+      connection_id_in(request.path.substr(recordings_path.size()), "/recordings/4");
   const Duration patience = runtime.config->operations.timeout;
-  return request.method == "POST" ? start(runtime, connection, patience)
-                                  : stop(runtime.shared.recorder, connection, patience);
+  const bool starts = request.method == "POST";
+  Response response =
+      starts ? start(runtime, connection, patience) : stop(runtime.shared.recorder, connection, patience);
+  log_action(runtime, fmt::format("{} recording connection {}: {}", starts ? "start" : "stop", connection,
+                                  response.status == 500 ? "failed" : "done"));
+  return response;
 }
 
 }  // namespace tickferry::detail::http

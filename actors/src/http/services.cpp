@@ -15,9 +15,11 @@
 namespace tickferry::detail {
 
 struct HttpServices {
-  explicit HttpServices(const OperationsConfig& config) : operations{config} {}
+  explicit HttpServices(const OperationsConfig& config)
+      : operations{config}, inspector_places{config.threads} {}
 
   http::OperationRoutes operations;           // there with no listener too, so that expose() behaves the same
+  http::Places inspector_places;              // for the actions on that port
   std::optional<http::HistoryRoute> history;  // only with an inspector's listener
   std::vector<std::shared_ptr<http::Listener>> listeners;
 };
@@ -27,46 +29,81 @@ namespace {
 constexpr std::size_t inspector_threads = 2;
 constexpr std::size_t refusing_threads = 1;  // answers while every operation's place is taken
 
-/// Starts the listener of one table behind its guard, and returns its port.
-template <class Settings>
-std::uint16_t serve(HttpServices& services, const Settings& settings, const std::shared_ptr<Log>& log,
-                    std::size_t threads, http::Route route) {
-  constexpr bool inspects = std::is_same_v<Settings, InspectorConfig>;
-  const std::string table = inspects ? "inspector" : "operations";
-  if (settings.listen.empty()) return 0;
-  std::optional<std::string> token;
-  if (!settings.token_file.empty()) token = http::token_from_file(settings.token_file, table + ".token_file");
+using Token = std::optional<std::string>;
+
+Token token_of(const std::string& table, const auto& settings) {
+  if (!settings.token_file.empty()) return http::token_from_file(settings.token_file, table + ".token_file");
   if (!settings.token_env.empty())
-    token = http::token_from_environment(settings.token_env, table + ".token_env");
-  std::shared_ptr<tls::Certificate> certificate;
-  if (!settings.certificate_file.empty()) {
-    certificate = std::make_shared<tls::Certificate>(
-        table + '.', settings.certificate_file, settings.key_file,
-        [log](LogLevel level, std::string_view text) { log->write(level, text); });
+    return http::token_from_environment(settings.token_env, table + ".token_env");
+  return std::nullopt;
+}
+
+/// What one table's `listen` and certificate come to.
+struct HttpPort {
+  HttpPort(const std::string& table, const auto& settings, const std::shared_ptr<Log>& log) {
+    if (!settings.certificate_file.empty()) {
+      certificate = std::make_shared<tls::Certificate>(
+          table + '.', settings.certificate_file, settings.key_file,
+          [log](LogLevel level, std::string_view text) { log->write(level, text); });
+    }
+    try {
+      const auto address = parse_address(settings.listen);
+      if (!address) throw std::runtime_error{"it is not an address"};
+      host = address->host;
+      socket = platform::listen_on(host, address->port);
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error{table + ".listen: cannot listen on " + settings.listen + ": " + error.what()};
+    }
+    number = platform::local_port(socket.get());
   }
 
-  const auto address = parse_address(settings.listen);
+  std::shared_ptr<tls::Certificate> certificate;
+  std::string host;
   platform::Descriptor socket;
-  try {
-    if (!address) throw std::runtime_error{"it is not an address"};
-    socket = platform::listen_on(address->host, address->port);
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error{table + ".listen: cannot listen on " + settings.listen + ": " + error.what()};
-  }
+  std::uint16_t number = 0;
+};
+
+std::uint16_t serve_inspector(RuntimeState& runtime, HttpServices& services, const Config& config,
+                              const Token& operations_token) {
+  const Token token = token_of("inspector", config.inspector);
+  HttpPort port{"inspector", config.inspector, runtime.log};
   // Off loopback the inspector has a token, and scrapers know the machine by names that it cannot know.
-  const http::Access access{address->host, inspects && !is_loopback(address->host), token,
-                            certificate != nullptr};
-  const auto guarded = [access, inner = std::move(route)](const http::Request& request) {
+  const bool any_host = !is_loopback(port.host);
+  const http::Access readers{port.host, any_host, token, port.certificate != nullptr};
+  std::optional<http::Access> operators;
+  if (operations_token) operators.emplace(port.host, any_host, operations_token, port.certificate != nullptr);
+
+  services.history.emplace(runtime);
+  const auto route = [&runtime, &services, readers, operators](const http::Request& request) {
+    if (http::is_action(request)) {
+      if (!operators)
+        throw http::Refusal{403, "an action needs operations.token_file or operations.token_env to be set"};
+      operators->check_behind_proxy(request);
+      return http::answer_action(runtime, services.inspector_places, request);
+    }
     // A browser sends no token when it opens an address.
-    const bool for_page = inspects && request.path == "/" && request.only_reads();
-    for_page ? access.check_host_and_origin(request) : access.check(request);
-    return inner(request);
+    const bool for_page = request.path == "/" && request.only_reads();
+    for_page ? readers.check_host_and_origin(request) : readers.check(request);
+    return http::answer_inspection(runtime, *services.history, request);
   };
-  const std::uint16_t port = platform::local_port(socket.get());
-  services.listeners.push_back(http::start_listener(std::move(socket), inspects ? "tf-inspect" : "tf-ops",
-                                                    threads, guarded, inspects ? http::health_path : "",
-                                                    certificate));
-  return port;
+  services.listeners.push_back(http::start_listener(
+      std::move(port.socket), "tf-inspect", inspector_threads, route, http::health_path, port.certificate,
+      {http::is_action, operators ? config.operations.threads + refusing_threads : 0}));
+  return port.number;
+}
+
+std::uint16_t serve_operations(RuntimeState& runtime, HttpServices& services, const OperationsConfig& config,
+                               const Token& token) {
+  HttpPort port{"operations", config, runtime.log};
+  const http::Access access{port.host, false, token, port.certificate != nullptr};
+  const auto route = [&runtime, &routes = services.operations, access](const http::Request& request) {
+    access.check(request);
+    return http::is_action(request) ? http::answer_action(runtime, routes.places(), request)
+                                    : routes.answer(request);
+  };
+  services.listeners.push_back(http::start_listener(
+      std::move(port.socket), "tf-ops", config.threads + refusing_threads, route, "", port.certificate));
+  return port.number;
 }
 
 }  // namespace
@@ -74,17 +111,11 @@ std::uint16_t serve(HttpServices& services, const Settings& settings, const std:
 void start_http_services(RuntimeState& runtime) {
   const Config config = *runtime.config.get();
   auto services = std::make_shared<HttpServices>(config.operations);
-  if (!config.inspector.listen.empty()) services->history.emplace(runtime);
-  runtime.ports.inspector = serve(*services, config.inspector, runtime.log, inspector_threads,
-                                  [&runtime, &history = services->history](const http::Request& request) {
-                                    return http::answer_inspection(runtime, *history, request);
-                                  });
-  runtime.ports.operations = serve(
-      *services, config.operations, runtime.log, config.operations.threads + refusing_threads,
-      [&runtime, &routes = services->operations](const http::Request& request) {
-        return request.path.starts_with(http::recordings_path) ? http::answer_recording(runtime, request)
-                                                               : routes.answer(request);
-      });
+  const bool inspects = !config.inspector.listen.empty();
+  const bool operates = !config.operations.listen.empty();
+  const Token token = inspects || operates ? token_of("operations", config.operations) : std::nullopt;
+  if (inspects) runtime.ports.inspector = serve_inspector(runtime, *services, config, token);
+  if (operates) runtime.ports.operations = serve_operations(runtime, *services, config.operations, token);
   runtime.http = std::move(services);
 }
 

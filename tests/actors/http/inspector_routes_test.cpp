@@ -189,6 +189,17 @@ TEST(InspectorRoutes, AnotherSitesPageGetsNoDataEvenWithoutAnOrigin) {
   for (const char* site : {"same-origin", "none"}) EXPECT_EQ(from(site, "/snapshot").status, 200);
 }
 
+TEST(InspectorRoutes, AnotherSitesPageStartsNoTimeline) {
+  const Rig rig;
+  const std::string timeline = "/timeline?duration=1min";  // by a clock that stands still
+  expect_refused(rig.inspect(get(timeline, own_host + "Sec-Fetch-Site: cross-site\r\n")), 403,
+                 "another site");
+  for (const std::string origin : {"http://page.example", "null"})
+    expect_refused(rig.inspect(get(timeline, own_host + "Origin: " + origin + "\r\n")), 403, "Origin");
+  for (const std::string host : {"127.0.0.1.example", "localhost.example", "0.0.0.0"})
+    expect_refused(rig.inspect(get(timeline, "Host: " + host + "\r\n")), 403, "Host");
+}
+
 TEST(InspectorRoutes, AWholeUrlAsTheTargetNamesTheHost) {
   const Rig rig;
   EXPECT_EQ(rig.inspect(get("http://127.0.0.1:1/healthz", "Host: other.example\r\n")).body, "ok\n");

@@ -217,7 +217,7 @@ TEST(RecordingRoutes, NeedTheTokenAndTheSettingAndAnswerWithWholeFiles) {
   config.recording.directory = folder.write("a file", "");
   rig.runtime.reload(config);
   expect_refused(rig.operate(post("/recordings/1", "", own_host)), 401, "token");
-  expect_refused(rig.inspect(post("/recordings/1", "")), 405, "GET");
+  expect_refused(rig.inspect(post("/recordings/1", "", own_host)), 401, "token");
   expect_refused(rig.operate(get("/recordings/1", own_host + bearer)), 405, "POST starts");
   expect_refused(rig.operate(post("/recordings/9", "")), 404, "no open connection 9");
   expect_refused(rig.operate(post("/recordings/../1", "")), 400, "id");
