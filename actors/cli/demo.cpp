@@ -136,7 +136,9 @@ void add_demo(CLI::App& app) {
       ->transform(whole_number(1, 10'000'000));
   command->add_option("--port", arguments->port, "The server's UDP port; by default, any free one")
       ->transform(whole_number(0, 65535));
-  command->add_option("--stall", arguments->stall, "Block the game thread once for this many seconds");
+  command->add_option("--stall", arguments->stall,
+                      "Block the game thread once for this many seconds. It waits for the offloaded phase, "
+                      "which follows the inline one");
   command->add_flag("--json", arguments->json, "Print the result as JSON");
   command->callback([=] { demo(*arguments, config->count() != 0, trace->count() != 0); });
 }

@@ -208,6 +208,10 @@ TEST(Demo, VerifiesEverythingAfterAStall) {
   EXPECT_THAT(run.err, HasSubstr("offloaded: the game thread is blocked in demo_stall"));
 }
 
+TEST(Demo, ItsHelpSaysWhenTheStallComes) {
+  EXPECT_THAT(run_command({"demo", "--help"}).out, HasSubstr("waits for the offloaded phase"));
+}
+
 TEST(Demo, NamesOnlyTheTypesThatNeitherItsConfigurationNorItsTraceClaims) {
   const auto number = [](cli::Kind kind) { return static_cast<std::uint16_t>(kind); };
   // In the bedrock format the second packet has the id of `terrain`, and in the native format it has not.
