@@ -91,7 +91,7 @@ void run_inspect(const InspectOptions& options) {
   const Source source = make_source(options.address, options.source, never_raised);
   Snapshot snapshot;
   try {
-    snapshot = source();
+    snapshot = source(std::nullopt);
   } catch (const std::exception& error) {
     throw std::runtime_error{options.address + ": " + detail::printable(error.what())};
   }

@@ -8,8 +8,10 @@
 #include "cli/servers.hpp"
 #include "inspect/cells.hpp"
 #include "inspect/render.hpp"
+#include "inspect/source.hpp"
 #include "support/paths.hpp"
 #include "tickferry/enet.hpp"
+#include "tickferry/memory_transport.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -119,6 +121,30 @@ TEST(TopRendering, ShowsStallsFirstAndTheHeaviestConnections) {
             "CONNECTION 2/3       OUT B/s IN B/s QUEUED RATIO CODEC   RTT LOSS  LOOP OR STATE\n"
             "#3 clogged                 0      0   2.0M   0.0 500ms     -    -  closing\n"
             "#2 busy                12.3k      0      0   2.5     0     -    -  default-0\n");
+}
+
+TEST(TopRendering, CountsTheConnectionsThatASnapshotLeavesOut) {
+  const Snapshot snapshot{.connections = {{.id = 7}}, .open_connections = 300};
+  EXPECT_THAT(text_of({{"a:1", snapshot}}), AllOf(HasSubstr("  300 open"), HasSubstr("CONNECTION 1/300 ")));
+}
+
+TEST(TopRendering, ShowsTheTransportWhereItFits) {
+  const Snapshot snapshot{.connections = {{.id = 1, .state = "closing", .transport = "nethernet"}}};
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {90, 24}),
+              AllOf(HasSubstr("LOSS TRANSPORT  LOOP OR STATE\n"), EndsWith("- nethernet  closing\n")));
+  EXPECT_THAT(text_of({{"a:1", snapshot}}, {89, 24}), HasSubstr("LOSS  LOOP OR STATE\n"));
+}
+
+TEST(TopSource, AsksForOnlySoManyConnections) {
+  const Rig rig;
+  auto [near, far] = make_memory_pair();
+  rig.game.open(std::move(near));
+  rig.game.open(std::move(far));
+  const detail::platform::Event never_raised;
+  const cli::Source source = cli::make_source(address_of(rig), {.timeout = 1min}, never_raised);
+  EXPECT_EQ(source(1).connections.size(), 1U);
+  EXPECT_EQ(source(1).open_connections, 2U);
+  EXPECT_EQ(source(std::nullopt).connections.size(), 2U);
 }
 
 TEST(TopRendering, ShowsRoundTripLossAndAddressWithin80Columns) {

@@ -18,7 +18,7 @@ std::string summary(const ServerView& server) {
   std::uint64_t closed = 0;
   for (const CauseCount& cause : snapshot.closed) closed += cause.count;
   std::string text = server.address + "  up " + short_time(snapshot.uptime_seconds) + "  " +
-                     whole_count(snapshot.connections.size()) + " open  " + whole_count(closed) + " closed";
+                     whole_count(open_connections(snapshot)) + " open  " + whole_count(closed) + " closed";
   if (!snapshot.recent_closes.empty()) {
     const CloseSnapshot& last = snapshot.recent_closes.front();
     text += " (" + last.cause + ", " + short_time(last.age_seconds) + " ago)";
@@ -63,7 +63,7 @@ std::vector<Line> render_top(const std::vector<ServerView>& servers, Screen scre
   std::vector<std::vector<Table>> sections;
   sections.reserve(servers.size());
   for (const ServerView& server : servers)
-    sections.push_back(server.snapshot ? tables_of(*server.snapshot, screen.rows) : std::vector<Table>{});
+    sections.push_back(server.snapshot ? tables_of(*server.snapshot, screen) : std::vector<Table>{});
   const bool spaced = lines.size() + 2 * servers.size() <= rows;
   share_rows(sections, spaced ? rows - lines.size() - 2 * servers.size() : 0);
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cells.hpp"
+#include "http/connection_filter.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -108,29 +109,31 @@ std::string percentage(double share) {
   return decimal(share * 100, share > 0 && share < 0.0995 ? 1 : 0) + '%';
 }
 
-Table connection_table(const Snapshot& snapshot, std::size_t most) {
+Table connection_table(const Snapshot& snapshot, Screen screen) {
   Table table{
       "CONNECTION",
       {{"OUT B/s"}, {"IN B/s", 6}, {"QUEUED", 6}, {"RATIO", 5}, {"CODEC", 5}, {"RTT", 5}, {"LOSS", 4}},
       "LOOP OR STATE"};
-  // A second of traffic and what is queued, so that a client that has stopped reading shows too.
-  const auto weight = [](const ConnectionSnapshot& each) {
-    return each.out.wire_bytes_per_second + each.in.wire_bytes_per_second +
-           static_cast<double>(queued_bytes(each));
-  };
-  fill(table, snapshot.connections, most, weight, [&](const ConnectionSnapshot& each) {
-    const double ratio = each.out.compression_ratio;
-    const bool has_rtt = each.rtt_seconds > 0;  // without one, a loss of 0 was not measured either
-    Table::Row row =
-        table.row(fmt::format("#{} {}", each.id, each.name),
-                  {short_count(each.out.wire_bytes_per_second), short_count(each.in.wire_bytes_per_second),
-                   whole_count(queued_bytes(each)), ratio < 99.95 ? decimal(ratio, 1) : short_count(ratio),
-                   short_time(each.codec_seconds), has_rtt ? short_time(each.rtt_seconds) : "-",
-                   has_rtt || each.loss > 0 ? percentage(each.loss) : "-"},
-                  each.state == "active" && !each.loop.empty() ? each.loop : each.state);
-    if (!each.address.empty()) row.below = "  " + each.address;  // 80 columns have no room beside it
-    return row;
-  });
+  // The other columns fill 80, so the transport's needs a wider screen.
+  const Table::Column transport{"TRANSPORT", 9};
+  const bool wide = screen.columns > Screen{}.columns + transport.width;
+  if (wide) table.columns.push_back(transport);
+  fill(table, snapshot.connections, connections_shown(screen), detail::http::weight_of,
+       [&](const ConnectionSnapshot& each) {
+         const double ratio = each.out.compression_ratio;
+         const bool has_rtt = each.rtt_seconds > 0;  // without one, a loss of 0 was not measured either
+         Table::Row row = table.row(
+             fmt::format("#{} {}", each.id, each.name),
+             {short_count(each.out.wire_bytes_per_second), short_count(each.in.wire_bytes_per_second),
+              whole_count(queued_bytes(each)), ratio < 99.95 ? decimal(ratio, 1) : short_count(ratio),
+              short_time(each.codec_seconds), has_rtt ? short_time(each.rtt_seconds) : "-",
+              has_rtt || each.loss > 0 ? percentage(each.loss) : "-",
+              each.transport.empty() ? "-" : each.transport},
+             each.state == "active" && !each.loop.empty() ? each.loop : each.state);
+         if (!each.address.empty()) row.below = "  " + each.address;  // 80 columns have no room beside it
+         return row;
+       });
+  table.total = open_connections(snapshot);
   return table;
 }
 
@@ -248,14 +251,20 @@ Table packet_type_table(const Snapshot& snapshot, std::size_t most) {
 
 }  // namespace
 
-std::vector<Table> tables_of(const Snapshot& snapshot, std::size_t rows) {
-  const auto most = [&](std::size_t when_piped) { return rows != 0 ? rows : when_piped; };
+std::size_t open_connections(const Snapshot& snapshot) {
+  return std::max<std::size_t>(snapshot.open_connections, snapshot.connections.size());
+}
+
+std::size_t connections_shown(Screen screen) { return screen.rows != 0 ? screen.rows : 10; }
+
+std::vector<Table> tables_of(const Snapshot& snapshot, Screen screen) {
+  const auto most = [&](std::size_t when_piped) { return screen.rows != 0 ? screen.rows : when_piped; };
   return {site_table(snapshot, most(SIZE_MAX)), ended_stall_table(snapshot, most(3)),
           slow_tick_table(snapshot, most(5)),   slow_drain_table(snapshot, most(5)),
           span_table(snapshot, most(8)),        loop_table(snapshot, most(SIZE_MAX)),
           offload_table(snapshot.offload),      task_table(snapshot, most(SIZE_MAX)),
           packet_type_table(snapshot, most(5)), listener_table(snapshot, most(SIZE_MAX)),
-          connection_table(snapshot, most(10))};
+          connection_table(snapshot, screen)};
 }
 
 }  // namespace tickferry::cli

@@ -1,6 +1,7 @@
 #pragma once
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "platform/sockets.hpp"
@@ -16,7 +17,9 @@ struct SourceOptions {
 };
 
 /// Fetches a snapshot within the timeout, or throws std::runtime_error with the cause. One thread at a time.
-using Source = std::function<Snapshot()>;
+/// It lists at least the heaviest `connections`; an older server or a [remote] port gives all, as does
+/// nullopt.
+using Source = std::function<Snapshot(std::optional<std::size_t> connections)>;
 
 /// Raising `interrupt`, which must outlive the source, ends a wait for an HTTP answer.
 /// Throws std::runtime_error if the address, the token or the certificates cannot be used.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <future>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "../output.hpp"
 #include "platform/console.hpp"
 #include "render.hpp"
+#include "snapshot_tables.hpp"
 
 namespace tickferry::cli {
 namespace {
@@ -21,25 +23,22 @@ namespace platform = detail::platform;
 /// Asks each server on a thread of its own, so that a dead one holds up no other.
 class Watchers {
  public:
-  explicit Watchers(const TopOptions& options) {
-    std::vector<Source> sources;
+  explicit Watchers(const TopOptions& options) : interval_{options.interval} {
     for (const std::string& address : options.addresses) {
-      sources.push_back(make_source(address, options.source, stop_));
+      sources_.push_back(make_source(address, options.source, stop_));
       views_.push_back({address});
-    }
-    try {
-      for (std::size_t index = 0; index < sources.size(); ++index) {
-        threads_.push_back(
-            std::async(std::launch::async, &Watchers::watch, this, index, sources[index], options.interval));
-      }
-    } catch (...) {
-      stop_.raise();
-      throw;
     }
   }
   Watchers(const Watchers&) = delete;
   Watchers& operator=(const Watchers&) = delete;
   ~Watchers() { stop_.raise(); }
+
+  /// They ask for as many connections as fit this screen, and later that of the latest frame.
+  void start(Screen screen) {
+    connections_ = connections_shown(screen);
+    for (std::size_t index = 0; index < sources_.size(); ++index)
+      threads_.push_back(std::async(std::launch::async, &Watchers::watch, this, index));
+  }
 
   [[nodiscard]] const platform::Event& news() const { return news_; }
 
@@ -57,6 +56,7 @@ class Watchers {
   };
 
   Frame frame(Screen screen) {
+    connections_ = connections_shown(screen);
     const std::lock_guard lock{mutex_};
     Frame result{render_top(views_, screen)};
     for (const ServerView& view : views_) result.servers_down += view.snapshot ? 0U : 1U;
@@ -64,11 +64,11 @@ class Watchers {
   }
 
  private:
-  void watch(std::size_t index, const Source& source, Duration interval) {
+  void watch(std::size_t index) {
     for (platform::Watch stopped{stop_.get()}; !stopped.ready;) {
-      const auto next = std::chrono::steady_clock::now() + interval;
+      const auto next = std::chrono::steady_clock::now() + interval_;
       try {
-        publish(index, source(), "");
+        publish(index, sources_[index](connections_.load()), "");
       } catch (const std::exception& error) {
         publish(index, std::nullopt, error.what());
       }
@@ -86,6 +86,9 @@ class Watchers {
 
   const platform::Event stop_;
   const platform::Event news_;
+  const Duration interval_;
+  std::vector<Source> sources_;
+  std::atomic<std::size_t> connections_{0};
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<ServerView> views_;
@@ -108,13 +111,19 @@ void draw(const std::vector<Line>& lines, std::size_t rows) {
 
 void show_live(Watchers& watchers) {
   platform::Console console;
-  do {
+  const auto screen = [&] {
     const auto [columns, rows] = console.size();
-    draw(watchers.frame({columns, rows}).lines, rows);
+    return Screen{columns, rows};
+  };
+  watchers.start(screen());
+  do {
+    const Screen now = screen();
+    draw(watchers.frame(now).lines, now.rows);
   } while (console.wait(watchers.news()));
 }
 
 void print_frames(Watchers& watchers, std::uint64_t count, Duration interval) {
+  watchers.start({});
   watchers.wait_for_first_answers();
   std::size_t down = 0;
   for (std::uint64_t number = 0; number < count; ++number) {
