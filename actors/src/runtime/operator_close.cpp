@@ -50,7 +50,7 @@ OperatorClose close_for_operator(RuntimeContext& runtime, ConnectionId id, const
   const TimePoint deadline = after(runtime.shared.now(), timeout);
   while (const auto connection = find_open(*runtime.registry, id)) {
     EndpointState& home = connection->endpoint();
-    const Duration left = elapsed(runtime.shared.now(), deadline);
+    const Duration left = deadline - runtime.shared.now();
     if (left <= Duration::zero()) return {.status = {.outcome = Outcome::timed_out}, .site = home.name};
 
     const auto attempt = std::make_shared<CloseAttempt>();
