@@ -119,6 +119,58 @@ TEST(Stored, AConfigurationOf02MeansTheSame) {
   EXPECT_EQ(Config::load(stored("config_0_2.toml")), expected);
 }
 
+TEST(Stored, AConfigurationOf03MeansTheSame) {
+  constexpr std::size_t KiB = Limits::KiB;
+  Config expected;
+  expected.limits.max_strangers_per_address = 7;
+  expected.offload = {.threads = 2, .capacity = 8, .capacity_bytes = 9 * KiB};
+  expected.sites["lobby"].options.max_deferred = 10;
+  expected.sites["lobby"].options.max_key_bytes = 11 * Limits::MiB;
+  expected.pools["bulk"].threads = 1;
+  expected.listeners["native"] = {.url = "quic://[::]:7777",
+                                  .site = "lobby",
+                                  .pool = "bulk",
+                                  .identity_file = "identity_0_3.key",
+                                  .timeout = 12s,
+                                  .token_key_file = "token_0_3.key",
+                                  .audience = "eu1",
+                                  .simulate = {.loss = 0.25, .seed = 13}};
+  expected.listeners["pages"] = {.url = "wss://[::]:443/arena",
+                                 .format = Format::raw,
+                                 .certificate_file = "chain.pem",
+                                 .key_file = "key.pem",
+                                 .origins = "https://example.com",
+                                 .text = true};
+  expected.listeners["bedrock"] = {
+      .url = "nethernet://0.0.0.0:19132", .advertise = "203.0.113.7", .offline = true};
+  expected.listeners["old"] = {.url = "enet://0.0.0.0:7778", .cipher = Cipher::none};
+  expected.simulate = {.loss = 0.5,
+                       .delay = 14ms,
+                       .jitter = 15ms,
+                       .reorder = true,
+                       .rate = 16 * KiB,
+                       .queue = 17 * KiB,
+                       .policer = true,
+                       .new_address_every = 18s,
+                       .seed = 19};
+  expected.bedrock = {.issuer = "https://localhost/",
+                      .audience = "game",
+                      .key_set_url = "https://localhost/keys",
+                      .key_set_file = "keys.json",
+                      .ca_file = "ca.pem",
+                      .check_offers = false};
+  expected.inspector = {.listen = "127.0.0.1:9470",
+                        .certificate_file = "inspector.pem",
+                        .key_file = "inspector.key",
+                        .slow_tick = 20ms};
+  expected.operations = {.listen = "127.0.0.1:9471",
+                         .token_env = "TOKEN",
+                         .certificate_file = "operations.pem",
+                         .key_file = "operations.key"};
+  expected.recording.max_total_size = 2048 * Limits::MiB;
+  EXPECT_EQ(Config::load(stored("config_0_3.toml")), expected);
+}
+
 TEST(Stored, AnIdentityOf02AnswersTheHelloOfAClientOf02) {
   EXPECT_EQ(Identity::load(stored("identity_0_2.key")).public_key(), PublicKey::parse(server_key));
 

@@ -3,6 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/paths.hpp"
+#include "support/shared_files.hpp"
 #include "token/rig.hpp"
 #include "token/vectors.hpp"
 
@@ -46,6 +48,15 @@ TEST(TokenChecks, AGoodTokenGivesAllOfItsClaims) {
 TEST(TokenChecks, TokensFromPythonGetIn) {
   EXPECT_EQ(refusal_of(hs256_token), "");
   EXPECT_EQ(refusal_of(es256_token, es256_public_key), "");
+}
+
+TEST(TokenChecks, OneThatRelease03IssuedGetsIn) {
+  const std::string stored = read_file(source_path("tests/compat/token_0_3.jwt"));
+  const auto verdict = checker_of(read_file(source_path("tests/compat/token_0_3.key")))
+                           .check(stored.substr(0, stored.find_first_of("\r\n")), at(1798872566));
+  ASSERT_NE(verdict.claims, nullptr) << verdict.refusal;
+  EXPECT_EQ(verdict.claims->subject, "ada");
+  EXPECT_EQ(json::parse(verdict.claims->json).at("team"), "red");
 }
 
 TEST(TokenChecks, AnEmptyOneIsMissing) { EXPECT_THAT(refusal_of(""), HasSubstr("missing")); }

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 
 #include "net/webrtc/channels.hpp"
 #include "net/webrtc/sdp.hpp"
 #include "net/webrtc/stun.hpp"
+#include "support/paths.hpp"
 #include "support/system.hpp"
 #include "support/vectors.hpp"
 #include "webrtc/associations.hpp"
@@ -287,6 +289,24 @@ TEST(DataChannels, ASequencedFrameIsDroppedUnlessItIsTheNewestOfItsChannel) {
   peer.give(3, {0x00, 'd'});
   peer.give(1, {0x00, 'f'});
   EXPECT_EQ(peer.frames(), "a b c d ef ");
+}
+
+TEST(DataChannels, TheMessagesOfRelease03MeanTheSame) {
+  OpenChannels peer{Dialect::native};
+  peer.give(5, open_request("farewell"), 50);
+  const std::map<std::string, std::uint16_t> streams{{"reliable", 1}, {"unreliable", 3}, {"farewell", 5}};
+  std::ifstream file{source_path("tests/compat/webrtc_0_3.wire")};
+  for (std::string label, hex, rest; file >> label >> hex && std::getline(file, rest);) {
+    if (label != "#") peer.give(streams.at(label), from_hex(hex));
+  }
+  EXPECT_EQ(peer.frames(), "hello in pieces plain sequenced ");
+  std::vector<std::pair<int, Reliability>> modes;
+  for (const Frame& frame : peer.channels.frames) modes.emplace_back(frame.channel, frame.reliability);
+  EXPECT_THAT(
+      modes,
+      ElementsAre(std::pair{0, Reliability::reliable_ordered}, std::pair{31, Reliability::reliable_ordered},
+                  std::pair{1, Reliability::unreliable}, std::pair{2, Reliability::unreliable_sequenced}));
+  EXPECT_EQ(peer.channels.farewell, (CloseReason{Cause::remote_close, "bye", 3}));
 }
 
 TEST(DataChannels, TheyAreNotOpenWhileTheRequestForAnEarlierOneIsLost) {

@@ -122,7 +122,7 @@ TEST(Metrics, HandlersThatShareANameShareASeries) {
   }
 }
 
-TEST(Compat, EveryJsonFieldAndMetricOfRelease02IsStillThere) {
+TEST(Compat, EveryJsonFieldAndMetricOfAReleaseIsStillThere) {
   std::set<std::string> names;
   const nlohmann::json fields = nlohmann::json::parse(snapshot_to_json(numbered())).flatten();
   for (const auto& field : fields.items()) names.insert(field.key());
@@ -133,7 +133,8 @@ TEST(Compat, EveryJsonFieldAndMetricOfRelease02IsStillThere) {
     if (line[0] != '#') names.insert(std::regex_replace(series, label_value, ""));
     if (line.starts_with("# TYPE")) names.insert(line.substr(2));
   }
-  std::istringstream released{read_file(source_path("tests/compat/names_0_2.txt"))};
+  std::istringstream released{read_file(source_path("tests/compat/names_0_2.txt")) +
+                              read_file(source_path("tests/compat/names_0_3.txt"))};
   std::size_t count = 0;
   for (std::string name; std::getline(released, name); ++count) EXPECT_TRUE(names.contains(name)) << name;
   EXPECT_GT(count, 200U);
