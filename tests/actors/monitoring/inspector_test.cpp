@@ -138,7 +138,8 @@ TEST_F(Inspector, M1_NamesACodecStageOnTheGameThreadAndAPacketHandler) {
   open_pair(game, game).second.send(bytes_of("hello"));
   game.flush();
   game.drain();
-  EXPECT_THAT(seen, ElementsAre("site main has been in the handler packets for 1.0 s"));
+  EXPECT_THAT(seen, ElementsAre("site main has been in the packet handler for 1.0 s, with packet type 104 "
+                                "from connection 2 (player)"));
 }
 
 TEST_F(Inspector, M2_ASiteThatDoesNotDrainIsAStallOnlyWhileJobsWait) {

@@ -95,7 +95,7 @@ TEST_P(SlowDrains, NameACodecThatRunsOnTheGameThread) {
   EXPECT_THAT(causes_of(runtime().snapshot().slow_drains.at(0)), ElementsAre("codec  Steve 1 25"));
 }
 
-TEST_P(SlowDrains, AreTheLast32ThatReachTheThresholdAndAllAreInTheHistogram) {
+TEST_P(SlowDrains, AreThoseThatReachTheThresholdAndAllAreInTheHistogram) {
   const auto drain_for = [&](Duration time) {
     (void)game().site().post([this, time] { clock.advance(time); });
     game().drain();
@@ -107,9 +107,9 @@ TEST_P(SlowDrains, AreTheLast32ThatReachTheThresholdAndAllAreInTheHistogram) {
   drain_for(2s);
 
   const Snapshot snapshot = runtime().snapshot();
-  ASSERT_THAT(snapshot.slow_drains, SizeIs(32));
+  ASSERT_THAT(snapshot.slow_drains, SizeIs(41));
   EXPECT_DOUBLE_EQ(snapshot.slow_drains.front().seconds, 2);
-  EXPECT_DOUBLE_EQ(snapshot.slow_drains.back().seconds, 0.019);
+  EXPECT_DOUBLE_EQ(snapshot.slow_drains.back().seconds, 0.01);
   std::map<double, std::uint64_t> buckets;
   for (const auto& [bound, count] : snapshot.sites[0].drain_times) buckets[bound] = count;
   EXPECT_THAT(buckets, testing::IsSupersetOf({testing::Pair(0.005, 0), testing::Pair(0.01, 2),
