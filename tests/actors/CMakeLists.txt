@@ -28,6 +28,7 @@ tickferry_add_test(connections_test
   LIBRARIES actors_rig tickferry_dep::json)
 tickferry_add_test(lag_test
   SOURCES observe/drain_meter_test.cpp observe/recording_test.cpp observe/track_test.cpp monitoring/slow_drains_test.cpp
+          monitoring/freezes_test.cpp monitoring/nesting_test.cpp monitoring/ticks_test.cpp
           monitoring/traffic_test.cpp runtime/reload_test.cpp
   LIBRARIES actors_rig tickferry_trace)
 tickferry_add_test(slow_work_test

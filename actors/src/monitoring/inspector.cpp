@@ -211,6 +211,7 @@ void Inspector::add_ticks(const TickMeter& ticks, TimePoint now, SiteSnapshot& s
   site.ticks = ticks.tick_times.describe(site.tick_times);
   site.tick_seconds = seconds(ticks.tick_time());
   for (const auto& kind : ticks.spans.all()) {
+    if (kind->runs.get() == 0) continue;
     const Duration total = ticks.to_time(kind->total);
     Rates<1>& busy = spans_.try_emplace(kind.get(), threads_sampled_).first->second;
     const double share = busy.sample({static_cast<std::uint64_t>(total.count())}, now)[0] * nanosecond;

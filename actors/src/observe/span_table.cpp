@@ -6,7 +6,6 @@ namespace tickferry::detail {
 namespace {
 
 constexpr std::size_t longest_span_name = 128;
-constexpr std::string_view other_spans = "other";
 
 }  // namespace
 
@@ -14,8 +13,7 @@ SpanKind::SpanKind(std::string_view given) : key{given}, name{printable(given, l
 
 SpanKind& SpanTable::add(std::string_view name, SpanKind*& slot) {
   const std::size_t count = count_.load(std::memory_order_relaxed);
-  if (name != other_spans && (count + 1 >= most || name.empty() || name.size() > longest_span_name))
-    return find(other_spans);
+  if (count == most || name.empty() || name.size() > longest_span_name) return *kinds_.front();
   kinds_[count] = std::make_unique<SpanKind>(name);
   count_.store(count + 1, std::memory_order_release);
   return *(slot = kinds_[count].get());

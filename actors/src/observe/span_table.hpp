@@ -36,6 +36,9 @@ struct SpanKind {
 /// thread.
 class SpanTable {
  public:
+  SpanTable() { find("other"); }
+
+  /// A name that is empty, too long or one too many gives "other".
   SpanKind& find(std::string_view name) {
     for (std::size_t slot = std::hash<std::string_view>{}(name);; ++slot) {
       SpanKind*& kind = slots_[slot % slots_.size()];

@@ -20,7 +20,7 @@ class TickTest : public ModeTest {
     const auto in_ms = [](double seconds) { return std::to_string(std::lround(seconds * 1000)); };
     Texts lines;
     for (const auto& span : spans) {
-      if (span.runs != 0 && span.seconds > 0)
+      if (span.seconds > 0)
         lines.push_back(span.name + ' ' + std::to_string(span.runs) + ' ' + in_ms(span.seconds) + ' ' +
                         in_ms(span.self_seconds));
     }
