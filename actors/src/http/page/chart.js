@@ -1,43 +1,13 @@
 // A chart of some series over time, with its axes and legend.
-/* exported Chart, linearAxis, logarithmicAxis */
+/* exported Chart */
 "use strict";
 
 /**
- * @typedef {{at: number, value: number}} Point A value of NaN breaks the line.
- * @typedef {{name: string, points: Point[], dots?: boolean}} Series
- * @typedef {{ticks: number[], place: (value: number) => number}} Axis A place is from 0 to 1.
+ * @typedef {{at: number, value: number, afterGap?: boolean}} Point A value of NaN breaks the line too.
+ * @typedef {{name: string, style: string, points: Point[]}} Series The style "dots" has no line.
  */
 
-/**
- * From zero, in round steps.
- * @param {number[]} values
- * @param {number} least The lowest top, so that noise does not fill the chart.
- * @returns {Axis}
- */
-function linearAxis(values, least) {
-  const most = Math.max(least, ...values);
-  const power = 10 ** Math.floor(Math.log10(most / 5));
-  const step = power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) || 10);
-  const steps = Math.ceil(most / step);
-  return {
-    ticks: Array.from({length: steps + 1}, (_, i) => i * step),
-    place: (value) => value / (steps * step),
-  };
-}
-
-/**
- * In powers of ten, so that a stall of seconds does not flatten drains of microseconds.
- * @param {number[]} values
- * @returns {Axis}
- */
-function logarithmicAxis(values) {
-  const low = Math.floor(Math.log10(Math.max(1e-6, Math.min(1e-4, ...values))));
-  const high = Math.ceil(Math.log10(Math.max(1e-2, ...values)));
-  return {
-    ticks: Array.from({length: high - low + 1}, (_, i) => 10 ** (low + i)),
-    place: (value) => Math.max(0, (Math.log10(value) - low) / (high - low)),
-  };
-}
+const restartLabelPixels = 48;
 
 /**
  * @param {Series} series
@@ -47,11 +17,11 @@ function logarithmicAxis(values) {
 function outline(series, x, y) {
   let joined = false;
   let path = "";
-  for (const {at, value} of series.points) {
+  for (const {at, value, afterGap} of series.points) {
     const known = Number.isFinite(value);
     const place = `${x(at).toFixed(1)} ${y(value).toFixed(1)}`;
-    if (known) path += joined ? `L${place}` : `M${place}h0`;  // "h0" shows a point that stands alone
-    joined = known && !series.dots;
+    if (known) path += joined && !afterGap ? `L${place}` : `M${place}h0`;  // "h0" shows a lone point
+    joined = known && series.style !== "dots";
   }
   return path;
 }
@@ -68,67 +38,66 @@ class Chart {
     this.picture = shape("svg", {"role": "img", "aria-label": `${card.children[0].textContent} over time`});
     this.empty = element("p", "empty");
     this.legend = element("ul", "legend");
-    card.append(element("div", "plot", this.picture, this.empty), this.legend);
+    const plot = element("div", "plot", this.picture, this.empty);
+    this.readout = new Readout(plot, (line, value) => this.describe(line, value));
+    card.append(plot, this.legend);
   }
 
   /**
    * @param {Series[]} all
-   * @param {Trend} trend
-   * @param {number} span In seconds.
+   * @param {Period} period
    * @param {string} whenEmpty
    */
-  draw(all, trend, span, whenEmpty) {
-    const end = trend.latestAt;
-    const start = end - span;
-    const shown = all.map((series) => ({...series, points: series.points.filter(({at}) => at >= start)}));
-    const values = shown.flatMap(({points}) => points.map(({value}) => value)).filter(Number.isFinite);
+  draw(all, {start, end, stalls, restarts}, whenEmpty) {
+    const values = all.flatMap(({points}) => points.map(({value}) => value)).filter(Number.isFinite);
     const axis = this.makeAxis(values);
 
     const {width, height} = this.picture.getBoundingClientRect();
     const [left, right, top, bottom] = [60, width - 6, 18, height - 24];
+    const span = Math.round(end - start);
     const x = (/** @type {number} */ at) => left + (right - left) * Math.max(0, at - start) / span;
     const y = (/** @type {number} */ value) => bottom - (bottom - top) * axis.place(value);
 
     const parts = [];
-    const stalls = trend.stalls.filter((stall) => stall.to > start);
     for (const {from, to} of stalls) {
-      const band = {x: x(from), y: top, width: x(to) - x(from), height: bottom - top};
+      const band = {x: x(from), y: top, width: Math.max(2, x(to) - x(from)), height: bottom - top};
       parts.push(shape("rect", {class: "stall", ...band}));
     }
     for (const tick of axis.ticks) {
       parts.push(shape("line", {class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick)}),
                  shape("text", {"x": left - 6, "y": y(tick) + 4, "text-anchor": "end"}, this.format(tick)));
     }
-    const labels = span > 60 ? 5 : 3;
-    for (let i = 0; i <= labels; ++i) {
-      const ago = span * i / labels;
-      const place = {"x": x(end - ago), "y": height - 7, "text-anchor": i === 0 ? "end" : "middle"};
-      parts.push(shape("text", place, i === 0 ? "latest" : span > 60 ? `−${ago / 60} min` : `−${ago} s`));
+    for (const {ago, text} of timeLabels(span, right - left)) {
+      const anchor = ago === 0 ? "end" : "middle";
+      parts.push(shape("text", {"x": x(end - ago), "y": height - 5, "text-anchor": anchor}, text));
     }
-    for (const at of trend.restarts.filter((restart) => restart > start)) {
-      parts.push(shape("line", {class: "mark", x1: x(at), x2: x(at), y1: top - 14, y2: bottom}),
-                 shape("text", {"x": x(at) - 3, "y": top - 6, "text-anchor": "end"}, "restart"));
-    }
-    const styles = shown.map((series, i) => series.dots ? "dots" : `series-${i}`);
-    parts.push(...shown.map((series, i) => shape("path", {class: styles[i], d: outline(series, x, y)})));
+    restarts.forEach((at, i) => {
+      parts.push(shape("line", {class: "mark", x1: x(at), x2: x(at), y1: top - 14, y2: bottom}));
+      if (i > 0 && x(at) - x(restarts[i - 1]) < restartLabelPixels) return;
+      parts.push(shape("text", {"x": x(at) - 3, "y": top - 6, "text-anchor": "end"}, "restart"));
+    });
+    parts.push(...all.map((series) => shape("path", {class: series.style, d: outline(series, x, y)})));
     this.picture.replaceChildren(...parts);
 
-    const entries = shown.map((series, i) => element("li", styles[i], ...this.describe(series)));
+    const lines = all.filter(({style}) => style !== "dots");
+    const entries = all.map((series) => {
+      const [latest] = series.points.slice(-1);
+      if (lines.includes(series)) return this.describe(series, latest ? latest.value : NaN);
+      return element("li", series.style, series.name);
+    });
     if (stalls.length > 0) entries.push(element("li", "stall", "stall"));
     setContent(this.legend, entries);
     setText(this.empty, whenEmpty);
     this.empty.hidden = values.length > 0;
+    this.readout.follow({lines: values.length > 0 ? lines : [], x, y});
   }
 
   /**
-   * Its name and latest value.
    * @param {Series} series
-   * @returns {Content}
+   * @param {number} value
    */
-  describe({name, points, dots}) {
-    if (dots) return [name];
-    const latest = points.length > 0 ? points[points.length - 1].value : NaN;
-    const shown = Number.isFinite(latest) ? this.format(latest) : "–";
-    return [element("bdi", "", name), " ", element("b", "", shown)];
+  describe({name, style}, value) {
+    const shown = Number.isFinite(value) ? this.format(value) : "–";
+    return element("li", style, named(name), " ", element("b", "", shown));
   }
 }

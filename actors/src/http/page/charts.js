@@ -1,37 +1,78 @@
-// What the three charts show.
+// What the charts show.
 /* exported drawCharts */
 "use strict";
 
 const mostLoopLines = 6;
+const measuring = "Measuring…";
+const tickChart = new Chart(byId("tick-chart"), logarithmicAxis, formatTime);
 const drainChart = new Chart(byId("drain-chart"), logarithmicAxis, formatTime);
 const loadChart = new Chart(byId("load-chart"), (values) => linearAxis(values, 0.1), formatShare);
 const trafficChart = new Chart(byId("traffic-chart"), (values) => linearAxis(values, 1000), formatRate);
 
 /**
- * @param {Snapshot} snapshot
- * @param {Trend} trend
- * @param {number} span In seconds.
+ * @param {Period} period
+ * @param {[string, (sample: Sample) => number][]} figures
+ * @returns {Series[]}
  */
-function drawCharts(snapshot, trend, span) {
-  const {samples, latestAt} = trend;
-  /** @type {(name: string, pick: (sample: Sample) => number) => Series} */
-  const line = (name, pick) => ({name, points: samples.map((each) => ({at: each.at, value: pick(each)}))});
-  const measuring = "Measuring…";
+function linesOf({samples}, figures) {
+  return figures.map(([name, pick], i) => ({
+    name,
+    style: `series-${i}`,
+    points: samples.map((sample) => ({at: sample.at, value: pick(sample), afterGap: sample.afterGap})),
+  }));
+}
 
-  const slow = snapshot.slow_drains.map((each) => ({at: latestAt - each.age_seconds, value: each.seconds}));
-  drainChart.draw([
-    line("mean", (sample) => sample.meanDrain),
-    line("longest, at most", (sample) => sample.longestDrain),
-    {name: "slow drain", points: slow, dots: true},
-  ], trend, span, samples.length > 1 ? "No drain did any work in this time." : measuring);
+/**
+ * @param {Period} period
+ * @param {string} name
+ * @param {{age_seconds: number, seconds: number}[]} slow
+ * @returns {Series}
+ */
+function dotsOf({start, end}, name, slow) {
+  const points = slow.map((each) => ({at: end - each.age_seconds, value: each.seconds}));
+  return {name, style: "dots", points: points.filter(({at}) => at >= start)};
+}
 
-  const loops = snapshot.loops;
-  const lineForEach = () => loops.map(({name}, i) => line(name, ({loads}) => loads[i]));
-  loadChart.draw(loops.length <= mostLoopLines ? lineForEach() : [
-    line(`mean of ${loops.length} loops`, ({loads}) => sum(loads) / loads.length),
-    line("busiest", ({loads}) => Math.max(...loads)),
-  ], trend, span, loops.length > 0 ? measuring : "There are no loops: the codecs run on the game thread.");
+/**
+ * Claims no more than the samples cover.
+ * @param {Period} period
+ * @param {string} claim
+ */
+function whileWatched({start, end, samples}, claim) {
+  if (samples.length === 0) return measuring;
+  const watched = sum(samples.map(({seconds}) => seconds));
+  const isAll = watched >= end - start - 2;  // the sample in hand has not ended
+  return `${claim} in ${isAll ? "this time" : `the ${formatAge(Math.round(watched))} on record`}.`;
+}
 
-  trafficChart.draw([line("out", (sample) => sample.sent), line("in", (sample) => sample.received)],
-                    trend, span, measuring);
+/**
+ * @param {Snapshot} snapshot
+ * @param {Period} period
+ */
+function drawCharts({sites, loops, slow_ticks: slowTicks, slow_drains: slowDrains}, period) {
+  const marksTicks = sites.some((site) => site.ticks > 0);
+  byId("tick-chart").hidden = !marksTicks;
+  byId("charts").classList.toggle("with-ticks", marksTicks);
+  if (marksTicks) {
+    tickChart.draw([...linesOf(period, [
+      ["mean", (sample) => sample.ticks > 0 ? sample.tick_mean_seconds : NaN],
+      ["longest", (sample) => sample.ticks > 0 ? sample.tick_max_seconds : NaN],
+    ]), dotsOf(period, "slow tick", slowTicks)], period, whileWatched(period, "No tick ended"));
+  }
+
+  drainChart.draw([...linesOf(period, [
+    ["mean", (sample) => sample.drains > 0 ? sample.drain_mean_seconds : NaN],
+    ["longest", (sample) => sample.drains > 0 ? sample.drain_max_seconds : NaN],
+  ]), dotsOf(period, "slow drain", slowDrains)], period, whileWatched(period, "No drain did any work"));
+
+  loadChart.draw(linesOf(period, loops.length > mostLoopLines ? [
+    [`mean of ${loops.length} loops`, ({loop_shares: shares}) => sum(shares) / shares.length],
+    ["busiest", ({loop_shares: shares}) => Math.max(...shares)],
+  ] : loops.map(({name}, i) => [name, ({loop_shares: shares}) => shares[i]])),
+  period, loops.length > 0 ? measuring : "There are no loops: the codecs run on the game thread.");
+
+  trafficChart.draw(linesOf(period, [
+    ["out", (sample) => sample.out_bytes_per_second],
+    ["in", (sample) => sample.in_bytes_per_second],
+  ]), period, measuring);
 }

@@ -1,5 +1,5 @@
 // Makes and changes elements. A string always becomes text, never markup.
-/* exported byId, element, shape, setText, setContent */
+/* exported byId, element, named, shape, setText, setContent */
 "use strict";
 
 /** @typedef {(string | Node)[]} Content */
@@ -20,6 +20,15 @@ function element(tag, className = "", ...content) {
   if (className) made.className = className;
   made.append(...content);
   return made;
+}
+
+/**
+ * Text that a player or a host chose. The style sheet gives it a box of its own, so that it can neither
+ * reorder its neighbours nor draw over them.
+ * @param {string} text
+ */
+function named(text) {
+  return element("bdi", "", text);
 }
 
 /**

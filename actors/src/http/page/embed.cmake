@@ -2,7 +2,8 @@
 function(tickferry_embed_page target)
   set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   # In the order in which they run.
-  set(script_files dom.js format.js trend.js chart.js charts.js table.js causes.js tables.js summary.js server.js
+  set(script_files dom.js format.js storage.js server.js notice.js past.js axes.js readout.js chart.js charts.js
+                   table.js columns.js causes.js operator.js actions.js lag.js tables.js connections.js summary.js
                    timeline.js main.js)
   set(style_files style.css)
   set(markup_files index.html)

@@ -1,9 +1,16 @@
 // Numbers as text, with their units.
-/* exported formatCount, formatCounted, formatTime, formatAge, formatBytes, formatRate, formatShare,
-   formatRatio */
+/* exported formatCount, formatCounted, formatTime, formatAge, formatMoment, formatBytes, formatRate,
+   formatShare, formatRatio, formatLoss, sum */
 "use strict";
 
 const wholeNumbers = new Intl.NumberFormat("en");
+const timeOfDay = new Intl.DateTimeFormat(undefined, {timeStyle: "medium", hourCycle: "h23"});
+const dayOfYear = new Intl.DateTimeFormat("en", {month: "short", day: "numeric"});
+
+/** @param {number[]} values */
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
 
 /** @param {number} count */
 function formatCount(count) {
@@ -45,6 +52,16 @@ function formatAge(seconds) {
   return hours < 24 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
+/**
+ * The time of day, after the date if that is not today's.
+ * @param {number} unixSeconds
+ */
+function formatMoment(unixSeconds) {
+  const moment = new Date(unixSeconds * 1000);
+  const isToday = moment.toDateString() === new Date().toDateString();
+  return `${isToday ? "" : `${dayOfYear.format(moment)}, `}${timeOfDay.format(moment)}`;
+}
+
 /** @param {number} bytes */
 function formatBytes(bytes) {
   return inUnits(bytes, ["B", "kB", "MB", "GB", "TB", "PB"]);
@@ -63,4 +80,12 @@ function formatRatio(ratio) {
 /** @param {number} share From 0 to 1. */
 function formatShare(share) {
   return `${Number((share * 100).toFixed(1))}%`;
+}
+
+/**
+ * A transport that measures no round trip measures no loss.
+ * @param {ConnectionSnapshot} peer
+ */
+function formatLoss({loss, rtt_seconds: roundTrip}) {
+  return loss > 0 || roundTrip > 0 ? formatShare(loss) : "–";
 }

@@ -2,15 +2,21 @@
 "use strict";
 
 const pollSeconds = 1;
+const longestPollSeconds = 5;
 const lateSeconds = 3;
-const patienceSeconds = 15;
+const typingSeconds = 0.2;
 
-const server = new Server();
-const trend = new Trend();
+const past = new Past();
 const tokenField = /** @type {HTMLInputElement} */ (byId("token"));
 const filterField = /** @type {HTMLInputElement} */ (byId("filter"));
-const spanField = /** @type {HTMLSelectElement} */ (byId("span"));
+const rangeField = /** @type {HTMLSelectElement} */ (byId("range"));
+const keptFilter = new Kept("filter");
+const keptRange = new Kept("range");
 
+/** @type {{snapshot: Snapshot, found: string, at: number} | null} `found` is its filter. */
+let latest = null;
+/** False from a break in the asking until the next answer. */
+let current = false;
 let paused = false;
 let locked = false;
 /** Why the server counts as not answering, or empty. */
@@ -23,8 +29,9 @@ function currentState() {
   if (locked) return ["Token needed", "warning"];
   if (paused) return ["Paused", "warning"];
   if (outage) return ["Not answering", "warning"];
-  if (!trend.latest) return ["Connecting", ""];
-  return trend.latest.stalls.length > 0 ? ["Stalled", "bad"] : ["Live", "good"];
+  if (!latest) return ["Connecting", ""];
+  if (!current) return ["Updating", "warning"];
+  return latest.snapshot.stalls.length > 0 ? ["Stalled", "bad"] : ["Live", "good"];
 }
 
 function drawState() {
@@ -35,27 +42,32 @@ function drawState() {
   document.title = `${document.hidden ? "" : `${state} · `}${location.host} · tickferry`;
   setText(byId("pause"), paused ? "Resume" : "Pause");
 
-  const since = trend.latest ? ` The figures below are from ${timeOfDay.format(trend.latestAt * 1000)}.` : "";
+  const since = latest ? ` The figures below are from ${formatMoment(past.now)}.` : "";
   byId("outage").hidden = !outage;
   setText(byId("outage-title"), outage && "The server is not answering.");
   setText(byId("outage-detail"), outage && `${outage}${since}${paused ? "" : " This page keeps trying."}`);
 
   byId("login").hidden = !locked;
-  byId("figures").hidden = byId("actions").hidden = locked || !trend.latest;
-  byId("figures").classList.toggle("stale", outage !== "");
+  byId("figures").hidden = byId("actions").hidden = locked || !latest;
+  byId("figures").classList.toggle("stale", outage !== "" || !(current || paused));
 }
 
 function draw() {
   drawState();
-  if (!trend.latest || locked) return;
-  drawSummary(trend.latest);
-  drawCharts(trend.latest, trend, Number(spanField.value));
-  drawTables(trend.latest, filterField.value);
+  if (!latest || locked) return;
+  const {snapshot, found} = latest;
+  const range = Number(rangeField.value);
+  actOn(snapshot, past.began);
+  drawSummary(snapshot, range);
+  drawLag(snapshot);
+  drawTables(snapshot);
+  drawConnections(snapshot, found, filterField.value.trim());
+  drawCharts(snapshot, past.last(range));  // last, because the rest may bring a scroll bar
 }
 
 /** @param {boolean} wasWrong */
 function askForToken(wasWrong) {
-  server.setToken("");
+  inspectorToken.set("");
   locked = true;
   outage = "";
   setText(byId("login-problem"), wasWrong ? "That token is wrong." : "");
@@ -69,22 +81,39 @@ function showOutage(why) {
   drawState();
 }
 
-/** Asks for one snapshot, and says how many seconds to wait before the next. */
+function doubtFigures() {
+  current = false;
+  drawState();
+}
+
+/**
+ * @param {ServerHistory} news
+ * @param {Snapshot} snapshot
+ * @param {string} found
+ */
+function accept(news, snapshot, found) {
+  outage = "";
+  current = true;
+  past.add(news);
+  latest = {snapshot, found, at: Date.now() / 1000};
+  draw();
+}
+
+/** Asks for the new samples and a snapshot, and says how many seconds to wait before asking again. */
 async function ask() {
   const askedAt = Date.now() / 1000;
+  if (latest && askedAt - latest.at > 2 * longestPollSeconds) doubtFigures();  // the machine has slept
   const late = setTimeout(showOutage, lateSeconds * 1000, `A request has waited for over ${lateSeconds} s.`);
   try {
-    const snapshot = parseSnapshot(await server.get("snapshot", patienceSeconds));
-    if (!paused) {
-      outage = "";
-      trend.add(snapshot, askedAt, Date.now() / 1000);
-      draw();
-    }
+    const news = await past.fetch();
+    const found = filterField.value.trim();
+    const snapshot = await fetchSnapshot(found);
+    if (!paused) accept(news, snapshot, found);
+    if (found !== filterField.value.trim()) return typingSeconds;
     // A snapshot of many connections costs the server too, so a slow one is asked for less often.
-    return Math.min(Math.max(pollSeconds, 2 * (Date.now() / 1000 - askedAt)), 5 * pollSeconds);
+    return Math.min(Math.max(pollSeconds, 2 * (Date.now() / 1000 - askedAt)), longestPollSeconds);
   } catch (error) {
-    trend.interrupt();
-    if (error instanceof Refusal && error.status === 401) askForToken(server.token !== "");
+    if (error instanceof Refusal && error.status === 401) askForToken(inspectorToken.value !== "");
     else showOutage(/** @type {Error} */ (error).message);
     return pollSeconds;
   } finally {
@@ -92,20 +121,25 @@ async function ask() {
   }
 }
 
-/** Asks for snapshots, one at a time, for as long as they are wanted. */
+/** @param {number} seconds */
+function pollIn(seconds) {
+  clearTimeout(nextPoll);
+  nextPoll = setTimeout(poll, seconds * 1000);
+}
+
+/** Asks, one request at a time, for as long as figures are wanted. */
 function poll() {
   if (asking || paused || locked || document.hidden) return;
   clearTimeout(nextPoll);
   asking = true;
   ask().then((wait) => {
     asking = false;
-    nextPoll = setTimeout(poll, wait * 1000);
+    pollIn(wait);
   });
 }
 
 function startOrStop() {
-  trend.interrupt();
-  drawState();
+  doubtFigures();
   poll();
 }
 
@@ -113,8 +147,8 @@ byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
   const token = tokenField.value.trim();
   tokenField.value = "";
-  if (!/^[!-~]{1,2048}$/.test(token)) return askForToken(true);  // no server has it, and fetch() would throw
-  server.setToken(token);
+  if (!couldBeToken(token)) return askForToken(true);
+  inspectorToken.set(token);
   locked = false;
   startOrStop();
 });
@@ -123,10 +157,19 @@ byId("pause").addEventListener("click", () => {
   startOrStop();
 });
 document.addEventListener("visibilitychange", startOrStop);
-filterField.addEventListener("input", draw);
-spanField.addEventListener("change", draw);
+filterField.addEventListener("input", () => {
+  keptFilter.set(filterField.value);
+  draw();
+  pollIn(typingSeconds);
+});
+rangeField.addEventListener("change", () => {
+  keptRange.set(rangeField.value);
+  draw();
+});
 window.addEventListener("resize", draw);
 
+filterField.value = keptFilter.value;
+if ([...rangeField.options].some(({value}) => value === keptRange.value)) rangeField.value = keptRange.value;
 setText(byId("server"), location.host);
-offerTimeline(server);
+offerTimeline();
 startOrStop();

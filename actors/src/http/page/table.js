@@ -9,6 +9,7 @@
  * @property {(row: Row) => number | string} key What it sorts by.
  * @property {(row: Row) => string | Content} show
  * @property {string} style The classes of its cells. With "number", the largest comes first.
+ * @property {(row: Row) => void} [press] Makes a button of each cell that shows something.
  */
 
 const mostRows = 100;
@@ -25,22 +26,34 @@ function compareKeys(a, b) {
 /** @template Row */
 class Table {
   /**
-   * @param {HTMLElement} card
+   * @param {HTMLElement} card Its buttons with `data-sort` put the largest of that column first.
    * @param {Column<Row>[]} columns
    * @param {string} sortedBy A column's title.
+   * @param {(row: Row) => unknown} identify With it, rows keep their places while the reader aims at one.
    */
-  constructor(card, columns, sortedBy) {
+  constructor(card, columns, sortedBy, identify = (row) => row) {
     this.columns = columns;
+    this.identify = identify;
     /** @type {Row[]} */
     this.rows = [];
-    this.sorted = -1;
+    /** @type {Row[]} */
+    this.shown = [];
+    /** @type {(row: Row) => boolean} Whichever column is sorted. */
+    this.comesFirst = () => false;
+    this.sorted = columns[0];
     this.descending = false;
-    this.headers = columns.map((column, index) => {
+    this.headers = columns.map((column) => {
       const button = element("button", "", column.title);
-      button.addEventListener("click", () => this.sortBy(index));
+      button.addEventListener("click", () =>
+        this.sortBy(column.title, column === this.sorted ? !this.descending : undefined));
       const header = element("th", column.style, button);
       header.scope = "col";
       return header;
+    });
+    this.shortcuts = Array.from(card.querySelectorAll("button[data-sort]"), (button) => {
+      const title = String(button.getAttribute("data-sort"));
+      button.addEventListener("click", () => this.sortBy(title));
+      return {button, title};
     });
     this.body = element("tbody");
     const table = element("table", "", element("thead", "", element("tr", "", ...this.headers)), this.body);
@@ -49,49 +62,80 @@ class Table {
     this.empty = element("p", "empty");
     this.count = element("p", "note count");
     card.append(this.scroller, this.empty, this.count);
-    this.sortBy(columns.findIndex((column) => column.title === sortedBy));
+    this.sortBy(sortedBy);
   }
 
   /**
    * @param {Row[]} rows
    * @param {string} whenEmpty
    */
-  show(rows, whenEmpty) {
+  show(rows, whenEmpty = "") {
     this.rows = rows;
     setText(this.empty, whenEmpty);
     this.draw();
   }
 
-  /** @param {number} index */
-  sortBy(index) {
-    this.descending = index === this.sorted ? !this.descending : this.columns[index].style.includes("number");
-    this.sorted = index;
-    for (const header of this.headers) header.removeAttribute("aria-sort");
+  /**
+   * @param {string} title
+   * @param {boolean} [descending]
+   */
+  sortBy(title, descending) {
+    const index = this.columns.findIndex((column) => column.title === title);
+    this.sorted = this.columns[index];
+    this.descending = descending === undefined ? this.sorted.style.includes("number") : descending;
+    this.headers.forEach((header, i) => {
+      header.classList.toggle("sorted", i === index);
+      header.removeAttribute("aria-sort");
+    });
     this.headers[index].setAttribute("aria-sort", this.descending ? "descending" : "ascending");
+    for (const shortcut of this.shortcuts) {
+      shortcut.button.setAttribute("aria-pressed", String(shortcut.title === title && this.descending));
+    }
+    this.shown = [];
     this.draw();
     this.scroller.scrollTop = 0;
   }
 
+  isAimedAt() {
+    const mouse = matchMedia("(hover: none)").matches ? "" : ", button:hover";  // a tap hovers for good
+    return this.body.querySelector(`button:focus-visible${mouse}`) !== null;
+  }
+
   firstRows() {
-    const {key} = this.columns[this.sorted];
+    const held = this.isAimedAt() ? this.shown.map(this.identify) : [];
+    /** @param {Row} row */
+    const rank = (row) => {
+      const place = held.indexOf(this.identify(row));
+      return this.comesFirst(row) ? -1 : place < 0 ? held.length : place;
+    };
     const sign = this.descending ? -1 : 1;
-    return this.rows.map((row) => ({row, by: key(row)}))
-        .sort(({by: a}, {by: b}) => sign * compareKeys(a, b))
+    return this.rows.map((row) => ({row, rank: rank(row), by: this.sorted.key(row)}))
+        .sort((a, b) => a.rank - b.rank || sign * compareKeys(a.by, b.by))
         .slice(0, mostRows)
         .map(({row}) => row);
   }
 
+  addRow() {
+    const line = this.body.insertRow();
+    line.append(...this.columns.map(({style, press}) => {
+      if (!press) return element("td", style);
+      const button = element("button");
+      button.addEventListener("click", () => press(this.shown[line.sectionRowIndex]));
+      return element("td", `${style} pressable`, button);
+    }));
+  }
+
   draw() {
-    const rows = this.firstRows();
+    const rows = this.shown = this.firstRows();
     while (this.body.rows.length > rows.length) this.body.deleteRow(-1);
-    while (this.body.rows.length < rows.length) {
-      this.body.insertRow().append(...this.columns.map((column) => element("td", column.style)));
-    }
+    while (this.body.rows.length < rows.length) this.addRow();
     rows.forEach((row, i) => this.columns.forEach((column, j) => {
       const cell = this.body.rows[i].cells[j];
+      cell.classList.toggle("sorted", column === this.sorted);
+      const target = column.press ? cell.children[0] : cell;
       const shown = column.show(row);
-      if (typeof shown === "string") setText(cell, shown);
-      else setContent(cell, shown);
+      if (typeof shown === "string") setText(target, shown);
+      else setContent(target, shown);
     }));
     this.scroller.hidden = rows.length === 0;
     this.empty.hidden = rows.length > 0;

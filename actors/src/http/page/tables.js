@@ -1,52 +1,6 @@
-// What the tables show.
+// The tables of packet types, listeners, offloaded jobs and recordings.
 /* exported drawTables */
 "use strict";
-
-/**
- * @template Row
- * @param {string} title
- * @param {(row: Row) => number} key
- * @param {(value: number) => string} format
- * @returns {Column<Row>}
- */
-function numberColumn(title, key, format, style = "") {
-  return {title, key, show: (row) => format(key(row)), style: `number ${style}`};
-}
-
-/**
- * @template Row
- * @param {string} title
- * @param {(row: Row) => string} key
- * @returns {Column<Row>}
- */
-function textColumn(title, key, style = "") {
-  return {title, key, show: key, style};
-}
-
-/**
- * For a figure whose 0 means that there is none.
- * @param {(value: number) => string} format
- */
-function orDash(format) {
-  return (/** @type {number} */ value) => value === 0 ? "–" : format(value);
-}
-
-const timeOfDay = new Intl.DateTimeFormat(undefined, {timeStyle: "medium", hourCycle: "h23"});
-
-/** @type {Column<SlowDrainSnapshot>[]} */
-const slowDrainColumns = [
-  numberColumn("Ended", (drain) => drain.unix_seconds, (seconds) => timeOfDay.format(seconds * 1000)),
-  numberColumn("Ago", (drain) => drain.age_seconds, formatAge, "minor"),
-  numberColumn("Took", (drain) => drain.seconds, formatTime),
-  {
-    title: "What took the time",
-    key: ({causes: [first]}) => first ? `${first.handler} ${first.type_name} ${first.connection_name}` : "",
-    show: explainDrain,
-    style: "prose",
-  },
-  numberColumn("Items", (drain) => drain.drained, formatCount, "minor"),
-  textColumn("Site", (drain) => drain.site, "minor"),
-];
 
 /** @type {Column<PacketTypeSnapshot>[]} */
 const packetTypeColumns = [
@@ -65,6 +19,13 @@ const packetTypeColumns = [
 const listenerColumns = [
   textColumn("Name", (listener) => listener.name, "name"),
   textColumn("State", (listener) => listener.accepting ? "accepting" : "not accepting"),
+  {
+    title: "Action",
+    key: (listener) => listener.accepting,
+    show: (listener) => listener.accepting ? "Stop…" : "",
+    style: "",
+    press: stopListener,
+  },
   numberColumn("Accepted", (listener) => listener.accepted, formatCount),
   numberColumn("Refused", (listener) => listener.refused, formatCount),
   textColumn("URL", (listener) => listener.url),
@@ -92,47 +53,41 @@ function describeOffload(pool) {
       `Waiting: ${formatCounted(pool.depth, "job")}${oldest}. Outcomes: ${ended.join(", ") || "none yet"}.`;
 }
 
-/** @type {Column<ConnectionSnapshot>[]} */
-const connectionColumns = [
-  textColumn("Name", (peer) => peer.name || `#${peer.id}`, "name"),
-  numberColumn("Id", (peer) => peer.id, (id) => `#${id}`, "minor"),
-  numberColumn("Out", (peer) => peer.out.wire_bytes_per_second, formatRate),
-  numberColumn("In", (peer) => peer.in.wire_bytes_per_second, formatRate),
-  numberColumn("Queued", (peer) => peer.out.queued_bytes + peer.in.queued_bytes, formatBytes),
-  numberColumn("Compression", (peer) => peer.out.compression_ratio, orDash(formatRatio)),
-  numberColumn("Codec time", (peer) => peer.codec_seconds, formatTime),
-  numberColumn("Round trip", (peer) => peer.rtt_seconds, orDash(formatTime)),
-  numberColumn("Loss", (peer) => peer.loss, formatShare),
-  textColumn("State", (peer) => peer.state),
-  textColumn("Site", (peer) => peer.site),
-  textColumn("Loop", (peer) => peer.loop || "–"),
-  textColumn("Address", (peer) => peer.address, "address"),
+/** @type {Column<RecordingSnapshot>[]} */
+const recordingColumns = [
+  numberColumn("Connection", (recording) => recording.connection, (id) => `#${id}`),
+  textColumn("State", (recording) => recording.state),
+  {
+    title: "Action",
+    key: (recording) => recording.state,
+    show: (recording) => recording.state === "recording" ? "Stop" : "",
+    style: "",
+    press: (recording) => stopRecording(recording.connection),
+  },
+  numberColumn("Size", (recording) => recording.bytes, formatBytes),
+  numberColumn("Packets", (recording) => recording.packets, formatCount),
+  {
+    title: "Files on the server",
+    key: (recording) => recording.out_file,
+    show: ({error, out_file: sent, in_file: received}) =>
+      [error, sent, received].filter(Boolean).map((text) => element("div", "", named(text))),
+    style: "",
+  },
 ];
 
-const slowDrainTable = new Table(byId("slow-drains"), slowDrainColumns, "Ended");
 const packetTypeTable = new Table(byId("packet-types"), packetTypeColumns, "Bytes out");
-const listenerTable = new Table(byId("listeners"), listenerColumns, "Accepted");
+const listenerTable = new Table(byId("listeners"), listenerColumns, "Name");
 const offloadTable = new Table(byId("offload"), offloadColumns, "In all");
-const connectionTable = new Table(byId("connections"), connectionColumns, "Out");
+const recordingTable = new Table(byId("recordings"), recordingColumns, "Connection");
 
-/**
- * @param {Snapshot} snapshot
- * @param {string} filter For the connections.
- */
-function drawTables(snapshot, filter) {
-  slowDrainTable.show(snapshot.slow_drains, "No slow drain has ended since the server started.");
+/** @param {Snapshot} snapshot */
+function drawTables(snapshot) {
   packetTypeTable.show(snapshot.packet_types, "No packet has been sent or received yet.");
   byId("listeners").hidden = snapshot.listeners.length === 0;
-  listenerTable.show(snapshot.listeners, "");
+  listenerTable.show(snapshot.listeners);
   byId("offload").hidden = snapshot.offload.submitted === 0;
   setText(byId("offload-load"), describeOffload(snapshot.offload));
   offloadTable.show(snapshot.offload.jobs.filter((job) => job.runs > 0), "No job has returned yet.");
-
-  const all = snapshot.connections;
-  const wanted = filter.trim().toLowerCase();
-  const matching = all.filter((peer) =>
-    `${peer.name} #${peer.id} ${peer.site} ${peer.loop} ${peer.address}`.toLowerCase().includes(wanted));
-  byId("connections").classList.toggle("without-addresses", !all.some((peer) => peer.address));
-  const whenEmpty = all.length > 0 ? "No connection matches the filter." : "No connection is open.";
-  connectionTable.show(matching, whenEmpty);
+  byId("recordings").hidden = snapshot.recordings.length === 0;
+  recordingTable.show(snapshot.recordings);
 }

@@ -12,39 +12,29 @@ function saveTimeline(trace) {
   return link.download;
 }
 
-/**
- * @param {Server} server
- * @returns {Promise<[string, string]>} How it went, and the style for that.
- */
-async function fetchTimeline(server) {
+async function fetchTimeline() {
   try {
-    const name = saveTimeline(await server.get("timeline", 90));  // a recording lasts up to a minute
-    return [`Saved ${name}. Open it in Perfetto.`, "good"];
+    const trace = await request("timeline", {patience: 90});  // a recording lasts up to a minute
+    parseAnswer(trace, "a timeline", "traceEvents");
+    notify("good", `Saved ${saveTimeline(trace)}. Open it in Perfetto.`);
   } catch (error) {
     let reason = /** @type {Error} */ (error).message;
     if (error instanceof Refusal && error.status === 429) reason = "Another client is recording; try again.";
-    return [`No timeline was saved. ${reason}`, "warning"];
+    notify("warning", `No timeline was saved. ${reason}`);
   }
 }
 
-/** @param {Server} server */
-function offerTimeline(server) {
+function offerTimeline() {
   const button = byId("timeline");
-  const note = byId("timeline-note");
   const label = String(button.textContent);
-  let fading = 0;
   button.addEventListener("click", () => {
     if (button.hasAttribute("aria-disabled")) return;
     button.setAttribute("aria-disabled", "true");  // "disabled" would take the focus away
     setText(button, "Recording…");
-    setText(note, "");
-    clearTimeout(fading);
-    fetchTimeline(server).then(([outcome, style]) => {
+    notify("good");
+    fetchTimeline().then(() => {
       button.removeAttribute("aria-disabled");
       setText(button, label);
-      note.className = `banner ${style}`;
-      setText(note, outcome);
-      fading = setTimeout(() => setText(note, ""), 10000);
     });
   });
 }
