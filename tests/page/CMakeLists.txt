@@ -5,3 +5,7 @@ endfunction()
 
 add_page_test(Page.AgainstTheDemo against_demo.py)
 add_page_test(Page.AgainstAMock against_mock.py)
+add_page_test(Page.ShowsThePast mock_past.py)
+add_page_test(Page.OnAPhone mock_phone.py)
+add_page_test(Page.Actions mock_actions.py)
+add_page_test(Page.BehindNginx behind_nginx.py)

@@ -32,6 +32,7 @@ class AgainstTheDemo(unittest.TestCase):
         self.demo.play(PLAYERS)
         self.log_in()
         self.save_a_timeline()
+        self.see_a_chart("#tick-chart", " ms")
         self.see_a_chart("#drain-chart", " ms")
         self.see_a_chart("#traffic-chart", "B/s")
         self.see_the_tables_fill()
@@ -43,9 +44,10 @@ class AgainstTheDemo(unittest.TestCase):
         self.demo.stall()
         self.see_the_stall()
         self.see_a_chart("#load-chart", "%")
+        self.find_the_stall_after_a_reload()
 
-        self.assertEqual(set(self.tab.requests()),
-                         {self.demo.url + path for path in ("", "snapshot", "timeline")})
+        self.assertEqual({url.partition("?")[0] for url in self.tab.requests()},
+                         {self.demo.url + path for path in ("", "history", "snapshot", "timeline")})
         self.assertEqual(self.tab.complaints(), [])
 
     def log_in(self):
@@ -62,13 +64,14 @@ class AgainstTheDemo(unittest.TestCase):
         self.assertEqual(tab.run("[Object.values(sessionStorage), localStorage.length, document.cookie]"),
                          [[TOKEN], 0, ""])
         tab.open(self.demo.url)
-        tab.wait_for("#stalls", "No stalls")
+        tab.wait_for("#figures")
         self.assertEqual(tab.texts("#login"), [])
+        tab.choose("#range", "Last minute")
 
     def save_a_timeline(self):
         self.tab.wait_for("#connections td", "player-")  # before the login there is nothing to draw
         self.tab.press("button", "Download timeline")
-        self.tab.wait_for("#timeline-note", "Saved")
+        self.tab.wait_for("#notice", "Saved")
         file, = eventually(lambda: list(self.tab.browser.downloads.glob("*.json")), "the download")
         eventually(lambda: file.stat().st_size, "its content")
         self.assertTrue(json.loads(file.read_text())["traceEvents"])
@@ -82,6 +85,9 @@ class AgainstTheDemo(unittest.TestCase):
 
     def see_the_tables_fill(self):
         self.tab.wait_for("#slow-drains td", "player-")
+        self.tab.wait_for("#slow-ticks td", "in the span drain")
+        self.tab.wait_for("#spans td", "flush")
+        self.tab.wait_for("#connections td", "enet")
         eventually(lambda: len(self.tab.texts("#connections tbody tr")) == PLAYERS, "every player")
         for name in ("action", "chat", "move", "terrain", HOSTILE):
             eventually(lambda: name in self.tab.column("#packet-types", "Name"), f"the packet type {name}")
@@ -125,13 +131,21 @@ class AgainstTheDemo(unittest.TestCase):
         self.tab.resize(1280, 900)
 
     def see_the_stall(self):
+        self.tab.choose("#range", "Last 15 minutes")
         self.tab.wait_for("#traffic-chart text", "restart")
-        self.tab.wait_for("#stalls.bad", "has been in the handler demo_stall")
+        self.tab.choose("#range", "Last minute")
+        self.tab.wait_for("#stalls.bad", "Site main: in the handler demo_stall")
         eventually(lambda: self.tab.texts("#state, #outage") == ["Stalled"], "'Stalled' and no outage")
         places = self.tab.each("section", "[it.offsetTop, it.offsetLeft, it.id]")
-        self.assertEqual([name for _, _, name in sorted(places)],
-                         ["stalls", "drain-chart", "load-chart", "traffic-chart", "slow-drains",
-                          "packet-types", "listeners", "connections"])
+        always = ["stalls", "drain-chart", "load-chart", "traffic-chart", "slow-drains", "packet-types",
+                  "listeners", "connections"]
+        self.assertEqual([name for _, _, name in sorted(places) if name in always], always)
+
+    def find_the_stall_after_a_reload(self):
+        self.tab.wait_for("#traffic-chart rect.stall")
+        self.tab.open(self.demo.url)
+        self.tab.wait_for("#figures")
+        self.assertTrue(self.tab.texts("#traffic-chart rect.stall"))
 
 
 if __name__ == "__main__":

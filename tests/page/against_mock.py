@@ -1,82 +1,28 @@
-"""The page in Chromium, with what the demo cannot be made to do. Each snapshot is a real one, changed.
-
-Usage: against_mock.py TICKFERRY [UNITTEST_OPTION...]
-"""
-import contextlib
-import copy
-import json
-import sys
-import time
-import unittest
-
-from browser import Browser, eventually
-from demo import Demo
-from mock_server import MockServer
-from tab import Tab
-
-HOSTILE = "<img src=x onerror=console.log(1)></td><script>console.log(2)</script>&amp;" + "W" * 50
+"""The page's tables and states in Chromium, with what the demo cannot be made to do."""
+from browser import eventually
+from mock_case import (HOSTILE, PROXY_PAGE, MockCase, cause, main, recording, slow_drain, slow_tick, span,
+                       stall)
 
 
-def cause(handler, seconds, type_name="", connection=0, connection_name="", runs=1):
-    return {"handler": handler, "seconds": seconds, "type": 0, "type_name": type_name, "runs": runs,
-            "connection": connection, "connection_name": connection_name}
-
-
-def slow_drain(seconds, *causes, site="main", age=1):
-    return {"site": site, "age_seconds": age, "unix_seconds": time.time() - age, "seconds": seconds,
-            "drained": 9, "causes": causes}
-
-
-class AgainstAMock(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        with contextlib.closing(Demo(sys.argv[1])) as demo:
-            demo.play(players=1)
-            headers, cls.page = demo.get("")
-            cls.policy = headers["Content-Security-Policy"]
-            eventually(lambda: json.loads(demo.get("snapshot")[1])["packet_types"], "traffic")
-            cls.real = json.loads(demo.get("snapshot")[1])
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def setUp(self):
-        self.snapshot = {**copy.deepcopy(self.real), "slow_drains": [], "stalls": []}
-        self.mock = MockServer(self.page, self.policy, self.snapshot)
-        self.addCleanup(self.mock.close)
-        self.tab = Tab(self.browser)
-        self.addCleanup(self.tab.close)
-
-    def tearDown(self):
-        self.assertEqual([url for url in self.tab.requests() if not url.startswith(self.mock.url)], [])
-        self.assertEqual(self.tab.complaints(), [])
-
-    def open(self):
-        self.tab.open(self.mock.url)
-        self.tab.wait_for("#figures")
-
-    def connect_players(self, count):
-        one = self.snapshot["connections"][0]
-        self.snapshot["connections"] = [
-            {**one, "id": i, "name": f"player-{i}", "out": {**one["out"], "wire_bytes_per_second": 100 * i}}
-            for i in range(1, count + 1)]
-
-    def wait_for_a_refresh(self):
-        before = self.tab.texts("#uptime")
-        eventually(lambda: self.tab.texts("#uptime") != before, "a refresh")
-
+class AgainstAMock(MockCase):
     def test_every_name_stays_text_and_fits_a_phone(self):
-        self.snapshot["connections"][0].update(dict.fromkeys(("name", "site", "loop", "address"), HOSTILE))
+        self.snapshot["connections"][0].update(
+            dict.fromkeys(("name", "site", "loop", "address", "transport"), HOSTILE))
         self.snapshot["packet_types"][0]["name"] = HOSTILE
+        self.site.update(ticks=1, spans=[span(HOSTILE, 1)])
+        packet = {"type_name": HOSTILE, "connection": 1, "connection_name": HOSTILE}
         self.snapshot.update(
-            loops=[{"name": HOSTILE, "busy_seconds": 0}],
+            loops=[{"name": HOSTILE}],
             listeners=[{**dict.fromkeys(("name", "url", "site"), HOSTILE),
                         "accepting": 0, "accepted": 1, "refused": 2}],
-            stalls=[{"kind": "constructor", "seconds": 2, "message": HOSTILE}],
-            slow_drains=[slow_drain(2, cause(HOSTILE, 1), cause("packets", 1, HOSTILE, 1, HOSTILE),
-                                    site=HOSTILE)])
+            stalls=[stall("constructor", 2, message=HOSTILE)],
+            ended_stalls=[stall("handler", 2, HOSTILE, where=HOSTILE, span=HOSTILE, **packet)],
+            recordings=[{**recording(1), "error": HOSTILE}],
+            slow_ticks=[slow_tick(2, span(HOSTILE, 2), causes=[cause("packets", 1, **packet)])],
+            slow_drains=[slow_drain(2, cause(HOSTILE, 1), cause("packets", 1, **packet), site=HOSTILE)])
         self.open()
-        places = {"#stalls": 1, "#load-chart": 1, "#slow-drains": 4, "#packet-types": 1, "#listeners": 3,
-                  "#connections": 4}
+        places = {"#stalls": 1, "#load-chart": 1, "#ended-stalls": 5, "#slow-ticks": 3, "#slow-drains": 4,
+                  "#spans": 1, "#packet-types": 1, "#listeners": 3, "#connections": 5, "#recordings": 1}
         self.assertEqual({place: self.tab.texts(place)[0].count(HOSTILE) for place in places}, places)
         self.assertEqual(self.tab.run("[document.images.length, document.scripts.length]"), [0, 1])
         self.tab.resize(360, 740)
@@ -97,15 +43,6 @@ class AgainstAMock(unittest.TestCase):
         self.tab.resize(360, 740)
         self.assertEqual(self.tab.page_width(), 360)
 
-    def test_a_stall_that_ends_becomes_a_slow_drain(self):
-        self.snapshot["stalls"] = [{"kind": "handler", "seconds": 4, "message": "in save for 4 s"}]
-        self.open()
-        self.tab.wait_for("#stalls.bad", "in save for 4 s")
-        self.snapshot.update(stalls=[], slow_drains=[slow_drain(5, cause("save", 5))])
-        self.tab.wait_for("#stalls.good", "No stalls")
-        self.assertEqual(self.tab.texts(".cause"), ["5 s in the handler save"])
-        self.assertEqual(self.tab.texts("#drain-chart li.stall"), ["stall"])
-
     def test_a_slow_drain_reads_as_an_answer(self):
         self.snapshot["slow_drains"] = [
             slow_drain(0.3, cause("packets", 0.24, "chat", 4, "Zo\u00eb", 3), cause("save", 0.059),
@@ -121,42 +58,86 @@ class AgainstAMock(unittest.TestCase):
             "2 ms handling various packets, 4,000 times",
             "10 ms not attributed to one cause"])
 
-    def test_charts_show_what_changed_and_nothing_across_a_restart(self):
-        def ten_seconds_of_work(snapshot):
-            snapshot["out"]["wire_bytes"] += 25_000_000
-            snapshot["in"]["wire_bytes"] += 4000
-            snapshot["loops"][0]["busy_seconds"] += 2.5
-            site = snapshot["sites"][0]
-            site["busy_drains"] += 200
-            site["drain_seconds"] += 0.1
-            for bucket, drains in zip(site["drain_times"], (150, 200, 200)):
-                bucket["count"] += drains
-
-        self.snapshot["loops"] = [{"name": "default-0", "busy_seconds": 0}]
-        self.snapshot["sites"][0]["drain_times"] = [{"up_to_seconds": s, "count": 0} for s in (1e-3, 5e-3, 1)]
-        at_start = copy.deepcopy(self.snapshot)
-        self.mock.advance = ten_seconds_of_work
+    def test_a_slow_tick_names_its_spans_handlers_packet_types_and_players(self):
         self.open()
+        self.assertEqual(self.tab.texts("#tick-chart, #slow-ticks, #spans"), [])
+        self.snapshot["slow_ticks"] = [slow_tick(
+            0.5, span("drain", 0.3), span("physics", 0.05, runs=4), span("flush", 1e-4),
+            causes=[cause("packets", 0.2, "craft", 4, "Steve"), cause("save", 0.1), cause("post", 1e-5)])]
+        self.site.update(ticks=9, spans=[span("drain", 0.3), span("physics", 2, runs=4), span("idle", 0, 0)])
         self.wait_for_a_refresh()
-        figures = ["mean 500 \u00b5s", "longest, at most 5 ms", "slow drain", "default-0 25%", "out 2.5 MB/s",
-                   "in 400 B/s"]
-        self.assertEqual(self.tab.texts(".legend li"), figures)
+        self.assertEqual(self.tab.texts(".cause"), [
+            "300 ms in the span drain", "150 ms outside of every span", "50 ms in the span physics, 4 times",
+            "200 ms handling packet type craft from Steve #4", "100 ms in the handler save"])
+        self.assertEqual(self.tab.column("#slow-ticks", "Tick"), ["1234"])
+        self.assertEqual(self.tab.texts("#tick-chart .legend li"), ["mean 2 ms", "longest 4 ms", "slow tick"])
+        self.assertEqual([self.tab.column("#spans", title) for title in ("Name", "Mean", "Busy")],
+                         [["physics", "drain"], ["500 ms", "300 ms"], ["12.5%", "12.5%"]])
 
-        self.mock.snapshot = at_start
-        self.tab.wait_for("#traffic-chart text", "restart")
-        self.wait_for_a_refresh()
-        self.assertEqual(self.tab.texts(".legend li"), figures)
-        outlines = self.tab.each("#traffic-chart path", "it.getAttribute('d')")
-        self.assertEqual([outline.count("M") for outline in outlines], [2, 2])
+    def test_the_worst_can_come_first(self):
+        times = [(0.012, 1), (7, 5), (0.3, 9)]
+        self.site["ticks"] = 1
+        self.snapshot.update(slow_drains=[slow_drain(seconds, age=age) for seconds, age in times],
+                             slow_ticks=[slow_tick(seconds, age=age) for seconds, age in times],
+                             ended_stalls=[stall("tick", seconds, age=age) for seconds, age in times])
+        self.open()
+        for table in ("#slow-drains", "#slow-ticks", "#ended-stalls"):
+            for order, took in {"Worst": ["7 s", "300 ms", "12 ms"],
+                                "Latest": ["12 ms", "7 s", "300 ms"]}.items():
+                self.tab.press(f"{table} button", order)
+                self.assertEqual(self.tab.column(table, "Took"), took)
+                self.assertEqual(self.tab.texts(f"{table} [aria-pressed=true]"), [order])
 
-    def test_16000_connections_are_sorted_and_filtered_before_they_are_cut(self):
+    def test_a_player_has_a_transport_and_a_link(self):
+        self.connect_players(2)
+        self.snapshot["connections"][0].update(transport="", rtt_seconds=0, loss=0)
+        self.snapshot["connections"][1].update(transport="quic", rtt_seconds=0.045, loss=0.02)
+        self.open()
+        link = [self.tab.column("#connections", title) for title in ("Transport", "Round trip", "Loss")]
+        self.assertEqual(link, [["quic", "\u2013"], ["45 ms", "\u2013"], ["2%", "\u2013"]])
+
+    def test_of_16000_connections_only_the_heaviest_are_fetched_and_all_are_searched(self):
         self.connect_players(16000)
         self.open()
-        self.assertEqual(self.tab.column("#connections", "Name"),
-                         [f"player-{i}" for i in range(16000, 15900, -1)])
-        self.tab.wait_for("#connections .count", "first 100 of 16,000")
+        self.assertEqual(self.players(), [f"player-{i}" for i in range(16000, 15900, -1)])
+        self.assertEqual(self.tab.texts("#open"), ["16,000"])
+        self.tab.wait_for("#connections-limit", "Only the 500 heaviest of 16,000")
+        sizes = [event["encodedDataLength"] for event in self.tab.events("Network.loadingFinished")]
+        self.assertLess(max(sizes), 2_000_000)
+        self.mock.answering.clear()
         self.tab.enter("#filter", "PLAYER-9999")
-        self.assertEqual(self.tab.column("#connections", "Out"), ["1 MB/s"])
+        self.assertEqual(self.tab.texts("#connections .empty"), ["None of those at hand matches."])
+        self.mock.answering.set()
+        eventually(lambda: self.tab.column("#connections", "Out") == ["1 MB/s"], "that player")
+        self.assertEqual(self.tab.texts("#connections-limit"), [""])
+
+    def test_an_exact_match_comes_first(self):
+        self.connect_players(300)
+        self.open()
+        self.tab.enter("#filter", "Player-1")
+        self.assertEqual(self.players()[:2], ["player-1", "player-199"])
+        self.tab.enter("#filter", "#2")
+        eventually(lambda: self.players()[:2] == ["player-2", "player-299"], "the match of an id")
+
+    def test_a_reload_keeps_the_range_and_the_filter(self):
+        self.connect_players(3)
+        self.open()
+        self.tab.choose("#range", "Last hour")
+        self.tab.enter("#filter", "player-2")
+        self.open()
+        self.assertEqual(self.tab.each("#range, #filter", "it.value"), ["3600", "player-2"])
+        self.assertEqual(self.players(), ["player-2"])
+        self.tab.wait_for("#traffic-chart text", "\u221260 min")
+
+    def test_rows_hold_still_under_the_mouse(self):
+        self.connect_players(3)
+        self.open()
+        self.tab.point_at(*self.tab.middle("#connections td button"))
+        self.connect_players(3, rate=lambda i: 1000 - i)
+        self.wait_for_a_refresh()
+        self.assertEqual(self.tab.column("#connections", "Out"), ["997 B/s", "998 B/s", "999 B/s"])
+        self.tab.point_at(1, 1)
+        eventually(lambda: self.players()[0] == "player-1", "the order to follow again")
 
     def test_a_refresh_keeps_the_order_the_scrolling_and_the_focus(self):
         self.connect_players(90)
@@ -167,7 +148,7 @@ class AgainstAMock(unittest.TestCase):
         place = self.tab.each("#connections .rows",
                               "[it.scrollTop, scrollY, document.activeElement.textContent]")
         self.assertEqual(place, [[700, 150, "Name"]])
-        self.assertEqual(self.tab.column("#connections", "Name"), [f"player-{i}" for i in range(1, 91)])
+        self.assertEqual(self.players(), [f"player-{i}" for i in range(1, 91)])
 
     def test_a_server_that_hangs_is_reported_and_not_asked_twice(self):
         self.open()
@@ -189,6 +170,31 @@ class AgainstAMock(unittest.TestCase):
         self.tab.step_clock(1)
         eventually(lambda: len(self.tab.requests()) > asked, "a request")
 
+    def test_old_figures_are_not_called_live(self):
+        self.open()
+        self.tab.set_hidden(True)
+        self.mock.answering.clear()
+        self.tab.run("""document.addEventListener("visibilitychange", () => {
+            window.onReturn = [byId("state").textContent, byId("figures").className];
+        })""")
+        self.tab.set_hidden(False)
+        state, style = eventually(lambda: self.tab.run("window.onReturn"), "the return")
+        self.assertIn(state, ("Updating", "Not answering"))
+        self.assertEqual(style, "stale")
+        self.mock.answering.set()
+        self.tab.wait_for("#state", "Live")
+
+    def test_a_proxys_page_is_no_timeline_and_no_figures(self):
+        self.mock.replies["timeline"] = PROXY_PAGE
+        self.open()
+        self.tab.press("button", "Download timeline")
+        self.tab.wait_for("#notice", "imeline")
+        self.assertEqual(self.tab.texts("#notice"), ["No timeline was saved. The answer was not a timeline."])
+        self.assertEqual(self.tab.events("Page.downloadWillBegin"), [])
+        for path in ("snapshot", "history"):
+            self.mock.replies[path] = PROXY_PAGE
+            self.tab.wait_for("#outage", f"The answer was not a {path}.")
+
     def test_an_idle_server_and_a_taken_timeline_are_explained(self):
         self.snapshot.update(connections=[], packet_types=[], loops=[])
         self.open()
@@ -197,8 +203,8 @@ class AgainstAMock(unittest.TestCase):
         self.tab.wait_for("#packet-types .empty", "No packet")
         self.tab.wait_for("#connections .empty", "No connection is open")
         self.tab.press("button", "Download timeline")
-        self.tab.wait_for("#timeline-note", "Another client is recording")
+        self.tab.wait_for("#notice", "Another client is recording")
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1] + sys.argv[2:])
+    main()

@@ -3,7 +3,10 @@
 # Usage: run.sh SCRIPT TICKFERRY [ARGUMENT...]
 set -euo pipefail
 
-for program in chromium python3; do
+PATH=$PATH:/usr/sbin
+programs=(chromium python3)
+[[ $1 != *nginx* ]] || programs+=(nginx)
+for program in "${programs[@]}"; do
   if ! command -v "$program" >/dev/null; then
     echo "tickferry: the test of the page was skipped: $program is not installed"
     [[ ${CI:-} == true ]] && exit 1

@@ -41,6 +41,10 @@ class Tab:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1,
                   mobile=width < 600)
 
+    def be_a_phone(self, width=320):
+        self.resize(width, 640)
+        self.call("Emulation.setTouchEmulationEnabled", enabled=True)
+
     def set_dark(self, dark):
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.call("Emulation.setEmulatedMedia", features=[scheme])
@@ -76,17 +80,44 @@ class Tab:
         self.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", windowsVirtualKeyCode=13, text="\r")
         self.call("Input.dispatchKeyEvent", type="keyUp", key="Enter", windowsVirtualKeyCode=13)
 
+    def press_key(self, key):
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+
     def press(self, selector, label):
         """Presses a button with the keyboard."""
         found = self.each(selector, f"it.textContent === {json.dumps(label)} && !it.focus()")
         assert found.count(True) == 1, f"no one button '{label}' in {selector}"
         self.press_enter()
 
-    def enter(self, selector, text):
+    def type(self, selector, text):
         self.wait_for(selector)
         self.each(selector, "(it.focus(), it.select())")
         self.call("Input.insertText", text=text)
+
+    def enter(self, selector, text):
+        self.type(selector, text)
         self.press_enter()
+
+    def choose(self, selector, label):
+        option = f"[...it.options].find((option) => option.text === {json.dumps(label)})"
+        self.each(selector, f"({option}.selected = true, it.dispatchEvent(new Event('change')))")
+
+    def boxes(self, selector):
+        return self.each(selector, "it.getBoundingClientRect().toJSON()")
+
+    def middle(self, selector):
+        """Of the first such element, which it brings into view."""
+        self.run(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'center'}})")
+        box = self.boxes(selector)[0]
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def point_at(self, x, y):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def tap(self, x, y):
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
     def column(self, table, title):
         place = self.texts(f"{table} th").index(title)
@@ -119,5 +150,5 @@ class Tab:
         return (self.events("Runtime.exceptionThrown") + self.events("Runtime.consoleAPICalled") +
                 [entry for entry in logged if entry["source"] != "network" and entry["level"] != "verbose"])
 
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+    def screenshot(self, **options):
+        return base64.b64decode(self.call("Page.captureScreenshot", **options)["data"])
