@@ -108,7 +108,7 @@ class AgainstAMock(MockCase):
         self.tab.enter("#filter", "PLAYER-9999")
         self.assertEqual(self.tab.texts("#connections .empty"), ["None of those at hand matches."])
         self.mock.answering.set()
-        eventually(lambda: self.tab.column("#connections", "Out") == ["1 MB/s"], "that player")
+        eventually(lambda: self.players() == ["player-9999"], "that player")
         self.assertEqual(self.tab.texts("#connections-limit"), [""])
 
     def test_an_exact_match_comes_first(self):

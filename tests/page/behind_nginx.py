@@ -35,12 +35,13 @@ class BehindNginx(unittest.TestCase):
         self.close_a_connection()
         self.tab.wait_for("#outage", "The answer had the status 502.")
 
-        self.assertEqual([url for url in self.tab.requests() if not url.startswith(self.proxy.url)], [])
+        prefixes = (self.proxy.url + "servers/eu1", self.proxy.url + "plain/")
+        self.assertEqual([url for url in self.tab.requests() if not url.startswith(prefixes)], [])
         self.assertEqual(self.tab.complaints(), [])
 
     def look(self):
         tab = self.tab
-        tab.open(self.proxy.url.rstrip("/"))  # nginx adds the slash
+        tab.open(self.proxy.url + "servers/eu1")  # nginx adds the slash
         tab.enter("#token", TOKEN)
         tab.wait_for("#traffic-chart .legend", "kB/s")
         eventually(lambda: len(tab.texts("#connections td.name bdi")) == 12, "every player")
@@ -72,9 +73,13 @@ class BehindNginx(unittest.TestCase):
 
     def close_a_connection(self):
         """The demo ends when it loses a player, and says why."""
+        self.tab.open(self.proxy.url + "plain/")  # another path, which is given neither token
+        self.tab.enter("#token", TOKEN)
+        self.tab.wait_for("#figures")
         self.tab.press("#connections td button", self.player)
         self.tab.press("#player button", "Close connection\u2026")
-        self.tab.enter("#reason", "flying in the lobby")
+        self.tab.type("#reason", "flying in the lobby")
+        self.tab.enter("#operations-token", OPERATIONS_TOKEN)
         eventually(lambda: self.demo.process.poll() is not None, "the demo to end")
         self.assertIn("flying in the lobby", self.demo.errors())
 

@@ -87,6 +87,15 @@ class Actions(MockCase):
             self.tab.wait_for("#confirm-problem", words)
         self.assertEqual(self.tab.texts("#notice"), [])
 
+    def test_cancelling_holds_back_what_has_not_been_sent(self):
+        self.begin_to_close()
+        self.mock.answering.clear()
+        self.tab.enter("#operations-token", OPERATIONS_TOKEN)
+        self.tab.press("#confirm button", "Cancel")
+        self.mock.answering.set()
+        self.tab.wait_for("#notice.warning", "Nothing was done.")
+        self.assertEqual(self.mock.actions, [])
+
     def test_an_id_from_before_a_restart_closes_nobody(self):
         self.begin_to_close()
         self.mock.restart(down=5, uptime=1)

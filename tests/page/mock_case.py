@@ -74,8 +74,8 @@ class MockCase(unittest.TestCase):
         cls.addClassCleanup(cls.browser.close)
 
     def setUp(self):
-        self.snapshot = {**copy.deepcopy(self.real), "loops": [{"name": "default-0"}],
-                         "stalls": [], "ended_stalls": [], "slow_drains": [], "slow_ticks": []}
+        self.snapshot = {**copy.deepcopy(self.real), "loops": [{"name": "default-0"}], "stalls": [],
+                         "ended_stalls": [], "slow_drains": [], "slow_ticks": [], "queued": {"send_bytes": 0}}
         self.site = self.snapshot["sites"][0]
         self.site.update(ticks=0, spans=[])
         self.mock = MockServer(self.page, self.policy, self.snapshot)
@@ -102,7 +102,8 @@ class MockCase(unittest.TestCase):
 
     def wait_for_a_refresh(self):
         """Until an answer is shown that was made after this call."""
-        self.snapshot["queued"]["send_bytes"] = mark = self.snapshot["queued"]["send_bytes"] % 900 + 1
+        mark = self.snapshot["queued"]["send_bytes"] + 1
+        self.snapshot["queued"] = {"send_bytes": mark}
         eventually(lambda: self.tab.texts("#unsent") == [f"{mark} B"], "a refresh")
 
 

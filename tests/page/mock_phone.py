@@ -4,7 +4,7 @@ import time
 
 from mock_case import MockCase, cause, main, recording, slow_drain, stall
 
-STACKED = "Z" + "\u0301\u0316" * 30
+STACKED = "a" + "\u0308\u0301" * 15
 RIGHT_TO_LEFT = "\u05e9\u05dc\u05d5\u05dd abc!"
 TURNING = "\u2069\u202eevil"  # ends an isolate that it did not begin, and then turns what follows
 
@@ -92,21 +92,26 @@ class OnAPhone(MockCase):
 
     def test_stacked_marks_stay_in_their_row(self):
         def surroundings():
-            """Pictures of what is above each place that has the name."""
-            boxes = self.tab.each("#connections td.name, #slow-drains td.prose", """(({x, y, width}) =>
+            """Pictures of what is above the last rows, which have the name."""
+            cells = "#connections tr:last-child td.name, #slow-drains tr:last-child td.prose"
+            boxes = self.tab.each(cells, """(({x, y, width}) =>
                 ({x, y: y + scrollY - 90, width, height: 88, scale: 1}))(it.getBoundingClientRect())""")
             return [self.tab.screenshot(clip=box) for box in boxes]
         self.mock.step = 0
         self.tab.resize(1280, 3000)
         self.open()
         pictures = []
-        for name in ("Z", STACKED):
+        for name in ("a", STACKED):
             self.connect_players(5, rate=lambda i: i)
             self.name_everywhere(name)
             self.snapshot["slow_drains"] += [slow_drain(1, cause("save", 1), age=0) for _ in range(4)]
             self.wait_for_a_refresh()
             pictures.append(surroundings())
         self.assertTrue(pictures[0] == pictures[1], "the marks are drawn over other rows")
+        self.tab.press("button", "Pause")
+        self.tab.each("bdi", "it.style.overflow = 'visible'")
+        self.assertTrue(all(a != b for a, b in zip(surroundings(), pictures[1])),
+                        "this font does not stack the marks, so nothing was tested")
 
     def readings(self, words):
         """Of each text that has them."""

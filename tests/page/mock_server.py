@@ -61,11 +61,12 @@ class MockServer(http.server.ThreadingHTTPServer):
         def texts(peer):
             return [text.lower() for text in (peer["name"], f"#{peer['id']}", peer["loop"], peer["address"])]
         self.let_pass(self.step)
-        peers = self.snapshot["connections"]
+        snapshot = dict(self.snapshot)  # a test may change it meanwhile
+        peers = snapshot["connections"]
         found = [peer for peer in peers if not find or any(find.lower() in text for text in texts(peer))]
         found.sort(key=lambda peer: (not find or find.lower() not in texts(peer),
                                      -peer["out"]["wire_bytes_per_second"]))
-        return {**self.snapshot, "uptime_seconds": self.run[1], "open_connections": len(peers),
+        return {**snapshot, "uptime_seconds": self.run[1], "open_connections": len(peers),
                 "connections": found[:connections and int(connections)]}
 
 

@@ -1,11 +1,9 @@
-"""nginx as a plain process on loopback, with one server's page under a prefix."""
+"""nginx as a plain process on loopback, with one server's page under two prefixes."""
 import pathlib
 import subprocess
 import tempfile
 
 from demo import LIFETIME, reserve_a_port, wait_until_listening
-
-PREFIX = "/servers/eu1/"
 
 CONFIG = """
 daemon off;
@@ -23,9 +21,15 @@ http {
   server {
     listen 127.0.0.1:%(port)d;
 
-    location %(prefix)s {
+    location /servers/eu1/ {
+      proxy_pass %(inspector)s;
+    }
+
+    # Over plain HTTP to another machine, a browser sends no Sec-Fetch-Site. Origin must then be dropped.
+    location /plain/ {
       proxy_pass %(inspector)s;
       proxy_set_header Origin "";
+      proxy_set_header Sec-Fetch-Site "";  # only to stand in for such a browser
     }
   }
 }
@@ -37,9 +41,9 @@ class Nginx:
         self.folder = tempfile.TemporaryDirectory(prefix="page-nginx-")
         self.reservation = reserve_a_port()
         address = self.reservation.getsockname()
-        self.url = "http://%s:%d" % address + PREFIX
+        self.url = "http://%s:%d/" % address
         config = pathlib.Path(self.folder.name) / "nginx.conf"
-        config.write_text(CONFIG % {"port": address[1], "prefix": PREFIX, "inspector": inspector})
+        config.write_text(CONFIG % {"port": address[1], "inspector": inspector})
         self.process = subprocess.Popen(
             ["timeout", str(LIFETIME), "nginx", "-p", self.folder.name, "-c", config, "-e", "stderr"])
         wait_until_listening(self.process, address)

@@ -26,6 +26,11 @@ const operationsField = /** @type {HTMLInputElement} */ (byId("operations-token"
 let proposed = null;
 let sending = false;
 
+/** @param {Action} action */
+function isCancelled(action) {
+  return Boolean(action.warning) && !confirmation.open;
+}
+
 /**
  * @param {Action} action
  * @param {string} token
@@ -40,6 +45,7 @@ async function send(action, token) {
     if (!isSameRun(await fetchHistory(neverSeconds), action.began)) {
       return "Nothing was done, because the server has restarted since these figures.";
     }
+    if (isCancelled(action)) return "Nothing was done.";
     sent = true;
     const json = action.needsReason ? {reason: reasonField.value.trim()} : undefined;
     const body = await request(action.path, {method: action.method, json, token});
@@ -72,7 +78,10 @@ function propose(action, problem) {
   byId("reason-label").hidden = !reasonField.required;
   byId("operations-label").hidden = !operationsField.required;
   if (!confirmation.open) confirmation.showModal();
-  if (problem && operationsField.required) operationsField.focus();
+  if (problem && operationsField.required) {
+    operationsField.focus();
+    operationsField.select();
+  }
 }
 
 /** @param {Action} action */
@@ -82,7 +91,7 @@ function carryOut(action) {
   send(action, operationsToken.value || operationsField.value.trim()).then((problem) => {
     sending = false;
     byId("confirm-go").removeAttribute("aria-disabled");
-    if (problem) return propose(action, problem);
+    if (problem) return isCancelled(action) ? notify("warning", problem) : propose(action, problem);
     confirmation.close();
     notify("good", ...action.done);
   });

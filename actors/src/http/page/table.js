@@ -29,7 +29,7 @@ class Table {
    * @param {HTMLElement} card Its buttons with `data-sort` put the largest of that column first.
    * @param {Column<Row>[]} columns
    * @param {string} sortedBy A column's title.
-   * @param {(row: Row) => unknown} identify With it, rows keep their places while the reader aims at one.
+   * @param {(row: Row) => unknown} identify So that rows keep their places while the reader aims at one.
    */
   constructor(card, columns, sortedBy, identify = (row) => row) {
     this.columns = columns;
@@ -55,7 +55,9 @@ class Table {
       button.addEventListener("click", () => this.sortBy(title));
       return {button, title};
     });
+    this.hasMouse = false;
     this.body = element("tbody");
+    this.body.addEventListener("pointerover", (event) => this.hasMouse = event.pointerType === "mouse");
     const table = element("table", "", element("thead", "", element("tr", "", ...this.headers)), this.body);
     table.setAttribute("aria-label", String(card.getElementsByTagName("h2")[0].textContent));
     this.scroller = element("div", "rows", table);
@@ -97,16 +99,17 @@ class Table {
   }
 
   isAimedAt() {
-    const mouse = matchMedia("(hover: none)").matches ? "" : ", button:hover";  // a tap hovers for good
+    const mouse = this.hasMouse ? ", button:hover" : "";  // what a finger has tapped hovers for good
     return this.body.querySelector(`button:focus-visible${mouse}`) !== null;
   }
 
-  firstRows() {
-    const held = this.isAimedAt() ? this.shown.map(this.identify) : [];
+  /** @param {Row[]} held Those that keep their places. */
+  firstRows(held) {
+    const places = held.map(this.identify);
     /** @param {Row} row */
     const rank = (row) => {
-      const place = held.indexOf(this.identify(row));
-      return this.comesFirst(row) ? -1 : place < 0 ? held.length : place;
+      const place = places.indexOf(this.identify(row));
+      return this.comesFirst(row) ? -1 : place < 0 ? places.length : place;
     };
     const sign = this.descending ? -1 : 1;
     return this.rows.map((row) => ({row, rank: rank(row), by: this.sorted.key(row)}))
@@ -126,7 +129,8 @@ class Table {
   }
 
   draw() {
-    const rows = this.shown = this.firstRows();
+    const held = this.isAimedAt() ? this.shown : [];
+    const rows = this.shown = this.firstRows(held);
     while (this.body.rows.length > rows.length) this.body.deleteRow(-1);
     while (this.body.rows.length < rows.length) this.addRow();
     rows.forEach((row, i) => this.columns.forEach((column, j) => {
@@ -139,7 +143,11 @@ class Table {
     }));
     this.scroller.hidden = rows.length === 0;
     this.empty.hidden = rows.length > 0;
-    this.count.hidden = rows.length === this.rows.length;
-    setText(this.count, `Showing the first ${rows.length} of ${formatCount(this.rows.length)}.`);
+    const all = this.rows.length;
+    const notes = [
+      rows.length < all && `Showing the first ${rows.length} of ${formatCount(all)}.`,
+      held.length > 1 && "The rows keep their places while one has the mouse or the focus.",
+    ];
+    setText(this.count, notes.filter(Boolean).join(" "));
   }
 }

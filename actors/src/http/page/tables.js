@@ -55,7 +55,7 @@ function describeOffload(pool) {
 
 /** @type {Column<RecordingSnapshot>[]} */
 const recordingColumns = [
-  numberColumn("Connection", (recording) => recording.connection, (id) => `#${id}`),
+  textColumn("Connection", (recording) => `#${recording.connection}`),
   textColumn("State", (recording) => recording.state),
   {
     title: "Action",
@@ -76,9 +76,9 @@ const recordingColumns = [
 ];
 
 const packetTypeTable = new Table(byId("packet-types"), packetTypeColumns, "Bytes out");
-const listenerTable = new Table(byId("listeners"), listenerColumns, "Name");
+const listenerTable = new Table(byId("listeners"), listenerColumns, "Name", (listener) => listener.name);
 const offloadTable = new Table(byId("offload"), offloadColumns, "In all");
-const recordingTable = new Table(byId("recordings"), recordingColumns, "Connection");
+const recordingTable = new Table(byId("recordings"), recordingColumns, "Connection", (each) => each.out_file);
 
 /** @param {Snapshot} snapshot */
 function drawTables(snapshot) {
