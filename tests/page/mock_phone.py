@@ -36,7 +36,7 @@ class OnAPhone(MockCase):
         day = time.localtime(self.snapshot["slow_drains"][0]["unix_seconds"])
         self.assertRegex(self.seen("#slow-drains td")[0],
                          rf"^{time.strftime('%b', day)} {day.tm_mday}, [\d:]+\s+2 d 1 h ago$")
-        self.assertEqual(self.tab.each("#slow-drains .rows", "it.scrollWidth - it.clientWidth"), [0])
+        self.assertEqual(self.tab.each("#slow-drains > div", "it.scrollWidth - it.clientWidth"), [0, 0])
 
     def test_no_labels_of_a_chart_overlap(self):
         self.open()
