@@ -7,6 +7,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../config/setup.sh"
 tickferry_install build test || exit 1
 tickferry_install interop || true # the tests that need these say so
 tickferry_install page || true
+bash "$tickferry_root/tests/support/fetch_program.sh" nginx /usr/sbin/nginx "$tickferry_cache/tools" || true
 tickferry_install websocket || true
 bash "$tickferry_root/tests/quic/aioquic/fetch.sh" || true
 

@@ -3,7 +3,10 @@
 # Usage: run.sh SCRIPT TICKFERRY [ARGUMENT...]
 set -euo pipefail
 
-PATH=$PATH:/usr/sbin
+here=$(dirname -- "${BASH_SOURCE[0]}")
+# shellcheck source=config/setup.sh
+source "$here/../../config/setup.sh"
+PATH=$tickferry_cache/tools:$PATH:/usr/sbin
 programs=(chromium python3)
 [[ $1 != *nginx* ]] || programs+=(nginx)
 for program in "${programs[@]}"; do
@@ -13,6 +16,5 @@ for program in "${programs[@]}"; do
     exit 77
   fi
 done
-here=$(dirname -- "${BASH_SOURCE[0]}")
 # With only loopback, because whatever its flags, Chromium asks the system for a route to an outside address.
 exec bash "$here/../interop/isolated.sh" python3 -B "$here/$1" "${@:2}"

@@ -144,8 +144,8 @@ TEST(Compat, EveryJsonFieldAndMetricOfAReleaseIsStillThere) {
 TEST(Metrics, PromtoolAcceptsThem) {
   if (std::system("command -v promtool >/dev/null") != 0) {
     const char* const ci = std::getenv("CI");
-    ASSERT_STRNE(ci, "true") << "promtool is not on PATH; tests/actors/http/fetch_promtool.sh gets it";
-    GTEST_SKIP() << "promtool is not on PATH; tests/actors/http/fetch_promtool.sh gets it";
+    ASSERT_STRNE(ci, "true") << "promtool is not on PATH; .ci/run fetches it";
+    GTEST_SKIP() << "promtool is not on PATH; .ci/run fetches it";
   }
   Rig rig;
   rig.game.site().handle<Heal>([](const Heal&) { return 0; }, hostile);
