@@ -86,6 +86,8 @@ void Access::check_behind_proxy(const Request& request) const {
   request.header("Sec-Fetch-Site") == "same-origin" ? check_token(request) : check(request);
 }
 
+bool Access::exposes_token() const { return !is_loopback(host_) && std::string_view{scheme_} != "https://"; }
+
 void Access::check_token(const Request& request) const {
   if (token_ && !has_token(request, *token_)) {
     throw Refusal{401, "the bearer token is missing or wrong", {{"WWW-Authenticate", "Bearer"}}};

@@ -31,6 +31,9 @@ class Access {
   /// As check(), for what the inspector's page may ask from behind a proxy. Only with a token.
   void check_behind_proxy(const Request& request) const;
 
+  /// Whether a token that is sent to it can cross a network in the clear.
+  [[nodiscard]] bool exposes_token() const;
+
  private:
   void check_token(const Request& request) const;
   [[nodiscard]] bool is_own_host(const std::string& header) const;

@@ -78,6 +78,9 @@ std::uint16_t serve_inspector(RuntimeState& runtime, HttpServices& services, con
     if (http::is_action(request)) {
       if (!operators)
         throw http::Refusal{403, "an action needs operations.token_file or operations.token_env to be set"};
+      // The host has opened this port for reading, and may keep its operations from the network.
+      if (operators->exposes_token())
+        throw http::Refusal{403, "off loopback, an action on this port needs inspector.certificate_file"};
       operators->check_behind_proxy(request);
       return http::answer_action(runtime, services.inspector_places, request);
     }

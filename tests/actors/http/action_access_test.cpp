@@ -1,5 +1,6 @@
 // Who may act on the inspector's port.
 #include "actors/http/action_rig.hpp"
+#include "http/access.hpp"
 
 namespace tickferry::test {
 namespace {
@@ -40,6 +41,16 @@ TEST(ActionAccess, WithNoOperationsTokenTheSettingIsNamed) {
   const Rig rig{config};
   for (const std::string& headers : {own_host, own_host + bearer})
     expect_of_each_action(rig, headers, 403, "operations.token_file");
+}
+
+TEST(ActionAccess, OnlyPlainHttpOffLoopbackExposesTheToken) {
+  const auto exposes = [](const char* host, bool tls) {
+    return detail::http::Access{host, true, "t", tls}.exposes_token();
+  };
+  EXPECT_TRUE(exposes("0.0.0.0", false));
+  EXPECT_TRUE(exposes("192.0.2.1", false));
+  EXPECT_FALSE(exposes("0.0.0.0", true));
+  EXPECT_FALSE(exposes("127.0.0.1", false));
 }
 
 TEST(ActionAccess, ATokenThatCannotBeReadStopsTheStart) {

@@ -195,8 +195,8 @@ TEST(InspectorRoutes, AnotherSitesPageStartsNoTimeline) {
   const std::string timeline = "/timeline?duration=1min";  // by a clock that stands still
   expect_refused(rig.inspect(get(timeline, own_host + "Sec-Fetch-Site: cross-site\r\n")), 403,
                  "another site");
-  for (const std::string origin : {"http://page.example", "null"})
-    expect_refused(rig.inspect(get(timeline, own_host + "Origin: " + origin + "\r\n")), 403, "Origin");
+  for (const char* origin : {"Origin: http://page.example\r\n", "Origin: null\r\n"})
+    expect_refused(rig.inspect(get(timeline, own_host + origin)), 403, "Origin");
   for (const std::string host : {"127.0.0.1.example", "localhost.example", "0.0.0.0"})
     expect_refused(rig.inspect(get(timeline, "Host: " + host + "\r\n")), 403, "Host");
 }
