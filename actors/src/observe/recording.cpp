@@ -58,11 +58,12 @@ void Recording::advance(Stream& stream, TimePoint time) const {
   if (stream.first == never) stream.first = time;
   stream.last = std::max(stream.last, time);
   // Rounded, so that a game's ticks, which come a little early or late, each keep a number of their own.
-  std::int64_t tick = (stream.last - stream.first + config_.tick / 2) / config_.tick;
+  std::int64_t tick = stream.first_tick + (stream.last - stream.first + config_.tick / 2) / config_.tick;
   if (const auto number = ticks_(stream.last)) {
     const std::int64_t marked = static_cast<std::uint32_t>(*number);
     if (marked + stream.shift < stream.tick) stream.shift = stream.tick - marked + 1;
-    tick = marked + stream.shift;
+    stream.first_tick = tick = marked + stream.shift;
+    stream.first = stream.last;
   }
   stream.tick = static_cast<std::uint32_t>(std::clamp<std::int64_t>(tick, stream.tick, UINT32_MAX));
 }

@@ -43,7 +43,8 @@ class Recording {
  private:
   struct Stream {
     std::vector<Bytes> waiting;
-    TimePoint first = never;  // its tick 0
+    TimePoint first = never;      // ticks that the game does not mark are counted from this time,
+    std::int64_t first_tick = 0;  // and from this number
     TimePoint last = TimePoint::min();
     std::uint32_t tick = 0;
     std::int64_t shift = 0;  // added to the game's numbers, once they have started again

@@ -58,6 +58,25 @@ TEST_P(Recordings, HaveTheGamesTickNumbersHoweverLateTheLoopIsAndNeverGoBack) {
   EXPECT_THAT(records_in(result.in_file), ElementsAre("1:in"));
 }
 
+TEST_P(Recordings, CountOnByTimeAtASiteThatMarksNoTicks) {
+  config.sites = {{"main", {}}, {"plain", {}}};
+  Endpoint& plain = runtime().endpoint("plain");
+  plain.on_close(
+      [&](const Connection& gone, const CloseReason& why) { player_of(gone).closes.push_back(why); });
+  Player& player = join();
+  ASSERT_EQ(start(player).state, "recording");
+  game().begin_tick(700).end();
+  player.send("marked");
+  tick();
+  ASSERT_TRUE(player.connection.move_to(plain));
+  plain.drain();
+  clock.advance(100ms);
+  player.send("timed");
+  player.connection.close();
+  ASSERT_TRUE(eventually([&] { return plain.flush(), plain.drain(), !player.closes.empty(); }));
+  EXPECT_THAT(records_in(ended().out_file), ElementsAre("700:marked", "702:timed"));
+}
+
 TEST_P(Recordings, HoldOneConnectionsPlainPacketsBetweenStartAndStop) {
   Player& player = open();
   player.compress();
