@@ -121,6 +121,7 @@ void SiteControl::detach(DrainSite& site) {
   std::unique_lock lock{core.mutex};
   const DrainSource* const source = std::exchange(core.source, nullptr);
   driver.swap(core.driver);
+  core.task_watcher = nullptr;
   if (core.on_game_thread()) core.drain_source = nullptr;
   while (source != nullptr && core.drain_source == source) {
     lock.unlock();
@@ -128,6 +129,8 @@ void SiteControl::detach(DrainSite& site) {
     lock.lock();
   }
 }
+
+void SiteControl::watch_tasks(DrainSite& site, TaskWatcher& watcher) { site.core().task_watcher = &watcher; }
 
 void SiteControl::reopen(DrainSite& site) {
   SiteCore& core = site.core();

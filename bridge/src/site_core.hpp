@@ -147,6 +147,7 @@ struct SiteCore {
   alignas(cache_line) std::vector<Job*> batch;
   std::vector<Job*> deferred;  // under the lock
   std::uint64_t drain_calls = 0;
+  std::atomic<TaskWatcher*> task_watcher{nullptr};
   DrainSource* drain_source = nullptr;  // during a drain: the source that it began with
 
   // Written mostly by the game thread.

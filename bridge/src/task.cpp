@@ -85,6 +85,8 @@ bool suspend_task(TaskState& task) {
 
 /// True if it has to wait, and false if it has returned. Throws what the outermost coroutine threw.
 bool resume_task(TaskState& task) {
+  TaskWatcher* const before = task.site.task_watcher;
+  const std::uint64_t mark = before != nullptr ? before->before_resume() : 0;
   for (;;) {
     TaskFrame& frame = *task.innermost;
     resume_frame(frame);
@@ -92,6 +94,7 @@ bool resume_task(TaskState& task) {
       frame.callee->caller = &frame;
       task.innermost = frame.callee.get();
     } else if (!frame.handle.done()) {
+      if (TaskWatcher* const watcher = task.site.task_watcher) watcher->after_suspend(mark);
       return true;
     } else if (frame.caller != nullptr) {
       task.innermost = frame.caller;

@@ -301,6 +301,7 @@ TEST(DataChannels, TheMessagesOfRelease03MeanTheSame) {
   }
   EXPECT_EQ(peer.frames(), "hello in pieces plain sequenced ");
   std::vector<std::pair<int, Reliability>> modes;
+  modes.reserve(peer.channels.frames.size());
   for (const Frame& frame : peer.channels.frames) modes.emplace_back(frame.channel, frame.reliability);
   EXPECT_THAT(
       modes,

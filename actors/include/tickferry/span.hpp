@@ -14,8 +14,8 @@ void end_span(EndpointState& endpoint, std::uint64_t id) noexcept;
 
 /// Ends a tick or a span with its scope. It must not outlive the Runtime. Game thread.
 ///
-/// Spans nest. One that is still open ends with the span, drain or tick around it, so one that a task holds
-/// across a `co_await` does not count the wait.
+/// Spans nest, so one that is still open ends with the span, drain or tick around it. One that a task holds
+/// ends when the task first has to wait.
 class [[nodiscard]] ScopedSpan {
  public:
   ScopedSpan() = default;

@@ -41,6 +41,12 @@ void EndpointState::check_game_thread(const char* call) {
   game_thread_mark.set();
 }
 
+TickMeter& EndpointState::start_ticks() {
+  TickMeter& started = meter.start_ticks(stopwatch, in.in_drain());
+  SiteControl::watch_tasks(site, started);
+  return started;
+}
+
 void EndpointState::flush() {
   sequencer.run([this] {
     Track& track = codec_thread.track;

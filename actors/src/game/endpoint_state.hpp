@@ -63,9 +63,7 @@ class EndpointState {
   }
 
   /// The first call makes it.
-  TickMeter& ticks() {
-    return meter.ticks() != nullptr ? *meter.ticks() : meter.start_ticks(stopwatch, in.in_drain());
-  }
+  TickMeter& ticks() { return meter.ticks() != nullptr ? *meter.ticks() : start_ticks(); }
 
   void flush();
   /// Before a drain's or a flush's own work: acts on a reload or a shutdown.
@@ -75,6 +73,7 @@ class EndpointState {
 
  private:
   void check_game_thread(const char* call);
+  TickMeter& start_ticks();
   void follow_limits();
 
   std::uint32_t limits_seen_ = shared.limits.version();

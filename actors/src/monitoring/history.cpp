@@ -6,13 +6,13 @@
 namespace tickferry::detail {
 namespace {
 
-void add_growth(History::Runs& runs, std::uint64_t count, double total_seconds, Duration longest) {
-  if (count == 0) return;
+void add_growth(History::Runs& runs, std::uint64_t count, double total_seconds, TimeBuckets& times) {
+  if (count == 0) return;  // one that has ended since the count was read is for the next sample
   runs.count += count;
   runs.total_seconds += total_seconds;
   // The game thread writes these one after another, so the longest may have gone into the sample before.
   runs.max_seconds =
-      std::max({runs.max_seconds, seconds(longest), total_seconds / static_cast<double>(count)});
+      std::max({runs.max_seconds, seconds(times.take_longest()), total_seconds / static_cast<double>(count)});
 }
 
 }  // namespace
@@ -46,10 +46,10 @@ History::Sample History::next_sample(const Snapshot& snapshot) {
     const SiteSnapshot& before = last_.sites[index];
     const SiteSnapshot& site = snapshot.sites[index++];
     add_growth(sample.drains, site.busy_drains - before.busy_drains,
-               site.drain_seconds - before.drain_seconds, endpoint->meter.drain_times.take_longest());
+               site.drain_seconds - before.drain_seconds, endpoint->meter.drain_times);
     if (TickMeter* const ticks = endpoint->meter.ticks()) {
       add_growth(sample.ticks, site.ticks - before.ticks, site.tick_seconds - before.tick_seconds,
-                 ticks->tick_times.take_longest());
+                 ticks->tick_times);
     }
   }
   for (index = 0; index < snapshot.loops.size(); ++index) {

@@ -1,32 +1,47 @@
 #include "monitoring/stall_log.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 namespace tickferry::detail {
-namespace {
 
-// The rest of a frozen tick may be seen after the handler or the span that froze it has returned.
-bool says_more(const StallSnapshot& later, const StallSnapshot& earlier) {
-  if (later.kind == earlier.kind && later.what == earlier.what) return true;
-  const bool vaguer = (later.kind == "tick" || later.kind == "not_draining") && !earlier.what.empty();
-  return later.seconds >= earlier.seconds * (vaguer ? 2 : 1);
+void StallLog::Lasting::follow(const StallSnapshot& next) {
+  if (next.kind == "handler" || next.kind == "codec") {
+    latest_seconds = next.seconds;
+  } else {  // its seconds are those of the whole stall
+    const bool stays = next.kind == latest.kind && next.what == latest.what;
+    latest_seconds = stays ? latest_seconds + next.seconds - latest.seconds : 0;
+  }
+  latest = next;
+  seconds = std::max(seconds, next.seconds);
+  if (latest_seconds < blamed_seconds) return;
+  blamed = next;
+  blamed_seconds = latest_seconds;
 }
-
-}  // namespace
 
 void StallLog::note(const std::vector<StallSnapshot>& stalls, TimePoint now) {
   const double unseen = seconds(elapsed(last_look_, now));
-  for (StallSnapshot& earlier : std::exchange(lasting_, stalls)) {
-    const auto same = std::find_if(lasting_.begin(), lasting_.end(), [&](const StallSnapshot& later) {
-      return later.where == earlier.where && later.seconds >= unseen;
+  std::vector<Lasting> before = std::exchange(lasting_, {});
+  for (const StallSnapshot& stall : stalls) {
+    const auto same = std::find_if(before.begin(), before.end(), [&](const Lasting& each) {
+      return each.latest.where == stall.where && stall.seconds >= unseen;
     });
-    if (same == lasting_.end()) {
-      ended.add(last_look_, std::move(earlier));
-    } else if (!says_more(*same, earlier)) {
-      earlier.unix_seconds = same->unix_seconds;
-      *same = std::move(earlier);
+    if (same == before.end()) {
+      lasting_.push_back({stall});
+    } else {
+      lasting_.emplace_back(std::move(*same)).follow(stall);
+      before.erase(same);
     }
+  }
+  for (Lasting& over : before) {
+    StallSnapshot& stall = over.blamed;
+    if (over.seconds > stall.seconds)
+      stall.message += fmt::format("; the whole stall took {:.1f} s", over.seconds);
+    stall.seconds = over.seconds;
+    stall.unix_seconds = over.latest.unix_seconds;
+    ended.add(last_look_, std::move(stall));
   }
   last_look_ = now;
 }

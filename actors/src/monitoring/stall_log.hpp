@@ -15,7 +15,19 @@ class StallLog {
   Highlights<StallSnapshot> ended;
 
  private:
-  std::vector<StallSnapshot> lasting_;
+  /// One stall can pass through several handlers and spans, of which the one that took longest gets the
+  /// blame.
+  struct Lasting {
+    void follow(const StallSnapshot& next);
+
+    StallSnapshot blamed;
+    StallSnapshot latest = blamed;
+    double blamed_seconds = blamed.seconds;
+    double latest_seconds = blamed.seconds;  // in the handler or span of `latest`
+    double seconds = blamed.seconds;
+  };
+
+  std::vector<Lasting> lasting_;
   TimePoint last_look_{};
 };
 

@@ -32,28 +32,21 @@ std::string handler_in_words(const Whereabouts& place) {
   return place.call.callback == Callback::packets ? "the packet handler" : place.handler;
 }
 
-/// Adds what else is known of where the game thread is.
-Stall locate(Stall stall, const EndpointState& endpoint, const Whereabouts& place) {
-  StallSnapshot& seen = stall.description;
-  const auto [callback, connection, type] = place.call;
-  if (callback != Callback::none) {
-    if (place.handler != name_of(callback)) seen.message += fmt::format(", in {}", name_of(callback));
-    seen.connection = connection;
-    seen.connection_name = endpoint.meter.context.name_of_connection(connection);
-    if (type == no_packet_type) {
-      seen.message += ", for";
-    } else {
-      seen.type = type;
-      seen.type_name = packet_type_name(*endpoint.runtime.config.get(), type);
-      seen.message += fmt::format(", with packet type {} {}", seen.type_name,
-                                  callback == Callback::send_hooks ? "to" : "from");
-    }
-    seen.message += fmt::format(" connection {}", connection);
-    if (!seen.connection_name.empty()) seen.message += fmt::format(" ({})", seen.connection_name);
+void blame(const Activity::Call& call, const EndpointState& endpoint, StallSnapshot& stall) {
+  if (call.callback == Callback::none) return;
+  if (stall.what != name_of(call.callback)) stall.message += fmt::format(", in {}", name_of(call.callback));
+  stall.connection = call.connection;
+  stall.connection_name = endpoint.meter.context.name_of_connection(call.connection);
+  if (call.type == no_packet_type) {
+    stall.message += ", for";
+  } else {
+    stall.type = call.type;
+    stall.type_name = packet_type_name(*endpoint.runtime.config.get(), call.type);
+    stall.message += fmt::format(", with packet type {} {}", stall.type_name,
+                                 call.callback == Callback::send_hooks ? "to" : "from");
   }
-  seen.span = place.span_path();
-  if (!seen.span.empty()) seen.message += ", in the span " + seen.span;
-  return stall;
+  stall.message += fmt::format(" connection {}", call.connection);
+  if (!stall.connection_name.empty()) stall.message += fmt::format(" ({})", stall.connection_name);
 }
 
 }  // namespace
@@ -107,14 +100,25 @@ std::optional<Stall> SiteWatch::sample(const EndpointState& endpoint, const Site
   for (const HandlerStats& handler : stats.handlers) runs += handler.runs;
   const bool in_long_drain = std::exchange(runs_, runs) != runs && endpoint.site.is_draining();
   const std::string& site = endpoint.name;
+  // A call that merely happens to be in hand must not get its player the blame.
+  const bool call_lasts = std::exchange(call_, place.call) == place.call;
+  const bool hook_lasts = std::exchange(send_hook_, place.send_hook) == place.send_hook;
+  const bool call_is_handler = place.handler == name_of(place.call.callback);
 
   // One thread is stuck in one place, so only the innermost is named.
   if (auto stall = CodecWork{endpoint.codec_thread, now}.stall("site", site, threshold)) return stall;
   const auto stalled = [&](const char* kind, std::string what, Duration age, const std::string& message,
                            std::uint64_t episode) {
-    return locate(
-        {{kind, site, std::move(what), seconds(age), fmt::format("site {} has {}", site, message)}, episode},
-        endpoint, place);
+    StallSnapshot stall{kind,
+                        site,
+                        std::move(what),
+                        seconds(age),
+                        fmt::format("site {} has {}", site, message),
+                        place.span_path()};
+    if (call_is_handler ? place.handler_age >= threshold : call_lasts) blame(place.call, endpoint, stall);
+    if (hook_lasts) blame(place.send_hook, endpoint, stall);
+    if (!stall.span.empty()) stall.message += ", in the span " + stall.span;
+    return Stall{std::move(stall), episode};
   };
   if (!place.handler.empty() && place.handler_age >= threshold) {
     return stalled("handler", place.handler, place.handler_age,

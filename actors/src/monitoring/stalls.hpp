@@ -48,6 +48,8 @@ class SiteWatch {
 
   std::uint64_t drain_calls_ = 0;
   std::uint64_t runs_ = 0;
+  Activity::Call call_;
+  Activity::Call send_hook_;
   TimePoint last_drain_;
   TimePoint sampled_;
   TimePoint neglected_since_ = never;  // work has waited, with no drain, since then

@@ -27,7 +27,7 @@ std::vector<Span> unfinished_spans(const CodecThread& thread, const EndpointStat
     add("drain", std::max(place.handler_age, elapsed(endpoint->in.last_drain(), now)));
   }
   for (auto mark = place.marks.rbegin(); mark != place.marks.rend(); ++mark) {
-    if (mark->kind != TickMeter::Open::Kind::drain) add(mark->name, mark->age);
+    if (mark->role != TickMeter::Role::drain) add(mark->name, mark->age);
   }
   std::stable_sort(spans.begin(), spans.end(),
                    [](const Span& left, const Span& right) { return left.took < right.took; });

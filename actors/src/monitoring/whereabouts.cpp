@@ -5,6 +5,14 @@
 #include "tickferry/detail/utf8.hpp"
 
 namespace tickferry::detail {
+namespace {
+
+// A handler's name says already that it is in a drain.
+bool is_shown(const TickMeter::Open& mark) noexcept {
+  return mark.role == TickMeter::Role::span || mark.role == TickMeter::Role::flush;
+}
+
+}  // namespace
 
 const char* name_of(Callback callback) noexcept {
   constexpr std::array names{"",         "packets",     "receive_hooks", "send_hooks",     "on_open",
@@ -22,7 +30,8 @@ std::string packet_type_name(const Config& config, std::uint64_t type) {
 Whereabouts::Whereabouts(const EndpointState& endpoint, const SiteStats& stats)
     : handler{printable(stats.running, 128)},
       handler_age{stats.running_for},
-      call{endpoint.meter.activity.get()} {
+      call{endpoint.meter.activity.get()},
+      send_hook{endpoint.meter.send_hook.get()} {
   // The site knows all that it delivers for connections by this one name.
   if (handler == name_of(Callback::packets) && call.callback != Callback::none)
     handler = name_of(call.callback);
@@ -32,7 +41,7 @@ Whereabouts::Whereabouts(const EndpointState& endpoint, const SiteStats& stats)
 std::string Whereabouts::span_path() const {
   std::string path;
   for (const TickMeter::Open& mark : marks) {
-    if (mark.kind == TickMeter::Open::Kind::span) path.append(path.empty() ? "" : " > ").append(mark.name);
+    if (is_shown(mark)) path.append(path.empty() ? "" : " > ").append(mark.name);
   }
   return path;
 }
@@ -40,14 +49,14 @@ std::string Whereabouts::span_path() const {
 std::string Whereabouts::innermost_span() const {
   const char* name = "";
   for (const TickMeter::Open& mark : marks) {
-    if (mark.kind == TickMeter::Open::Kind::span) name = mark.name;
+    if (is_shown(mark)) name = mark.name;
   }
   return name;
 }
 
 std::optional<TickMeter::Open> Whereabouts::tick() const {
   for (const TickMeter::Open& mark : marks) {
-    if (mark.kind == TickMeter::Open::Kind::tick) return mark;
+    if (mark.role == TickMeter::Role::tick) return mark;
   }
   return std::nullopt;
 }

@@ -20,7 +20,8 @@ struct Whereabouts {
   /// A request handler's name or a callback's, such as "on_close". Empty between a drain's handlers.
   std::string handler;
   Duration handler_age{};
-  Activity::Call call;  // it may be a hook inside that handler, or outside of any
+  Activity::Call call;  // it may be a receive hook inside a job, or outside of any
+  Activity::Call send_hook;
   std::vector<TickMeter::Open> marks;
 };
 

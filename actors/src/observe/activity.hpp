@@ -29,6 +29,8 @@ class Activity {
     Callback callback = Callback::none;
     std::uint64_t connection = 0;
     std::uint16_t type = no_packet_type;
+
+    bool operator==(const Call&) const = default;
   };
 
   /// For a call that may stand inside another.

@@ -52,6 +52,7 @@ class DrainMeter {
   SendHookSampler send_hooks;
   Histogram packet_runs;
   Activity activity;
+  Activity send_hook;  // apart, since a frozen callback may be passing through many
 
  private:
   static constexpr Duration quick_work = std::chrono::microseconds{2};

@@ -13,15 +13,16 @@ TickMeter::Id TickMeter::begin_tick(std::optional<std::uint64_t> number) {
   number_ = number.value_or(number_ + 1);
   log.add(number_, read_clock(context_.clock));
   causes_.clear();
-  return tick_id_ = push(tick_);
+  return tick_id_ = push(tick_, Role::tick);
 }
 
-TickMeter::Id TickMeter::push(SpanKind& kind) noexcept {
+TickMeter::Id TickMeter::push(SpanKind& kind, Role role) noexcept {
   const std::size_t depth = depth_.load(std::memory_order_relaxed);
   if (depth == frames_.size()) return 0;
   Frame& frame = frames_[depth];
   ++kind.open;
   frame.kind.store(&kind, std::memory_order_release);
+  frame.role.store(role, std::memory_order_relaxed);
   frame.id.set(++last_id_);
   frame.inner = 0;
   frame.began.set(stopwatch_.read());
@@ -35,6 +36,14 @@ void TickMeter::end(Id id) noexcept {
   if (place == 0) return;
   const std::uint64_t now = stopwatch_.read();
   while (depth_.load(std::memory_order_relaxed) >= place) pop(now);
+}
+
+void TickMeter::after_suspend(Id mark) noexcept {
+  for (std::size_t depth = depth_.load(std::memory_order_relaxed); depth != 0; --depth) {
+    const Frame& frame = frames_[depth - 1];
+    if (frame.id.get() <= mark || frame.role.load(std::memory_order_relaxed) != Role::span) return;
+    pop(stopwatch_.read());
+  }
 }
 
 void TickMeter::pop(std::uint64_t now) noexcept {
@@ -58,7 +67,7 @@ void TickMeter::pop(std::uint64_t now) noexcept {
   kind.in_tick.self += self;
 
   // Drains and flushes are put on the track for every game, with their counts.
-  if (context_.track.on() && &kind != &drain_ && &kind != &flush_) [[unlikely]] {
+  if (context_.track.on() && frame.role.load(std::memory_order_relaxed) < Role::drain) [[unlikely]] {
     const Duration length = stopwatch_.to_time(took);
     if (length >= worth_a_row)
       context_.track.add({kind.name.c_str(), read_clock(context_.clock) - length, length});
@@ -100,12 +109,11 @@ std::vector<SpanTime> TickMeter::spans_of_tick() const {
 }
 
 std::vector<TickMeter::Open> TickMeter::open() const {
-  using Kind = Open::Kind;
   std::vector<Open> open;
   for (const Frame& frame : std::span{frames_}.first(depth_.load(std::memory_order_acquire))) {
     const SpanKind* const kind = frame.kind.load(std::memory_order_acquire);
     const std::uint64_t began = frame.began.get();
-    const Kind role = kind == &tick_ ? Kind::tick : kind == &drain_ ? Kind::drain : Kind::span;
+    const Role role = frame.role.load(std::memory_order_relaxed);
     open.push_back({kind->name.c_str(), stopwatch_.to_time(stopwatch_.read() - began), frame.id.get(), role});
   }
   return open;

@@ -10,30 +10,31 @@
 #include "observe/tick_log.hpp"
 #include "observe/time_buckets.hpp"
 #include "support/stopwatch.hpp"
+#include "tickferry/detail/site_control.hpp"
 
 namespace tickferry::detail {
 
 /// Times the ticks and spans that a game marks, and keeps the slow ticks. A site has none until its game
 /// marks one. Game thread, but for the last group.
-class TickMeter {
+class TickMeter final : public TaskWatcher {
  public:
   /// Never that of another span. 0 is for one that was too deep to be timed.
   using Id = std::uint64_t;
+  /// The last two are the library's own spans. A game may give one of its own the same name.
+  enum class Role : std::uint8_t { span, tick, drain, flush };
   struct Open {
-    enum class Kind : std::uint8_t { span, tick, drain };
-
     const char* name;
     Duration age;
     Id id;
-    Kind kind;
+    Role role;
   };
 
   TickMeter(const MeterContext& context, const Stopwatch& stopwatch);
 
   Id begin_tick(std::optional<std::uint64_t> number);
-  Id begin_span(std::string_view name) { return push(spans.find(name)); }
-  Id begin_flush() noexcept { return push(flush_); }
-  void begin_drain() noexcept { drain_id_ = push(drain_); }
+  Id begin_span(std::string_view name) { return push(spans.find(name), Role::span); }
+  Id begin_flush() noexcept { return push(flush_, Role::flush); }
+  void begin_drain() noexcept { drain_id_ = push(drain_, Role::drain); }
   void end_drain() noexcept { end(drain_id_); }
   /// With all that is open inside it. It may have ended already.
   void end(Id id) noexcept;
@@ -56,12 +57,16 @@ class TickMeter {
  private:
   struct Frame {
     std::atomic<SpanKind*> kind{nullptr};
+    std::atomic<Role> role{Role::span};
     Counter began;
     Counter id;
     std::uint64_t inner = 0;  // the time of the spans inside it
   };
 
-  Id push(SpanKind& kind) noexcept;
+  Id before_resume() noexcept override { return last_id_; }
+  /// Ends the spans that the task holds, since what runs next is not inside them.
+  void after_suspend(Id mark) noexcept override;
+  Id push(SpanKind& kind, Role role) noexcept;
   void pop(std::uint64_t now) noexcept;
   void end_tick(Duration took, Duration self) noexcept;
   [[nodiscard]] std::vector<SpanTime> spans_of_tick() const;

@@ -78,6 +78,21 @@ TEST_P(Freezes, InAHookNameItAndTheJobAroundIt) {
             "connection 1");
 }
 
+TEST_P(Freezes, InAHandlerThatSendsToManyBlameItsOwnPlayer) {
+  Player& steve = join({.name = "Steve"});
+  const Player& alex = join({.name = "Alex"});
+  game().add_send_hook([&](const Connection&, PacketEvent&) { seen = runtime().snapshot(); });
+  on_packet = [&](Player&, Packet) {
+    freeze();
+    alex.send("p");
+  };
+  steve.say({"c"});
+  tick();
+  EXPECT_EQ(
+      message(),
+      "site main has been in the packet handler for 2.0 s, with packet type craft from connection 1 (Steve)");
+}
+
 TEST_P(Freezes, InAJobBlameNoPlayerWhosePacketCameBefore) {
   join().say({"c"});
   pump();
@@ -103,8 +118,38 @@ TEST_P(Freezes, InTheGamesOwnCodeNameItsSpansThoughNoWorkWaits) {
   tick.end();
   freeze(63);
   EXPECT_THAT(seen.stalls, IsEmpty());
-  EXPECT_THAT(ended(), ElementsAre("site main has been in one tick for 8.0 s, in the span world > physics"));
+  EXPECT_THAT(ended(), ElementsAre("site main has been in one tick for 8.0 s, in the span world > physics; "
+                                   "the whole stall took 9.0 s"));
+  EXPECT_DOUBLE_EQ(seen.ended_stalls.at(0).seconds, 9);
   EXPECT_DOUBLE_EQ(seen.ended_stalls.at(0).age_seconds, 63);
+}
+
+TEST_P(Freezes, OfOneTickAreBlamedOnThePlayerWhoTookLongest) {
+  on_packet = [&](Player&, Packet packet) {
+    (void)runtime().snapshot();  // which sees only the long tick
+    freeze(packet.bytes()[1] - '0');
+  };
+  join({.name = "Alex"}).say({"c2"});
+  join({.name = "Steve"}).say({"c5"});
+  join({.name = "Kai"}).say({"c2"});
+  pump();
+  auto tick = game().begin_tick();
+  game().drain(forever);
+  tick.end();
+  freeze(3);
+  ASSERT_THAT(seen.ended_stalls, SizeIs(1));
+  EXPECT_EQ(seen.ended_stalls[0].connection_name, "Steve");
+  EXPECT_GE(seen.ended_stalls[0].seconds, 7);
+}
+
+TEST_P(Freezes, OfATickBlameNoPlayerWhosePacketIsMerelyInHand) {
+  on_packet = [&](Player&, Packet) { seen = runtime().snapshot(); };
+  join().say({"c", "c"});
+  pump();
+  const auto tick = game().begin_tick();
+  freeze(3);
+  game().drain(forever);
+  EXPECT_EQ(message(), "site main has been in one tick for 3.0 s");
 }
 
 TEST_P(Freezes, ASpanAroundAnIdleWaitIsNone) {

@@ -99,20 +99,27 @@ TEST_P(Ticks, TheNextOneEndsTheLastWithItsSpansAndTheirGuardsThenEndNothing) {
   EXPECT_THAT(lines_of(site().spans), ElementsAre("left 1 60 60"));
 }
 
-TEST_P(Ticks, ASpanThatATaskHoldsDoesNotCountItsWait) {
-  bool ended = false;
-  const auto task = [](Endpoint& endpoint, ManualClock& time, bool& done) -> Task<void> {
-    const auto span = endpoint.span("task");
-    time.advance(5ms);
-    (void)co_await endpoint.site().post([] {}, forever);
-    done = true;
+TEST_P(Ticks, ASpanThatATaskHoldsEndsWhenItWaits) {
+  const auto task = [](Endpoint& endpoint, ManualClock& time) -> Task<void> {
+    for (const char* name : {"first", "second"}) {
+      const auto span = endpoint.span(name);
+      time.advance(5ms);
+      (void)co_await endpoint.site().post([&time] { time.advance(1s); }, forever);
+    }
   };
-  game().spawn(task(game(), clock, ended));
-  while (!ended) {
-    game().drain(Duration::zero());
-    clock.advance(1s);
-  }
-  EXPECT_THAT(lines_of(site().spans), testing::Contains("task 1 5 5"));
+  game().drain();
+  game().spawn(task(game(), clock));  // before anything else is marked
+  EXPECT_EQ(site().running_span, "");
+  const auto outer = game().span("outer");
+  game().spawn(task(game(), clock));
+  EXPECT_EQ(site().running_span, "outer");
+  while (site().tasks != 0) game().drain(forever);
+  EXPECT_THAT(lines_of(site().spans), testing::IsSupersetOf({"first 2 10 10", "second 2 10 10"}));
+}
+
+TEST_P(Ticks, AGamesSpanMayHaveTheNameOfOurs) {
+  const auto span = game().span("drain");
+  EXPECT_EQ(site().running_span, "drain");
 }
 
 TEST_P(Ticks, ARecursionCountsOnceHoweverDeepItGoes) {

@@ -62,7 +62,7 @@ SendResult SendQueue::pass_on(const PacketEvent& event, bool compressible) {
   const Stopwatch& stopwatch = endpoint_->stopwatch;
   const std::uint8_t kind = event.bytes().front();
   const std::uint16_t type = type_of(typing_, event.bytes());
-  const Activity::Scope call{endpoint_->meter.activity, {Callback::send_hooks, handle->id(), type}};
+  const Activity::Scope call{endpoint_->meter.send_hook, {Callback::send_hooks, handle->id(), type}};
   const std::uint64_t began = stopwatch.read();
   const bool passed = call_hooks(event);
   const Duration took = stopwatch.to_time(stopwatch.read() - began);

@@ -1,6 +1,7 @@
 #pragma once
 // Not API: how a runtime attaches itself to a drain site.
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -34,6 +35,15 @@ class DrainSource {
   virtual Rest end_drain(TimePoint now) = 0;
 };
 
+/// Is told of each stretch that a task runs for. Game thread.
+class TaskWatcher {
+ public:
+  virtual ~TaskWatcher() = default;
+  virtual std::uint64_t before_resume() noexcept = 0;
+  /// `mark` is what before_resume() gave, or 0 if the watching began since.
+  virtual void after_suspend(std::uint64_t mark) noexcept = 0;
+};
+
 /// Any thread.
 class SiteDriver {
  public:
@@ -56,6 +66,8 @@ class SiteControl {
   static void attach(DrainSite& site, DrainSource& source, std::shared_ptr<SiteDriver> driver);
   /// Any thread, but not from a call that the source has made. It waits for another thread's drain.
   static void detach(DrainSite& site);
+  /// Game thread. It holds until detach(), before which the tasks must have ended.
+  static void watch_tasks(DrainSite& site, TaskWatcher& watcher);
   /// Undoes a close that has returned. Whichever thread drains next is the game thread.
   static void reopen(DrainSite& site);
   /// Those that it was made with.
