@@ -17,6 +17,7 @@
 #include "suites.hpp"
 #include "support/eventually.hpp"
 #include "support/system.hpp"
+#include "tickferry/detail/batch.hpp"
 
 namespace tickferry::bench {
 namespace {
