@@ -15,6 +15,14 @@ namespace {
 
 using Ecdsa = CryptoPP::ECDSA<CryptoPP::ECP, CryptoPP::SHA384>;
 
+// Crypto++ publishes a singleton before its fence, so a second thread could see one that is half made.
+void make_singletons() {
+  using namespace CryptoPP;
+  [[maybe_unused]] static const std::array<const void*, 3> made{
+      &Singleton<DL_KeyAgreementAlgorithm_DH<ECPPoint, IncompatibleCofactorMultiplication>>{}.Ref(),
+      &Singleton<DL_Algorithm_ECDSA<ECP>>{}.Ref(), &Singleton<DL_SignatureMessageEncodingMethod_DSA>{}.Ref()};
+}
+
 // Crypto++'s curve objects keep scratch state, so each call makes its own and none is shared by threads.
 Ecdsa::PrivateKey private_key(ByteView scalar) {
   Ecdsa::PrivateKey key;
@@ -57,6 +65,7 @@ KeyPair KeyPair::generate() {
 }
 
 KeyPair KeyPair::from_scalar(ByteView scalar) {
+  make_singletons();
   KeyPair pair;
   if (scalar.size() != pair.scalar_.size()) throw std::invalid_argument{"a P-384 scalar has 48 bytes"};
   const Ecdsa::PrivateKey key = private_key(scalar);
@@ -94,6 +103,7 @@ Bytes KeyPair::sign(ByteView message) const {
 }
 
 bool KeyPair::verify(ByteView public_key, ByteView message, ByteView signature) {
+  make_singletons();
   const CryptoPP::DL_GroupParameters_EC<CryptoPP::ECP> group{CryptoPP::ASN1::secp384r1()};
   const ByteView encoded = point_in(public_key);
   CryptoPP::ECP::Point point;
