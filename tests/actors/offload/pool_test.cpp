@@ -31,6 +31,7 @@ std::string ending_of(const Status& status) {
 }
 
 TEST_P(Offload, RunsOnThreadsOfItsOwnThatStartOnlyWhenNeeded) {
+  std::thread{[] {}}.join();  // a sanitizer starts a thread of its own with the first one
   config.offload.threads = 2;
   game().drain();
   join().send("hello");
@@ -39,7 +40,9 @@ TEST_P(Offload, RunsOnThreadsOfItsOwnThatStartOnlyWhenNeeded) {
   EXPECT_EQ(pool().threads, 0U);
   EXPECT_THAT(game().offload(this_thread_name, forever).wait().value(), StartsWith("tf-offload-"));
   EXPECT_EQ(pool().threads, 1U);
-  EXPECT_EQ(thread_ids().size() - before.size(), mode.async ? 1U : 3U) << "else also the timer and the log";
+  std::set<std::uint64_t> added = thread_ids();
+  std::erase_if(added, [&](std::uint64_t id) { return before.contains(id); });
+  EXPECT_EQ(added.size(), mode.async ? 1U : 3U) << "else also the timer and the log";
 
   std::vector<Ticket<int>> tickets;
   for (int job = 1; job <= 3; ++job) {
