@@ -29,12 +29,15 @@ class FieldReader {
     for (const std::uint8_t byte : take(3)) value = value >> 8U | std::uint32_t{byte} << 16U;
     return value;
   }
-  void mark() { require(std::ranges::equal(take(offline_mark.size()), offline_mark)); }
+  void mark() {
+    const auto taken = take(offline_mark.size());
+    require(std::equal(taken.begin(), taken.end(), offline_mark.begin(), offline_mark.end()));
+  }
 
   void require(bool holds) noexcept { broken_ = broken_ || !holds; }
   [[nodiscard]] bool broken() const noexcept { return broken_; }
   [[nodiscard]] bool only_padding_is_left() const {
-    return std::ranges::all_of(rest_, [](std::uint8_t byte) { return byte == 0; });
+    return std::all_of(rest_.begin(), rest_.end(), [](std::uint8_t byte) { return byte == 0; });
   }
 
  private:

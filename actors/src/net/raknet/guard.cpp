@@ -79,7 +79,7 @@ bool Guard::take(const Messages& messages) {
     return !header.number || distance(first_missing_, *header.number) < message_window ||
            distance(*header.number, first_missing_) < half_range / 2;
   };
-  if (!std::ranges::all_of(messages.headers, in_window)) return false;
+  if (!std::all_of(messages.headers.begin(), messages.headers.end(), in_window)) return false;
   for (const MessageHeader& header : messages.headers) {
     if (header.number && !is_new(*header.number)) continue;
     if (header.piece) {
