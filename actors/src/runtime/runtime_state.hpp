@@ -51,7 +51,8 @@ struct RuntimeState : RuntimeContext {
   ListenerPorts ports;
 
  private:
-  RuntimeState(const Config& effective, RuntimeOptions runtime_options);
+  RuntimeState(const Config& effective, RuntimeOptions runtime_options, std::optional<Identity> own_identity,
+               std::optional<PublicKey> known_server);
 
   Endpoints make_endpoints();
   void start_listeners();
