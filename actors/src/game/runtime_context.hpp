@@ -2,6 +2,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "game/evictor.hpp"
@@ -27,6 +28,17 @@ struct LastingParts {
 /// What an endpoint is given by its runtime. Any thread; the loops are fixed before the first endpoint is
 /// made.
 struct RuntimeContext {
+  // Not an aggregate: with MinGW's GCC 12, a throw among the initializers of such a base corrupts the heap.
+  RuntimeContext(const Config& effective, const Clock* clock, std::shared_ptr<Log> own_log,
+                 std::vector<std::unique_ptr<Loop>> own_loops, std::optional<Identity> own_identity,
+                 const std::optional<PublicKey>& known_server)
+      : config{effective},
+        shared{effective.limits, clock},
+        log{std::move(own_log)},
+        loops{std::move(own_loops)},
+        identity{std::move(own_identity)},
+        server_key{known_server} {}
+
   Versioned<Config> config;
   SharedState shared;
   const std::shared_ptr<Log> log;

@@ -60,15 +60,14 @@ bool wants_threads(const Config& config) {
          !config.remote.certificate_file.empty();
 }
 
-RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_options,
-                           std::optional<Identity> own_identity, std::optional<PublicKey> known_server)
+RuntimeState::RuntimeState(const Config& effective, RuntimeOptions runtime_options)
     : RuntimeContext{effective,
-                     {effective.limits, runtime_options.clock},
+                     runtime_options.clock,
                      std::make_shared<Log>(effective.log.level, runtime_options.log_sink,
                                            wants_threads(effective)),
                      make_loops(effective),
-                     std::move(own_identity),
-                     known_server},
+                     load_identity(effective.handshake.identity_file, "handshake.identity_file"),
+                     parse_server_key(effective.handshake.server_key)},
       options{std::move(runtime_options)},
       timer{std::make_shared<Timer>(options.clock, log)} {
   timeline.keep(effective.inspector.timeline > Duration::zero());
@@ -84,12 +83,7 @@ Endpoints RuntimeState::make_endpoints() {
 
 std::unique_ptr<RuntimeState> RuntimeState::make(const Config& config, RuntimeOptions options) {
   config.validate();
-  const Config effective = config.effective();
-  // Not among the initializers of the base, where a throw corrupts the heap with MinGW's GCC 12.
-  auto identity = load_identity(effective.handshake.identity_file, "handshake.identity_file");
-  const auto server_key = parse_server_key(effective.handshake.server_key);
-  return std::unique_ptr<RuntimeState>{
-      new RuntimeState{effective, std::move(options), std::move(identity), server_key}};
+  return std::unique_ptr<RuntimeState>{new RuntimeState{config.effective(), std::move(options)}};
 }
 
 void RuntimeState::start() {

@@ -51,8 +51,7 @@ struct RuntimeState : RuntimeContext {
   ListenerPorts ports;
 
  private:
-  RuntimeState(const Config& effective, RuntimeOptions runtime_options, std::optional<Identity> own_identity,
-               std::optional<PublicKey> known_server);
+  RuntimeState(const Config& effective, RuntimeOptions runtime_options);
 
   Endpoints make_endpoints();
   void start_listeners();
