@@ -52,8 +52,8 @@ tickferry_add_unit(tickferry_runtime splice # apart, so that only its users link
 tickferry_add_unit(tickferry_runtime runtime
   src/entry/listening.cpp src/entry/offloading.cpp src/entry/runtime.cpp src/offload/pool.cpp
   src/runtime/reload.cpp src/runtime/runtime_state.cpp src/runtime/shutdown.cpp src/runtime/timer.cpp
-  src/monitoring/inspector.cpp src/monitoring/stall_log.cpp src/monitoring/stalls.cpp src/monitoring/timeline.cpp
-  src/monitoring/whereabouts.cpp
+  src/monitoring/describe.cpp src/monitoring/inspector.cpp src/monitoring/stall_log.cpp src/monitoring/stalls.cpp
+  src/monitoring/timeline.cpp src/monitoring/whereabouts.cpp
   src/observe/recorder.cpp src/observe/recording.cpp src/observe/track.cpp
   src/net/listeners.cpp src/net/memory_transport.cpp
   src/support/game_thread_mark.cpp src/support/log.cpp src/support/stopwatch.cpp)
