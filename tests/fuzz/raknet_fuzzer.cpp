@@ -1,5 +1,6 @@
 // The check that stands before RakNet. The input is one peer's datagrams. What passes is held against what
 // RakNet takes for granted.
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
@@ -29,7 +30,7 @@ class Reassembly {
     require(index < sizes.size() && sizes[index] == 0, "a piece lands in an empty place of its own list");
     sizes[index] = header.size;
     require(std::reduce(sizes.begin(), sizes.end()) <= max_frame, "no frame is too large");
-    if (std::ranges::count(sizes, 0U) == 0) splits_.erase(id);
+    if (std::count(sizes.begin(), sizes.end(), 0U) == 0) splits_.erase(id);
   }
 
   [[nodiscard]] std::size_t held() const {

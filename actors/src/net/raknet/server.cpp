@@ -125,12 +125,12 @@ void Server::read_socket() {
       attend(received->from, [&](Peers::iterator peer) { receive(peer, received->bytes, datagram); });
     }
     // One that is not connected may be forged, and must not cost a player its place.
-    const auto first_to_go = [](const auto& entry) {
-      const Peer& each = entry.second;
-      return std::pair{!each.channel && each.held != 0, each.held};
+    const auto rank = [](const Peer& each) { return std::pair{!each.channel && each.held != 0, each.held}; };
+    const auto goes_later = [&](const auto& left, const auto& right) {
+      return rank(left.second) < rank(right.second);
     };
     while (held_ > options_.total_waiting_bytes) {
-      drop(std::ranges::max_element(peers_, {}, first_to_go),
+      drop(std::max_element(peers_.begin(), peers_.end(), goes_later),
            fmt::format("the peers' incomplete frames passed {}total_waiting_bytes = {}, and this "
                        "peer had the most",
                        options_.owner, options_.total_waiting_bytes));

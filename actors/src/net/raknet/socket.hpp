@@ -3,8 +3,8 @@
 #include <RakNetSocket2.h>
 
 #include <array>
+#include <iterator>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "net/udp.hpp"
@@ -52,7 +52,7 @@ class Socket {
 Bytes compose(RakNet::MessageID kind, const auto&... fields) {
   RakNet::BitStream stream;
   const auto write = [&stream]<class Field>(const Field& field) {
-    if constexpr (std::ranges::range<Field>) {
+    if constexpr (requires { std::begin(field); }) {
       for (const auto& element : field) stream.Write(element);
     } else {
       stream.Write(field);
