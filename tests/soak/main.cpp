@@ -240,11 +240,17 @@ class Soak {
     ++checked_;
   }
 
+  /// After abort(), ENet gives up a goodbye that a bad link or a slow machine holds up, and says so.
+  static bool is_late_abort(const Player& player, const CloseReason& why) {
+    return player.fate == Fate::drops && why.cause == Cause::transport_error &&
+           why.detail.ends_with("dropped the connection: local_close");
+  }
+
   // What a handler throws comes back here too, as handler_error.
   void note_close(Players& players, End Player::*side, const Connection& gone, const CloseReason& why) {
     const auto entry = players.extract(gone.id());
     if (entry) (entry.mapped()->*side).reason = why;
-    if (!entry || why.is_fault() || !entry.mapped()->ending)
+    if (!entry || (why.is_fault() && !is_late_abort(*entry.mapped(), why)) || !entry.mapped()->ending)
       fault_ = std::string{side == &Player::server ? "the server's" : "a client's"} +
                " end closed unasked, as " + std::string{to_string(why.cause)} + " " + why.detail;
   }
@@ -252,7 +258,8 @@ class Soak {
   static bool judge(const Player& player) {
     const End& closer = player.fate == Fate::kicked ? player.server : player.client;
     const End& other = player.fate == Fate::kicked ? player.client : player.server;
-    require(closer.reason->cause == Cause::local_close && other.reason->cause == Cause::remote_close,
+    require(closer.reason->cause == Cause::local_close &&
+                (other.reason->cause == Cause::remote_close || is_late_abort(player, *other.reason)),
             "a close has the wrong cause");
     require(player.fate == Fate::drops || closer.out.outstanding() == 0, "a graceful close lost packets");
     return true;
