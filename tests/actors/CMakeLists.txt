@@ -70,6 +70,15 @@ tickferry_add_test(http_test
           http/action_access_test.cpp http/actions_test.cpp http/history_test.cpp http/snapshot_route_test.cpp
   LIBRARIES tickferry::tickferry tickferry::platform tickferry::tcp tickferry_dep::json tickferry_dep::ssl)
 
+if(NOT WIN32)
+  add_executable(off_loopback_test http/off_loopback_test.cpp)
+  tickferry_use_gtest(off_loopback_test)
+  target_link_libraries(off_loopback_test PRIVATE tickferry::tickferry tickferry::platform tickferry_dep::json
+                                                  tickferry_dep::ssl test_support GTest::gtest_main)
+  add_test(NAME OffLoopback COMMAND bash "${PROJECT_SOURCE_DIR}/tests/interop/isolated.sh" $<TARGET_FILE:off_loopback_test>)
+  set_tests_properties(OffLoopback PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+endif()
+
 if(TICKFERRY_crypto_LIBRARY MATCHES "\\.so$" AND TARGET tickferry::quic AND TARGET tickferry::webrtc)
   add_executable(openssl_exit_host net/exit_host.cpp)
   tickferry_configure_test_code(openssl_exit_host)

@@ -2,6 +2,7 @@
 
 #include "actors/http/http_rig.hpp"
 #include "runtime/runtime_state.hpp"
+#include "support/paths.hpp"
 #include "tickferry/memory_transport.hpp"
 
 namespace tickferry::test {
@@ -102,6 +103,55 @@ TEST(History, KeepsAnHourAndNoMore) {
   const auto samples = history.since(0);
   ASSERT_EQ(samples.size(), 3600U);
   EXPECT_EQ(samples.front().uptime_seconds, 101);
+}
+
+/// Lets something happen in the midst of a sample, at one of its readings of the time.
+struct InterruptingClock final : Clock {
+  [[nodiscard]] TimePoint now() const noexcept override {
+    if (--readings_left == 0) interruption();
+    return time;
+  }
+
+  TimePoint time{};
+  std::function<void()> interruption;
+  mutable int readings_left = 0;
+};
+
+TEST(History, LosesNoSpikeThatEndsWhileASampleIsTaken) {
+  for (int reading = 1;; ++reading) {
+    InterruptingClock clock;
+    Runtime runtime{Config::parse("network.async = false\ninspector.watchdog = '0 s'"), {.clock = &clock}};
+    detail::RuntimeState& state = detail::state_of(runtime);
+    detail::History history{state.inspector, state.endpoints};
+    auto spike = runtime.endpoint().begin_tick();
+    clock.time += 8s;
+    clock.interruption = [&] { spike.end(); };
+    clock.readings_left = reading;
+    history.look(clock.time);
+    if (std::exchange(clock.readings_left, 0) > 0) {
+      EXPECT_GT(reading, 2);
+      break;
+    }
+    runtime.endpoint().begin_tick().end();  // so that the mean does not give the spike away
+    clock.time += 1s;
+    history.look(clock.time);
+
+    double longest = 0;
+    for (const detail::History::Sample& sample : history.since(0)) {
+      if (sample.ticks.count != 0) longest = std::max(longest, sample.ticks.max_seconds);
+    }
+    EXPECT_EQ(longest, 8) << "at reading " << reading;
+  }
+}
+
+TEST(Compat, EveryFieldOfAReleasesHistoryIsStillThere) {
+  HistoryRig rig;
+  for (int sample = 0; sample < 2; ++sample) rig.finish_second();
+  const nlohmann::json fields = rig.history().flatten();
+  const nlohmann::json released =
+      nlohmann::json::parse(read_file(source_path("tests/compat/history_0_3.json"))).flatten();
+  for (const auto& field : released.items()) EXPECT_TRUE(fields.contains(field.key())) << field.key();
+  EXPECT_EQ(released.size(), 28U);
 }
 
 TEST(History, RefusesABadQueryByName) {

@@ -197,6 +197,22 @@ TEST(TimelineRoute, ThatIsKeptGivesTheLastSecondsAtOnce) {
   EXPECT_FALSE(rig.timeline_is_on());
 }
 
+TEST(TimelineRoute, SpansThatWereTimedToCrossAreNested) {
+  Config config = listening();
+  config.inspector.timeline = 10s;
+  Rig rig{config};
+  const TimePoint began = rig.clock.now();
+  rig.clock.advance(10s);
+  detail::Track& track = detail::state_of(rig.runtime).endpoints.at("main")->codec_thread.track;
+  track.add({.name = "inner", .began = began + 1us, .took = 40us});
+  track.add({.name = "outer", .began = began + 2us, .took = 200us});
+  const auto spans = spans_in(rig.inspect(get("/timeline")));
+  ASSERT_EQ(spans.count("site main/outer"), 1U);
+  const nlohmann::json& outer = spans.find("site main/outer")->second;
+  EXPECT_EQ(outer.at("ts"), 1);
+  EXPECT_EQ(outer.at("dur"), 201);
+}
+
 TEST(TimelineRoute, DoesNotHoldUpAShutdown) {
   TrafficRig rig{listening()};
   const Client asking{rig.runtime.ports().inspector, get("/timeline?duration=1min")};
