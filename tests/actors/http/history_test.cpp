@@ -3,6 +3,7 @@
 #include "actors/http/http_rig.hpp"
 #include "runtime/runtime_state.hpp"
 #include "support/paths.hpp"
+#include "support/shared_files.hpp"
 #include "tickferry/memory_transport.hpp"
 
 namespace tickferry::test {
