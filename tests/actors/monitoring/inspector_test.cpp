@@ -320,10 +320,13 @@ TEST_F(Inspector, M4_AStuckLogReaderHoldsUpNobodyAndMemoryStaysBounded) {
       closed = 0;
       EXPECT_TRUE(eventually([&] { return game.drain(), closed == 100; }));
     }
-    return test::heap_in_use();
   };
-  const std::size_t warm = churn(20);
-  EXPECT_LT(churn(80), warm + 400'000) << "50 bytes for each connection that has gone";
+  churn(20);
+  const std::size_t warm = test::heap_in_use();
+  churn(80);
+  // The loop may let go of the last connections only after it has reported their ends.
+  EXPECT_TRUE(eventually([&] { return test::heap_in_use() < warm + 400'000; }))
+      << "50 bytes for each connection that has gone";
 
   const Snapshot snapshot = runtime->snapshot();
   EXPECT_EQ(snapshot.opened, 10'000U);
