@@ -2,7 +2,7 @@
 //!
 //! Only a game thread can flush its open batches, and not from inside a hook or a carrier. A drop that needs it to
 //! waits here, and that thread finishes it once it can. A callback may run on the very thread that a drop has to join,
-//! so from there a helper thread does the joining.
+//! so from there a helper thread does the joining. Finishing may take seconds, so no other game's tick ever does it.
 
 use std::cell::Cell;
 use std::mem;
@@ -20,8 +20,27 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 enum Dropped {
     Runtime(Arc<Shared>),
-    Endpoint { handle: ffi::Handle, thread: usize, _runtime: Option<Arc<Shared>> },
-    EnetHost(ffi::Handle),
+    Endpoint { handle: ffi::Handle, _runtime: Option<Arc<Shared>> },
+    EnetHost { handle: ffi::Handle, dropped_on: usize },
+}
+
+impl Dropped {
+    /// The one thread that is to try it next. That thread tries again when it releases its endpoint, which passes a
+    /// runtime on to the next. A host has none, since only the library knows who uses it.
+    fn finisher(&self) -> Option<usize> {
+        match self {
+            Self::Runtime(runtime) => Some(endpoints_of(runtime).first().map_or_else(this_thread, |live| live.thread)),
+            Self::Endpoint { .. } => Some(this_thread()),
+            Self::EnetHost { .. } => None,
+        }
+    }
+}
+
+/// Why a thread tries the drops that wait.
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Drop,
+    Tick,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +52,8 @@ struct LiveEndpoint {
 }
 
 static ENDPOINTS: Mutex<Vec<LiveEndpoint>> = Mutex::new(Vec::new());
-static WAITING: Mutex<Vec<Dropped>> = Mutex::new(Vec::new());
+/// Each with its finisher.
+static WAITING: Mutex<Vec<(Dropped, Option<usize>)>> = Mutex::new(Vec::new());
 /// Those that wait, and those that a thread has taken out to try.
 static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
 /// Counts the endpoints that were released, and the drops that began to wait.
@@ -78,23 +98,25 @@ pub(super) fn end_runtime(runtime: &Arc<Shared>) {
 }
 
 pub(super) fn end_endpoint(handle: ffi::Handle, runtime: Option<Arc<Shared>>) {
-    finish_or_wait(Dropped::Endpoint { handle, thread: this_thread(), _runtime: runtime });
+    finish_or_wait(Dropped::Endpoint { handle, _runtime: runtime });
     // One of its closures may have held a runtime or a host.
     join_helpers();
 }
 
 pub(super) fn end_enet_host(handle: ffi::Handle) {
-    finish_or_wait(Dropped::EnetHost(handle));
+    finish_or_wait(Dropped::EnetHost { handle, dropped_on: this_thread() });
 }
 
 /// For a runtime or an ENet host whose handle nothing else has.
 pub(super) fn destroy(handle: ffi::Handle, call: unsafe extern "C" fn(ffi::Handle) -> i32) {
-    outside_callbacks(move || {
-        // SAFETY: this is none of its threads.
-        if unsafe { call(handle) } == 0 {
-            WITH_THREADS.fetch_sub(1, Ordering::Release);
-        }
-    });
+    outside_callbacks(move || destroy_here(handle, call));
+}
+
+fn destroy_here(handle: ffi::Handle, call: unsafe extern "C" fn(ffi::Handle) -> i32) {
+    // SAFETY: this is none of its threads.
+    if unsafe { call(handle) } == 0 {
+        WITH_THREADS.fetch_sub(1, Ordering::Release);
+    }
 }
 
 /// Waits for the threads that finish what callbacks have dropped. Inside a callback it does nothing.
@@ -127,7 +149,7 @@ pub(super) fn any_is_waiting() -> bool {
 #[inline]
 pub(super) fn after_call<T>(result: T) -> T {
     if any_is_waiting() && DUE_AFTER_CALL.with(Cell::get) {
-        finish_waiting();
+        finish_waiting(Occasion::Tick);
     }
     result
 }
@@ -136,40 +158,46 @@ pub(super) fn after_call<T>(result: T) -> T {
 #[inline]
 pub(super) fn after_tick<T>(result: T) -> T {
     if any_is_waiting() {
-        finish_waiting();
+        finish_waiting(Occasion::Tick);
     }
     result
 }
 
 /// False if it had to wait. It is then tried once more, since what it waits for may have come meanwhile.
 fn finish_or_wait(dropped: Dropped) -> bool {
-    let unfinished = try_to_finish(dropped);
+    let unfinished = try_to_finish(dropped, Occasion::Drop);
     let finished = unfinished.is_none();
     if let Some(unfinished) = unfinished {
         UNFINISHED.fetch_add(1, Ordering::SeqCst);
-        lock(&WAITING).push(unfinished);
+        wait(unfinished);
         CHANGES.fetch_add(1, Ordering::SeqCst);
     }
-    finish_waiting();
+    finish_waiting(Occasion::Drop);
     finished
+}
+
+// The finisher is chosen under the lock, so that it cannot release its endpoint and find nothing here.
+fn wait(dropped: Dropped) {
+    let mut waiting = lock(&WAITING);
+    let finisher = dropped.finisher();
+    waiting.push((dropped, finisher));
 }
 
 // Another thread's release does not see those that this one has taken out, and a try may drop more. Hence the loop.
 #[cold]
-fn finish_waiting() {
+fn finish_waiting(occasion: Occasion) {
     DUE_AFTER_CALL.with(|due| due.set(false));
     let me = this_thread();
     loop {
         let changes = CHANGES.load(Ordering::SeqCst);
         let mut waiting = lock(&WAITING);
-        let (taken, left): (Vec<_>, _) = mem::take(&mut *waiting)
-            .into_iter()
-            .partition(|dropped| !matches!(dropped, Dropped::Endpoint { thread, .. } if *thread != me));
+        let (taken, left): (Vec<_>, _) =
+            mem::take(&mut *waiting).into_iter().partition(|(_, finisher)| finisher.unwrap_or(me) == me);
         *waiting = left;
         drop(waiting);
-        for dropped in taken {
-            match try_to_finish(dropped) {
-                Some(unfinished) => lock(&WAITING).push(unfinished),
+        for (dropped, _) in taken {
+            match try_to_finish(dropped, occasion) {
+                Some(unfinished) => wait(unfinished),
                 None => drop(UNFINISHED.fetch_sub(1, Ordering::SeqCst)),
             }
         }
@@ -180,11 +208,13 @@ fn finish_waiting() {
 }
 
 /// Gives it back if it has to wait.
-fn try_to_finish(dropped: Dropped) -> Option<Dropped> {
+fn try_to_finish(dropped: Dropped, occasion: Occasion) -> Option<Dropped> {
     let finished = match &dropped {
         Dropped::Runtime(runtime) => try_to_shut_down(runtime),
         Dropped::Endpoint { handle, .. } => try_to_release(*handle),
-        Dropped::EnetHost(handle) => try_to_destroy_host(*handle),
+        Dropped::EnetHost { handle, dropped_on } => {
+            try_to_destroy_host(*handle, occasion == Occasion::Drop || *dropped_on == this_thread())
+        }
     };
     if !finished && callback::is_inside() {
         DUE_AFTER_CALL.with(|due| due.set(true));
@@ -224,20 +254,27 @@ fn try_to_release(handle: ffi::Handle) -> bool {
     released
 }
 
-fn try_to_destroy_host(handle: ffi::Handle) -> bool {
+fn try_to_destroy_host(handle: ffi::Handle, may_wait: bool) -> bool {
     // SAFETY: the handle is live.
     let flushed = unsafe { ffi::tickferry_enet_flush(handle) } != 0;
-    if flushed {
+    if flushed && may_wait {
         destroy(handle, ffi::tickferry_enet_destroy);
+    } else if flushed {
+        on_a_helper(move || destroy_here(handle, ffi::tickferry_enet_destroy));
     }
     flushed
 }
 
-/// If the system refuses a thread, the work is left undone, and `shutdown()` says that something is alive.
 fn outside_callbacks(work: impl FnOnce() + Send + 'static) {
-    if !callback::is_inside() {
-        return work();
+    if callback::is_inside() {
+        on_a_helper(work)
+    } else {
+        work()
     }
+}
+
+/// If the system refuses a thread, the work is left undone, and `shutdown()` says that something is alive.
+fn on_a_helper(work: impl FnOnce() + Send + 'static) {
     let helper = thread::Builder::new().name("tf-drop".into()).spawn(work);
     let mut helpers = lock(&HELPERS);
     helpers.retain(|helper| !helper.is_finished());
